@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds and reads the configuration file. */
+#pragma once
+
+#include "model/settings.h"
+
+typedef enum {
+    CONFIG_REQUIRED = 1 << 0,       /* having no file is an error, not a run on defaults */
+    CONFIG_NO_WORKING_DIR = 1 << 1, /* never look in the working directory */
+} ConfigFlags;
+
+/*
+ * Reads `path`, or if that is NULL the first of $GPU_CHECKER_CONFIG, ./gpu_checker_config.ini and
+ * gpu-checker.ini in sysconfdir. `codes` lists the built-in findings' codes, ended by NULL.
+ * The caller owns the result; NULL sets an error that names the file and the line.
+ */
+Settings *config_load(const char *path, ConfigFlags flags, const char *const *codes,
+                      GError **error);
+
+void config_free(Settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, config_free)
+
+/* The commented example configuration. */
+extern const char config_example[];

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What one probe brought back from a node: raw sections, not yet interpreted. */
+#pragma once
+
+#include "model/criteria.h"
+
+/* The sections, in the order in which the probe sends them. */
+#define SECTION_HOST "host"           /* lines of uptime=SECONDS, boot_id=ID and cgroup=LINE */
+#define SECTION_LIST "list"           /* nvidia-smi -L */
+#define SECTION_XML "xml"             /* nvidia-smi -q -x, less what is never read */
+#define SECTION_NVLINK "nvlink"       /* nvidia-smi nvlink -s */
+#define SECTION_KERNEL "kernel"       /* dmesg, condensed */
+#define SECTION_SURVIVORS "survivors" /* nvidia-smi -q -x -i UUID for each GPU, if -L failed */
+#define SECTION_CHECK_PREFIX "check-" /* a site's check: the section's name is its code */
+
+typedef enum {
+    SECTION_DONE,    /* the command ended, with `status` */
+    SECTION_TIMEOUT, /* the node says that it ran past its own time limit */
+    SECTION_STUCK,   /* not started: an earlier probe's nvidia-smi is still there, past its limit */
+    SECTION_CUT,     /* ended before its own limit, because the whole probe ran out of time */
+    SECTION_ABSENT,  /* the node has no such program */
+    SECTION_BROKEN,  /* its end never arrived; see the evidence's `failure` */
+} SectionEnd;
+
+typedef struct {
+    char *name;
+    SectionEnd end;
+    int status; /* -1 unless done */
+    int elapsed_ms;
+    GString *text; /* both output streams; any bytes, NUL too */
+} Section;
+
+typedef struct {
+    char *node;
+    gint64 taken; /* seconds since the epoch */
+    /* Why the probe did not run, or did not run to its end; else NULL. Whole sections still hold.
+     */
+    char *failure;
+    GPtrArray *sections;
+    Criteria *criteria; /* what it was taken for, so that it is judged alike anywhere */
+} Evidence;
+
+const char *section_end_name(SectionEnd end);
+gboolean section_end_parse(const char *name, SectionEnd *end);
+
+/* With no sections, and criteria that state nothing. */
+Evidence *evidence_new(const char *node);
+void evidence_free(Evidence *evidence);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
+
+/* Appends an empty section that is broken until the caller says otherwise. */
+Section *evidence_add(Evidence *evidence, const char *name);
+
+/* NULL if the probe did not get to it, or had no reason to run it. */
+Section *evidence_section(const Evidence *evidence, const char *name);

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "model/finding.h"
+
+#include "util/text.h"
+
+static const char *const severity_names[] = { "ignore", "note", "warning", "fault", NULL };
+static const char *const remedy_names[] = { "none",    "reset",           "reboot",
+                                            "replace", "restart-service", NULL };
+
+const char *severity_name(Severity severity)
+{
+    return severity_names[severity];
+}
+
+gboolean severity_parse(const char *name, Severity *severity)
+{
+    int index = text_index(severity_names, name);
+
+    if (index >= 0)
+        *severity = (Severity)index;
+    return index >= 0;
+}
+
+const char *remedy_name(Remedy remedy)
+{
+    return remedy_names[remedy];
+}
+
+gboolean remedy_parse(const char *name, Remedy *remedy)
+{
+    int index = text_index(remedy_names, name);
+
+    if (index >= 0)
+        *remedy = (Remedy)index;
+    return index >= 0;
+}
+
+void gpu_id_copy(GpuId *to, const GpuId *from)
+{
+    to->index = from->index;
+    text_set(&to->pci, from->pci);
+    text_set(&to->uuid, from->uuid);
+    text_set(&to->serial, from->serial);
+}
+
+void gpu_id_clear(GpuId *id)
+{
+    gpu_id_copy(id, &(GpuId){ .index = -1 });
+}
+
+gboolean gpu_id_is_known(const GpuId *id)
+{
+    return id->index >= 0 || id->pci || id->uuid || id->serial;
+}
+
+Finding *finding_new(const char *code, Severity severity, Remedy remedy)
+{
+    Finding *finding = g_new0(Finding, 1);
+
+    finding->code = g_strdup(code);
+    finding->severity = severity;
+    finding->remedy = remedy;
+    finding->gpu.index = -1;
+    return finding;
+}
+
+void finding_free(Finding *finding)
+{
+    if (!finding)
+        return;
+    gpu_id_clear(&finding->gpu);
+    g_free(finding->code);
+    g_free(finding->cause);
+    g_free(finding->message);
+    g_free(finding->evidence);
+    g_free(finding);
+}

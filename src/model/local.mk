@@ -1,0 +1,8 @@
+libchecker_a_SOURCES += \
+	src/model/criteria.c src/model/criteria.h \
+	src/model/evidence.c src/model/evidence.h \
+	src/model/finding.c src/model/finding.h \
+	src/model/message.c src/model/message.h \
+	src/model/node.c src/model/node.h \
+	src/model/settings.c src/model/settings.h \
+	src/model/verdict.c src/model/verdict.h

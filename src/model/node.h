@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A node as Slurm knows it, and the jobs that run there. */
+#pragma once
+
+#include <glib.h>
+
+/* Slurm's base states and flags, as bits of our own that mean the same on every release. */
+typedef enum {
+    NODE_UNKNOWN = 1 << 0,
+    NODE_DOWN = 1 << 1,
+    NODE_IDLE = 1 << 2,
+    NODE_ALLOCATED = 1 << 3,
+    NODE_ERROR = 1 << 4,
+    NODE_MIXED = 1 << 5,
+    NODE_FUTURE = 1 << 6,
+    NODE_CLOUD = 1 << 7,
+    NODE_COMPLETING = 1 << 8,
+    NODE_DRAIN = 1 << 9,
+    NODE_DYNAMIC = 1 << 10,
+    NODE_DYNAMIC_FUTURE = 1 << 11,
+    NODE_DYNAMIC_NORM = 1 << 12,
+    NODE_INVALID_REG = 1 << 13,
+    NODE_FAIL = 1 << 14,
+    NODE_MAINTENANCE = 1 << 15,
+    NODE_POWER_DOWN = 1 << 16,
+    NODE_POWER_UP = 1 << 17,
+    NODE_PERFCTRS = 1 << 18,
+    NODE_POWERED_DOWN = 1 << 19,
+    NODE_REBOOT_REQUESTED = 1 << 20,
+    NODE_REBOOT_ISSUED = 1 << 21,
+    NODE_RESERVED = 1 << 22,
+    NODE_PLANNED = 1 << 23,
+    NODE_NOT_RESPONDING = 1 << 24,
+    NODE_POWERING_UP = 1 << 25,
+    NODE_POWERING_DOWN = 1 << 26,
+    NODE_BLOCKED = 1 << 27,
+    NODE_EXTERNAL = 1 << 28,
+} NodeState;
+
+#define NODE_BUSY (NODE_ALLOCATED | NODE_MIXED | NODE_COMPLETING)
+#define NODE_REBOOTING (NODE_REBOOT_REQUESTED | NODE_REBOOT_ISSUED)
+
+typedef struct {
+    char *name;
+    char *address;
+    guint state; /* NodeState bits */
+    int gpus;    /* by its GRES; -1 where there is no Slurm to ask */
+    char **features;
+    char **partitions;
+    char *reason;       /* NULL if none; a resume may leave a stale one */
+    gint64 reason_time; /* seconds since the epoch, or 0 */
+    gint64 boot_time;   /* likewise */
+} Node;
+
+typedef struct {
+    guint32 id;
+    char *user;
+    char **nodes;
+} Job;
+
+/* scontrol's words in lower case, in the order of the bits, ended by NULL. */
+extern const char *const node_state_names[];
+
+/* The bit for one of those words in any letter case, or 0. */
+guint node_state_parse(const char *name);
+
+/* As in "idle+drain". The caller frees it. */
+char *node_state_text(guint state);
+
+/* A node that is reached by its name, and of which nothing else is known. */
+Node *node_new(const char *name);
+void node_free(Node *node);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_free)
+
+void job_free(Job *job);

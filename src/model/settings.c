@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "model/settings.h"
+
+const char *settings_origin(const Settings *settings, const char *section, const char *key)
+{
+    g_autofree char *name = g_strconcat(section, ".", key, NULL);
+
+    return g_hash_table_lookup(settings->origins, name);
+}

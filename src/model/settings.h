@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The configuration, checked and with defaults filled in. gpu-checker.ini(5) says what each
+ * setting means. Paths are absolute. A string or list is NULL when it is absent or empty, unless
+ * its comment says otherwise.
+ */
+#pragma once
+
+#include "model/criteria.h"
+
+typedef struct {
+    char **partitions;         /* NULL if absent, but an empty list if empty */
+    guint states_to_check;     /* NodeState bits */
+    guint states_not_to_check; /* likewise */
+    char *include;             /* host lists, not yet expanded */
+    char *exclude;
+} NodeSettings;
+
+typedef enum {
+    HOST_KEYS_ACCEPT_NEW,
+    HOST_KEYS_STRICT,
+    HOST_KEYS_OFF
+} HostKeyChecking;
+
+typedef struct {
+    char *user;
+    char *keyfile;
+    int port;
+    char *known_hosts;
+    HostKeyChecking host_key_checking;
+    char *key_exchange;
+    int connect_timeout_s;
+    int fanout;
+} SshSettings;
+
+typedef enum {
+    TRANSPORT_SSH,
+    TRANSPORT_COMMAND,
+    TRANSPORT_LOCAL
+} Transport;
+
+typedef struct {
+    Transport transport;
+    char **command; /* an argument list, in which {node} and {address} are still to be filled in */
+    char *nvidia_smi; /* as the nodes spell it, so never made absolute here */
+    int deadline_s;
+} ProbeSettings;
+
+typedef struct {
+    gboolean enabled;
+    char **to;
+    char *from;
+    char *signature;
+    char *smtp_server;
+    int smtp_port;
+    char *smtp_user;
+    char *smtp_password;
+    char *smtp_password_file; /* read only when mail is sent */
+    gboolean smtp_is_ssl;
+    char *smtp_ca_file;
+    int smtp_timeout_s;
+} EmailSettings;
+
+typedef struct {
+    char *info_filename;
+    char *error_filename;
+    int max_filesize_megabytes;
+    int backup_count;
+    gboolean do_print;
+} LoggerSettings;
+
+typedef struct {
+    gboolean do_drain_nodes;
+    int check_timeout_s;
+    char *state_dir;
+    int slurm_timeout_s;
+    int history_days;
+} MiscSettings;
+
+/* A number of nodes, or a share of them. */
+typedef struct {
+    gboolean is_percent;
+    double value;
+} Quota;
+
+typedef struct {
+    int confirm_delay_s;
+    int boot_grace_s;
+    Quota max_drained_nodes;
+} DrainSettings;
+
+typedef struct {
+    gboolean enabled;
+    int after_passes;
+    int after_s;
+    int max_per_week;
+    char *test_command;
+    int test_timeout_s;
+    gboolean reboot;
+    int max_rebooting;
+} ResumeSettings;
+
+typedef struct {
+    gboolean standalone;
+} HookSettings;
+
+typedef struct {
+    char *metrics_file;
+    char *webhook_url;
+} ReportSettings;
+
+/* An [expect NAME] section. It applies to the nodes that match all that it names. */
+typedef struct {
+    char *section; /* as settings_origin() wants it */
+    char *nodes;   /* a host list */
+    char **features;
+    Expectations expect;
+} ExpectGroup;
+
+/* A [check NAME] section, which applies to nodes in the same way. */
+typedef struct {
+    char *section;
+    char *nodes;
+    char **features;
+    char *code; /* check-NAME */
+    char *command;
+    int timeout_s;
+    Severity severity;
+} SiteCheck;
+
+typedef struct {
+    char *path; /* NULL when running on defaults */
+    NodeSettings nodes;
+    SshSettings ssh;
+    ProbeSettings probe;
+    EmailSettings email;
+    LoggerSettings logger;
+    MiscSettings misc;
+    DrainSettings drain;
+    ResumeSettings resume;
+    HookSettings hook;
+    ReportSettings report;
+    GHashTable *findings;     /* from a code or "xid.N" to its Severity */
+    GPtrArray *expect_groups; /* ExpectGroup, in file order */
+    GPtrArray *checks;        /* SiteCheck, in file order */
+    GHashTable *origins;      /* from "SECTION.KEY" to "FILE:LINE", for what the file states */
+} Settings;
+
+/* Where the file states that key, as FILE:LINE; NULL if it does not. */
+const char *settings_origin(const Settings *settings, const char *section, const char *key);

@@ -1,0 +1,337 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "util/child.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/text.h"
+
+enum {
+    MAX_ANSWER_BYTES = 256 << 20,
+    MAX_COMPLAINT_BYTES = 4096,
+    REAP_WAIT_MS = 1000,
+    EXIT_POLL_MS = 50,
+};
+
+/* A child with its three standard streams on pipes. A closed end is -1. */
+typedef struct {
+    pid_t pid;
+    int fds[3];
+    const char *input;
+    gsize input_left;
+    GString *answer;    /* its standard output */
+    GString *complaint; /* its standard error */
+    int status;
+} Piped;
+
+static void close_others(int keep_fd)
+{
+    DIR *dir = opendir("/proc/self/fd");
+    const struct dirent *entry = NULL;
+
+    if (!dir) {
+        for (int fd = (int)MIN(sysconf(_SC_OPEN_MAX), 65536); fd > STDERR_FILENO; fd--) {
+            if (fd != keep_fd)
+                close(fd);
+        }
+        return;
+    }
+    while ((entry = readdir(dir))) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+
+        if (fd > STDERR_FILENO && fd != keep_fd && fd != dirfd(dir))
+            close(fd);
+    }
+    closedir(dir);
+}
+
+static pid_t fork_tied(GError **error)
+{
+    pid_t parent = getpid();
+    pid_t pid = 0;
+
+    (void)fflush(NULL);
+    pid = fork();
+    if (pid < 0)
+        error_set_errno(error, "cannot start a process");
+    if (pid == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
+        _exit(1);
+    return pid;
+}
+
+pid_t child_fork(int keep_fd, GError **error)
+{
+    pid_t pid = fork_tied(error);
+
+    if (pid == 0)
+        close_others(keep_fd);
+    return pid;
+}
+
+static gboolean reap(pid_t pid, gint64 deadline_ms, int *status)
+{
+    for (gulong pause_us = 50; waitpid(pid, status, WNOHANG) == 0; pause_us *= 2) {
+        if (clock_left_ms(deadline_ms) == 0)
+            return FALSE;
+        pause_us = MIN(pause_us, 10000);
+        g_usleep(pause_us);
+    }
+    return TRUE;
+}
+
+int child_kill(pid_t pid)
+{
+    int status = SIGKILL;
+
+    kill(pid, SIGKILL);
+    reap(pid, clock_ms() + REAP_WAIT_MS, &status);
+    return status;
+}
+
+gboolean child_write_all(int fd, const void *bytes, gsize length)
+{
+    for (gsize done = 0; done < length;) {
+        ssize_t count = write(fd, (const char *)bytes + done, length - done);
+
+        if (count < 0 && errno != EINTR)
+            return FALSE;
+        done += (gsize)MAX(count, 0);
+    }
+    return TRUE;
+}
+
+static void close_end(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static void piped_clear(Piped *child)
+{
+    for (int i = 0; i < 3; i++)
+        close_end(&child->fds[i]);
+    g_string_free(child->answer, TRUE);
+    g_string_free(child->complaint, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Piped, piped_clear)
+
+static Piped piped_new(const char *input)
+{
+    return (Piped){ .pid = -1,
+                    .fds = { -1, -1, -1 },
+                    .input = input,
+                    .input_left = input ? strlen(input) : 0,
+                    .answer = g_string_new(NULL),
+                    .complaint = g_string_new(NULL) };
+}
+
+/* Returns in both processes. The child leads a process group, to be killed with all its own. */
+static gboolean piped_start(Piped *child, GError **error)
+{
+    int theirs[3] = { -1, -1, -1 };
+    gboolean ok = TRUE;
+
+    for (int i = 0; ok && i < 3; i++) {
+        int ends[2];
+
+        ok = pipe2(ends, O_CLOEXEC) == 0 || error_set_errno(error, "cannot make a pipe");
+        if (ok) {
+            child->fds[i] = ends[i == STDIN_FILENO];
+            theirs[i] = ends[i != STDIN_FILENO];
+            fcntl(child->fds[i], F_SETFL, O_NONBLOCK);
+        }
+    }
+    if (ok)
+        child->pid = fork_tied(error);
+    if (child->pid == 0) {
+        setpgid(0, 0);
+        for (int i = 0; i < 3; i++)
+            dup2(theirs[i], i);
+        close_others(-1);
+        return TRUE;
+    }
+    for (int i = 0; i < 3; i++)
+        close_end(&theirs[i]);
+    return child->pid > 0;
+}
+
+static void feed(Piped *child)
+{
+    ssize_t count = child->input_left ? write(child->fds[0], child->input, child->input_left) : 0;
+
+    if (count > 0) {
+        child->input += count;
+        child->input_left -= (gsize)count;
+    }
+    if (child->input_left == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
+        close_end(&child->fds[0]);
+}
+
+static void drain(int *fd, GString *into, gsize limit)
+{
+    char buffer[65536];
+    ssize_t count = read(*fd, buffer, sizeof buffer);
+
+    if (count > 0 && into->len <= limit)
+        g_string_append_len(into, buffer, count);
+    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
+        close_end(fd);
+}
+
+/* Moves whatever is ready within the wait, and says whether anything was. */
+static gboolean exchange(Piped *child, int wait_ms)
+{
+    struct pollfd polls[3] = { { child->fds[0], POLLOUT, 0 },
+                               { child->fds[1], POLLIN, 0 },
+                               { child->fds[2], POLLIN, 0 } };
+
+    if (poll(polls, 3, wait_ms) <= 0)
+        return FALSE;
+    if (polls[0].revents)
+        feed(child);
+    if (polls[1].revents)
+        drain(&child->fds[1], child->answer, MAX_ANSWER_BYTES);
+    if (polls[2].revents)
+        drain(&child->fds[2], child->complaint, MAX_COMPLAINT_BYTES);
+    return TRUE;
+}
+
+/* Waits for the exit and not for the end of output, which a daemon that it started may hold. */
+static gboolean piped_wait(Piped *child, gint64 deadline_ms, GError **error)
+{
+    gint64 allowed_s = (clock_left_ms(deadline_ms) + 500) / 1000;
+    gboolean exited = FALSE;
+
+    while (!exited && clock_left_ms(deadline_ms) > 0 && child->answer->len <= MAX_ANSWER_BYTES) {
+        if (child->fds[1] < 0 && child->fds[2] < 0 && child->fds[0] < 0)
+            exited = reap(child->pid, deadline_ms, &child->status);
+        else if (!exchange(child, MIN(clock_left_ms(deadline_ms), EXIT_POLL_MS)))
+            exited = reap(child->pid, 0, &child->status);
+    }
+    while (exited && clock_left_ms(deadline_ms) > 0 && exchange(child, 0))
+        continue;
+    if (!exited) {
+        kill(-child->pid, SIGKILL);
+        child_kill(child->pid);
+    }
+    if (child->answer->len > MAX_ANSWER_BYTES)
+        return error_set(error, "the answer is over %d MiB", MAX_ANSWER_BYTES >> 20);
+    if (!exited)
+        g_set_error(error, CHECKER_ERROR, CHECKER_ERROR_TIMEOUT,
+                    "no answer within %" G_GINT64_FORMAT " s", allowed_s);
+    return exited;
+}
+
+static void add_complaint(const GString *complaint, GError **error)
+{
+    g_auto(GStrv) lines = text_split(complaint->str, "\r\n");
+    g_autofree char *joined = g_strjoinv("; ", lines);
+    g_autofree char *clean = text_clean(joined, 400);
+    g_autofree char *message = NULL;
+
+    if (!error || !*error || !*clean)
+        return;
+    message = g_strdup_printf("%s (%s)", (*error)->message, clean);
+    text_set(&(*error)->message, message);
+}
+
+static gboolean check_exit(int status, GError **error)
+{
+    if (WIFSIGNALED(status))
+        return error_set(error, "ended by signal %d", WTERMSIG(status));
+    if (WEXITSTATUS(status) != 0)
+        return error_set(error, "exit status %d", WEXITSTATUS(status));
+    return TRUE;
+}
+
+/* An answer is (error code, error message, value), with a code of -1 for success. */
+#define ANSWER_TYPE "(iayv)"
+
+static void G_GNUC_NORETURN answer_and_exit(ChildFunc func, gconstpointer data)
+{
+    int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    GError *error = NULL;
+    GVariant *value = NULL;
+    GVariant *answer = NULL;
+
+    /* What a library prints must not mix with the answer. */
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    value = func(data, &error);
+    if (value)
+        answer = g_variant_new("(i^ayv)", -1, "", value);
+    else
+        answer = g_variant_new("(i^ayv)", error->domain == CHECKER_ERROR ? error->code : 0,
+                               error->message, g_variant_new("()"));
+    _exit(!child_write_all(fd, g_variant_get_data(answer), g_variant_get_size(answer)));
+}
+
+static GVariant *read_answer(const GString *text, GError **error)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(text->str, text->len);
+    g_autoptr(GVariant) answer =
+        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(ANSWER_TYPE), bytes, TRUE));
+    g_autoptr(GVariant) value = NULL;
+    const char *message = NULL;
+    int code = 0;
+
+    if (text->len == 0) {
+        error_set(error, "the process ended without an answer");
+        return NULL;
+    }
+    g_variant_get(answer, "(i^&ayv)", &code, &message, &value);
+    if (code < 0)
+        return g_steal_pointer(&value);
+    g_set_error_literal(error, CHECKER_ERROR, code, message);
+    return NULL;
+}
+
+GVariant *child_call(ChildFunc func, gconstpointer data, gint64 deadline_ms, GError **error)
+{
+    g_auto(Piped) child = piped_new(NULL);
+    GVariant *value = NULL;
+
+    if (!piped_start(&child, error))
+        return NULL;
+    if (child.pid == 0)
+        answer_and_exit(func, data);
+    if (piped_wait(&child, deadline_ms, error) && check_exit(child.status, error))
+        value = read_answer(child.answer, error);
+    if (!value)
+        add_complaint(child.complaint, error);
+    return value;
+}
+
+gboolean child_run(const char *const *argv, const char *input, gint64 deadline_ms, char **output,
+                   GError **error)
+{
+    g_auto(Piped) child = piped_new(input);
+
+    if (!piped_start(&child, error))
+        return FALSE;
+    if (child.pid == 0) {
+        (void)signal(SIGPIPE, SIG_DFL);
+        execvp(argv[0], (char *const *)argv);
+        dprintf(STDERR_FILENO, "cannot run it: %s\n", g_strerror(errno));
+        _exit(127);
+    }
+    if (!piped_wait(&child, deadline_ms, error) || !check_exit(child.status, error)) {
+        add_complaint(child.complaint->len ? child.complaint : child.answer, error);
+        g_prefix_error(error, "%s: ", argv[0]);
+        return FALSE;
+    }
+    if (output)
+        *output = g_strndup(child.answer->str, child.answer->len);
+    return TRUE;
+}

@@ -1,0 +1,5 @@
+libchecker_a_SOURCES += \
+	src/util/child.c src/util/child.h \
+	src/util/clock.c src/util/clock.h \
+	src/util/error.c src/util/error.h \
+	src/util/text.c src/util/text.h

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The info and error files. Each call writes one cleaned line. Until log_open(), and in a run
+ * that writes nothing, only standard error is written to.
+ */
+#pragma once
+
+#include "model/settings.h"
+
+/* A file that cannot be written is reported once on standard error, and stops nothing. */
+void log_open(const LoggerSettings *settings);
+void log_close(void);
+
+/* To the info file. */
+void log_info(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Something wrong with a node: to both files. */
+void log_fault(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Something wrong with the run itself: to both files and to standard error. */
+void log_problem(const char *format, ...) G_GNUC_PRINTF(1, 2);

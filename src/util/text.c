@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "util/text.h"
+
+#include <string.h>
+
+static gboolean is_safe(gunichar c)
+{
+    switch (g_unichar_type(c)) {
+    case G_UNICODE_CONTROL:
+    case G_UNICODE_FORMAT:
+    case G_UNICODE_LINE_SEPARATOR:
+    case G_UNICODE_PARAGRAPH_SEPARATOR:
+        return FALSE;
+    default:
+        return TRUE;
+    }
+}
+
+/* Appends one character, or one escaped byte, and returns how many bytes that used. */
+static gsize append_one(GString *out, const char *bytes, gsize length)
+{
+    gunichar c = 0;
+
+    if (g_ascii_isprint(*bytes)) {
+        g_string_append_c(out, *bytes);
+        return 1;
+    }
+    c = g_utf8_get_char_validated(bytes, (gssize)length);
+    if (g_unichar_validate(c) && is_safe(c)) {
+        g_string_append_unichar(out, c);
+        return (gsize)(g_utf8_next_char(bytes) - bytes);
+    }
+    g_string_append_printf(out, "\\x%02x", (guchar)*bytes);
+    return 1;
+}
+
+void text_append_clean(GString *out, const char *bytes, gssize length)
+{
+    gsize size = length < 0 ? strlen(bytes) : (gsize)length;
+
+    for (gsize at = 0; at < size;)
+        at += append_one(out, bytes + at, size - at);
+}
+
+char *text_clean(const char *bytes, gsize limit)
+{
+    GString *out = g_string_new(NULL);
+    gsize size = bytes ? strlen(bytes) : 0;
+    gsize at = 0;
+
+    while (at < size && out->len < limit)
+        at += append_one(out, bytes + at, size - at);
+    if (at < size)
+        g_string_append(out, "...");
+    return g_string_free(out, FALSE);
+}
+
+char **text_split(const char *text, const char *separators)
+{
+    char **words = g_strsplit_set(text ? text : "", separators, -1);
+    guint kept = 0;
+
+    for (guint i = 0; words[i]; i++) {
+        if (*words[i])
+            words[kept++] = words[i];
+        else
+            g_free(words[i]);
+    }
+    words[kept] = NULL;
+    return words;
+}
+
+int text_index(const char *const *list, const char *word)
+{
+    for (int i = 0; list && word && list[i]; i++) {
+        if (g_ascii_strcasecmp(list[i], word) == 0)
+            return i;
+    }
+    return -1;
+}
+
+void text_set(char **field, const char *value)
+{
+    char *copy = g_strdup(value);
+
+    g_free(*field);
+    *field = copy;
+}
+
+const char *text_plural(gint64 count)
+{
+    return count == 1 ? "" : "s";
+}

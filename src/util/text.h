@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Small string helpers, and the one place where untrusted bytes are made safe to show. */
+#pragma once
+
+#include <glib.h>
+
+/*
+ * Appends `length` bytes (-1: up to the NUL) as valid UTF-8 on one line. Control characters,
+ * direction overrides and broken sequences become \xNN.
+ */
+void text_append_clean(GString *out, const char *bytes, gssize length);
+
+/* The same as a new string, cut with "..." after about `limit` bytes. NULL gives "". */
+char *text_clean(const char *bytes, gsize limit);
+
+/* Splits at any of the separators, and drops empty words. Never NULL. */
+char **text_split(const char *text, const char *separators);
+
+/* Where `word` is in a list ended by NULL, in any letter case; -1 if it is not. */
+int text_index(const char *const *list, const char *word);
+
+/* Replaces an owned string with a copy of `value`, which may be NULL. */
+void text_set(char **field, const char *value);
+
+/* "s" unless there is just one. */
+const char *text_plural(gint64 count);
