@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Trims "nvidia-smi -q -x" on the node: drops process names and the bulky elements that are never
+# read, and keeps at most 256 processes for each GPU. All else passes, error text too.
+#
+# POSIX awk with no single quote, and comments only on lines of their own: the probe embeds it.
+# The last line of the input is "MARK status NAME N", with MARK in the variable "mark". It is
+# printed last but for one more, "MARK pids PID...", which lists the processes that were kept.
+
+BEGIN {
+    list = "supported_clocks accounted_processes retired_pagelist row_remapper_histogram"
+    list = list " applications_clocks default_applications_clocks deferred_clocks max_clocks"
+    list = list " max_customer_boost_clocks clock_policy supported_gpu_target_temp voltage"
+    list = list " encoder_stats fbc_stats power_smoothing power_profiles module_power_readings"
+    list = list " gpu_memory_power_readings cc_protected_memory_usage dram_encryption_mode"
+    list = list " driver_model gpu_operation_mode inforom_bbx_flush pci_bridge_chip ibmnpu"
+    for (i = split(list, words, " "); i > 0; i--)
+        unread["<" words[i] ">"] = "</" words[i] ">"
+}
+
+# A name may run over many lines. It ends only where nvidia-smi would have ended it.
+function without_names(line,    kept, at) {
+    kept = ""
+    while (in_name || (at = index(line, "<process_name>"))) {
+        if (!in_name) {
+            kept = kept substr(line, 1, at - 1)
+            line = substr(line, at)
+        }
+        in_name = !match(line, /<\/process_name>[ \t\r]*(<used_memory>|$)/)
+        if (in_name)
+            return kept
+        line = substr(line, RSTART + length("</process_name>"))
+    }
+    return kept line
+}
+
+function note_pid(line,    pid) {
+    if (!match(line, /<pid>[0-9]+<\/pid>/))
+        return
+    pid = substr(line, RSTART + 5, RLENGTH - 11)
+    if (!(pid in seen))
+        pids = pids " " pid
+    seen[pid] = 1
+}
+
+function filter(line,    tag) {
+    if (in_name || index(line, "<process_name>")) {
+        line = without_names(line)
+        if (line ~ /^[ \t\r]*$/)
+            return
+    }
+    if (skip_to != "") {
+        if (index(line, skip_to)) {
+            skip_to = ""
+            return
+        }
+        # A document that was cut short must not take the next one with it.
+        if (substr(line, 1, 5) != "<?xml")
+            return
+        skip_to = ""
+    }
+    tag = line
+    sub(/^[ \t]+/, "", tag)
+    if (tag in unread) {
+        skip_to = unread[tag]
+        return
+    }
+    if (tag == "<processes>") {
+        processes = 0
+    } else if (tag == "<process_info>" && ++processes > 256) {
+        skip_to = "</process_info>"
+        return
+    } else if (tag == "</processes>" && processes > 256) {
+        print "<processes_left_out>" (processes - 256) "</processes_left_out>"
+    } else if (index(tag, "<pid>")) {
+        note_pid(tag)
+    }
+    print line
+}
+
+# One line behind, so that only the very last line can be the status, wherever the XML stopped.
+NR > 1 { filter(last) }
+
+{ last = $0 }
+
+END {
+    if (index(last, mark " status ") == 1) {
+        print last
+        print mark " pids" pids
+    } else if (NR) {
+        filter(last)
+    }
+}
