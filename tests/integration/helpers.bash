@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the integration tests share. A .bats file has one sandbox, and each test
+# finds it as new:
+#
+#     load helpers
+#     setup_file() { sandbox_up --nodes 6; }    # Optional: other options.
+#
+# A file with its own setup, teardown or teardown_file calls sandbox_reset,
+# sandbox_report or sandbox_down from it.
+
+bats_require_minimum_version 1.5.0
+
+TOP_SRCDIR=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
+: "${GPU_CHECKER:=$TOP_SRCDIR/gpu-checker}"
+: "${GPU_CHECKER_HOOK:=$GPU_CHECKER-hook}"
+export GPU_CHECKER GPU_CHECKER_HOOK
+
+setup_file() { sandbox_up --nodes 4; }
+teardown_file() { sandbox_down; }
+setup() { sandbox_reset; }
+teardown() { sandbox_report; }
+
+# The sandbox
+
+sandbox() {
+    "$TOP_SRCDIR/contrib/sandbox/sandbox" "$@"
+}
+
+# sandbox_up [OPTION...]: the options are those of `sandbox up`.
+sandbox_up() {
+    # Not under bats's own folder, whose path may be too long for a socket.
+    SANDBOX_DIR=$(mktemp -d /tmp/gpu-checker-test.XXXXXX)
+    export SANDBOX_DIR
+    sandbox up --quiet --owner $$ "$@" || return
+    eval "$(sandbox env)"
+    unset SSH_AUTH_SOCK
+}
+
+sandbox_down() {
+    [[ ! -e ${SANDBOX_DIR-}/sandbox.json ]] || sandbox down
+}
+
+# Also moves to an empty folder, where job output and stray files do no harm.
+sandbox_reset() {
+    if [[ -e $SANDBOX_DIR/used ]]; then
+        sandbox reset || return
+    fi
+    : >"$SANDBOX_DIR/used"
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# Prints what helps to understand a test that has failed.
+sandbox_report() {
+    [[ -z ${BATS_TEST_COMPLETED-}${BATS_TEST_SKIPPED-} ]] || return 0
+    printf '%s\n' "--- last output" "${output-}" "${stderr-}" "--- nodes"
+    timeout 2 sinfo --Node --noheader --format='%N %T %E' || true
+    tail -n 15 "$SANDBOX_DIR"/logs/*.log 2>/dev/null || true
+}
+
+# gpu-checker
+
+gpu_checker() {
+    "$GPU_CHECKER" "$@"
+}
+
+# hook NODE: runs the hook once, as that node's slurmd would.
+hook() {
+    sandbox on "$1" "$GPU_CHECKER_HOOK"
+}
+
+# config_set SECTION KEY VALUE [KEY VALUE...]
+config_set() {
+    local section=$1
+    shift
+    while (($#)); do
+        config_edit "$section" "$1" "$1 = $2" || return
+        shift 2
+    done
+}
+
+# config_unset SECTION KEY
+config_unset() {
+    config_edit "$1" "$2" ''
+}
+
+# config_edit SECTION KEY LINE: LINE replaces the key and its continuations.
+config_edit() {
+    local draft=$GPU_CHECKER_CONFIG.new
+    cp -p "$GPU_CHECKER_CONFIG" "$draft"
+    HEADER="[$1]" KEY=$2 LINE=$3 awk '
+        function put() { if (ENVIRON["LINE"] != "") print ENVIRON["LINE"] }
+        dropping && /^[ \t]/ { next }
+        { dropping = 0; key = $0; sub(/ *[=:].*/, "", key) }
+        /^\[/ { inside = $0 == ENVIRON["HEADER"] }
+        inside && key == ENVIRON["KEY"] { dropping = 1; next }
+        { print }
+        inside && !found { found = 1; put() }
+        END { if (!found) { print "\n" ENVIRON["HEADER"]; put() } }
+    ' "$GPU_CHECKER_CONFIG" >"$draft" && mv "$draft" "$GPU_CHECKER_CONFIG"
+}
+
+# Slurm
+
+# node_state NODE: the state as scontrol spells it, such as IDLE+DRAIN.
+node_state() {
+    scontrol show node "$1" | sed -n 's/^ *State=\([^ ]*\).*/\1/p'
+}
+
+# node_reason NODE: the reason without its author and time, or nothing.
+node_reason() {
+    scontrol show node "$1" | sed -n 's/ \[[^][]*@[^][]*\]$//; s/^ *Reason=//p'
+}
+
+# node_is NODE FLAG and node_is_not NODE FLAG both fail if Slurm is silent.
+node_is() {
+    [[ +$(node_state "$1")+ == *"+$2+"* ]]
+}
+
+node_is_not() {
+    local state
+    state=$(node_state "$1")
+    [[ -n $state && +$state+ != *"+$2+"* ]]
+}
+
+# drained_nodes: their names on one line, separated by spaces.
+drained_nodes() {
+    sinfo --all --Node --noheader --states=drain --format=%N | sort -u | xargs
+}
+
+# start_job NODE GPUS [SBATCH-OPTION...]: prints the job's id once it runs.
+start_job() {
+    local id
+    id=$(sbatch --parsable --nodelist="$1" --gres="gpu:$2" "${@:3}" \
+        --output=/dev/null --wrap "echo \$\$ >'$BATS_TEST_TMPDIR'/job-\$SLURM_JOB_ID.pid
+                                   exec sleep 600") || return
+    wait_until 30 test -s "$BATS_TEST_TMPDIR/job-$id.pid" && echo "$id"
+}
+
+# job_pid ID: the process of a job from start_job, for `sandbox process`.
+job_pid() {
+    cat "$BATS_TEST_TMPDIR/job-$1.pid"
+}
+
+# Nodes
+
+# call_count NODES [TEXT]: how many calls of the stand-ins hold TEXT, such as -L.
+call_count() {
+    sandbox calls "$1" | grep -cF -e "${2-}" || true
+}
+
+# Mail. NUMBER counts from 1; without it, the last message.
+
+mail_count() {
+    find "$SANDBOX_DIR/mail" -name '*.eml' | wc -l
+}
+
+# mail_header NAME [NUMBER]
+mail_header() {
+    sandbox mail --json "${2:-last}" | jq -er --arg name "$1" '.headers[$name]'
+}
+
+# mail_body [NUMBER]
+mail_body() {
+    sandbox mail --json "${1:-last}" | jq -er .body
+}
+
+# mail_recipients [NUMBER]: those that the server accepted, on one line.
+mail_recipients() {
+    sandbox mail --json "${1:-last}" | jq -er '.envelope.to | join(" ")'
+}
+
+# Waiting
+
+# wait_until SECONDS COMMAND...: fails, and says so, if it never succeeds.
+wait_until() {
+    local limit_s=$1 deadline=$((SECONDS + $1))
+    shift
+    until "$@"; do
+        if ((SECONDS > deadline)); then
+            echo "still false after $limit_s s: $*" >&2
+            return 1
+        fi
+        sleep 0.1
+    done
+}
