@@ -9,7 +9,7 @@ from argparse import Namespace
 
 from . import cluster as clusters
 from . import control, faults, lifecycle, mail, node, slurm
-from .cluster import MAX_GPUS, MAX_NODES, MIG_PROFILES, Cluster
+from .cluster import MAX_GPUS, MAX_NODES, MIG_PROFILES, Cluster, Node
 from .machine import Process
 from .util import SandboxError, program
 
@@ -21,6 +21,15 @@ def _split(option: str, setting: str) -> tuple[str, str]:
     if not left or not right:
         raise SandboxError(f"{option} {setting}: see sandbox up --help")
     return left, right
+
+
+def _with_gpu(cluster: Cluster, hostlist: str, gpu: int) -> list[Node]:
+    """Checks every node before any is changed."""
+    nodes = cluster.select(hostlist)
+    for each in nodes:
+        if gpu >= each.gpus:
+            raise SandboxError(f"{each.name} has no GPU {gpu}")
+    return nodes
 
 
 def _plan(args: Namespace) -> Cluster:
@@ -115,7 +124,8 @@ def break_(cluster: Cluster, args: Namespace) -> None:
         raise SandboxError("--once is for faults in nvidia-smi's answers")
     if args.age and not fault.messages:
         raise SandboxError("--age is for faults in the kernel log")
-    for each in cluster.select(args.nodes):
+    for each in (_with_gpu(cluster, args.nodes, args.gpu) if args.gpu
+                 else cluster.select(args.nodes)):
         with node.edit(cluster, each) as simulation:
             simulation.inject(node.Injected(fault.name, value, args.gpu,
                                             args.once, args.survives_reboot),
@@ -139,9 +149,8 @@ def load(cluster: Cluster, args: Namespace) -> None:
     """Set a GPU's utilisation."""
     if args.percent > 100:
         raise SandboxError(f"{args.percent} is over 100 percent")
-    for each in cluster.select(args.nodes):
+    for each in _with_gpu(cluster, args.nodes, args.gpu):
         with node.edit(cluster, each) as simulation:
-            simulation.check_gpu(args.gpu)
             simulation.state.loads[str(args.gpu)] = args.percent
 
 
@@ -149,8 +158,8 @@ def process(cluster: Cluster, args: Namespace) -> None:
     """Put a process in a GPU's list; 0 MiB takes it out."""
     if args.mig_device >= len(MIG_PROFILES):
         raise SandboxError(f"there is no MIG device {args.mig_device}")
+    _with_gpu(cluster, args.node, args.gpu)
     with node.edit(cluster, cluster.select_one(args.node)) as simulation:
-        simulation.check_gpu(args.gpu)
         state = simulation.state
         state.processes = [other for other in state.processes
                            if (other.gpu, other.pid) != (args.gpu, args.pid)]

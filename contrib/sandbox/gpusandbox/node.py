@@ -17,7 +17,7 @@ from . import control, kernel, machine, processes, smi, ssh
 from .cluster import Cluster, Node
 from .faults import FAULTS
 from .machine import Gpu, Machine, Process
-from .util import SandboxError, wait_until, write
+from .util import wait_until, write
 
 DEFAULT_UPTIME_S = 2 * 86400
 UPTIME_AFTER_REBOOT_S = 30
@@ -51,13 +51,7 @@ class Simulation:
         self.state = state
         self.home = cluster.home(node)
 
-    def check_gpu(self, gpu: int) -> None:
-        if gpu >= self.node.gpus:
-            raise SandboxError(f"{self.node.name} has no GPU {gpu}")
-
     def inject(self, injected: Injected, age_s: int) -> None:
-        if injected.gpu:
-            self.check_gpu(injected.gpu)
         self.state.faults.append(injected)
         if injected.once:
             write(self.home / "once", "armed\n")
