@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Every setting, as a row. Reading, defaults, limits, freeing and hints all follow from it. */
+#pragma once
+
+#include <glib.h>
+
+/* How a value is read, and so what its field is. */
+typedef enum {
+    TYPE_BOOLEAN,    /* gboolean */
+    TYPE_NUMBER,     /* int */
+    TYPE_CHOICE,     /* an enum, whose values are the places in `choices` */
+    TYPE_QUOTA,      /* Quota */
+    TYPE_STATES,     /* guint */
+    TYPE_LINE,       /* char *, like all down to TYPE_LIST */
+    TYPE_SCRIPT,     /* any number of lines */
+    TYPE_SIGNATURE,  /* the same, and \n also starts one */
+    TYPE_PATH,       /* made absolute */
+    TYPE_SERVER,     /* a host name or address, with or without a port */
+    TYPE_URL,        /* http or https */
+    TYPE_SENDER,     /* an address, or Name <address> */
+    TYPE_HOSTS,      /* joined by commas */
+    TYPE_LIST,       /* likewise */
+    TYPE_WORDS,      /* char **, like the rest */
+    TYPE_RECIPIENTS, /* bare addresses */
+    TYPE_ARGUMENTS,  /* split as a shell would */
+} SettingType;
+
+typedef enum {
+    /* gpu_checker.py's own, so it takes what that took: any number, and quotes, # and ; as text. */
+    SETTING_OLD = 1 << 0,
+    SETTING_SECRET = 1 << 1,     /* no message shows any of its value */
+    SETTING_UNUSED = 1 << 2,     /* a number that is checked and has no field */
+    SETTING_KEEP_EMPTY = 1 << 3, /* an empty list is not the same as none */
+    SETTING_MAIL_ONLY = 1 << 4,  /* gpu_checker.py did not look at it unless mail was enabled */
+} SettingFlags;
+
+typedef struct {
+    const char *section;
+    const char *key;
+    SettingType type;
+    /* Of its field: in an ExpectGroup or a SiteCheck for their sections, else in Settings. */
+    gsize offset;
+    const char *fallback; /* the default, as a file would spell it; NULL leaves the field alone */
+    int min;
+    int max;
+    guint flags;
+    const char *const *choices;
+    const char *alias; /* another name for the key */
+} Setting;
+
+/* The sections that take a name, and the one whose keys are codes and so have no rows. */
+#define TABLE_EXPECT "expect"
+#define TABLE_CHECK "check"
+#define TABLE_FINDINGS "findings"
+
+/* Ended by a row with no section. */
+extern const Setting table_rows[];
+
+/* How each value of [findings] is read, into a Severity at offset 0. */
+extern const Setting table_severity;
+
+/* The row with that key or alias in that section, or in any if it is NULL. NULL if none. */
+const Setting *table_find(const char *section, const char *key);
+
+/* Static strings in a list ended by NULL. The caller frees the list alone. */
+const char **table_sections(void);
+const char **table_keys(const char *section);
+
+gboolean table_is_named(const char *section);

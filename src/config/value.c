@@ -1,0 +1,378 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * One reader for each type of setting. What gpu_checker.py took means what it meant there. What
+ * could be read in two ways, such as a remark after a value, is refused.
+ */
+#include "config/value.h"
+
+#include <string.h>
+
+#include "config/spelling.h"
+#include "model/node.h"
+#include "model/settings.h"
+#include "util/address.h"
+#include "util/error.h"
+#include "util/text.h"
+
+#define LIST_SEPARATORS ", \t\n"
+#define REMARK_HINT "a comment needs a line of its own"
+
+typedef struct {
+    const Setting *row;
+    const char *text; /* stripped */
+    const char *directory;
+    gpointer field;
+} Value;
+
+static gboolean has_remark(const char *text)
+{
+    return g_regex_match_simple("(^|\\s)[#;]", text, 0, 0);
+}
+
+static gboolean is_quoted(const char *text)
+{
+    return g_regex_match_simple("^[\"'\\p{Pi}]", text, 0, 0);
+}
+
+/* Says that `word`, which is the value or a part of it, is not what is `wanted`. */
+static gboolean refuse(const Value *value, const char *word, const char *wanted, const char *hint,
+                       GError **error)
+{
+    g_autofree char *shown = text_clean(word, 60);
+
+    if (has_remark(value->text))
+        hint = REMARK_HINT;
+    else if (is_quoted(word))
+        hint = "leave out the quotes";
+    if (value->row->flags & SETTING_SECRET)
+        return error_set(error, "the value is not %s", wanted);
+    return error_set(error, "\"%s\" is not %s%s%s", shown, wanted, hint ? "; " : "",
+                     hint ? hint : "");
+}
+
+/* Takes the string. An empty one is stored as NULL. */
+static gboolean store_string(const Value *value, char *string)
+{
+    text_set(value->field, *string ? string : NULL);
+    g_free(string);
+    return TRUE;
+}
+
+/* Takes the list, and treats an empty one likewise. */
+static gboolean store_list(const Value *value, char **list)
+{
+    char ***field = value->field;
+
+    if (!*list && !(value->row->flags & SETTING_KEEP_EMPTY))
+        g_clear_pointer(&list, g_strfreev);
+    g_strfreev(*field);
+    *field = list;
+    return TRUE;
+}
+
+static gboolean read_boolean(const Value *value, GError **error)
+{
+    static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "f",
+                                         "t",     "n",    "y",  "0",   "1",   NULL };
+    int index = text_index(words, value->text);
+    g_autofree char *hint = NULL;
+
+    if (index >= 0) {
+        *(gboolean *)value->field = index % 2;
+        return TRUE;
+    }
+    hint = spelling_hint(value->text, (const char *const[]){ "false", "true", "no", "yes", NULL });
+    return refuse(value, value->text, "true or false", hint, error);
+}
+
+/* As Python's int(): 010 is ten, 1_000 a thousand, and the digits of any script count. */
+static gboolean parse_integer(const char *text, gint64 *number)
+{
+    if (!g_regex_match_simple("^[-+]?\\p{Nd}++(?:_\\p{Nd}++)*+$", text, 0, 0))
+        return FALSE;
+    *number = 0;
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        int digit = g_unichar_digit_value(g_utf8_get_char(at));
+
+        if (digit >= 0)
+            *number = MIN(*number * 10 + digit, G_MAXINT);
+    }
+    if (*text == '-')
+        *number = -*number;
+    return TRUE;
+}
+
+static gboolean read_number(const Value *value, GError **error)
+{
+    const Setting *row = value->row;
+    g_autofree char *range = g_strdup_printf("a whole number from %d to %d", row->min, row->max);
+    gboolean any = row->flags & SETTING_OLD;
+    gint64 number = 0;
+
+    if (!parse_integer(value->text, &number))
+        return refuse(value, value->text, any ? "a whole number" : range,
+                      g_str_has_suffix(row->key, "_s") ? "give seconds, in digits alone" : NULL,
+                      error);
+    if (!any && (number < row->min || number > row->max))
+        return refuse(value, value->text, range, NULL, error);
+    if (!(row->flags & SETTING_UNUSED))
+        *(int *)value->field = (int)CLAMP(number, row->min, row->max);
+    return TRUE;
+}
+
+static gboolean read_choice(const Value *value, GError **error)
+{
+    int index = text_index(value->row->choices, value->text);
+    g_autofree char *all = g_strjoinv(", ", (char **)value->row->choices);
+    g_autofree char *wanted = g_strconcat("one of ", all, NULL);
+    g_autofree char *hint = spelling_hint(value->text, value->row->choices);
+
+    if (index < 0)
+        return refuse(value, value->text, wanted, hint, error);
+    *(int *)value->field = index;
+    return TRUE;
+}
+
+static gboolean read_quota(const Value *value, GError **error)
+{
+    gboolean is_percent = g_regex_match_simple("^[0-9]*\\.?[0-9]+\\h*%$", value->text, 0, 0);
+    double share = g_ascii_strtod(value->text, NULL);
+    gint64 count = 0;
+
+    if (is_percent && share <= 100)
+        *(Quota *)value->field = (Quota){ TRUE, share };
+    else if (parse_integer(value->text, &count) && count >= 0 && count <= value->row->max)
+        *(Quota *)value->field = (Quota){ FALSE, (double)count };
+    else
+        return refuse(value, value->text, "a number of nodes, or a share from 0% to 100%", NULL,
+                      error);
+    return TRUE;
+}
+
+static gboolean read_states(const Value *value, GError **error)
+{
+    g_auto(GStrv) words = text_split(value->text, LIST_SEPARATORS);
+    guint states = 0;
+
+    for (char **word = words; *word; word++) {
+        guint state = node_state_parse(*word);
+
+        if (!state) {
+            g_autofree char *hint = spelling_hint(*word, node_state_names);
+
+            return refuse(value, *word, "a node state", hint, error);
+        }
+        states |= state;
+    }
+    *(guint *)value->field = states;
+    return TRUE;
+}
+
+static gboolean read_text(const Value *value, GError **error G_GNUC_UNUSED)
+{
+    return store_string(value, g_strdup(value->text));
+}
+
+/* gpu_checker.py put the signature through "echo -e". */
+static gboolean read_signature(const Value *value, GError **error G_GNUC_UNUSED)
+{
+    g_auto(GStrv) lines = g_strsplit(value->text, "\\n", -1);
+
+    return store_string(value, g_strjoinv("\n", lines));
+}
+
+static gboolean read_path(const Value *value, GError **error G_GNUC_UNUSED)
+{
+    const char *text = value->text;
+
+    if (g_str_has_prefix(text, "~/"))
+        return store_string(value, g_build_filename(g_get_home_dir(), text + 2, NULL));
+    if (!*text || g_path_is_absolute(text))
+        return store_string(value, g_strdup(text));
+    return store_string(value, g_build_filename(value->directory, text, NULL));
+}
+
+static gboolean read_server(const Value *value, GError **error)
+{
+    const char *text = value->text;
+
+    if (!*text || g_hostname_is_ip_address(text) ||
+        g_regex_match_simple("^([\\w.-]+|\\[[[:xdigit:]:.]+\\])(:[0-9]{1,5})?$", text, 0, 0))
+        return store_string(value, g_strdup(text));
+    /* Not quoted, since a URL may hold a password. */
+    return error_set(error, "the value is not a host name or address, such as mail.example.org");
+}
+
+static gboolean read_url(const Value *value, GError **error)
+{
+    if (*value->text &&
+        !g_regex_match_simple("^https?://[^\\s/?#]\\S*$", value->text, G_REGEX_CASELESS, 0))
+        return refuse(value, value->text, "an http:// or https:// URL alone on its line", NULL,
+                      error);
+    return store_string(value, g_strdup(value->text));
+}
+
+static gboolean read_sender(const Value *value, GError **error)
+{
+    g_autofree char *address = address_of_mailbox(value->text, NULL);
+
+    if (*value->text && !address)
+        return refuse(value, value->text, "a mail address, or Name <address>", NULL, error);
+    return store_string(value, g_strdup(value->text));
+}
+
+/* Blanks within a line are left for whoever expands the list. */
+static gboolean read_hosts(const Value *value, GError **error G_GNUC_UNUSED)
+{
+    g_auto(GStrv) items = text_split(value->text, ",\n");
+    GString *joined = g_string_new(NULL);
+
+    for (char **item = items; *item; item++) {
+        if (*g_strstrip(*item))
+            g_string_append_printf(joined, "%s%s", joined->len ? "," : "", *item);
+    }
+    return store_string(value, g_string_free(joined, FALSE));
+}
+
+static gboolean read_list(const Value *value, GError **error G_GNUC_UNUSED)
+{
+    g_auto(GStrv) words = text_split(value->text, LIST_SEPARATORS);
+
+    return store_string(value, g_strjoinv(",", words));
+}
+
+/* gpu_checker.py's partitions went through a shell, which took quotes away. */
+static gboolean read_words(const Value *value, GError **error G_GNUC_UNUSED)
+{
+    return store_list(value, text_split(value->text, LIST_SEPARATORS "\"'"));
+}
+
+static char *replace_all(const char *pattern, const char *text, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    char *result = g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
+
+    return result ? result : g_strdup(text);
+}
+
+/* So did its recipients, where # also began a comment. */
+static gboolean read_recipients(const Value *value, GError **error)
+{
+    g_autofree char *listed = replace_all("(?<!\\S)#.*", value->text, "");
+    g_autofree char *unnamed = replace_all(
+        "(?<![^\\s,;])(?:\"[^\"]*+\"\\h*+|[^\\s,;<>@\"]++\\h*+){0,9}<([^<>]*+)>", listed, " \\1 ");
+    g_autofree char *bare = replace_all("(?<![^\\s,])'|'(?![^\\s,])|\"|(?<=\\S);", unnamed, " ");
+    g_auto(GStrv) words = text_split(bare, LIST_SEPARATORS);
+
+    for (char **word = words; *word; word++) {
+        if (!address_is_valid(*word))
+            return refuse(value, *word, "a mail address", NULL, error);
+    }
+    return store_list(value, g_steal_pointer(&words));
+}
+
+static gboolean read_arguments(const Value *value, GError **error)
+{
+    char **arguments = NULL;
+
+    if (!*value->text)
+        return store_list(value, g_new0(char *, 1));
+    if (!g_shell_parse_argv(value->text, NULL, &arguments, NULL))
+        return error_set(error,
+                         "not a command: it is only a comment, or a quote or \\ is left open");
+    return store_list(value, arguments);
+}
+
+typedef enum {
+    HOLDS_SCALAR,
+    HOLDS_STRING,
+    HOLDS_LIST
+} Holds;
+
+typedef enum {
+    FORM_WORD,  /* one line, not empty */
+    FORM_LINE,  /* one line */
+    FORM_ITEMS, /* any number of lines */
+    FORM_PROSE, /* the same, and quotes, # and ; are at home in it */
+} Form;
+
+static const struct {
+    gboolean (*read)(const Value *value, GError **error);
+    Holds holds;
+    Form form;
+} types[] = {
+    [TYPE_BOOLEAN] = { read_boolean, HOLDS_SCALAR, FORM_WORD },
+    [TYPE_NUMBER] = { read_number, HOLDS_SCALAR, FORM_WORD },
+    [TYPE_CHOICE] = { read_choice, HOLDS_SCALAR, FORM_WORD },
+    [TYPE_QUOTA] = { read_quota, HOLDS_SCALAR, FORM_WORD },
+    [TYPE_STATES] = { read_states, HOLDS_SCALAR, FORM_ITEMS },
+    [TYPE_LINE] = { read_text, HOLDS_STRING, FORM_LINE },
+    [TYPE_SCRIPT] = { read_text, HOLDS_STRING, FORM_PROSE },
+    [TYPE_SIGNATURE] = { read_signature, HOLDS_STRING, FORM_PROSE },
+    [TYPE_PATH] = { read_path, HOLDS_STRING, FORM_LINE },
+    [TYPE_SERVER] = { read_server, HOLDS_STRING, FORM_LINE },
+    [TYPE_URL] = { read_url, HOLDS_STRING, FORM_LINE },
+    [TYPE_SENDER] = { read_sender, HOLDS_STRING, FORM_LINE },
+    [TYPE_HOSTS] = { read_hosts, HOLDS_STRING, FORM_ITEMS },
+    [TYPE_LIST] = { read_list, HOLDS_STRING, FORM_ITEMS },
+    [TYPE_WORDS] = { read_words, HOLDS_LIST, FORM_ITEMS },
+    [TYPE_RECIPIENTS] = { read_recipients, HOLDS_LIST, FORM_ITEMS },
+    [TYPE_ARGUMENTS] = { read_arguments, HOLDS_LIST, FORM_PROSE },
+};
+
+/* A setting that is indented by mistake becomes part of the value above it. */
+static gboolean check_swallowed(const Setting *row, const char *text, GError **error)
+{
+    const char *delimiter = types[row->type].form == FORM_PROSE ? "\\h+=" : "\\h*[=:]";
+    g_autofree const char **keys = NULL;
+
+    if (!strchr(text, '\n'))
+        return TRUE;
+    keys = table_keys(row->section);
+    for (const char **key = keys; *key; key++) {
+        g_autofree char *pattern = g_strconcat("\\n", *key, delimiter, NULL);
+
+        if (g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0))
+            return error_set(error,
+                             "%s is indented below it, and so would be part of its value; "
+                             "start both in the same column",
+                             *key);
+    }
+    return TRUE;
+}
+
+static gboolean check_form(const Setting *row, const char *text, GError **error)
+{
+    Form form = types[row->type].form;
+    gboolean literal = form == FORM_PROSE || row->flags & (SETTING_OLD | SETTING_SECRET);
+
+    if (form == FORM_WORD && !*text)
+        return error_set(error, "there is no value; give one, or remove the line");
+    if (form <= FORM_LINE && strchr(text, '\n'))
+        return error_set(error, "the value takes one line, but an indented line continues it");
+    if (!literal && has_remark(text))
+        return error_set(error, "the value has a # or ; in it; " REMARK_HINT);
+    if (!literal && is_quoted(text))
+        return error_set(error, "the value is in quotes; leave them out");
+    return TRUE;
+}
+
+gboolean value_set(const Setting *row, gpointer base, const char *text, const char *directory,
+                   GError **error)
+{
+    g_autofree char *stripped = g_strstrip(g_strdup(text));
+    Value value = { row, stripped, directory, G_STRUCT_MEMBER_P(base, row->offset) };
+
+    if (!*stripped && row->fallback && types[row->type].holds == HOLDS_STRING)
+        value.text = row->fallback;
+    return check_swallowed(row, text, error) && check_form(row, stripped, error) &&
+           types[row->type].read(&value, error);
+}
+
+void value_clear(const Setting *row, gpointer base)
+{
+    if (types[row->type].holds == HOLDS_STRING)
+        g_free(G_STRUCT_MEMBER(char *, base, row->offset));
+    if (types[row->type].holds == HOLDS_LIST)
+        g_strfreev(G_STRUCT_MEMBER(char **, base, row->offset));
+}
