@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Decides who gets a message and by which way, and reports those who did not. */
+#include "notify/mail.h"
+
+#include <string.h>
+
+#include "notify/mime.h"
+#include "util/address.h"
+#include "util/child.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/log.h"
+#include "util/smtp.h"
+#include "util/text.h"
+
+/* Not g_find_program_in_path(): with no PATH, as in the hook, that tries the working directory. */
+static char *find_sendmail(void)
+{
+    const char *path = g_getenv("PATH");
+    g_autofree char *all = g_strconcat(path ? path : "", ":/usr/sbin:/usr/lib", NULL);
+    g_auto(GStrv) directories = text_split(all, ":");
+
+    for (char **directory = directories; *directory; directory++) {
+        g_autofree char *program = g_build_filename(*directory, "sendmail", NULL);
+
+        if (g_path_is_absolute(program) && g_file_test(program, G_FILE_TEST_IS_REGULAR) &&
+            g_file_test(program, G_FILE_TEST_IS_EXECUTABLE))
+            return g_steal_pointer(&program);
+    }
+    return NULL;
+}
+
+static void add_recipients(GPtrArray *recipients, char *const *addresses)
+{
+    for (; *addresses; addresses++) {
+        if (!address_is_valid(*addresses))
+            log_problem("no mail for \"%s\": it is not a mail address", *addresses);
+        else if (!g_ptr_array_find_with_equal_func(recipients, *addresses, g_str_equal, NULL))
+            g_ptr_array_add(recipients, *addresses);
+    }
+}
+
+static gboolean send_by_program(const char *program, const EmailSettings *settings,
+                                const Message *message, const char *sender,
+                                const char *const *recipients, GError **error)
+{
+    g_autofree char *text = mime_compose(message, settings->from, settings->signature, "\n");
+    /* With -oi, a line that holds only a dot does not end the message. */
+    const char *const start[] = { program, "-oi", "-f", sender };
+    guint count = g_strv_length((char **)recipients);
+    g_autofree const char **argv = g_new0(const char *, G_N_ELEMENTS(start) + count + 1);
+
+    memcpy(argv, start, sizeof start);
+    memcpy(argv + G_N_ELEMENTS(start), recipients, count * sizeof *argv);
+    return child_run(argv, text, clock_after_s(settings->smtp_timeout_s), NULL, error);
+}
+
+static gboolean send_by_smtp(const EmailSettings *settings, const Message *message,
+                             const char *sender, const char *const *recipients, char ***deferred,
+                             GError **error)
+{
+    g_autofree char *text = mime_compose(message, settings->from, settings->signature, "\r\n");
+    g_autofree char *server = smtp_server_name(settings);
+    g_autofree char *qualified = mime_qualify(sender);
+    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
+    gboolean sent = smtp_send(settings, qualified, recipients, text, refusals, error);
+    g_auto(GStrv) later = g_new0(char *, refusals->len + 1);
+    guint count = 0;
+
+    for (guint i = 0; i < refusals->len; i++) {
+        const SmtpRefusal *refusal = refusals->pdata[i];
+
+        log_problem("mail server %s: recipient %s %s: %s", server, refusal->address,
+                    refusal->temporary ? "deferred" : "refused", refusal->reply);
+        if (refusal->temporary)
+            later[count++] = g_strdup(refusal->address);
+    }
+    if (!sent)
+        g_prefix_error(error, "mail server %s%s: ", server,
+                       settings->smtp_server ? ""
+                                             : " (no smtp_server is set, nor a sendmail found)");
+    else if (deferred && count > 0)
+        *deferred = g_steal_pointer(&later);
+    return sent;
+}
+
+gboolean mail_send(const EmailSettings *settings, const Message *message, char ***deferred,
+                   GError **error)
+{
+    g_autofree char *sender = settings->from ? address_of_mailbox(settings->from, NULL) : NULL;
+    g_autofree char *program = settings->smtp_server ? NULL : find_sendmail();
+    g_autoptr(GPtrArray) list = g_ptr_array_new();
+    const char *const *recipients = NULL;
+
+    if (deferred)
+        *deferred = NULL;
+    if (!sender)
+        return error_set(error, "the mail has no valid sender; set \"from\" in [email]");
+    add_recipients(list, message->pending ? message->pending : message->to);
+    if (!message->pending)
+        add_recipients(list, message->cc);
+    if (list->len == 0)
+        return error_set(error, "the mail has no valid recipient");
+    g_ptr_array_add(list, NULL);
+    recipients = (const char *const *)list->pdata;
+    if (program)
+        return send_by_program(program, settings, message, sender, recipients, error);
+    return send_by_smtp(settings, message, sender, recipients, deferred, error);
+}

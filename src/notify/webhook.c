@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A message quotes what nodes said, and a job's owner chooses some of that. So nothing in it may
+ * act as markup in either service: no mention, no link, no way out of the code block.
+ */
+#include "notify/webhook.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/error.h"
+#include "util/http.h"
+#include "util/text.h"
+
+#define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
+
+enum {
+    /* Slack splits a message at 4,000 characters, and older Mattermost refuses one that long. */
+    MAX_TEXT_BYTES = 3900,
+    MAX_SUBJECT_BYTES = 500,
+    MAX_REPLY_BYTES = 1 << 20,
+};
+
+static gboolean is_letter(char c)
+{
+    return g_ascii_isalpha(c) || (guchar)c >= 0x80;
+}
+
+/* Whether `at` starts @name, #channel, ~channel, ](url), ://host, mailto:x or .com. */
+static gboolean starts_markup(const char *text, const char *at)
+{
+    switch (*at) {
+    case '@':
+        return TRUE;
+    case '#':
+    case '~':
+        return is_letter(at[1]);
+    case ']':
+        return at[1] == '(' || at[1] == '[' || at[1] == ':';
+    case ':':
+        return at[1] == '/' || (at - text >= 3 && is_letter(at[-1]) && is_letter(at[-2]) &&
+                                is_letter(at[-3]) && g_ascii_isgraph(at[1]));
+    case '.':
+        return is_letter(at[1]) && is_letter(at[2]);
+    default:
+        return FALSE;
+    }
+}
+
+/* Appends clean text until `out` has `limit` bytes. FALSE if some was left out. */
+static gboolean add_escaped(GString *out, const char *text, gsize limit)
+{
+    const char *at = text;
+
+    for (; *at && out->len < limit; at = g_utf8_next_char(at)) {
+        if (*at == '&')
+            g_string_append(out, "&amp;");
+        else if (*at == '<')
+            g_string_append(out, "&lt;");
+        else if (*at == '>')
+            g_string_append(out, "&gt;");
+        else
+            g_string_append_unichar(out, *at == '`' ? '\'' : g_utf8_get_char(at));
+        if (starts_markup(text, at))
+            g_string_append(out, ZERO_WIDTH_SPACE);
+    }
+    return !*at;
+}
+
+static void add_body(GString *out, const char *body)
+{
+    g_auto(GStrv) lines = g_strsplit(body, "\n", MAX_TEXT_BYTES);
+    gboolean whole = TRUE;
+
+    g_string_append(out, "\n```");
+    for (char **line = lines; whole && *line && (**line || line[1]); line++) {
+        g_autofree char *clean = text_clean(g_strdelimit(*line, "\t", ' '), MAX_TEXT_BYTES);
+
+        g_string_append_c(out, '\n');
+        whole = add_escaped(out, clean, MAX_TEXT_BYTES) && out->len <= MAX_TEXT_BYTES;
+    }
+    g_string_append(out, whole ? "\n```" : "\n```\n(cut short)");
+}
+
+char *webhook_payload(const Message *message)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *subject = text_clean(message->subject, MAX_TEXT_BYTES);
+    json_t *document = NULL;
+    char *dumped = NULL;
+    char *payload = NULL;
+
+    if (!add_escaped(text, subject, MAX_SUBJECT_BYTES))
+        g_string_append(text, "...");
+    if (message->body && *message->body)
+        add_body(text, message->body);
+    document = json_pack("{ss}", "text", text->str);
+    dumped = json_dumps(document, JSON_COMPACT);
+    payload = g_strdup(dumped);
+    free(dumped);
+    json_decref(document);
+    return payload;
+}
+
+/* A server's complaint often repeats the path that was asked for, which is the secret. */
+static gboolean repeats_url(const char *words, const char *url)
+{
+    g_auto(GStrv) parts = text_split(url, "/?&=");
+
+    for (guint i = 2; i < g_strv_length(parts); i++) {
+        if (strstr(words, parts[i]))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean webhook_send(const char *url, const Message *message, int timeout_s, GError **error)
+{
+    static const char *const headers[] = { "Content-Type: application/json", NULL };
+    g_autofree char *payload = webhook_payload(message);
+    HttpRequest request = { .url = url,
+                            .body = payload,
+                            .headers = headers,
+                            .timeout_s = timeout_s,
+                            .max_reply_bytes = MAX_REPLY_BYTES };
+    g_autoptr(HttpReply) reply = http_request(&request, error);
+    g_autofree char *host = http_host(url);
+    g_autofree char *words = NULL;
+
+    if (!reply) {
+        g_prefix_error(error, "webhook ");
+        return FALSE;
+    }
+    if (reply->status / 100 == 2)
+        return TRUE;
+    words =
+        text_clean(repeats_url(reply->body->str, url) ? NULL : g_strstrip(reply->body->str), 200);
+    return error_set(error, "webhook %s: HTTP status %d%s%s", host, reply->status,
+                     *words ? ": " : "", words);
+}

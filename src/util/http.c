@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "util/http.h"
+
+#include <string.h>
+
+#include "util/child.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/text.h"
+#include "util/transfer.h"
+
+typedef struct {
+    const HttpRequest *request;
+    gint64 deadline_ms;
+} Call;
+
+typedef struct {
+    GString *bytes;
+    gsize limit;
+    gboolean overflowed;
+} Download;
+
+static size_t collect(char *bytes, size_t size, size_t count, void *data)
+{
+    Download *download = data;
+
+    download->overflowed = size * count > download->limit - download->bytes->len;
+    if (download->overflowed)
+        return 0;
+    g_string_append_len(download->bytes, bytes, (gssize)(size * count));
+    return size * count;
+}
+
+static gboolean set_headers(Transfer *transfer, const char *const *headers, GError **error)
+{
+    /* Otherwise libcurl waits for leave to send a long body. */
+    transfer->list = curl_slist_append(NULL, "Expect:");
+    for (; headers && *headers; headers++) {
+        if (strpbrk(*headers, "\r\n"))
+            return error_set(error, "a header of the request has a line break in it");
+        transfer->list = curl_slist_append(transfer->list, *headers);
+    }
+    curl_easy_setopt(transfer->curl, CURLOPT_HTTPHEADER, transfer->list);
+    return TRUE;
+}
+
+static GVariant *request_in_child(gconstpointer data, GError **error)
+{
+    const Call *call = data;
+    const HttpRequest *request = call->request;
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    Download download = { bytes, request->max_reply_bytes, FALSE };
+    g_autoptr(Transfer) transfer =
+        transfer_new(TRANSFER_HTTP, request->url, request->ca_file, call->deadline_ms, error);
+    CURLcode result = CURLE_OK;
+    long status = 0;
+
+    if (!transfer || !set_headers(transfer, request->headers, error))
+        return NULL;
+    curl_easy_setopt(transfer->curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
+    curl_easy_setopt(transfer->curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(transfer->curl, CURLOPT_WRITEDATA, &download);
+    if (request->body)
+        curl_easy_setopt(transfer->curl, CURLOPT_POSTFIELDS, request->body);
+    result = curl_easy_perform(transfer->curl);
+    if (download.overflowed)
+        error_set(error, "the reply is over %" G_GSIZE_FORMAT " bytes", download.limit);
+    else if (result != CURLE_OK)
+        transfer_fail(transfer, result, error);
+    if (result != CURLE_OK)
+        return NULL;
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+    return g_variant_new("(i@ay)", (int)status,
+                         g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, bytes->str, bytes->len, 1));
+}
+
+char *http_host(const char *url)
+{
+    const char *scheme_end = strstr(url, "://");
+    const char *start = scheme_end ? scheme_end + strlen("://") : url;
+    g_autofree char *authority = g_strndup(start, strcspn(start, "/?#"));
+    const char *at = strrchr(authority, '@');
+
+    return text_clean(at ? at + 1 : authority, 255);
+}
+
+HttpReply *http_request(const HttpRequest *request, GError **error)
+{
+    Call call = { request, clock_after_s(request->timeout_s) };
+    g_autofree char *host = http_host(request->url);
+    g_autoptr(GVariant) answer = NULL;
+    g_autoptr(GVariant) body = NULL;
+    HttpReply *reply = NULL;
+
+    /* libcurl would take a URL with no scheme for plain HTTP. */
+    if (!g_regex_match_simple("^https?://", request->url, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        error_set(error, "the URL must start with http:// or https://");
+    else
+        answer = child_call(request_in_child, &call, call.deadline_ms, error);
+    if (!answer) {
+        g_prefix_error(error, "%s: ", host);
+        return NULL;
+    }
+    reply = g_new0(HttpReply, 1);
+    g_variant_get(answer, "(i@ay)", &reply->status, &body);
+    reply->body = g_string_new_len(g_variant_get_data(body), (gssize)g_variant_get_size(body));
+    return reply;
+}
+
+void http_reply_free(HttpReply *reply)
+{
+    if (!reply)
+        return;
+    g_string_free(reply->body, TRUE);
+    g_free(reply);
+}

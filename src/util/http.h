@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One HTTP or HTTPS request, with verified TLS, a deadline and a cap on the reply. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    const char *url;
+    const char *body;           /* what to POST; NULL makes it a GET */
+    const char *const *headers; /* "Name: value", ended by NULL; or NULL */
+    const char *ca_file;        /* NULL for the system's authorities */
+    int timeout_s;
+    gsize max_reply_bytes;
+} HttpRequest;
+
+typedef struct {
+    int status;
+    GString *body; /* any bytes */
+} HttpReply;
+
+/*
+ * Any status is a reply, and a redirect is not followed. The usual proxy variables apply. NULL
+ * sets an error that names the host and nothing else of the URL, which may be a secret.
+ */
+HttpReply *http_request(const HttpRequest *request, GError **error);
+
+void http_reply_free(HttpReply *reply);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpReply, http_reply_free)
+
+/* The URL's host and port, fit to show. The caller frees it. */
+char *http_host(const char *url);

@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A file is opened for each line and written with one append, so writers need no lock and an
+ * outside logrotate no signal. Only rotating takes a lock, and nobody waits for it: whoever finds
+ * it taken appends to the file as it is, and that line moves with the file.
+ */
+#include "util/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "util/child.h"
+#include "util/error.h"
+#include "util/text.h"
+
+enum {
+    MAX_LINE_BYTES = 16384,
+    MAX_LINKS = 40,
+    NEW_FILE_MODE = 0640,
+};
+
+typedef struct {
+    char *path;
+    gboolean reported;
+} LogFile;
+
+/* Where a path leads: to one of our standard streams, or to a name in an open directory. */
+typedef struct {
+    int stream;
+    int directory;
+    char *name;
+    gboolean in_proc; /* where links are the kernel's own, and only it can follow them */
+} Target;
+
+static struct {
+    LogFile info;
+    LogFile errors;
+    gint64 max_bytes; /* 0: never rotate */
+    int backups;
+} logs;
+
+static void replace_fd(int *fd, int with)
+{
+    int saved = errno;
+
+    if (*fd >= 0)
+        close(*fd);
+    *fd = with;
+    errno = saved;
+}
+
+static void target_clear(Target *target)
+{
+    replace_fd(&target->directory, -1);
+    g_free(target->name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Target, target_clear)
+
+/* Puts what the link at `fd` says in front of the path that is still to be walked. */
+static gboolean follow(int fd, const struct stat *link, char **rest, GError **error)
+{
+    char text[PATH_MAX] = "";
+    char *joined = NULL;
+
+    if (link->st_uid != 0 && link->st_uid != geteuid())
+        return error_set(error, "it leads through another user's symbolic link");
+    if (readlinkat(fd, "", text, sizeof text - 1) < 0)
+        return error_set(error, "%s", g_strerror(errno));
+    joined = g_build_filename(text, *rest, NULL);
+    g_free(*rest);
+    *rest = joined;
+    return TRUE;
+}
+
+/* Moves the first name of `rest` into the target. */
+static void take_name(Target *target, char **rest)
+{
+    const char *start = *rest + strspn(*rest, "/");
+    gsize length = strcspn(start, "/");
+    struct statfs system;
+
+    if (**rest == '/' || target->directory < 0)
+        replace_fd(&target->directory, open(**rest == '/' ? "/" : ".", O_PATH | O_CLOEXEC));
+    g_free(target->name);
+    target->name = g_strndup(start, length);
+    text_set(rest, start + length + strspn(start + length, "/"));
+    target->in_proc =
+        !**rest && fstatfs(target->directory, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/* Walks name by name, since a link that root follows could point anywhere. */
+static gboolean resolve(const char *path, Target *target, GError **error)
+{
+    static const char *const streams[] = { "/dev/stdout", "/dev/stderr", NULL };
+    g_autofree char *rest = g_strdup(path);
+
+    for (int links = 0; links <= MAX_LINKS;) {
+        struct stat status;
+        gboolean followed = FALSE;
+        int fd = -1;
+
+        /* Opened anew, these would fail on the journal's socket and overwrite a plain file. */
+        if (g_strv_contains(streams, rest)) {
+            target->stream = STDOUT_FILENO + text_index(streams, rest);
+            return TRUE;
+        }
+        take_name(target, &rest);
+        fd = openat(target->directory, target->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (fd >= 0 && fstat(fd, &status) == 0 && S_ISLNK(status.st_mode) && !target->in_proc) {
+            links++;
+            followed = follow(fd, &status, &rest, error);
+            close(fd);
+            if (!followed)
+                return FALSE;
+        } else if (!*rest) {
+            replace_fd(&fd, -1);
+            return TRUE;
+        } else if (fd < 0) {
+            return error_set(error, "%s", g_strerror(errno));
+        } else {
+            replace_fd(&target->directory, fd);
+        }
+    }
+    return error_set(error, "%s", g_strerror(ELOOP));
+}
+
+static int open_target(const Target *target, mode_t mode)
+{
+    return openat(target->directory, target->name,
+                  O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK |
+                      (target->in_proc ? 0 : O_NOFOLLOW),
+                  mode);
+}
+
+static char *backup_name(const Target *target, int number)
+{
+    return number ? g_strdup_printf("%s.%d", target->name, number) : g_strdup(target->name);
+}
+
+static gboolean shift_backups(const Target *target, GError **error)
+{
+    struct stat status;
+    int last = 1;
+
+    for (; last < logs.backups; last++) {
+        g_autofree char *name = backup_name(target, last);
+
+        if (fstatat(target->directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            break;
+    }
+    for (; last > 0; last--) {
+        g_autofree char *from = backup_name(target, last - 1);
+        g_autofree char *to = backup_name(target, last);
+
+        if (renameat(target->directory, from, target->directory, to) < 0)
+            return error_set_errno(error, "it cannot be rotated");
+    }
+    return TRUE;
+}
+
+/* Rotates the file if `more` bytes would overfill it, and then leaves the new one in `fd`. */
+static gboolean make_room(const Target *target, int *fd, gsize more, GError **error)
+{
+    struct stat ours;
+    struct stat current;
+
+    if (!logs.max_bytes || target->in_proc || fstat(*fd, &ours) < 0 || !S_ISREG(ours.st_mode) ||
+        ours.st_size + (gint64)more <= logs.max_bytes)
+        return TRUE;
+    /* A file system that has no locks fails in another way, and still gets its rotation. */
+    if (flock(*fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return TRUE;
+    if (fstatat(target->directory, target->name, &current, AT_SYMLINK_NOFOLLOW) == 0 &&
+        current.st_ino == ours.st_ino && !shift_backups(target, error))
+        return FALSE;
+    replace_fd(fd, open_target(target, ours.st_mode & 0666));
+    return TRUE;
+}
+
+static void append(const char *path, const char *line, GError **error)
+{
+    g_auto(Target) target = { .stream = -1, .directory = -1 };
+    int fd = -1;
+
+    if (!resolve(path, &target, error))
+        return;
+    if (target.stream >= 0) {
+        (void)fflush(stdout);
+        fd = fcntl(target.stream, F_DUPFD_CLOEXEC, 0);
+    } else if ((fd = open_target(&target, NEW_FILE_MODE)) >= 0 &&
+               !make_room(&target, &fd, strlen(line), error)) {
+        error = NULL; /* The first trouble is told, and the line is still written. */
+    }
+    if (fd < 0 || !child_write_all(fd, line, strlen(line)))
+        error_set(error, "%s", g_strerror(errno));
+    replace_fd(&fd, -1);
+}
+
+static void write_line(LogFile *file, const char *line)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *shown = NULL;
+
+    if (file->path)
+        append(file->path, line, &error);
+    if (!error || file->reported)
+        return;
+    file->reported = TRUE;
+    shown = text_clean(file->path, PATH_MAX);
+    (void)fprintf(stderr, "gpu-checker: log file %s: %s\n", shown, error->message);
+}
+
+void log_open(const LoggerSettings *settings)
+{
+    log_close();
+    logs.info.path = g_strdup(settings->info_filename);
+    if (g_strcmp0(settings->info_filename, settings->error_filename) != 0)
+        logs.errors.path = g_strdup(settings->error_filename);
+    logs.backups = settings->backup_count;
+    logs.max_bytes = logs.backups > 0 ? (gint64)MAX(settings->max_filesize_megabytes, 0) << 20 : 0;
+    /* Makes the files, so that trouble with the error file shows before the day it is needed. */
+    write_line(&logs.info, "");
+    write_line(&logs.errors, "");
+}
+
+void log_close(void)
+{
+    g_free(logs.info.path);
+    g_free(logs.errors.path);
+    memset(&logs, 0, sizeof logs);
+}
+
+typedef enum {
+    LEVEL_INFO,
+    LEVEL_FAULT,
+    LEVEL_PROBLEM
+} Level;
+
+/* The line's form is gpu_checker.py's, which sites' scripts may read. */
+G_GNUC_PRINTF(2, 0) static void emit(Level level, const char *format, va_list args)
+{
+    g_autofree char *raw = g_strdup_vprintf(format, args);
+    g_autofree char *text = text_clean(raw, MAX_LINE_BYTES);
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *stamp = g_date_time_format(now, "%Y-%m-%d %H:%M:%S");
+    g_autofree char *line =
+        g_strdup_printf("%s,%03d %s %s\n", stamp, g_date_time_get_microsecond(now) / 1000,
+                        level == LEVEL_INFO ? "INFO" : "ERROR", text);
+
+    write_line(&logs.info, line);
+    if (level >= LEVEL_FAULT)
+        write_line(&logs.errors, line);
+    if (level == LEVEL_PROBLEM)
+        (void)fprintf(stderr, "gpu-checker: %s\n", text);
+}
+
+#define DEFINE_LOGGER(name, level)                                                                 \
+    void name(const char *format, ...)                                                             \
+    {                                                                                              \
+        va_list args;                                                                              \
+                                                                                                   \
+        va_start(args, format);                                                                    \
+        emit(level, format, args);                                                                 \
+        va_end(args);                                                                              \
+    }
+
+DEFINE_LOGGER(log_info, LEVEL_INFO)
+DEFINE_LOGGER(log_fault, LEVEL_FAULT)
+DEFINE_LOGGER(log_problem, LEVEL_PROBLEM)

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What SMTP and HTTP share of libcurl. For use in a child, which a stalled resolver may hold. */
+#pragma once
+
+#include <curl/curl.h>
+#include <glib.h>
+
+typedef struct {
+    CURL *curl;
+    struct curl_slist *list; /* headers or recipients, freed with the rest */
+    char detail[CURL_ERROR_SIZE];
+} Transfer;
+
+typedef enum {
+    TRANSFER_HTTP,
+    TRANSFER_SMTP
+} TransferKind;
+
+/*
+ * A transfer that speaks only that protocol, with or without verified TLS, and gives up a little
+ * before the deadline, so that its own account of the failure reaches the parent. `ca_file` may
+ * be NULL.
+ */
+Transfer *transfer_new(TransferKind kind, const char *url, const char *ca_file, gint64 deadline_ms,
+                       GError **error);
+void transfer_free(Transfer *transfer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transfer, transfer_free)
+
+/* Sets the error from libcurl's result and words, and returns FALSE. */
+gboolean transfer_fail(const Transfer *transfer, CURLcode result, GError **error);
