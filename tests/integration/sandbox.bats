@@ -48,7 +48,8 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
 
 @test "every fault changes what the node shows, and mend undoes it" {
     observe() {
-        sandbox on gpu01 sh -c 'nvidia-smi -L; echo $?; nvidia-smi -q -x; nvidia-smi nvlink -s; dmesg' 2>&1 |
+        PATH=$SANDBOX_DIR/nodes/gpu01/bin:$PATH \
+            sh -c 'nvidia-smi -L; echo $?; nvidia-smi -q -x; nvidia-smi nvlink -s; dmesg' 2>&1 |
             grep -av '<timestamp>' | cksum
     }
     healthy=$(observe)
@@ -102,6 +103,26 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     for fault in tcsh banner adopted; do sandbox break gpu01 "$fault"; done
     run -0 sandbox ssh gpu01 'echo $version; nvidia-smi -L | wc -l; cat proc/self/cgroup'
     [[ $output == *'Quota: 91%'*tcsh*$'\n1\n'*/job_4711/* ]]
+}
+
+@test "calls hang, dawdle, babble and leave children" {
+    sandbox break gpu01 hang-query
+    sandbox break gpu01 holds-pipe
+    run -124 sandbox on gpu01 timeout 0.3 nvidia-smi -q -x
+    smi gpu01 -L >list 2>&1 3>&-
+    [[ $(wc -l <list) == 4 ]]
+    is_stuck gpu01
+    sandbox break gpu02 slow=2
+    run -124 sandbox on gpu02 timeout 1 nvidia-smi -L
+    sandbox break gpu03 endless
+    [[ $(smi gpu03 -L | head -c 5000000 | wc -c) == 5000000 ]]
+}
+
+@test "a flood of kernel lines keeps the fatal one at its start" {
+    sandbox break gpu01 xid=79
+    sandbox break gpu01 log-flood
+    [[ $(sandbox on gpu01 dmesg | grep -c '): 13, ') == 1000000 ]]
+    [[ $(sandbox on gpu01 dmesg | head -n 3) == *'): 79, '* ]]
 }
 
 @test "an unkillable hang outlives SIGKILL and ends with mend" {
@@ -212,6 +233,22 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     other down
     for pid in $pids; do run ! is_alive "$pid"; done
     [[ ! -e $SANDBOX_DIR/other && $(node_state gpu01) == IDLE ]]
+}
+
+@test "a sandbox ends with its owner, and down copes without the supervisor" {
+    service_pids() { sandbox --dir "$1" status | awk '$2 == "pid" { print $3 }'; }
+    has_ended() { ! is_alive "$1"; }
+    sleep 600 &>/dev/null 3>&- &
+    owner=$!
+    sandbox --dir "$SANDBOX_DIR/a" up --quiet --nodes 1 --owner "$owner"
+    sandbox --dir "$SANDBOX_DIR/b" up --quiet --nodes 1 --owner $$
+    mapfile -t pids < <(service_pids "$SANDBOX_DIR/a" && service_pids "$SANDBOX_DIR/b")
+    supervisor=$(awk '/^PPid:/ { print $2 }' "/proc/${pids[5]}/status")
+    kill -KILL "$owner" "$supervisor"
+    wait_until 30 has_ended "$supervisor"
+    sandbox --dir "$SANDBOX_DIR/b" down
+    for pid in "${pids[@]}"; do wait_until 30 has_ended "$pid"; done
+    wait_until 30 test ! -e "$SANDBOX_DIR/a"
 }
 
 @test "mistakes are named and change nothing" {

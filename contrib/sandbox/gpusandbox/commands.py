@@ -11,6 +11,7 @@ from . import cluster as clusters
 from . import control, faults, lifecycle, mail, node, slurm
 from .cluster import MAX_GPUS, MAX_NODES, MIG_PROFILES, Cluster, Node
 from .machine import Process
+from .processes import ON_MARK
 from .util import SandboxError, program
 
 SERVICES = ("munged", "slurmctld", "smtp")
@@ -223,7 +224,7 @@ def on(cluster: Cluster, args: Namespace) -> None:
         raise SandboxError("on: name a command")
     wrapper = f"{cluster.dir}/bin/on-node"
     _execute([wrapper, *args.command],
-             {"SLURMD_NODENAME": name, "SANDBOX_ON": str(cluster.dir)})
+             {"SLURMD_NODENAME": name, ON_MARK: str(cluster.dir)})
 
 
 def ssh(cluster: Cluster, args: Namespace) -> None:

@@ -8,11 +8,10 @@ import shlex
 import shutil
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Optional
 
-from . import control, mail, node, slurm, smi, ssh, supervisor
+from . import control, mail, node, processes, slurm, smi, ssh, supervisor
 from .cluster import Cluster, Node, check_owner, user_name
 from .util import SOURCE, SandboxError, program, write
 
@@ -163,9 +162,21 @@ def reboot(cluster: Cluster, nodes: list[Node]) -> None:
         slurm.start_slurmd(cluster, each, booted=True)
 
 
+def _end_orphans(cluster: Cluster) -> None:
+    """Ends what can still be traced to a sandbox that lost its supervisor."""
+    pids = node.stuck(cluster, cluster.nodes)
+    for mark in (processes.SERVICE_MARK, processes.ON_MARK):
+        for pid in processes.marked(mark, cluster.dir):
+            pids += [pid, *processes.descendants(pid, frozenset())]
+    for pid in pids:
+        processes.send(pid)
+
+
 def down(cluster: Cluster) -> None:
-    with suppress(control.NotRunning):
+    try:
         control.ask(cluster, "quit")
+    except control.NotRunning:
+        _end_orphans(cluster)
     shutil.rmtree(cluster.dir)
 
 

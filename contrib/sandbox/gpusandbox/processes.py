@@ -6,6 +6,11 @@ import signal
 from pathlib import Path
 from typing import Iterator
 
+# Marks for what is not below the supervisor: the commands of `sandbox on`,
+# and the services of a supervisor that was killed.
+ON_MARK = "SANDBOX_ON"
+SERVICE_MARK = "SANDBOX_SERVICE"
+
 
 def _read_all(name: str) -> Iterator[tuple[int, bytes]]:
     for pid in filter(str.isdigit, os.listdir("/proc")):
@@ -37,9 +42,9 @@ def stand_ins(homes: list[Path]) -> list[int]:
             and os.path.dirname(line.split(b"\0")[1]) in folders]
 
 
-def started_on_nodes(folder: Path) -> list[int]:
-    """What `sandbox on` has left running: it is not the supervisor's."""
-    mark = b"\0SANDBOX_ON=" + bytes(folder) + b"\0"
+def marked(variable: str, folder: Path) -> list[int]:
+    """The processes whose environment has variable set to folder."""
+    mark = os.fsencode(f"\0{variable}={folder}\0")
     return [pid for pid, environment in _read_all("environ")
             if mark in b"\0" + environment]
 

@@ -57,6 +57,7 @@ class Supervisor:
     def do_start(self, name: str, argv: list[str],
                  env: dict[str, str]) -> None:
         if name not in self.services:
+            env[processes.SERVICE_MARK] = str(self.cluster.dir)
             with open(self.cluster.dir / "log" / f"{name}.log", "ab") as log:
                 self.services[name] = spawn(
                     argv, env, {1: log.fileno(), 2: log.fileno()})
@@ -106,7 +107,7 @@ class Supervisor:
         deadline = time.monotonic() + 20
         while doomed := (processes.descendants(os.getpid(), spared)
                          + processes.stand_ins(homes)
-                         + processes.started_on_nodes(cluster.dir)):
+                         + processes.marked(processes.ON_MARK, cluster.dir)):
             if time.monotonic() > deadline:
                 raise TimeoutError(f"processes {doomed} will not end")
             self.do_kill(doomed)
