@@ -143,6 +143,8 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ $(node_file gpu01 uptime) == '172800.00 '* ]]
     sandbox break gpu01 xid=79 2 --age 1000
     sandbox break gpu01 sxid
+    sandbox mend gpu01 ecc
+    sandbox mend gpu01 sxid --keep-log
     run -0 sandbox on gpu01 dmesg
     [[ ${lines[2]} == '[172801.000000] NVRM: Xid (PCI:0000:5b:00): 79, '* ]]
     [[ ${lines[3]} == '[173803.000000] nvidia-nvswitch0: SXid '* ]]

@@ -61,7 +61,7 @@ class Simulation:
     def mend(self, name: Optional[str], keep_log: bool) -> None:
         self.state.faults = [injected for injected in self.state.faults
                              if name and injected.name != name]
-        if not keep_log:
+        if not keep_log and (not name or FAULTS[name].messages):
             write(self.home / "kernel.log", kernel.BOOT)
             for injected in self.state.faults:
                 self._log(injected)
