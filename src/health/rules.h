@@ -22,3 +22,6 @@ gboolean rules_needs_boot(const char *code);
 
 /* The usual remedy for this code; none for a code that is not built in. */
 Remedy rules_remedy(const char *code);
+
+/* The default severity for this code; SEVERITY_IGNORE for a code that is not built in. */
+Severity rules_severity(const char *code);

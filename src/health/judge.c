@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Applies what is common to all rules: the site's severities, the grace after boot, outcomes. */
+#include "health/judge.h"
+
+/* For each rule and severity: a log full of distinct events must not make an endless report. */
+#define MAX_FINDINGS 64
+
+static const char *const usual_advice[] = {
+    [REMEDY_NONE] = NULL,
+    [REMEDY_RESET] = "reset the GPU or reboot the node",
+    [REMEDY_REBOOT] = "reboot the node",
+    [REMEDY_REPLACE] = "have the GPU serviced or replaced",
+    [REMEDY_RESTART_SERVICE] = "check and restart nvidia-fabricmanager",
+};
+
+void judge_unknown(Judge *judge, const char *why)
+{
+    if (!judge->unknown)
+        judge->unknown = why;
+}
+
+gboolean judge_are_twins(const Gpu *gpu, const Gpu *other)
+{
+    return gpu != other && gpu->model && g_strcmp0(gpu->model, other->model) == 0;
+}
+
+static gboolean is_booting(const Judge *judge)
+{
+    double uptime_s = judge->snapshot->uptime_s;
+
+    return uptime_s >= 0 && uptime_s < judge->criteria->boot_grace_s;
+}
+
+static void append_name(GString *message, const GpuId *gpu)
+{
+    if (gpu->index >= 0 && gpu->pci)
+        g_string_append_printf(message, "GPU %d (%s) ", gpu->index, gpu->pci);
+    else if (gpu->index >= 0)
+        g_string_append_printf(message, "GPU %d ", gpu->index);
+    else if (gpu->pci)
+        g_string_append_printf(message, "GPU %s ", gpu->pci);
+    else
+        g_string_append(message, "a GPU ");
+}
+
+static char *cause_of(const Sign *sign)
+{
+    if (sign->gpu && sign->gpu->pci)
+        return g_strdup_printf("%s at %s", sign->cause, sign->gpu->pci);
+    return g_strdup(sign->cause);
+}
+
+static const char *advice_for(const Rule *rule, const Sign *sign)
+{
+    if (sign->advice)
+        return sign->advice;
+    if (sign->remedy != REMEDY_NONE)
+        return usual_advice[sign->remedy];
+    return rule->advice ? rule->advice : usual_advice[rule->remedy];
+}
+
+static Finding *make_finding(const Rule *rule, const Sign *sign, Severity severity,
+                             const char *what)
+{
+    Remedy remedy = sign->remedy != REMEDY_NONE ? sign->remedy : rule->remedy;
+    Finding *finding = finding_new(rule->code, severity, remedy);
+    GString *message = g_string_new(NULL);
+    const char *advice = advice_for(rule, sign);
+
+    if (sign->gpu) {
+        gpu_id_copy(&finding->gpu, sign->gpu);
+        append_name(message, sign->gpu);
+    }
+    g_string_append(message, what);
+    if (advice)
+        g_string_append_printf(message, "; %s", advice);
+    finding->message = g_string_free(message, FALSE);
+    finding->cause = cause_of(sign);
+    finding->evidence = g_strdup(sign->evidence);
+    finding->needs_boot = (rule->traits & RULE_NEEDS_BOOT) != 0;
+    return finding;
+}
+
+static void excuse_as_booting(Judge *judge, const Sign *sign)
+{
+    g_autofree char *cause = cause_of(sign);
+
+    judge_unknown(judge, "the node has only just booted");
+    if (!judge->verdict->unknown) {
+        judge->verdict->unknown = g_strdup_printf("booted %d s ago, within boot_grace_s: %s",
+                                                  (int)judge->snapshot->uptime_s, cause);
+    }
+}
+
+void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
+{
+    const Rule *rule = judge->rule;
+    Severity severity = rule->severity;
+    gboolean chosen = criteria_get_severity(judge->criteria, rule->code, &severity);
+    g_autofree char *what = NULL;
+    Finding *finding = NULL;
+    va_list arguments;
+
+    if (sign->setting)
+        criteria_get_severity(judge->criteria, sign->setting, &severity);
+    if (sign->at_most != SEVERITY_IGNORE)
+        severity = MIN(severity, sign->at_most);
+    if (severity == SEVERITY_IGNORE)
+        return;
+    if (severity == SEVERITY_FAULT && (rule->traits & RULE_BOOT_GRACE) && is_booting(judge)) {
+        excuse_as_booting(judge, sign);
+        return;
+    }
+
+    judge->failed = TRUE;
+    if (severity >= SEVERITY_WARNING && (rule->traits & RULE_BLINDS))
+        judge->blinded = TRUE;
+    if (judge->reported[severity]++ >= MAX_FINDINGS)
+        return;
+    va_start(arguments, format);
+    what = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    finding = make_finding(rule, sign, severity, what);
+    finding->escalates = (rule->traits & RULE_ESCALATES) && !chosen;
+    g_ptr_array_add(judge->verdict->findings, finding);
+}
+
+GpuAnswer judge_flag(Judge *judge, const Gpu *gpu, Flag flag, const char *cause,
+                     const char *evidence, const char *what)
+{
+    if (flag == FLAG_YES)
+        judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id, .evidence = evidence }, "%s",
+                     what);
+    return flag == FLAG_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
+}
+
+/* Why a GPU's missing reading may hide something; NULL if its model just has no such reading. */
+static const char *why_it_matters(const GPtrArray *gpus, const GpuAnswer *answers, const Gpu *gpu)
+{
+    if (gpu->state != GPU_READ)
+        return "a GPU gave no readings";
+    if (gpu->mig == FLAG_YES)
+        return "not reported in MIG mode";
+    for (guint i = 0; i < gpus->len; i++) {
+        if (answers[i] == GPU_JUDGED && judge_are_twins(gpu, gpus->pdata[i]))
+            return "not reported by one GPU";
+    }
+    return NULL;
+}
+
+static void judge_each_gpu(Judge *judge)
+{
+    const GPtrArray *gpus = judge->snapshot->gpus;
+    g_autofree GpuAnswer *answers = g_new0(GpuAnswer, gpus->len);
+    gboolean any_judged = FALSE;
+
+    for (guint i = 0; i < gpus->len; i++) {
+        const Gpu *gpu = gpus->pdata[i];
+        gboolean has_readings = gpu->state != GPU_UNREAD && gpu->state != GPU_UNREACHABLE;
+
+        answers[i] = has_readings ? judge->rule->judge_gpu(judge, gpu) : GPU_NO_READING;
+        any_judged = any_judged || answers[i] == GPU_JUDGED;
+    }
+    for (guint i = 0; i < gpus->len; i++) {
+        if (answers[i] == GPU_NO_READING)
+            judge_unknown(judge, why_it_matters(gpus, answers, gpus->pdata[i]));
+    }
+    if (!any_judged)
+        judge_unknown(judge, "no GPU reports it");
+}
+
+void judge_rule(Judge *judge, const Rule *rule)
+{
+    RuleOutcome outcome = { rule->code, OUTCOME_PASS, NULL };
+
+    judge->rule = rule;
+    judge->failed = FALSE;
+    judge->unknown = NULL;
+    for (guint i = 0; i < G_N_ELEMENTS(judge->reported); i++)
+        judge->reported[i] = 0;
+
+    if (judge->snapshot->in_job) {
+        judge_unknown(judge, "the probe ran inside a job");
+    } else {
+        if (rule->judge_node)
+            rule->judge_node(judge);
+        if (rule->judge_gpu)
+            judge_each_gpu(judge);
+    }
+
+    if (judge->failed)
+        outcome.outcome = OUTCOME_FAIL;
+    else if (judge->unknown)
+        outcome = (RuleOutcome){ rule->code, OUTCOME_UNKNOWN, judge->unknown };
+    g_array_append_val(judge->verdict->outcomes, outcome);
+}
