@@ -272,6 +272,19 @@ static char *finding_key(const char *key, const char *const *codes)
     return g_strdup_printf("xid.%u", (guint)xid);
 }
 
+static gboolean refuse_finding(const Loader *loader, const Place *place, const IniEntry *entry,
+                               const char *const *codes, GError **error)
+{
+    const char *digits = strpbrk(entry->key, G_CSET_DIGITS);
+    g_autofree char *xid =
+        digits ? g_strdup_printf("xid.%.*s", (int)MIN(strspn(digits, G_CSET_DIGITS), 3), digits)
+               : g_strdup("xid.N");
+    gboolean is_xid = g_regex_match_simple("^(xid\\.|(xid)?[-_ ]?[0-9])", entry->key, 0, 0);
+
+    return refuse_key(loader, place, entry,
+                      is_xid || !*codes ? (const char *const[]){ xid, NULL } : codes, error);
+}
+
 static gboolean read_findings(Loader *loader, const char *const *built_in, GError **error)
 {
     const IniSection *section = g_hash_table_lookup(loader->seen, TABLE_FINDINGS);
@@ -284,7 +297,6 @@ static gboolean read_findings(Loader *loader, const char *const *built_in, GErro
         g_ptr_array_add(list, (gpointer)*built_in);
     for (guint i = 0; i < settings->checks->len; i++)
         g_ptr_array_add(list, ((SiteCheck *)settings->checks->pdata[i])->code);
-    g_ptr_array_add(list, "xid.NUMBER");
     g_ptr_array_add(list, NULL);
     for (guint i = 0; section && i < section->entries->len; i++) {
         const char *const *codes = (const char *const *)list->pdata;
@@ -294,7 +306,7 @@ static gboolean read_findings(Loader *loader, const char *const *built_in, GErro
         if (!key && ini_is_referred_to(loader->ini, entry->key))
             continue;
         if (!key)
-            return refuse_key(loader, &place, entry, codes, error);
+            return refuse_finding(loader, &place, entry, codes, error);
         if (g_hash_table_contains(settings->findings, key))
             return ini_fail(loader->ini, entry->line, error, "duplicate key %s", key);
         if (!read_entry(loader, &place, &table_severity, key, entry, error))

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A new setting is a field in model/settings.h, a row here, and its lines in the man page and the
- * example, which a test holds to this table. */
+/*
+ * A new setting is a field in model/settings.h, a row here, and its lines in the man page and the
+ * example, which a test holds to this table.
+ */
 #include "config/table.h"
 
 #include <stddef.h>
@@ -45,7 +47,7 @@ const Setting table_rows[] = {
     SET(ssh, port,                    NUMBER, "22", RANGE(1, 65535)),
     SET(ssh, known_hosts,             PATH,   NULL),
     SET(ssh, host_key_checking,       CHOICE, "accept-new", .choices = host_key_choices),
-    SET(ssh, key_exchange,            LIST, NULL),
+    SET(ssh, key_exchange,            LIST,   NULL),
     SET(ssh, connect_timeout_s,       NUMBER, "10", RANGE(1, HOUR_S)),
     SET(ssh, fanout,                  NUMBER, "64", RANGE(1, 4096)),
 
@@ -103,8 +105,8 @@ const Setting table_rows[] = {
     EXPECT(nvlinks, expect.nvlinks,                     NUMBER,   NULL, RANGE(0, 256)),
     EXPECT(pcie_width, expect.pcie_width,               NUMBER,   NULL, RANGE(1, 32)),
     EXPECT(max_temperature_c, expect.max_temperature_c, NUMBER,   NULL, RANGE(1, 150)),
-    EXPECT(driver_version, expect.driver_version,       LIST, NULL),
-    EXPECT(vbios_version, expect.vbios_version,         LIST, NULL),
+    EXPECT(driver_version, expect.driver_version,       LIST,     NULL),
+    EXPECT(vbios_version, expect.vbios_version,         LIST,     NULL),
 
     CHECK(command,   SCRIPT, NULL),
     CHECK(timeout_s, NUMBER, "30", RANGE(1, DAY_S)),

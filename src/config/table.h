@@ -37,10 +37,10 @@ typedef enum {
 typedef struct {
     const char *section;
     const char *key;
-    SettingType type;
     /* Of its field: in an ExpectGroup or a SiteCheck for their sections, else in Settings. */
     gsize offset;
     const char *fallback; /* the default, as a file would spell it; NULL leaves the field alone */
+    SettingType type;
     int min;
     int max;
     guint flags;

@@ -221,10 +221,22 @@ static gboolean read_sender(const Value *value, GError **error)
     return store_string(value, g_strdup(value->text));
 }
 
-/* Blanks within a line are left for whoever expands the list. */
+static char *replace_all(const char *pattern, const char *text, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    char *result = g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
+
+    return result ? result : g_strdup(text);
+}
+
+/*
+ * Blanks within a line are left for whoever expands the list. gpu_checker.py ran on with quotes or
+ * a remark in an item, which then matched no node, so they are dropped and not refused.
+ */
 static gboolean read_hosts(const Value *value, GError **error G_GNUC_UNUSED)
 {
-    g_auto(GStrv) items = text_split(value->text, ",\n");
+    g_autofree char *names = replace_all("(?<![^\\s,])[#;][^,\\n]*|[\"']", value->text, "");
+    g_auto(GStrv) items = text_split(names, ",\n");
     GString *joined = g_string_new(NULL);
 
     for (char **item = items; *item; item++) {
@@ -242,25 +254,20 @@ static gboolean read_list(const Value *value, GError **error G_GNUC_UNUSED)
 }
 
 /* gpu_checker.py's partitions went through a shell, which took quotes away. */
-static gboolean read_words(const Value *value, GError **error G_GNUC_UNUSED)
+static gboolean read_words(const Value *value, GError **error)
 {
+    if (has_remark(value->text))
+        return refuse(value, value->text, "a list of names", NULL, error);
     return store_list(value, text_split(value->text, LIST_SEPARATORS "\"'"));
-}
-
-static char *replace_all(const char *pattern, const char *text, const char *replacement)
-{
-    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
-    char *result = g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
-
-    return result ? result : g_strdup(text);
 }
 
 /* So did its recipients, where # also began a comment. */
 static gboolean read_recipients(const Value *value, GError **error)
 {
     g_autofree char *listed = replace_all("(?<!\\S)#.*", value->text, "");
-    g_autofree char *unnamed = replace_all(
-        "(?<![^\\s,;])(?:\"[^\"]*+\"\\h*+|[^\\s,;<>@\"]++\\h*+){0,9}<([^<>]*+)>", listed, " \\1 ");
+    g_autofree char *unnamed =
+        replace_all("(?<![^\\s,;])(?:\"[^\"]*+\"\\h*+|[^\\s,;<>@\"]++\\h*+){0,9}<([^<>\\s]*+)>",
+                    listed, " \\1 ");
     g_autofree char *bare = replace_all("(?<![^\\s,])'|'(?![^\\s,])|\"|(?<=\\S);", unnamed, " ");
     g_auto(GStrv) words = text_split(bare, LIST_SEPARATORS);
 

@@ -7,3 +7,7 @@ libchecker_a_SOURCES += \
 	src/util/log.c src/util/log.h \
 	src/util/smtp.c src/util/smtp.h \
 	src/util/transfer.c src/util/transfer.h
+
+check_PROGRAMS += tests/unit/log-test tests/unit/mail-test
+tests_unit_log_test_SOURCES = tests/unit/log-test.c tests/unit/scratch.h
+tests_unit_mail_test_SOURCES = tests/unit/mail-test.c tests/unit/scratch.h

@@ -27,8 +27,8 @@ static gboolean is_letter(char c)
     return g_ascii_isalpha(c) || (guchar)c >= 0x80;
 }
 
-/* Whether `at` starts @name, #channel, ~channel, ](url), ://host, mailto:x or .com. */
-static gboolean starts_markup(const char *text, const char *at)
+/* Whether `at` starts @name, #channel, ~channel, ](url), ://host or .com. */
+static gboolean starts_markup(const char *at)
 {
     switch (*at) {
     case '@':
@@ -37,10 +37,9 @@ static gboolean starts_markup(const char *text, const char *at)
     case '~':
         return is_letter(at[1]);
     case ']':
-        return at[1] == '(' || at[1] == '[' || at[1] == ':';
+        return at[1] == '(';
     case ':':
-        return at[1] == '/' || (at - text >= 3 && is_letter(at[-1]) && is_letter(at[-2]) &&
-                                is_letter(at[-3]) && g_ascii_isgraph(at[1]));
+        return at[1] == '/';
     case '.':
         return is_letter(at[1]) && is_letter(at[2]);
     default:
@@ -62,7 +61,7 @@ static gboolean add_escaped(GString *out, const char *text, gsize limit)
             g_string_append(out, "&gt;");
         else
             g_string_append_unichar(out, *at == '`' ? '\'' : g_utf8_get_char(at));
-        if (starts_markup(text, at))
+        if (starts_markup(at))
             g_string_append(out, ZERO_WIDTH_SPACE);
     }
     return !*at;

@@ -109,7 +109,7 @@ static gboolean resolve(const char *path, Target *target, GError **error)
 
         /* Opened anew, these would fail on the journal's socket and overwrite a plain file. */
         if (g_strv_contains(streams, rest)) {
-            target->stream = STDOUT_FILENO + text_index(streams, rest);
+            target->stream = strcmp(rest, streams[0]) == 0 ? STDOUT_FILENO : STDERR_FILENO;
             return TRUE;
         }
         take_name(target, &rest);

@@ -37,6 +37,7 @@ typedef struct {
     const char *subject;      /* what the next reply is about; NULL if it does not matter */
     GString *reply;           /* its lines so far */
     char *complaint;          /* the last refusal, as a sentence */
+    gboolean greeted;
     gboolean logged_in;
     gboolean stopped_at_recipient;
 } Dialogue;
@@ -83,6 +84,7 @@ static void hear_reply(Dialogue *dialogue, const char *reply)
         dialogue->subject == about_recipient && dialogue->accepted < dialogue->left->len;
     const char *address = of_recipient ? dialogue->left->pdata[dialogue->accepted] : NULL;
 
+    dialogue->greeted = TRUE;
     dialogue->logged_in |= g_str_has_prefix(reply, "235");
     if (refused && dialogue->subject) {
         g_free(dialogue->complaint);
@@ -193,8 +195,8 @@ static const char *advice(const EmailSettings *settings, const Dialogue *dialogu
         return "the password is sent only over TLS";
     if (result == CURLE_SSL_CONNECT_ERROR && settings->smtp_is_ssl)
         return "for a port that uses STARTTLS, set smtp_is_ssl = false";
-    if (result == CURLE_OPERATION_TIMEDOUT && !settings->smtp_is_ssl && settings->smtp_port == 465)
-        return "this port usually needs smtp_is_ssl = true";
+    if (result == CURLE_OPERATION_TIMEDOUT && !settings->smtp_is_ssl && !dialogue->greeted)
+        return "no greeting came; a port that starts with TLS needs smtp_is_ssl = true";
     if (result == CURLE_SEND_ERROR && settings->smtp_user && !dialogue->logged_in)
         return "the server offered no login";
     return NULL;

@@ -1,0 +1,319 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What files mean, what their errors say, and which file is read. */
+#include <unistd.h>
+
+#include "config/config.h"
+#include "model/node.h"
+#include "scratch.h"
+
+static const char *const codes[] = { "gpu-lost", "smi-hang", NULL };
+
+static Settings *load(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    Settings *settings = NULL;
+
+    scratch_write("f.ini", text);
+    settings = config_load("f.ini", 0, codes, &error);
+    g_assert_no_error(error);
+    return settings;
+}
+
+static void assert_list(char **list, const char *expected)
+{
+    g_autofree char *joined = list ? g_strjoinv("|", list) : NULL;
+
+    g_assert_cmpstr(joined, ==, expected);
+}
+
+static void assert_refused(const char *path, ConfigFlags flags, const char *part)
+{
+    g_autoptr(GError) error = NULL;
+
+    g_assert_null(config_load(path, flags, codes, &error));
+    assert_contains(error->message, part);
+    g_assert_null(strstr(error->message, "hunter"));
+}
+
+static void test_defaults(void)
+{
+    g_autoptr(Settings) settings = load("");
+
+    g_assert_null(settings->nodes.partitions);
+    g_assert_cmpuint(settings->nodes.states_to_check, ==, NODE_ALLOCATED | NODE_MIXED | NODE_IDLE);
+    g_assert_cmpuint(settings->nodes.states_not_to_check, ==, NODE_DRAIN);
+    g_assert_cmpstr(settings->ssh.user, ==, "root");
+    g_assert_cmpint(settings->ssh.fanout, ==, 64);
+    g_assert_true(g_str_has_prefix(settings->email.from, "gpu-checker@"));
+    g_assert_null(settings->logger.info_filename);
+    g_assert_true(settings->logger.do_print);
+    g_assert_cmpstr(settings->misc.state_dir, ==, LOCALSTATEDIR "/lib/gpu-checker");
+    g_assert_true(settings->drain.max_drained_nodes.is_percent);
+    g_assert_cmpfloat(settings->drain.max_drained_nodes.value, ==, 10);
+    g_assert_null(settings_origin(settings, "ssh", "user"));
+}
+
+static void test_old_file(void)
+{
+    g_autoptr(Settings) settings = load(
+        "\xef\xbb\xbf[DEFAULT]\r\nkeyfile = /keys\r\nunused = 5%\r\nbackup_count = 010\r\n"
+        "[nodes] # which\r\nStates_To_Check: IDLE,\r\n  mixed\r\n  down\r\n"
+        "states_not_to_check =\r\npartitions_to_check = \"a,b\"\r\n"
+        "include_nodes =\r\n\tgpu[01,\r\n\t03] ,\r\n# gpu2\r\n\r\n\tGPU4 # not "
+        "gpu6\r\n\t\"gpu5\"\r\n"
+        "[ssh]\r\nid = a#b;c\r\nkeyfilename = %(keyfile)s/%(id)s\r\n"
+        "[email]\r\nenabled = Y\r\nto = a@x b@y,root # us\r\nfrom = \"Ops\" <o@x>\r\n"
+        "signature = 100%% ; \"up\"\\nOps\r\n  from: us\r\n"
+        "[logger]\r\ninfo_filename = a.log\r\nmax_filesize_megabytes = -1\r\n"
+        "[misc]\r\ncheck_timeout_s = +1_0\r\npost_check_wait_time_s = 60\r\ndo_drain_nodes = t");
+    g_autofree char *log = scratch_path("a.log");
+    g_autofree char *origin = scratch_path("f.ini:6");
+
+    g_assert_cmpuint(settings->nodes.states_to_check, ==, NODE_IDLE | NODE_MIXED | NODE_DOWN);
+    g_assert_cmpstr(settings_origin(settings, "nodes", "states_to_check"), ==, origin);
+    g_assert_cmpuint(settings->nodes.states_not_to_check, ==, 0);
+    assert_list(settings->nodes.partitions, "a|b");
+    g_assert_cmpstr(settings->nodes.include, ==, "gpu[01,03],GPU4,gpu5");
+    g_assert_cmpstr(settings->ssh.keyfile, ==, "/keys/a#b;c");
+    assert_list(settings->email.to, "a@x|b@y|root");
+    g_assert_cmpstr(settings->email.from, ==, "\"Ops\" <o@x>");
+    g_assert_cmpstr(settings->email.signature, ==, "100% ; \"up\"\nOps\nfrom: us");
+    g_assert_cmpstr(settings->logger.info_filename, ==, log);
+    g_assert_cmpint(settings->logger.max_filesize_megabytes, ==, 0);
+    g_assert_cmpint(settings->logger.backup_count, ==, 10);
+    g_assert_cmpint(settings->misc.check_timeout_s, ==, 10);
+    g_assert_true(settings->misc.do_drain_nodes);
+}
+
+static void test_empty_and_unread_values(void)
+{
+    g_autoptr(Settings) settings =
+        load("[DEFAULT]\nenabled = no\nreboot = true\n[nodes]\npartitions_to_check =\n"
+             "exclude_nodes = ,\n[ssh]\nuser =\nkeyfilename =\n"
+             "[email]\nto = <fill in>\nfrom = your address\nsignature = %(nobody)s\n");
+
+    assert_list(settings->nodes.partitions, "");
+    g_assert_null(settings->nodes.exclude);
+    g_assert_cmpstr(settings->ssh.user, ==, "root");
+    g_assert_null(settings->ssh.keyfile);
+    g_assert_null(settings->email.to);
+    g_assert_true(g_str_has_prefix(settings->email.from, "gpu-checker@"));
+    g_assert_false(settings->resume.reboot);
+}
+
+static void test_new_settings(void)
+{
+    g_autoptr(Settings) settings =
+        load("[SSH]\nkeyfile = ~/k\nhost_key_checking = Off\n"
+             "[probe]\ntransport = command\ncommand = run 'a b' {node}\n  /bin/sh -s\n"
+             "[drain]\nmax_drained_nodes = 2.5 %\n[email]\nsmtp_password = \"#a ;%b\n");
+    g_autofree char *key = g_build_filename(g_get_home_dir(), "k", NULL);
+
+    g_assert_cmpstr(settings->ssh.keyfile, ==, key);
+    g_assert_nonnull(settings_origin(settings, "ssh", "keyfilename"));
+    g_assert_cmpint(settings->ssh.host_key_checking, ==, HOST_KEYS_OFF);
+    g_assert_cmpint(settings->probe.transport, ==, TRANSPORT_COMMAND);
+    assert_list(settings->probe.command, "run|a b|{node}|/bin/sh|-s");
+    g_assert_cmpfloat(settings->drain.max_drained_nodes.value, ==, 2.5);
+    g_assert_cmpstr(settings->email.smtp_password, ==, "\"#a ;%b");
+}
+
+static void test_recipients(void)
+{
+    static const char *const spellings[] = { "a@x,o'b@y",      "a@x; o'b@y;",
+                                             "\"a@x, o'b@y\"", "'a@x' 'o'b@y'",
+                                             "a@x\n  o'b@y,",  "\"Doe, Ann\" <a@x>, Bo B <o'b@y>",
+                                             "a@x Bo <o'b@y>" };
+
+    for (guint i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        g_autofree char *text = g_strconcat("[email]\nenabled = 1\nto = ", spellings[i], NULL);
+        g_autoptr(Settings) settings = load(text);
+
+        assert_list(settings->email.to, "a@x|o'b@y");
+    }
+}
+
+static void test_mail_server(void)
+{
+    static const struct {
+        const char *text;
+        const char *server;
+        int port;
+    } cases[] = {
+        { "[email]\nsmtp_server = m\nsmtp_is_ssl = yes", "m", 465 },
+        { "[email]\nsmtp_server = m\nsmtp_is_ssl = yes\nsmtp_port = 25", "m", 25 },
+        { "[email]\nsmtp_server = m.example.org:587", "m.example.org", 587 },
+        { "[email]\nsmtp_server = fe80::25:1", "fe80::25:1", 25 },
+        { "[email]\nsmtp_server = [::1]:26", "::1", 26 },
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Settings) settings = load(cases[i].text);
+
+        g_assert_cmpstr(settings->email.smtp_server, ==, cases[i].server);
+        g_assert_cmpint(settings->email.smtp_port, ==, cases[i].port);
+    }
+}
+
+static void test_named_sections(void)
+{
+    g_autoptr(Settings) settings =
+        load("[findings]\ncheck-b = fault\nXid.079 = Note\n[check a]\ncommand = date +%s # now\n"
+             "  timeout_s=5 true\n[check:b]\ncommand = b\nfeatures = f, g\n"
+             "[check.c]\ncommand = c\nseverity = note\n[expect all]\ndriver_version = 1.2, 3\n"
+             "[expect big]\nnodes = g[1-2]\nnvlinks = 0\n");
+    SiteCheck **checks = (SiteCheck **)settings->checks->pdata;
+    ExpectGroup **groups = (ExpectGroup **)settings->expect_groups->pdata;
+
+    g_assert_cmpuint(settings->checks->len, ==, 3);
+    g_assert_cmpstr(checks[0]->command, ==, "date +%s # now\ntimeout_s=5 true");
+    g_assert_cmpint(checks[0]->timeout_s, ==, 30);
+    g_assert_cmpint(checks[0]->severity, ==, SEVERITY_WARNING);
+    g_assert_cmpstr(checks[1]->code, ==, "check-b");
+    assert_list(checks[1]->features, "f|g");
+    g_assert_cmpint(checks[2]->severity, ==, SEVERITY_NOTE);
+    g_assert_cmpstr(groups[0]->expect.driver_version, ==, "1.2,3");
+    g_assert_cmpint(groups[0]->expect.nvlinks, ==, -1);
+    g_assert_cmpint(groups[1]->expect.nvlinks, ==, 0);
+    g_assert_nonnull(settings_origin(settings, groups[1]->section, "nodes"));
+    g_assert_true(g_hash_table_lookup(settings->findings, "check-b") ==
+                  GINT_TO_POINTER(SEVERITY_FAULT));
+    g_assert_true(g_hash_table_lookup(settings->findings, "xid.79") ==
+                  GINT_TO_POINTER(SEVERITY_NOTE));
+}
+
+/* A file, and part of its error. No error may show the password, which is hunter2. */
+static const char *const mistakes[][2] = {
+    { "[misc]\n\ndo_drain_node = true",
+      "f.ini:3: unknown key \"do_drain_node\" in [misc]; did you mean do_drain_nodes?" },
+    { "[drain]\ndo_drain_nodes = true", "it is a key of [misc]" },
+    { "[emial]", "f.ini:1: unknown section [emial]; did you mean [email]?" },
+    { "[default]", "did you mean [DEFAULT]?" },
+    { "[ssh x]", "unknown section [ssh x]" },
+    { "[ssh]\n[SSH]", "f.ini:2: duplicate section [ssh]" },
+    { "[ssh]\nkeyfilename = a\nkeyfile = b", "f.ini:3: duplicate key" },
+    { "[misc]\ndo_drain_nodes = ture", "f.ini:2: [misc] do_drain_nodes: \"ture\" is not true or "
+                                       "false; did you mean true?" },
+    { "[misc]\ndo_drain_nodes = true # now", "a comment needs a line of its own" },
+    { "[misc]\ndo_drain_nodes =", "there is no value" },
+    { "[misc]\ncheck_timeout_s = 30s", "\"30s\" is not a whole number" },
+    { "[misc]\ncheck_timeout_s = 1__0", "is not a whole number" },
+    { "[misc]\nstate_dir = \"/a\"", "in quotes" },
+    { "[misc]\nstate_dir = /a ; b", "a comment needs a line of its own" },
+    { "[DEFAULT]\nport = 4294967318\n[ssh]", "f.ini:2: [ssh] port: \"4294967318\" is not a whole "
+                                             "number from 1 to 65535" },
+    { "[ssh]\nhost_key_checking = accept_new", "did you mean accept-new?" },
+    { "[ssh]\nuser = %(usr)s", "%(usr)s names no key" },
+    { "[ssh]\nuser = %(user)s", "in a circle" },
+    { "[nodes]\nstates_to_check = idle,alloc", "is not a node state; did you mean allocated?" },
+    { "[nodes]\nstates_not_to_check = drained", "did you mean drain?" },
+    { "[nodes]\ninclude_nodes =\n exclude_nodes = a", "exclude_nodes is indented" },
+    { "[nodes]\npartitions_to_check = gpu # all", "a comment needs a line of its own" },
+    { "[probe]\ntransport = local", "is not one of ssh, command" },
+    { "[probe]\ntransport = command", "f.ini:2: [probe] transport: this transport needs" },
+    { "[probe]\ncommand = ssh 'a", "left open" },
+    { "[drain]\nmax_drained_nodes = 101%", "a share from 0% to 100%" },
+    { "[drain]\nmax_drained_nodes = 0.1", "a share from 0% to 100%" },
+    { "[email]\nenabled = true\nto =", "f.ini:2: [email] enabled: mail is enabled but has no" },
+    { "[email]\nenabled = 1\nto = -oQ/tmp", "is not a mail address" },
+    { "[email]\nenabled = 1\nto = a@x ; us", "a comment needs a line of its own" },
+    { "[email]\nenabled = 1\nto = a\nfrom = Ops o@x", "or Name <address>" },
+    { "[email]\nenabled = 1\nto = a\nsmtp_user = u", "also needs smtp_password" },
+    { "[email]\nenabled = 1\nto = a\nsmtp_password = hunter2", "also needs smtp_user" },
+    { "[email]\nsmtp_server = m:1\nsmtp_port = 2", "differs from smtp_port" },
+    { "[email]\nsmtp_server = smtp://u:hunter2@m", "not a host name" },
+    { "[email]\nsmtp_pasword = hunter2", "did you mean smtp_password?" },
+    { "[email]\nsmtp_password hunter2", "f.ini:2: expected" },
+    { "[email]\nsmtp_password hunter:2", "f.ini:2: unknown key" },
+    { "[email]\nsmtp_password = %(hunter2)s", "write %% for a %" },
+    { "[email]\nsmtp_port = 25\n smtp_password = hunter2", "smtp_password is indented" },
+    { "[email]\nsmtp_port = 25\n smtp_pasword = hunter2", "takes one line" },
+    { "[email]\nenabled = 1\nsignature = a\n smtp_password = hunter2", "is indented" },
+    { "[report]\nwebhook_url = chat/hunter2", "https://" },
+    { "[findings]\ngpu_lost = note", "did you mean gpu-lost?" },
+    { "[findings]\nxid79 = note", "did you mean xid.79?" },
+    { "[findings]\ncheck-a = note", "unknown key \"check-a\"" },
+    { "[findings]\nxid.79 = warn", "did you mean warning?" },
+    { "[findings]\nxid.79 = note\nxid.079 = fault", "f.ini:3: duplicate key xid.79" },
+    { "[check]", "needs a name" },
+    { "[check a]", "has no command" },
+    { "[check a_B]\ncommand = x", "lower-case letters, digits and dashes" },
+    { "[check a]\ncommand = x\n[check:a]", "f.ini:3: duplicate section [check a]" },
+    { "[expect a]\nnvlink = 4", "in [expect a]; did you mean nvlinks?" },
+};
+
+static void test_mistakes(void)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(mistakes); i++) {
+        scratch_write("f.ini", mistakes[i][0]);
+        assert_refused("f.ini", 0, mistakes[i][1]);
+    }
+}
+
+static void test_unreadable(void)
+{
+    assert_refused("absent.ini", 0, "absent.ini: cannot read the configuration: No such file");
+    assert_refused(".", 0, "is a directory");
+    assert_refused("/dev/zero", 0, "over 1 MiB");
+}
+
+static void assert_chosen(const char *path, ConfigFlags flags, const char *user)
+{
+    g_autoptr(Settings) settings = config_load(path, flags, codes, NULL);
+
+    g_assert_nonnull(settings);
+    g_assert_cmpstr(settings->ssh.user, ==, user);
+}
+
+static void test_search(void)
+{
+    scratch_write("named.ini", "[ssh]\nuser = named");
+    scratch_write("variable.ini", "[ssh]\nuser = variable");
+    scratch_write("gpu_checker_config.ini", "[ssh]\nuser = here");
+    g_setenv("GPU_CHECKER_CONFIG", "variable.ini", TRUE);
+    assert_chosen("named.ini", 0, "named");
+    assert_chosen(NULL, 0, "variable");
+    g_unsetenv("GPU_CHECKER_CONFIG");
+    assert_chosen(NULL, CONFIG_REQUIRED, "here");
+    if (g_file_test(SYSCONFDIR "/gpu-checker.ini", G_FILE_TEST_EXISTS))
+        return;
+    assert_chosen(NULL, CONFIG_NO_WORKING_DIR, "root");
+    assert_refused(NULL, CONFIG_NO_WORKING_DIR | CONFIG_REQUIRED, "no configuration file");
+}
+
+static void test_working_directory_trust(void)
+{
+    static const char name[] = "gpu_checker_config.ini";
+
+    scratch_write(name, "[ssh]\nuser = here");
+    g_chmod(".", 01777);
+    assert_refused(NULL, 0, "its directory is world-writable");
+    g_chmod(".", 0700);
+    g_chmod(name, 0666);
+    assert_refused(NULL, 0, "it is world-writable");
+    assert_chosen(name, 0, "here");
+    g_chmod(name, 0644);
+    if (geteuid() == 0 && chown(name, 1, 1) == 0)
+        assert_refused(NULL, 0, "it belongs to another user");
+    g_assert_cmpint(g_rename(name, "moved.ini"), ==, 0);
+    g_assert_cmpint(symlink("moved.ini", name), ==, 0);
+    assert_refused(NULL, 0, "it is a symbolic link");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_unsetenv("GPU_CHECKER_CONFIG");
+    g_test_add_func("/config/defaults", test_defaults);
+    g_test_add_func("/config/old-file", test_old_file);
+    g_test_add_func("/config/empty-and-unread-values", test_empty_and_unread_values);
+    g_test_add_func("/config/new-settings", test_new_settings);
+    g_test_add_func("/config/recipients", test_recipients);
+    g_test_add_func("/config/mail-server", test_mail_server);
+    g_test_add_func("/config/named-sections", test_named_sections);
+    g_test_add_func("/config/mistakes", test_mistakes);
+    g_test_add_func("/config/unreadable", test_unreadable);
+    g_test_add_func("/config/search", test_search);
+    g_test_add_func("/config/working-directory-trust", test_working_directory_trust);
+    return scratch_run_tests();
+}

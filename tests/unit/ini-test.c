@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The INI reader against Python's configparser, and on what is not INI at all. */
+#include <jansson.h>
+#include <string.h>
+
+#include "config/ini.h"
+
+static void compare_section(Ini *ini, const IniSection *section, json_t *expected, const char *text)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    g_assert_nonnull(expected);
+    json_object_foreach(expected, key, value)
+    {
+        const IniEntry *entry = ini_find(ini, section, key);
+        g_autofree char *found = entry ? ini_expand(ini, section, entry, NULL) : NULL;
+
+        if (!entry || g_strcmp0(found, json_string_value(value)) != 0)
+            g_error("[%s] %s is \"%s\" in:\n%s", section->name, key, found ? found : "?", text);
+    }
+}
+
+/* FALSE if both refuse the file. */
+static gboolean compare_case(json_t *item)
+{
+    const char *text = json_string_value(json_object_get(item, "text"));
+    json_t *sections = json_object_get(item, "sections");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Ini) ini = ini_parse("case", text, strlen(text), &error);
+
+    if (!ini != json_is_null(sections))
+        g_error("%s:\n%s", error ? error->message : "configparser refuses", text);
+    if (!ini)
+        return FALSE;
+    g_assert_cmpuint(ini->sections->len, ==, json_object_size(sections));
+    for (guint i = 0; i < ini->sections->len; i++) {
+        const IniSection *section = ini->sections->pdata[i];
+
+        compare_section(ini, section, json_object_get(sections, section->name), text);
+    }
+    return TRUE;
+}
+
+static void test_configparser(void)
+{
+    g_autofree char *python = g_find_program_in_path("python3");
+    char *argv[] = { python, (char *)g_test_get_filename(G_TEST_DIST, "unit", "ini-cases.py", NULL),
+                     NULL };
+    g_autofree char *output = NULL;
+    json_t *cases = NULL;
+    guint read = 0;
+
+    if (!python) {
+        g_test_skip("there is no python3");
+        return;
+    }
+    g_assert_true(g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, &output, NULL, NULL, NULL));
+    cases = json_loads(output, 0, NULL);
+    for (size_t i = 0; i < json_array_size(cases); i++)
+        read += compare_case(json_array_get(cases, i));
+    g_test_message("%u of %zu files read alike, the rest refused", read, json_array_size(cases));
+    g_assert_cmpuint(read, >, 1000);
+    g_assert_cmpuint(json_array_size(cases) - read, >, 100);
+    json_decref(cases);
+}
+
+static void assert_refused(const char *text, gsize length, const char *pattern)
+{
+    g_autoptr(GError) error = NULL;
+
+    g_assert_null(ini_parse("f", text, length, &error));
+    if (!g_pattern_match_simple(pattern, error->message))
+        g_error("\"%s\" does not match \"%s\"", error->message, pattern);
+}
+#define ASSERT_REFUSED(text, pattern) assert_refused(text, sizeof(text) - 1, pattern)
+
+static void test_not_ini(void)
+{
+    g_autoptr(GString) many = g_string_new("[s]\n");
+
+    ASSERT_REFUSED("\xff\xfe[\0s\0]\0", "f: *UTF-16*");
+    ASSERT_REFUSED("\0[\0s\0]", "f: *UTF-16*");
+    ASSERT_REFUSED("[s]\na = 1\0\n", "f:2: a NUL byte*");
+    ASSERT_REFUSED("[s]\n# caf\xe9\na = caf\xe9\n", "f:3: not UTF-8*");
+    ASSERT_REFUSED("a = 1\n", "f:1: *before the first [section]");
+    ASSERT_REFUSED("[s]\r\n\r\n[t\r\n", "f:3: a section starts with*");
+    ASSERT_REFUSED("[s]\na = 1\nA: 2\n", "f:3: duplicate key a; the first is on line 2");
+    ASSERT_REFUSED("[s]\n[t]\n[s]\n", "f:3: duplicate section [s]; the first is on line 1");
+    for (int i = 0; i < 20000; i++)
+        g_string_append_printf(many, "k%d=\n", i);
+    assert_refused(many->str, many->len, "f:10001: *over 10000*");
+}
+
+static char *expand_first(const char *text, GError **error)
+{
+    g_autoptr(Ini) ini = ini_parse("f", text, strlen(text), NULL);
+    const IniSection *section = ini->sections->pdata[0];
+
+    return ini_expand(ini, section, section->entries->pdata[0], error);
+}
+
+static void test_lone_percent(void)
+{
+    g_autofree char *value = expand_first("[s]\na = 10% %s %( %(b) %%%(b)s %\nb = B", NULL);
+
+    g_assert_cmpstr(value, ==, "10% %s %( %(b) %B %");
+}
+
+static void test_multiplying_references(void)
+{
+    g_autoptr(GString) text = g_string_new("[s]");
+    g_autoptr(GError) error = NULL;
+
+    for (int level = 0; level < 9; level++) {
+        g_string_append_printf(text, "\nk%d = ", level);
+        for (int i = 0; i < 100; i++)
+            g_string_append_printf(text, "%%(k%d)s", level + 1);
+    }
+    g_string_append(text, "\nk9 =\n");
+    g_assert_null(expand_first(text->str, &error));
+    g_assert_nonnull(strstr(error->message, "too much text"));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/ini/configparser", test_configparser);
+    g_test_add_func("/ini/not-ini", test_not_ini);
+    g_test_add_func("/ini/lone-percent", test_lone_percent);
+    g_test_add_func("/ini/multiplying-references", test_multiplying_references);
+    return g_test_run();
+}
