@@ -1,0 +1,274 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "probe/evidence-file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/error.h"
+#include "util/text.h"
+
+#define MAGIC "gpu-checker-evidence"
+enum {
+    FORMAT_VERSION = 1
+};
+
+typedef struct {
+    const char *key;
+    gsize offset; /* in Criteria */
+    gboolean is_text;
+} Field;
+
+static const Field fields[] = {
+    { "gpus", G_STRUCT_OFFSET(Criteria, gpus), FALSE },
+    { "boot_grace_s", G_STRUCT_OFFSET(Criteria, boot_grace_s), FALSE },
+    { "nvlinks", G_STRUCT_OFFSET(Criteria, expect.nvlinks), FALSE },
+    { "pcie_width", G_STRUCT_OFFSET(Criteria, expect.pcie_width), FALSE },
+    { "max_temperature_c", G_STRUCT_OFFSET(Criteria, expect.max_temperature_c), FALSE },
+    { "driver_version", G_STRUCT_OFFSET(Criteria, expect.driver_version), TRUE },
+    { "vbios_version", G_STRUCT_OFFSET(Criteria, expect.vbios_version), TRUE },
+};
+
+/* Like text_append_clean(), but it can be undone. Tabs stay, for the eye. */
+static void append_line(GString *out, const char *key, const char *bytes, gsize length)
+{
+    gsize start = 0;
+
+    g_string_append_printf(out, "%s%s", key, length ? " " : "");
+    for (gsize at = 0; at < length; at++) {
+        if (bytes[at] != '\\' && bytes[at] != '\t')
+            continue;
+        text_append_clean(out, bytes + start, (gssize)(at - start));
+        g_string_append(out, bytes[at] == '\t' ? "\t" : "\\x5c");
+        start = at + 1;
+    }
+    text_append_clean(out, bytes + start, (gssize)(length - start));
+    g_string_append_c(out, '\n');
+}
+
+static void append_text(GString *out, const char *key, const char *value)
+{
+    if (value)
+        append_line(out, key, value, strlen(value));
+}
+
+static void append_criteria(GString *out, const Criteria *criteria)
+{
+    g_autoptr(GList) keys =
+        g_list_sort(g_hash_table_get_keys(criteria->severities), (GCompareFunc)strcmp);
+
+    for (const Field *field = fields; field < fields + G_N_ELEMENTS(fields); field++) {
+        gconstpointer value = (const char *)criteria + field->offset;
+
+        if (field->is_text)
+            append_text(out, field->key, *(char *const *)value);
+        else if (*(const int *)value >= 0)
+            g_string_append_printf(out, "%s %d\n", field->key, *(const int *)value);
+    }
+    for (const GList *key = keys; key; key = key->next) {
+        Severity severity = SEVERITY_IGNORE;
+
+        criteria_get_severity(criteria, key->data, &severity);
+        g_string_append_printf(out, "severity %s %s\n", (char *)key->data, severity_name(severity));
+    }
+}
+
+static void append_section(GString *out, const Section *section)
+{
+    const char *line = section->text->str;
+    const char *end = line + section->text->len;
+
+    g_string_append_printf(out, "section %s %s %d %d\n", section->name,
+                           section_end_name(section->end), section->status, section->elapsed_ms);
+    while (line < end) {
+        const char *newline = memchr(line, '\n', (gsize)(end - line));
+
+        append_line(out, "|", line, (gsize)((newline ? newline : end) - line));
+        line = newline ? newline + 1 : end;
+    }
+}
+
+char *evidence_format(const Evidence *evidence)
+{
+    GString *out = g_string_new(NULL);
+
+    g_string_append_printf(out, MAGIC " %d\n", FORMAT_VERSION);
+    append_text(out, "node", evidence->node);
+    g_string_append_printf(out, "taken %" G_GINT64_FORMAT "\n", evidence->taken);
+    append_text(out, "failure", evidence->failure);
+    append_criteria(out, evidence->criteria);
+    for (guint i = 0; i < evidence->sections->len; i++)
+        append_section(out, evidence->sections->pdata[i]);
+    g_string_append(out, "end\n");
+    return g_string_free(out, FALSE);
+}
+
+static void append_unescaped(GString *out, const char *text)
+{
+    for (; *text; text++) {
+        if (text[0] == '\\' && text[1] == 'x' && g_ascii_isxdigit(text[2]) &&
+            g_ascii_isxdigit(text[3])) {
+            g_string_append_c(
+                out, (char)(g_ascii_xdigit_value(text[2]) << 4 | g_ascii_xdigit_value(text[3])));
+            text += 3;
+        } else {
+            g_string_append_c(out, *text);
+        }
+    }
+}
+
+static gboolean read_text(char **field, const char *value)
+{
+    g_autoptr(GString) raw = g_string_new(NULL);
+
+    append_unescaped(raw, value);
+    g_free(*field);
+    *field = text_clean(raw->str, 4096);
+    return TRUE;
+}
+
+static gboolean read_int(int *field, const char *value)
+{
+    gint64 number = 0;
+
+    if (!g_ascii_string_to_signed(value, 10, -1, G_MAXINT, &number, NULL))
+        return FALSE;
+    *field = (int)number;
+    return TRUE;
+}
+
+static gboolean is_code(const char *word)
+{
+    return *word && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789-.")];
+}
+
+static gboolean read_section(Evidence *evidence, const char *value)
+{
+    g_auto(GStrv) words = g_strsplit(value, " ", 5);
+    Section *section = NULL;
+
+    if (g_strv_length(words) != 4 || !is_code(words[0]) || evidence->sections->len > 1024 ||
+        evidence_section(evidence, words[0]))
+        return FALSE;
+    section = evidence_add(evidence, words[0]);
+    return section_end_parse(words[1], &section->end) && read_int(&section->status, words[2]) &&
+           read_int(&section->elapsed_ms, words[3]);
+}
+
+static gboolean read_severity(Criteria *criteria, const char *value)
+{
+    g_auto(GStrv) words = g_strsplit(value, " ", 2);
+    Severity severity = SEVERITY_IGNORE;
+
+    if (g_strv_length(words) != 2 || !is_code(words[0]) || !severity_parse(words[1], &severity))
+        return FALSE;
+    criteria_set_severity(criteria, words[0], severity);
+    return TRUE;
+}
+
+static gboolean read_line(Evidence *evidence, const char *key, const char *value)
+{
+    GPtrArray *sections = evidence->sections;
+
+    if (g_str_equal(key, "|") && sections->len > 0) {
+        GString *text = ((Section *)sections->pdata[sections->len - 1])->text;
+
+        append_unescaped(text, value);
+        g_string_append_c(text, '\n');
+        return TRUE;
+    }
+    if (g_str_equal(key, "section"))
+        return read_section(evidence, value);
+    if (g_str_equal(key, "severity"))
+        return read_severity(evidence->criteria, value);
+    if (g_str_equal(key, "node"))
+        return read_text(&evidence->node, value);
+    if (g_str_equal(key, "failure"))
+        return read_text(&evidence->failure, value);
+    if (g_str_equal(key, "taken"))
+        return g_ascii_string_to_signed(value, 10, 0, G_MAXINT64, &evidence->taken, NULL);
+    for (const Field *field = fields; field < fields + G_N_ELEMENTS(fields); field++) {
+        gpointer member = G_STRUCT_MEMBER_P(evidence->criteria, field->offset);
+
+        if (g_str_equal(key, field->key))
+            return field->is_text ? read_text(member, value) : read_int(member, value);
+    }
+    return FALSE;
+}
+
+static gboolean check_version(const char *key, const char *value, GError **error)
+{
+    int version = 0;
+
+    if (!g_str_equal(key, MAGIC) || !read_int(&version, value) || version < 1)
+        return error_set(error,
+                         "not evidence: it does not start as `gpu-checker probe` output does");
+    if (version > FORMAT_VERSION)
+        return error_set(error, "evidence of version %d needs a newer gpu-checker; this reads %d",
+                         version, FORMAT_VERSION);
+    return TRUE;
+}
+
+/* Takes a file that a mail program or an editor gave a BOM or CRLF line ends, too. */
+Evidence *evidence_parse(const char *text, gsize length, GError **error)
+{
+    g_autoptr(Evidence) evidence = evidence_new("unnamed");
+    g_autofree char *copy = g_strndup(text, length);
+    char *rest = g_str_has_prefix(copy, "\xef\xbb\xbf") ? copy + 3 : copy;
+
+    for (guint number = 1; rest && (*rest || number == 1); number++) {
+        char *value = strsep(&rest, "\n");
+        const char *key = NULL;
+
+        value[strcspn(value, "\r")] = '\0';
+        key = strsep(&value, " ");
+        if (number == 1) {
+            if (!check_version(key, value ? value : "", error))
+                return NULL;
+        } else if (g_str_equal(key, "end")) {
+            if (!rest || !*g_strchug(rest))
+                return g_steal_pointer(&evidence);
+            error_set(error, "line %u: more follows the end; give one probe a file", number);
+            return NULL;
+        } else if (*key && !read_line(evidence, key, value ? value : "")) {
+            error_set(error, "line %u is damaged", number);
+            return NULL;
+        }
+    }
+    error_set(error, "the evidence is cut short: its last line is not \"end\"");
+    return NULL;
+}
+
+static gboolean read_all(int fd, GString *text, GError **error)
+{
+    char buffer[65536];
+    ssize_t count = 0;
+
+    while ((count = read(fd, buffer, sizeof buffer)) != 0) {
+        if (count < 0 && errno != EINTR)
+            return error_set_errno(error, "cannot read it");
+        g_string_append_len(text, buffer, MAX(count, 0));
+        if (text->len > EVIDENCE_MAX_BYTES)
+            return error_set(error, "over the limit of %d MiB", EVIDENCE_MAX_BYTES >> 20);
+    }
+    return TRUE;
+}
+
+Evidence *evidence_load(const char *path, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    int fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    Evidence *evidence = NULL;
+
+    if (fd < 0) {
+        error_set_errno(error, "%s", path);
+        return NULL;
+    }
+    if (read_all(fd, text, error))
+        evidence = evidence_parse(text->str, text->len, error);
+    close(fd);
+    if (!evidence)
+        g_prefix_error(error, "%s: ", path);
+    return evidence;
+}

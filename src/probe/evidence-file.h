@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Evidence as text that is safe on a terminal, and back. gpu-checker(8) describes the format. */
+#pragma once
+
+#include "model/evidence.h"
+
+#define EVIDENCE_MAX_BYTES (64 << 20)
+
+/* The caller frees it. */
+char *evidence_format(const Evidence *evidence);
+
+/* The caller owns the result; NULL sets an error that names the line. */
+Evidence *evidence_parse(const char *text, gsize length, GError **error);
+
+/* The same from a file or, for "-", from standard input. */
+Evidence *evidence_load(const char *path, GError **error);

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "probe/framing.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+enum {
+    MAX_NOISE_BYTES = 2048,
+    MAX_SECTIONS = 1024,
+    MAX_MARKER_BYTES = 256
+};
+
+Framing *framing_new(const char *node, const char *mark)
+{
+    Framing *framing = g_new0(Framing, 1);
+
+    framing->mark = g_strconcat(mark, " ", NULL);
+    framing->evidence = evidence_new(node);
+    framing->line = g_string_new(NULL);
+    framing->noise = g_string_new(NULL);
+    return framing;
+}
+
+void framing_free(Framing *framing)
+{
+    if (!framing)
+        return;
+    g_free(framing->mark);
+    evidence_free(framing->evidence);
+    g_string_free(framing->line, TRUE);
+    g_string_free(framing->noise, TRUE);
+    g_free(framing);
+}
+
+void framing_add_noise(Framing *framing, const char *bytes, gsize length)
+{
+    GString *noise = framing->noise;
+
+    g_string_append_len(noise, bytes, (gssize)length);
+    if (noise->len > MAX_NOISE_BYTES)
+        g_string_erase(noise, 0, (gssize)(noise->len - MAX_NOISE_BYTES));
+}
+
+static int read_number(const char *word)
+{
+    gint64 number = -1;
+
+    g_ascii_string_to_signed(word, 10, 0, G_MAXINT, &number, NULL);
+    return (int)number;
+}
+
+static void begin_section(Framing *framing, const char *name, const char *limit, gint64 now_ms)
+{
+    Evidence *evidence = framing->evidence;
+
+    if (evidence->sections->len >= MAX_SECTIONS || evidence_section(evidence, name) || !*name ||
+        name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-")])
+        return;
+    framing->open = evidence_add(evidence, name);
+    framing->open_limit_s = MAX(read_number(limit), 0);
+    framing->changed_ms = now_ms;
+}
+
+static void end_section(Framing *framing, const char *how, gint64 now_ms)
+{
+    Section *section = g_steal_pointer(&framing->open);
+
+    section_end_parse(how, &section->end);
+    if (section->end != SECTION_DONE)
+        section->status = -1;
+    else if (section->status < 0)
+        section->end = SECTION_BROKEN;
+    section->elapsed_ms = (int)MIN(now_ms - framing->changed_ms, G_MAXINT);
+    framing->changed_ms = now_ms;
+}
+
+static void take_marker(Framing *framing, const char *text, gsize length, gint64 now_ms)
+{
+    g_autofree char *line = g_strndup(text, MIN(length, MAX_MARKER_BYTES));
+    g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", 3);
+    guint count = g_strv_length(words);
+    Section *open = framing->open;
+
+    /* The probe starts a fresh line for each marker. That line break is not the command's. */
+    if (open && open->text->len > 1 &&
+        g_str_has_suffix(open->text->str + open->text->len - 2, "\n\n"))
+        g_string_truncate(open->text, open->text->len - 1);
+    else if (open && open->text->len == 1)
+        g_string_truncate(open->text, 0);
+
+    if (count == 1 && g_str_equal(words[0], "finish"))
+        framing->finished = TRUE;
+    else if (count == 3 && g_str_equal(words[0], "begin"))
+        begin_section(framing, words[1], words[2], now_ms);
+    else if (count != 3 || !open || !g_str_equal(words[1], open->name))
+        return;
+    else if (g_str_equal(words[0], "status"))
+        open->status = read_number(words[2]);
+    else if (g_str_equal(words[0], "end"))
+        end_section(framing, words[2], now_ms);
+}
+
+static void take_line(Framing *framing, const char *line, gsize length, gint64 now_ms)
+{
+    gsize mark_length = strlen(framing->mark);
+
+    if (length > mark_length && memcmp(line, framing->mark, mark_length) == 0)
+        take_marker(framing, line + mark_length, length - mark_length, now_ms);
+    else if (framing->open)
+        g_string_append_len(framing->open->text, line, (gssize)length);
+    else
+        framing_add_noise(framing, line, length);
+}
+
+void framing_feed(Framing *framing, const char *bytes, gsize length, gint64 now_ms)
+{
+    GString *line = framing->line;
+
+    while (length > 0 && !framing->finished) {
+        const char *newline = memchr(bytes, '\n', length);
+        gsize used = newline ? (gsize)(newline - bytes) + 1 : length;
+
+        if (newline && line->len == 0) {
+            take_line(framing, bytes, used, now_ms);
+        } else {
+            g_string_append_len(line, bytes, (gssize)used);
+            if (newline) {
+                take_line(framing, line->str, line->len, now_ms);
+                g_string_truncate(line, 0);
+            }
+        }
+        bytes += used;
+        length -= used;
+    }
+}
+
+/* A login that is turned away says why last, after any banner. */
+static char *last_words(Framing *framing)
+{
+    g_auto(GStrv) lines = NULL;
+    guint count = 0;
+
+    framing_add_noise(framing, framing->line->str, framing->line->len);
+    lines = text_split(framing->noise->str, "\r\n");
+    count = g_strv_length(lines);
+    return text_clean(count ? g_strstrip(lines[count - 1]) : NULL, 200);
+}
+
+Evidence *framing_close(Framing *framing, const char *cause)
+{
+    Evidence *evidence = g_steal_pointer(&framing->evidence);
+    g_autofree char *clean = text_clean(cause, 500);
+    g_autofree char *words = NULL;
+
+    if (framing->finished)
+        return evidence;
+    if (framing->open) {
+        framing->open->status = -1;
+        evidence->failure = g_strdup_printf("%s (in step %s)", clean, framing->open->name);
+        return evidence;
+    }
+    words = last_words(framing);
+    evidence->failure = *words ? g_strdup_printf("%s: %s", clean, words) : g_strdup(clean);
+    return evidence;
+}

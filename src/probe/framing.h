@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Cuts a probe's output into sections. Only lines that start with the probe's random mark count:
+ *
+ *   MARK begin NAME LIMIT    MARK status NAME N    MARK end NAME HOW    MARK finish
+ *
+ * so a banner or a process name cannot pass for a result, nor a cut connection for a whole one.
+ */
+#pragma once
+
+#include "model/evidence.h"
+
+typedef struct {
+    char *mark;
+    Evidence *evidence;
+    GString *line;  /* the unfinished last line */
+    GString *noise; /* the end of what came outside any section */
+    Section *open;  /* NULL between sections */
+    int open_limit_s;
+    gint64 changed_ms; /* when the last section began or ended */
+    gboolean finished;
+} Framing;
+
+Framing *framing_new(const char *node, const char *mark);
+void framing_free(Framing *framing);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Framing, framing_free)
+
+/* Takes standard output, which arrived at `now_ms`. */
+void framing_feed(Framing *framing, const char *bytes, gsize length, gint64 now_ms);
+
+/* Takes standard error, which can only explain a failure. */
+void framing_add_noise(Framing *framing, const char *bytes, gsize length);
+
+/* Hands over the evidence. Unless the probe had finished, `cause` becomes its failure. */
+Evidence *framing_close(Framing *framing, const char *cause);

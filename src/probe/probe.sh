@@ -1,0 +1,212 @@
+# shellcheck shell=sh disable=SC2154
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# The functions that run on a node. script.c puts these variables before them, and calls after:
+#   mark        a random word that starts each framing line, so that no output can forge one
+#   tag         the process name that marks our own nvidia-smi calls for this node
+#   smi         nvidia-smi's name or path
+#   smi_limit   seconds for each nvidia-smi call, or 0
+#   budget      seconds for everything
+#   xml_awk, kernel_awk   the two filters
+# Lines that hold only a comment are not sent. Nothing here writes to a file.
+
+say() {
+    printf '\n%s %s\n' "$mark" "$*"
+}
+
+start() {
+    exec 2>/dev/null
+    PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+    LC_ALL=C
+    export PATH LC_ALL
+    job='' timer='' reserve=0
+    read -r began _ </proc/uptime
+    trap 'end_tree "$job"; end_tree "$timer"; exit 1' HUP INT PIPE TERM
+}
+
+# Sets state and born (in hundredths of a second after boot) for a process of ours.
+look_at() {
+    read -r stat <"/proc/$1/stat" || return
+    # shellcheck disable=SC2086
+    set -- ${stat##*) }
+    state=$1 born=${20}
+}
+
+# Sets uid to a process's real user.
+owner_of() {
+    while read -r field uid _; do
+        [ "$field" = Uid: ] && return
+    done <"/proc/$1/status"
+    return 1
+}
+
+# Kills a process and its descendants. A tagged shell is only asked to leave, which it does once
+# its nvidia-smi has gone: while the driver holds on to that, the tag tells later probes.
+# Parents are read from "status", where a process's name cannot pass for a field as in "stat".
+end_tree() {
+    [ -n "$1" ] && kill -s STOP "$1" || return
+    # shellcheck disable=SC2013
+    for child in $(grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status); do
+        child=${child#/proc/}
+        end_tree "${child%/*}"
+    done
+    if read -r comm <"/proc/$1/comm" && [ "$comm" = "$tag" ]; then
+        kill -s TERM "$1"
+        kill -s CONT "$1"
+    else
+        kill -s KILL "$1"
+    fi
+}
+
+# Whether an earlier probe's nvidia-smi is still there, past its limit. The tag holds a slash,
+# which no program's file name can, so a user cannot put it on a set-uid process of root's.
+is_stuck() {
+    [ "$smi_limit" -gt 0 ] || return
+    # shellcheck disable=SC2013
+    for tagged in $(grep -lsxF "$tag" /proc/[0-9]*/comm); do
+        tagged=${tagged#/proc/}
+        tagged=${tagged%/*}
+        owner_of self && me=$uid && owner_of "$tagged" && [ "$uid" = "$me" ] || continue
+        now=$(look_at self && echo "$born")
+        look_at "$tagged" && [ "$state" != Z ] && [ $((now - born)) -ge $((smi_limit * 100)) ] &&
+            return
+    done
+    return 1
+}
+
+# Runs a command and reports its status. This and the next are for use in a subshell.
+reported() {
+    "$@" 2>&1
+    status=$?
+    say status "$section" "$status"
+    return "$status"
+}
+
+tagged() {
+    trap 'exit 1' HUP TERM
+    printf %s "$tag" >/proc/self/comm
+    "$@" 2>&1
+    status=$?
+    printf sh >/proc/self/comm
+    say status "$section" "$status"
+    return "$status"
+}
+
+# Ends the input at the status line, even if a child left in the background holds the pipe.
+until_status() {
+    sed "/^$mark status /q"
+}
+
+skip() {
+    say begin "$1" 0
+    say end "$1" "$2"
+    return 1
+}
+
+# step SECTION LIMIT COMMAND...: frames a command, and sets status. Fails if it ran out of time.
+# It never waits for a command past its limit, since a hung driver makes processes unkillable.
+step() {
+    section=$1 limit=$2 late=timeout
+    shift 2
+    read -r now _ </proc/uptime
+    left=$((budget - reserve - ${now%.*} + ${began%.*}))
+    if [ "$limit" -eq 0 ] || [ "$limit" -gt "$left" ]; then
+        limit=$left late=cut
+    fi
+    [ "$limit" -gt 0 ] || skip "$section" cut || return
+    say begin "$section" "$limit"
+    sleep "$limit" >/dev/null &
+    timer=$!
+    look_at "$timer"
+    timer_born=$born
+    {
+        "$@"
+        status=$?
+        # After a long hang, the timer's number may belong to another process.
+        look_at "$timer" && [ "$born" = "$timer_born" ] && kill -s KILL "$timer"
+        exit "$status"
+    } &
+    job=$!
+    if wait "$timer"; then
+        timer=''
+        end_tree "$job"
+        job=''
+        say end "$section" "$late"
+        return 1
+    fi
+    timer=''
+    wait "$job"
+    status=$? job=''
+    say end "$section" 'done'
+}
+
+# GPU_CHECKER_SYSROOT lets a simulated node have its own boot and cgroup.
+probe_host() {
+    say begin host 0
+    proc=${GPU_CHECKER_SYSROOT-}/proc
+    read -r line _ <"$proc/uptime" && echo "uptime=$line"
+    read -r line <"$proc/sys/kernel/random/boot_id" && echo "boot_id=$line"
+    while read -r line; do
+        printf 'cgroup=%s\n' "$line"
+    done <"$proc/self/cgroup"
+    say status host 0
+    say end host 'done'
+}
+
+read_xml() {
+    tagged "$@" | until_status | awk -v mark="$mark" "$xml_awk"
+}
+
+query_each_gpu() {
+    for uuid in $("$smi" -L | sed -n 's/^GPU [0-9]*: .*(UUID: \(GPU-[0-9a-fA-F-]*\))$/\1/p'); do
+        "$smi" -q -x -i "$uuid"
+    done
+    return 0
+}
+
+# Stops at the first call that does not return, so that a hang costs one time limit.
+query_gpus() {
+    smi=$(command -v "$smi") && [ -x "$smi" ] || skip list absent || return
+    ! is_stuck || skip list stuck || return
+    step list "$smi_limit" tagged "$smi" -L || return
+    listed=$status
+    step xml "$smi_limit" read_xml "$smi" -q -x || return
+    step nvlink "$smi_limit" tagged "$smi" nvlink -s || return
+    # One lost GPU hides the others from a query for all.
+    case $listed in
+    15 | 255) step survivors "$smi_limit" read_xml query_each_gpu ;;
+    esac
+}
+
+# Leaves time for the kernel log, which often says why nvidia-smi hung.
+probe_gpus() {
+    reserve=2
+    query_gpus
+    reserve=0
+}
+
+read_kernel_log() {
+    reported dmesg | awk -v mark="$mark" "$kernel_awk"
+}
+
+probe_kernel_log() {
+    command -v dmesg >/dev/null || skip kernel absent || return
+    step kernel "$1" read_kernel_log
+}
+
+# Keeps the last lines, where a tool gives its conclusion.
+run_check() {
+    reported /bin/sh -c "$1" | until_status | awk '
+        { kept[NR % 40] = substr($0, 1, 400) }
+        END { for (n = (NR > 40 ? NR - 39 : 1); n <= NR; n++) print kept[n % 40] }'
+}
+
+# probe_check CODE LIMIT COMMAND
+probe_check() {
+    step "$1" "$2" run_check "$3"
+}
+
+finish() {
+    say finish
+    exit 0
+}

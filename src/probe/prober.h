@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Probes many nodes at once. One poll loop hands requests to at most `fanout` workers, and keeps
+ * every deadline and the cap on output on this side, whatever a node or a library does.
+ */
+#pragma once
+
+#include "model/evidence.h"
+#include "probe/request.h"
+
+#define PROBER_MAX_OUTPUT_BYTES (8 << 20)
+
+typedef struct Prober Prober;
+
+/* What to do with the host key of a node that is seen for the first time. */
+typedef enum {
+    NEW_KEYS_FORGET,
+    NEW_KEYS_KEEP_IF_ABLE,
+    NEW_KEYS_KEEP
+} NewKeys;
+
+/* Called once for each request, and owns the evidence. It may add requests. */
+typedef void (*ProbeDone)(const ProbeRequest *request, Evidence *evidence, gpointer data);
+
+/* Keeps `settings`. NULL sets the error, for keys that cannot be read. */
+Prober *prober_new(const Settings *settings, Transport transport, NewKeys new_keys, GError **error);
+void prober_free(Prober *prober);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_free)
+
+/* Queues a copy of the request. */
+void prober_add(Prober *prober, const ProbeRequest *request);
+
+/* Returns when every request is done and every worker has gone. */
+void prober_run(Prober *prober, ProbeDone done, gpointer data);
+
+/* Runs just this request. The caller owns the evidence. */
+Evidence *prober_run_one(Prober *prober, const ProbeRequest *request);

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What to ask of one node. */
+#pragma once
+
+#include "model/node.h"
+#include "model/settings.h"
+
+typedef enum {
+    PROBE_GPUS = 1 << 0,
+    PROBE_KERNEL_LOG = 1 << 1,
+} ProbeParts;
+
+#define PROBE_HEALTH (PROBE_GPUS | PROBE_KERNEL_LOG)
+
+/* What it points to must outlive the probe. */
+typedef struct {
+    const Node *node;
+    ProbeParts parts;
+    const GPtrArray *checks; /* SiteCheck; may be NULL */
+    int budget_s;            /* for the whole probe; 0 leaves it to the settings */
+    int delay_s;             /* before it starts */
+    gpointer context;        /* the caller's own */
+} ProbeRequest;

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "probe/script.h"
+
+#include <string.h>
+
+extern const char embedded_probe_sh[];
+extern const char embedded_xml_awk[];
+extern const char embedded_kernel_log_awk[];
+
+enum {
+    KERNEL_LOG_LIMIT_S = 30,
+    SPARE_S = 10,
+    SMI_CALLS = 4,
+    TAG_DIGITS = 9, /* a process name has 15 characters */
+};
+
+static int smi_and_checks_s(const Settings *settings, const ProbeRequest *request)
+{
+    gint64 needed_s = (gint64)settings->misc.check_timeout_s * SMI_CALLS;
+
+    for (guint i = 0; request->checks && i < request->checks->len; i++)
+        needed_s += ((const SiteCheck *)request->checks->pdata[i])->timeout_s;
+    return (int)MIN(needed_s, G_MAXINT / 2);
+}
+
+int script_budget_s(const Settings *settings, const ProbeRequest *request)
+{
+    int needed_s = smi_and_checks_s(settings, request) + KERNEL_LOG_LIMIT_S + SPARE_S;
+
+    if (request->budget_s > 0)
+        return request->budget_s;
+    if (settings->misc.check_timeout_s == 0 || settings_origin(settings, "probe", "deadline_s"))
+        return settings->probe.deadline_s;
+    return MAX(settings->probe.deadline_s, needed_s);
+}
+
+static void append_quoted(GString *script, const char *before, const char *value)
+{
+    g_autofree char *quoted = g_shell_quote(value);
+
+    g_string_append_printf(script, "%s%s\n", before, quoted);
+}
+
+static void append_checks(GString *script, const GPtrArray *checks)
+{
+    for (guint i = 0; checks && i < checks->len; i++) {
+        const SiteCheck *check = checks->pdata[i];
+
+        g_string_append_printf(script, "probe_check %s %d", check->code, check->timeout_s);
+        append_quoted(script, " ", check->command);
+    }
+}
+
+char *script_build(const Settings *settings, const ProbeRequest *request, const char *mark)
+{
+    g_autofree char *digest =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, request->node->name, -1);
+    const char *smi = settings->probe.nvidia_smi;
+    /* The braces make the shell read it all first: a script cut short runs nothing. */
+    GString *script = g_string_new("{\n");
+
+    g_string_append_printf(script, "mark=%s tag=gpuck/%.*s smi_limit=%d budget=%d\n", mark,
+                           TAG_DIGITS, digest, settings->misc.check_timeout_s,
+                           script_budget_s(settings, request));
+    append_quoted(script, "smi=", smi ? smi : "nvidia-smi");
+    append_quoted(script, "xml_awk=", embedded_xml_awk);
+    append_quoted(script, "kernel_awk=", embedded_kernel_log_awk);
+    g_string_append(script, embedded_probe_sh);
+    g_string_append(script, "start\nprobe_host\n");
+    if (request->parts & PROBE_GPUS)
+        g_string_append(script, "probe_gpus\n");
+    if (request->parts & PROBE_KERNEL_LOG)
+        g_string_append_printf(script, "probe_kernel_log %d\n", KERNEL_LOG_LIMIT_S);
+    append_checks(script, request->checks);
+    g_string_append(script, "finish\n} </dev/null\n");
+    return g_string_free(script, FALSE);
+}
