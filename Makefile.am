@@ -48,4 +48,5 @@ include src/report/local.mk
 include src/run/local.mk
 include src/store/local.mk
 include src/util/local.mk
+include contrib/local.mk
 include tests/local.mk

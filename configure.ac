@@ -12,6 +12,7 @@ AC_SYS_LARGEFILE
 AC_PROG_SED
 AC_PROG_AWK
 AC_PROG_LN_S
+AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
 AC_PROG_RANLIB
 
@@ -22,11 +23,14 @@ AC_SUBST([WARN_CFLAGS])
 
 AC_ARG_WITH([slurm],
     [AS_HELP_STRING([--with-slurm=PREFIX], [use the Slurm that is installed under PREFIX])])
+slurm_bindir=/usr/bin
 AS_CASE([$with_slurm], [/*], [
+    slurm_bindir=$with_slurm/bin
     CPPFLAGS="$CPPFLAGS -I$with_slurm/include"
     for dir in "$with_slurm/lib64" "$with_slurm/lib"; do
         test -d "$dir" && LDFLAGS="$LDFLAGS -L$dir -Wl,-rpath,$dir"
     done])
+AC_DEFINE_UNQUOTED([SLURM_BINDIR], ["$slurm_bindir"], [Where scontrol is, if not on the PATH.])
 
 dnl Everything that is missing is collected and named at once, with its packages.
 dnl MISSING(what, Debian package, RHEL package)

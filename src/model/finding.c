@@ -64,6 +64,19 @@ Finding *finding_new(const char *code, Severity severity, Remedy remedy)
     return finding;
 }
 
+Finding *finding_copy(const Finding *finding)
+{
+    Finding *copy = finding_new(finding->code, finding->severity, finding->remedy);
+
+    gpu_id_copy(&copy->gpu, &finding->gpu);
+    copy->cause = g_strdup(finding->cause);
+    copy->message = g_strdup(finding->message);
+    copy->evidence = g_strdup(finding->evidence);
+    copy->needs_boot = finding->needs_boot;
+    copy->escalates = finding->escalates;
+    return copy;
+}
+
 void finding_free(Finding *finding)
 {
     if (!finding)

@@ -51,5 +51,6 @@ gboolean gpu_id_is_known(const GpuId *id);
 
 /* A finding about no GPU in particular, with its texts still NULL. */
 Finding *finding_new(const char *code, Severity severity, Remedy remedy);
+Finding *finding_copy(const Finding *finding);
 void finding_free(Finding *finding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_free)

@@ -1,7 +1,10 @@
 libchecker_a_SOURCES += \
+	src/model/case.c src/model/case.h \
 	src/model/criteria.c src/model/criteria.h \
+	src/model/event.c src/model/event.h \
 	src/model/evidence.c src/model/evidence.h \
 	src/model/finding.c src/model/finding.h \
+	src/model/history.c src/model/history.h \
 	src/model/message.c src/model/message.h \
 	src/model/node.c src/model/node.h \
 	src/model/settings.c src/model/settings.h \

@@ -44,6 +44,19 @@ Node *node_new(const char *name)
     return node;
 }
 
+Node *node_copy(const Node *node)
+{
+    Node *copy = g_new(Node, 1);
+
+    *copy = *node;
+    copy->name = g_strdup(node->name);
+    copy->address = g_strdup(node->address);
+    copy->features = g_strdupv(node->features);
+    copy->partitions = g_strdupv(node->partitions);
+    copy->reason = g_strdup(node->reason);
+    return copy;
+}
+
 void node_free(Node *node)
 {
     if (!node)

@@ -38,6 +38,7 @@ typedef enum {
 } NodeState;
 
 #define NODE_BUSY (NODE_ALLOCATED | NODE_MIXED | NODE_COMPLETING)
+#define NODE_OUT (NODE_DRAIN | NODE_DOWN | NODE_FAIL) /* out of service, for a reason */
 #define NODE_REBOOTING (NODE_REBOOT_REQUESTED | NODE_REBOOT_ISSUED)
 
 typedef struct {
@@ -69,6 +70,7 @@ char *node_state_text(guint state);
 
 /* A node that is reached by its name, and of which nothing else is known. */
 Node *node_new(const char *name);
+Node *node_copy(const Node *node);
 void node_free(Node *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_free)
 

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* libslurm's header, and what makes releases 21.08 to 26.05 look alike. For this folder only. */
+#pragma once
+
+#define SLURM_BACKWARD_COMPAT
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+
+#include <glib.h>
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
+typedef hostlist_t *SlurmHostlist;
+#else
+typedef hostlist_t SlurmHostlist;
+#endif
+
+/* Reads slurm.conf. Only for a child process: libslurm exits if it dislikes the file. */
+gboolean cluster_begin(GError **error);
+
+/* Sets the error from the errno of a failed call, and returns NULL. */
+GVariant *cluster_fail(GError **error);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Reads and changes nodes through libslurm, each call in a child process with a deadline. The
+ * error is CHECKER_ERROR_TIMEOUT when Slurm did not answer; a change may then still take effect.
+ */
+#pragma once
+
+#include "model/node.h"
+
+/* The release of libslurm that this was built for, such as "22.05.8". The caller frees it. */
+char *cluster_slurm_version(void);
+
+/* Every Node, in Slurm's order, and the names of all partitions. The caller owns both. */
+GPtrArray *cluster_load_nodes(gint64 deadline_ms, char ***partitions, GError **error);
+
+/* One node, without its partitions. The caller owns it. */
+Node *cluster_load_node(const char *name, gint64 deadline_ms, GError **error);
+
+/* Every running or completing Job that we may see. The caller owns the array. */
+GPtrArray *cluster_load_jobs(gint64 deadline_ms, GError **error);
+
+typedef enum { CHANGE_DRAIN, CHANGE_UNDRAIN, CHANGE_RESUME, CHANGE_REBOOT } ChangeKind;
+
+typedef struct {
+    ChangeKind kind;
+    const char *node;
+    const char *reason; /* for a drain */
+    /* Asked about the node as it is at the last moment, since Slurm has no conditional update. */
+    gboolean (*allowed)(const Node *node, gconstpointer data);
+    gconstpointer data;
+} Change;
+
+/* Gives the node as it was just before, for the caller to free, and says if the change was made. */
+Node *cluster_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error);

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "model/case.h"
+
+const char *action_name(Action action)
+{
+    static const char *const names[] = {
+        [ACTION_NONE] = NULL,
+        [ACTION_DRAINED] = "drained",
+        [ACTION_WOULD_DRAIN] = "would drain",
+        [ACTION_HELD] = "held",
+        [ACTION_LEFT_ALONE] = "left alone",
+        [ACTION_SILENCED] = "silenced",
+        [ACTION_STILL_DRAINED] = "kept out",
+        [ACTION_TESTING] = "testing",
+        [ACTION_REBOOTING] = "rebooting",
+        [ACTION_WOULD_REBOOT] = "would reboot",
+        [ACTION_RESUMED] = "resumed",
+        [ACTION_WOULD_RESUME] = "would resume",
+        [ACTION_FAILED] = "failed",
+    };
+
+    return names[action];
+}
+
+Case *case_new(Node *node)
+{
+    Case *c = g_new0(Case, 1);
+
+    c->node = node;
+    c->history = history_new(node->name);
+    c->events = event_array_new();
+    c->closed = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
+    return c;
+}
+
+void case_free(Case *c)
+{
+    if (!c)
+        return;
+    node_free(c->node);
+    history_free(c->history);
+    g_free(c->skipped);
+    g_clear_pointer(&c->snapshot, snapshot_free);
+    verdict_free(c->verdict);
+    g_free(c->doubt);
+    g_free(c->evidence);
+    g_free(c->test_output);
+    g_free(c->decision.reason);
+    g_free(c->decision.why);
+    g_ptr_array_unref(c->events);
+    g_ptr_array_unref(c->closed);
+    g_free(c);
+}
+
+GPtrArray *case_array_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)case_free);
+}
+
+Result case_result(const Case *c)
+{
+    return c->verdict ? c->verdict->result : RESULT_SKIPPED;
+}
+
+void case_set_action(Case *c, Action action, const char *format, ...)
+{
+    char *why = NULL;
+    va_list args;
+
+    va_start(args, format);
+    if (format)
+        why = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_free(c->decision.why);
+    c->decision.why = why;
+    c->decision.action = action;
+}

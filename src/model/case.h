@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One node on its way through one run: what is known of it, and what is decided. */
+#pragma once
+
+#include "model/history.h"
+#include "model/node.h"
+#include "model/snapshot.h"
+#include "model/verdict.h"
+
+/* What a run did about a node, as the table and the JSON name it. */
+typedef enum {
+    ACTION_NONE,
+    ACTION_DRAINED,
+    ACTION_WOULD_DRAIN,
+    ACTION_HELD,
+    ACTION_LEFT_ALONE,
+    ACTION_SILENCED,
+    ACTION_STILL_DRAINED,
+    ACTION_TESTING,
+    ACTION_REBOOTING,
+    ACTION_WOULD_REBOOT,
+    ACTION_RESUMED,
+    ACTION_WOULD_RESUME,
+    ACTION_FAILED,
+} Action;
+
+typedef enum { TEST_NONE, TEST_RUNNING, TEST_PASSED, TEST_FAILED } TestState;
+
+typedef struct {
+    Act act;      /* what is still to be done */
+    char *reason; /* for a drain */
+    Action action;
+    char *why; /* a few words that go with the action; may be NULL */
+} Decision;
+
+typedef struct {
+    Node *node;
+    History *history; /* never NULL; the policy brings it up to date */
+    char *skipped;    /* why it is not checked; else NULL */
+    gboolean silenced;
+
+    Snapshot *snapshot; /* NULL if it was not probed */
+    Verdict *verdict;   /* NULL if it was not judged */
+    gboolean reached;   /* the probe ran on it */
+    gboolean confirmed; /* two probes showed a fault */
+    char *doubt;        /* the cause of a fault that the second probe did not show */
+    char *evidence;     /* in its saved form, if it is faulty */
+    TestState test;     /* of the incident's open test */
+    char *test_output;
+
+    Decision decision;
+    GPtrArray *events; /* Event, of this run */
+    guint events_saved;
+    GPtrArray *closed; /* Incident, closed in this run */
+} Case;
+
+/* NULL for none. */
+const char *action_name(Action action);
+
+/* Takes the node, and starts with an empty history. */
+Case *case_new(Node *node);
+void case_free(Case *c);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Case, case_free)
+
+/* An empty array that owns its cases. */
+GPtrArray *case_array_new(void);
+
+Result case_result(const Case *c);
+
+/* Sets the action, and its words if `format` is not NULL. */
+void case_set_action(Case *c, Action action, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "model/history.h"
+
+Incident *incident_new(const char *node, Finding *finding, gint64 now)
+{
+    Incident *incident = g_new0(Incident, 1);
+
+    incident->node = g_strdup(node);
+    incident->finding = finding;
+    incident->codes = g_strdup(finding->code);
+    incident->opened = now;
+    return incident;
+}
+
+void incident_free(Incident *incident)
+{
+    if (!incident)
+        return;
+    g_free(incident->node);
+    finding_free(incident->finding);
+    g_free(incident->codes);
+    g_free(incident->reason);
+    g_free(incident->standing);
+    g_free(incident->boot_id);
+    g_free(incident->seen.boot_id);
+    g_free(incident->reboot_from);
+    g_free(incident);
+}
+
+static void gpu_id_free(gpointer id)
+{
+    gpu_id_clear(id);
+    g_free(id);
+}
+
+History *history_new(const char *node)
+{
+    History *history = g_new0(History, 1);
+
+    history->node = g_strdup(node);
+    history->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    history->gpus = g_ptr_array_new_with_free_func(gpu_id_free);
+    return history;
+}
+
+void history_free(History *history)
+{
+    if (!history)
+        return;
+    g_free(history->node);
+    incident_free(history->incident);
+    g_hash_table_unref(history->warnings);
+    g_free(history->settled.boot_id);
+    g_ptr_array_unref(history->gpus);
+    g_free(history);
+}
+
+Streak *history_streak(History *history, const char *key)
+{
+    Streak *streak = g_hash_table_lookup(history->warnings, key);
+
+    if (!streak) {
+        streak = g_new0(Streak, 1);
+        g_hash_table_insert(history->warnings, g_strdup(key), streak);
+    }
+    return streak;
+}
+
+void history_add_gpu(History *history, const GpuId *gpu)
+{
+    GpuId *copy = g_new0(GpuId, 1);
+
+    gpu_id_copy(copy, gpu);
+    g_ptr_array_add(history->gpus, copy);
+}
+
+void silence_free(Silence *silence)
+{
+    g_free(silence->node);
+    g_free(silence->reason);
+    g_free(silence->by);
+    g_free(silence);
+}
+
+void placement_free(Placement *placement)
+{
+    g_free(placement->node);
+    gpu_id_clear(&placement->gpu);
+    g_free(placement);
+}
