@@ -45,11 +45,11 @@ static int count_in_state(const Snapshot *snapshot, GpuState state)
     return count;
 }
 
-/* -L succeeded and seems to list nothing, yet -q -x shows GPUs: it is we who cannot read it. */
+/* -L succeeded with words that are neither GPUs nor an error: it is we who cannot read it. */
 static gboolean list_is_unreadable(const Snapshot *snapshot)
 {
     return snapshot->smi[CALL_LIST].answer == SMI_OK && snapshot->listed_gpus == 0 &&
-           snapshot->smi[CALL_LIST].words && snapshot->gpus->len > 0;
+           snapshot->smi[CALL_LIST].words && snapshot->smi[CALL_XML].answer != SMI_NO_DEVICES;
 }
 
 int coverage_count(const Snapshot *snapshot)

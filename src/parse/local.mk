@@ -9,3 +9,5 @@ libchecker_a_SOURCES += \
 	src/parse/smi-text.c src/parse/smi-text.h \
 	src/parse/smi-xml.c src/parse/smi-xml.h \
 	src/parse/snapshot.c src/parse/snapshot.h
+
+check_PROGRAMS += tests/unit/gres-test

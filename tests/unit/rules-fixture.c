@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "rules-fixture.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/text.h"
+
+char *fixture_gpu_xml(int index)
+{
+    g_autofree char *path = g_test_build_filename(G_TEST_DIST, "fixtures", "gpu.xml", NULL);
+    char *text = NULL;
+
+    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    return g_strdelimit(text, "@", (char)('0' + index));
+}
+
+Section *fixture_put(Evidence *evidence, const char *name, int status, const char *text)
+{
+    Section *section = evidence_section(evidence, name);
+
+    if (!section)
+        section = evidence_add(evidence, name);
+    section->end = SECTION_DONE;
+    section->status = status;
+    g_string_assign(section->text, text);
+    return section;
+}
+
+Evidence *fixture_node(void)
+{
+    Evidence *evidence = evidence_new("gpu01");
+    Section *host = fixture_put(evidence, SECTION_HOST, 0, "uptime=200000.25\n");
+    GString *list = fixture_put(evidence, SECTION_LIST, 0, "")->text;
+    GString *xml = fixture_put(evidence, SECTION_XML, 0, FIXTURE_XML_START)->text;
+    GString *links = fixture_put(evidence, SECTION_NVLINK, 0, "")->text;
+
+    fixture_put(evidence, SECTION_KERNEL, 0, "[    0.000000] Linux version 6.1.0\n");
+    g_string_append(host->text,
+                    "boot_id=" FIXTURE_BOOT_ID "\ncgroup=0::/user.slice/user-0.slice\n");
+    g_string_append(xml, "\t<driver_version>580.65.06</driver_version>\n"
+                         "\t<attached_gpus>4</attached_gpus>\n");
+    for (int i = 0; i < 4; i++) {
+        g_autofree char *gpu = fixture_gpu_xml(i);
+        g_autofree char *heading = g_strdup_printf(
+            "GPU %d: NVIDIA Example 80GB (UUID: GPU-0000000%d-aaaa-bbbb-cccc-dddddddddddd)\n", i,
+            i);
+
+        g_string_append(list, heading);
+        g_string_append(xml, gpu);
+        g_string_append(links, heading);
+        for (int link = 0; link < 4; link++)
+            g_string_append_printf(links, "\t Link %d: 25 GB/s\n", link);
+    }
+    g_string_append(xml, "</nvidia_smi_log>\n");
+
+    evidence->criteria->gpus = 4;
+    evidence->criteria->boot_grace_s = 300;
+    evidence->criteria->expect =
+        (Expectations){ 4, 16, 85, g_strdup("550, 580.65.06"), g_strdup("96.00.74.00.0d") };
+    return evidence;
+}
+
+void fixture_drop_from(Evidence *evidence, const char *name)
+{
+    guint index = 0;
+
+    g_assert_true(g_ptr_array_find(evidence->sections, evidence_section(evidence, name), &index));
+    g_ptr_array_set_size(evidence->sections, (int)index);
+}
+
+static const char *find(const char *text, const char *part)
+{
+    const char *at = strstr(text, part);
+
+    if (!at)
+        g_error("the fixture has no %s", part);
+    return at;
+}
+
+static void splice(GString *text, const char *start, const char *end, const char *new)
+{
+    gssize at = start - text->str;
+
+    g_string_insert(g_string_erase(text, at, end - start), at, new);
+}
+
+void fixture_replace(Evidence *evidence, const char *section, const char *old, const char *new)
+{
+    GString *text = evidence_section(evidence, section)->text;
+    const char *at = find(text->str, old);
+
+    splice(text, at, at + strlen(old), new);
+}
+
+void fixture_set(Evidence *evidence, int gpu, const char *element, const char *content)
+{
+    GString *text = evidence_section(evidence, SECTION_XML)->text;
+    g_autofree char *id = g_strdup_printf("00000000:%dA:00.0", gpu);
+    g_autofree char *open = g_strdup_printf("<%s>", element);
+    g_autofree char *close = g_strdup_printf("</%s>", element);
+    const char *start = find(find(text->str, id), open) + strlen(open);
+
+    splice(text, start, find(start, close), content);
+}
+
+Verdict *fixture_judge(const Evidence *evidence)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_parse(evidence);
+
+    return rules_judge(snapshot, evidence->criteria, NULL);
+}
+
+char *fixture_summary(const Verdict *verdict)
+{
+    GString *summary = g_string_new(result_name(verdict->result));
+
+    for (guint i = 0; i < verdict->findings->len; i++) {
+        const Finding *finding = verdict->findings->pdata[i];
+        g_autofree char *clean = text_clean(finding->message, G_MAXSIZE);
+
+        g_assert_cmpstr(finding->message, ==, clean);
+        g_assert_true(g_regex_match_simple("^[-A-Za-z0-9 .,:_]{1,60}$", finding->cause, 0, 0));
+        g_string_append_printf(summary, " %s:%s", finding->code, severity_name(finding->severity));
+    }
+    return g_string_free(summary, FALSE);
+}
+
+void fixture_expect(const Evidence *evidence, const char *summary)
+{
+    g_autoptr(Verdict) verdict = fixture_judge(evidence);
+    g_autofree char *actual = fixture_summary(verdict);
+
+    g_assert_cmpstr(actual, ==, summary);
+}
+
+const char *const *fixture_awks(void)
+{
+    static const char *const known[] = { "mawk", "gawk --posix", "busybox awk", "original-awk" };
+    static const char *found[G_N_ELEMENTS(known) + 1] = { "awk" };
+    guint count = 0;
+
+    for (guint i = 0; i < G_N_ELEMENTS(known); i++) {
+        g_autofree char *name = g_strndup(known[i], strcspn(known[i], " "));
+        g_autofree char *path = g_find_program_in_path(name);
+
+        if (path)
+            found[count++] = known[i];
+    }
+    return found;
+}
+
+GString *fixture_run_awk(const char *awk, const char *program, const GString *text, int status)
+{
+    g_autofree char *source =
+        g_test_build_filename(G_TEST_DIST, "..", "src", "probe", program, NULL);
+    g_autoptr(GString) input = g_string_new_len(text->str, (gssize)text->len);
+    g_autofree char *path = NULL;
+    g_autofree char *command = NULL;
+    g_autofree char *output = NULL;
+    int wait_status = -1;
+
+    if (input->len > 0 && input->str[input->len - 1] != '\n')
+        g_string_append_c(input, '\n');
+    g_string_append_printf(input, "MARK status name %d\n", status);
+    close(g_file_open_tmp(NULL, &path, NULL));
+    g_assert_true(g_file_set_contents(path, input->str, (gssize)input->len, NULL));
+    command = g_strdup_printf("env LC_ALL=C %s -v mark=MARK -f '%s' '%s'", awk, source, path);
+    g_assert_true(g_spawn_command_line_sync(command, &output, NULL, &wait_status, NULL));
+    g_unlink(path);
+    g_assert_cmpint(wait_status, ==, 0);
+    return g_string_new(output);
+}
+
+void fixture_filter(Evidence *evidence, const char *name, const char *awk)
+{
+    Section *section = evidence_section(evidence, name);
+    const char *program = g_str_equal(name, SECTION_KERNEL) ? "kernel-log.awk" : "xml.awk";
+    g_autoptr(GString) output = fixture_run_awk(awk, program, section->text, section->status);
+
+    g_string_truncate(output, find(output->str, "MARK status name ") - output->str);
+    g_string_assign(section->text, output->str);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Evidence for the tests of the parsers and the rules: a healthy node, and ways to spoil it. */
+#pragma once
+
+#include "health/rules.h"
+#include "parse/snapshot.h"
+
+#define FIXTURE_BOOT_ID "6a1f0c52-0000-4000-8000-000000000001"
+#define FIXTURE_XML_START "<?xml version=\"1.0\" ?>\n<nvidia_smi_log>\n"
+
+/*
+ * Four busy GPUs at 0000:0a:00.0 to 0000:3a:00.0, with four NVLinks each, up for 200000 s. They
+ * have every reading that a rule looks at, and the site states every expectation.
+ */
+Evidence *fixture_node(void);
+
+/* The gpu element of one of them. */
+char *fixture_gpu_xml(int index);
+
+/* Sets or adds a section that is done. */
+Section *fixture_put(Evidence *evidence, const char *name, int status, const char *text);
+
+/* Removes that section and all after it. */
+void fixture_drop_from(Evidence *evidence, const char *name);
+
+/* Replaces the first occurrence, which must exist. */
+void fixture_replace(Evidence *evidence, const char *section, const char *old, const char *new);
+
+/* Replaces what the first element of that name holds, in the XML of one GPU. */
+void fixture_set(Evidence *evidence, int gpu, const char *element, const char *content);
+
+Verdict *fixture_judge(const Evidence *evidence);
+
+/* The result and the findings, as in "faulty gpu-lost:fault persistence-off:note". */
+char *fixture_summary(const Verdict *verdict);
+
+/* Judges the evidence and compares its summary. Also checks the form of every finding. */
+void fixture_expect(const Evidence *evidence, const char *summary);
+
+/* The commands of the awks on this machine. */
+const char *const *fixture_awks(void);
+
+/* What one of the probe's awk programs prints for the text, when the mark is "MARK". */
+GString *fixture_run_awk(const char *awk, const char *program, const GString *text, int status);
+
+/* Passes a section through its awk program, as the probe does. */
+void fixture_filter(Evidence *evidence, const char *name, const char *awk);
