@@ -89,14 +89,14 @@ static const Row xids[] = {
 
 /* By the value that Xid 154 changes to. */
 static const XidInfo recovery_actions[] = {
-    { XID_CLASS_HARMLESS, "the driver needs no recovery", REMEDY_NONE },
-    { RESET, "the driver asks for a reset", REMEDY_NONE },
-    { XID_CLASS_REBOOT, "the driver asks for a reboot", REMEDY_NONE },
-    { WARNING, "the driver asks to stop peer-to-peer traffic", REMEDY_NONE },
-    { RESET, "the driver asks for a drain and a reset", REMEDY_NONE },
-    { WARNING, "the driver asks to recover the IMEX domain", REMEDY_NONE },
-    { RESET, "the driver asks for a bus reset", REMEDY_NONE },
-    { XID_CLASS_REBOOT, "the driver asks for a reboot", REMEDY_NONE },
+    { XID_CLASS_HARMLESS, REMEDY_NONE, "the driver needs no recovery" },
+    { RESET, REMEDY_NONE, "the driver asks for a reset" },
+    { XID_CLASS_REBOOT, REMEDY_NONE, "the driver asks for a reboot" },
+    { WARNING, REMEDY_NONE, "the driver asks to stop peer-to-peer traffic" },
+    { RESET, REMEDY_NONE, "the driver asks for a drain and a reset" },
+    { WARNING, REMEDY_NONE, "the driver asks to recover the IMEX domain" },
+    { RESET, REMEDY_NONE, "the driver asks for a bus reset" },
+    { XID_CLASS_REBOOT, REMEDY_NONE, "the driver asks for a reboot" },
 };
 
 /* Any other SXid is fatal if its line says so. */
@@ -127,12 +127,12 @@ static XidInfo describe_sxid(const KernelEvent *event)
     const Row *row = find_row(sxids, G_N_ELEMENTS(sxids), event->number);
 
     if (row && row->class == SXID_CLASS_FATAL)
-        return (XidInfo){ SXID_CLASS_FATAL, "fatal to the whole fabric", REMEDY_REBOOT };
+        return (XidInfo){ SXID_CLASS_FATAL, REMEDY_REBOOT, "fatal to the whole fabric" };
     if (event->detail)
-        return (XidInfo){ SXID_CLASS_FATAL, "fatal", REMEDY_NONE };
+        return (XidInfo){ SXID_CLASS_FATAL, REMEDY_NONE, "fatal" };
     if (row)
-        return (XidInfo){ SXID_CLASS_CORRECTED, "corrected ECC error", REMEDY_NONE };
-    return (XidInfo){ SXID_CLASS_NONFATAL, "not fatal", REMEDY_NONE };
+        return (XidInfo){ SXID_CLASS_CORRECTED, REMEDY_NONE, "corrected ECC error" };
+    return (XidInfo){ SXID_CLASS_NONFATAL, REMEDY_NONE, "not fatal" };
 }
 
 XidInfo xid_describe(const KernelEvent *event)
@@ -144,12 +144,12 @@ XidInfo xid_describe(const KernelEvent *event)
     if (event->number == XID_RECOVERY_ACTION) {
         if (event->detail >= 0 && event->detail < (int)G_N_ELEMENTS(recovery_actions))
             return recovery_actions[event->detail];
-        return (XidInfo){ WARNING, "the driver asks for an unknown recovery action", REMEDY_NONE };
+        return (XidInfo){ WARNING, REMEDY_NONE, "the driver asks for an unknown recovery action" };
     }
     if (event->detail)
-        return (XidInfo){ RESET, "fatal NVLink error", REMEDY_NONE };
+        return (XidInfo){ RESET, REMEDY_NONE, "fatal NVLink error" };
     row = find_row(xids, G_N_ELEMENTS(xids), event->number);
     if (!row)
-        return (XidInfo){ WARNING, "of unknown meaning", REMEDY_NONE };
-    return (XidInfo){ row->class, row->meaning, REMEDY_NONE };
+        return (XidInfo){ WARNING, REMEDY_NONE, "of unknown meaning" };
+    return (XidInfo){ row->class, REMEDY_NONE, row->meaning };
 }

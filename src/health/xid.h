@@ -19,8 +19,8 @@ typedef enum {
 
 typedef struct {
     XidClass class;
-    const char *meaning;
     Remedy remedy; /* none: that of the class */
+    const char *meaning;
 } XidInfo;
 
 XidInfo xid_describe(const KernelEvent *event);

@@ -58,7 +58,7 @@ function keep(gpu, kind, pool, text,    key) {
     if (!(key in count)) {
         if (!has_room(kind, pool)) {
             left_out++
-            return
+            return ""
         }
         keys[++events] = key
         first[key] = text
@@ -66,10 +66,22 @@ function keep(gpu, kind, pool, text,    key) {
     count[key]++
     latest[key] = text
     position[key] = NR
+    return key
+}
+
+# From the time stamp to the first comma: "] NVRM: Xid (ADDRESS): NUMBER".
+function head_of(line,    at) {
+    at = index(line, "]")
+    return substr(line, at, index(line, ",") - at)
+}
+
+function remember_head(head, key) {
+    if (key != "" && head ~ /\): [0-9]+$/ && !(head in key_of) && ++heads <= 512)
+        key_of[head] = key
 }
 
 # An Xid is whole only when the next record starts: a process name may hold newlines.
-function finish_xid(    number, variant) {
+function finish_xid(    number, variant, key) {
     held = clip(held)
     number = held_number + 0
     if (held_switch) {
@@ -78,7 +90,9 @@ function finish_xid(    number, variant) {
             keep(held_gpu, "sxid " held_number " " variant, "sxid " variant, held)
     } else {
         variant = xid_variant(number, held)
-        keep(held_gpu, held_number " " variant, number < 256 ? number : "other", held)
+        key = keep(held_gpu, held_number " " variant, number < 256 ? number : "other", held)
+        if (number < 144 || number > 154)
+            remember_head(head_of(held), key)
     }
     held = ""
 }
@@ -139,7 +153,7 @@ function print_events(    i, j, key) {
         if (count[key] > 2)
             printf "... %d more like this\n", count[key] - 2
         if (count[key] > 1)
-            print latest[key]
+            print clip(latest[key])
     }
 }
 
@@ -159,6 +173,15 @@ NR <= 3 && !/NVRM: |nvidia-nvswitch/ { complaint[NR] = clip($0) }
 }
 
 held != "" { finish_xid() }
+
+# The short way for a flood: an Xid that was seen before, and whose number alone is its class.
+/^\[[ 0-9.]+\] NVRM: Xid / && (seen = head_of($0)) in key_of {
+    seen = key_of[seen]
+    count[seen]++
+    latest[seen] = $0
+    position[seen] = NR
+    next
+}
 
 !/NVRM: |nvidia-nvswitch/ {
     opening = ""

@@ -5,14 +5,17 @@
 #include "health/rules.h"
 #include "health/xid.h"
 
+/* With plain dashes. */
 static char *read_page(void)
 {
     g_autofree char *path =
         g_test_build_filename(G_TEST_DIST, "..", "man", "gpu-checker-findings.7.in", NULL);
-    char *page = NULL;
+    g_autofree char *page = NULL;
+    g_auto(GStrv) parts = NULL;
 
     g_assert_true(g_file_get_contents(path, &page, NULL, NULL));
-    return page;
+    parts = g_strsplit(page, "\\-", -1);
+    return g_strjoinv("-", parts);
 }
 
 static void test_codes(void)
@@ -24,11 +27,11 @@ static void test_codes(void)
     for (char **line = lines; *line; line++) {
         g_autofree char *expected = NULL;
 
-        if (!g_str_has_prefix(*line, ".It Cm ") || !strstr(*line, " Pq "))
+        if (!g_str_has_prefix(*line, ".BR ") || !strstr(*line, " \" ("))
             continue;
         g_assert_nonnull(*code);
         expected =
-            g_strdup_printf(".It Cm %s Pq %s , %s", *code, severity_name(rules_severity(*code)),
+            g_strdup_printf(".BR %s \" (%s, %s)\"", *code, severity_name(rules_severity(*code)),
                             remedy_name(rules_remedy(*code)));
         g_assert_cmpstr(*line, ==, expected);
         code++;
@@ -73,7 +76,7 @@ static void test_xid_classes(void)
     for (guint class = 0; class < G_N_ELEMENTS(codes); class ++) {
         g_autofree char *numbers = codes[class] ? numbers_of(class) : NULL;
         g_autofree char *entry =
-            numbers ? g_strdup_printf(".It Cm %s %s. ", codes[class], numbers) : NULL;
+            numbers ? g_strdup_printf(".TP .B %s %s. ", codes[class], numbers) : NULL;
 
         if (entry && !strstr(page, entry))
             g_error("the page lacks: %s", entry);

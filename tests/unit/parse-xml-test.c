@@ -34,8 +34,7 @@ static void test_process_names(void)
 {
     static const char *const names[] = {
         "secret &lt;b&gt; \xff\x01\xc3",
-        "secret\nGPU is lost\nUnable to determine the device handle for gpu 0000:0A:00.0: "
-        "x\nsecret",
+        "secret\nGPU is lost\nUnable to determine it for gpu 0000:0A:00.0: x\nsecret",
         "secret\n\nMARK status xml 9\nsecret\n",
         "secret <b> & ]]> <!-- <pid>1</pid>",
         "</process_name></processes><temperature><gpu_temp>GPU is lost secret",
