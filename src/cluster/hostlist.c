@@ -11,7 +11,10 @@
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:+@"
 
 /* libslurm's own limits: it exits on more ranges, and complains on stderr about a longer one. */
-enum { MAX_RANGE = 65536, MAX_DIGITS = 9 };
+enum {
+    MAX_RANGE = 65536,
+    MAX_DIGITS = 9
+};
 
 static gboolean read_number(const char **at, guint64 *number)
 {

@@ -19,7 +19,12 @@ Node *cluster_load_node(const char *name, gint64 deadline_ms, GError **error);
 /* Every running or completing Job that we may see. The caller owns the array. */
 GPtrArray *cluster_load_jobs(gint64 deadline_ms, GError **error);
 
-typedef enum { CHANGE_DRAIN, CHANGE_UNDRAIN, CHANGE_RESUME, CHANGE_REBOOT } ChangeKind;
+typedef enum {
+    CHANGE_DRAIN,
+    CHANGE_UNDRAIN,
+    CHANGE_RESUME,
+    CHANGE_REBOOT
+} ChangeKind;
 
 typedef struct {
     ChangeKind kind;

@@ -66,7 +66,7 @@ is_stuck() {
     for tagged in $(grep -lsxF "$tag" /proc/[0-9]*/comm); do
         tagged=${tagged#/proc/}
         tagged=${tagged%/*}
-        owner_of self && me=$uid && owner_of "$tagged" && [ "$uid" = "$me" ] || continue
+        { owner_of self && me=$uid && owner_of "$tagged" && [ "$uid" = "$me" ]; } || continue
         now=$(look_at self && echo "$born")
         look_at "$tagged" && [ "$state" != Z ] && [ $((now - born)) -ge $((smi_limit * 100)) ] &&
             return

@@ -13,4 +13,4 @@ SshTransport *ssh_transport_new(const SshSettings *settings, const HostKeys *hos
 void ssh_transport_free(SshTransport *transport);
 
 /* A TransportFunc. */
-void ssh_transport(gconstpointer transport, const Errand *errand, GError **end);
+void ssh_transport(gconstpointer data, const Errand *errand, GError **end);
