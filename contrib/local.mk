@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 EXTRA_DIST += \
+	contrib/build \
 	contrib/install-deps \
 	contrib/sandbox/gpusandbox/__init__.py \
 	contrib/sandbox/gpusandbox/cli.py \
