@@ -10,7 +10,7 @@
 #define SECTION_XML "xml"             /* nvidia-smi -q -x, less what is never read */
 #define SECTION_NVLINK "nvlink"       /* nvidia-smi nvlink -s */
 #define SECTION_KERNEL "kernel"       /* dmesg, condensed */
-#define SECTION_SURVIVORS "survivors" /* nvidia-smi -q -x -i UUID for each GPU, if -L failed */
+#define SECTION_SURVIVORS "survivors" /* nvidia-smi -q -x -i N for each GPU, if -L failed */
 #define SECTION_CHECK_PREFIX "check-" /* a site's check: the section's name is its code */
 
 typedef enum {

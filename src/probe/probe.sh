@@ -157,9 +157,10 @@ read_xml() {
     tagged "$@" | until_status | awk -v mark="$mark" "$xml_awk"
 }
 
+# By index: to find a UUID, nvidia-smi asks every GPU, and gives up at the lost one.
 query_each_gpu() {
-    for uuid in $("$smi" -L | sed -n 's/^GPU [0-9]*: .*(UUID: \(GPU-[0-9a-fA-F-]*\))$/\1/p'); do
-        "$smi" -q -x -i "$uuid"
+    for index in $("$smi" -L | sed -n 's/^GPU \([0-9][0-9]*\): .*(UUID: .*)$/\1/p'); do
+        "$smi" -q -x -i "$index"
     done
     return 0
 }

@@ -65,7 +65,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ $(observe) == "$healthy" ]]
 }
 
-@test "a lost GPU hides the others from -q -x, but not from -i" {
+@test "a lost GPU hides the others from -q -x, but not from -i INDEX" {
     uuid=$(smi gpu01 -L | sed -n 's/^GPU 3.*UUID: \(.*\))/\1/p')
     [[ $(smi gpu01 -q -x -i "$uuid" | grep '<uuid>') == *"<uuid>$uuid</uuid>" ]]
     sandbox break gpu01 lost-reboot 1
@@ -73,9 +73,10 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ ${lines[1]} == 'Unable to determine the device handle for gpu 0000:3B:00.0: GPU is lost.  '* ]]
     run -15 smi gpu01 -q -x
     [[ ${#lines[@]} == 1 ]]
-    run -0 smi gpu01 -q -x -i "$uuid"
+    run -0 smi gpu01 -q -x -i 3
     [[ $output == *"<uuid>$uuid</uuid>"* ]]
-    run -6 smi gpu01 -q -x -i GPU-0
+    run -255 smi gpu01 -q -x -i "$uuid"
+    run -6 smi gpu01 -q -x -i 4
 }
 
 @test "a fault made with --once lasts for one probe" {

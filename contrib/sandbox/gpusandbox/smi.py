@@ -189,16 +189,21 @@ def render(machine: Machine, folder: Path) -> None:
         status, text = answers["query"]
         answers["query"] = status, text[:300]
 
+    lost = next((gpu.pci for gpu in gpus if gpu.loss), None)
     by_id = ""
     for index, gpu in enumerate(gpus):
-        ids = f"{index}|{gpu.readings['uuid']}|{gpu.pci}|0000{gpu.pci}"
-        if any(other.loss for other in gpus):
+        if lost:
             status, text = _query([gpu], attached)
             answers[f"gpu{index}"] = status, text.replace(
                 "GPU0: ", f"GPU{index}: ")
-            by_id += f"{ids}) reply {status} gpu{index} ;;\n"
+            by_id += f"{index}) reply {status} gpu{index} ;;\n"
         else:
+            ids = f"{index}|{gpu.readings['uuid']}|{gpu.pci}|0000{gpu.pci}"
             by_id += f"{ids}) reply_for_gpu 0000{gpu.pci} ;;\n"
+    if lost:
+        # To find a UUID, the real one asks every GPU.
+        answers["problem"] = 255, f"Problem with GPU {lost}: Unknown Error\n"
+        by_id += "GPU-*) reply 255 problem ;;\n"
 
     script = "".join(f"{quirk}\n" for quirk in machine.quirks)
     if machine.failure:
