@@ -1,4 +1,5 @@
 libchecker_a_SOURCES += \
+	src/health/cause.c src/health/cause.h \
 	src/health/coverage.c src/health/coverage.h \
 	src/health/judge.c src/health/judge.h \
 	src/health/rules.c src/health/rules.h \

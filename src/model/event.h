@@ -33,6 +33,7 @@ typedef enum {
 typedef struct {
     gint64 time;
     gint64 incident; /* its id, or 0 */
+    gint64 since;    /* when that began, or 0; not stored */
     char *node;
     EventKind kind;
     char *code;  /* may be NULL */

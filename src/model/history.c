@@ -88,3 +88,10 @@ void placement_free(Placement *placement)
     gpu_id_clear(&placement->gpu);
     g_free(placement);
 }
+
+void offender_free(Offender *offender)
+{
+    g_free(offender->node);
+    gpu_id_clear(&offender->gpu);
+    g_free(offender);
+}

@@ -31,17 +31,18 @@ typedef struct {
     guint told; /* 1 << EventKind, for each kind that people have heard */
     gint64 held_told;
     Act intent; /* recorded before acting, and cleared with the result */
+    gint64 intended;
 
     /* The boot in which a fault was last seen; "" for an earlier one, NULL if not yet known. */
     char *boot_id;
     LogPosition seen; /* how far the kernel log went while the node was out of service */
     int passes;
     gint64 passing_since;
-    gint64 rebooted;      /* when we asked for its one reboot, or 0 */
-    char *reboot_from;    /* the boot that was to end then */
-    int tests;            /* started so far */
-    gboolean test_open;   /* the latest of them counts */
-    gboolean over_limit;  /* held for a person, by max_per_week */
+    gint64 rebooted;     /* when we asked for its one reboot, or 0 */
+    char *reboot_from;   /* the boot that was to end then */
+    int tests;           /* started so far */
+    gboolean test_open;  /* the latest of them counts */
+    gboolean over_limit; /* held for a person, by max_per_week */
 } Incident;
 
 /* A warning that has shown in the latest sweeps. */
@@ -78,6 +79,14 @@ typedef struct {
     gint64 until; /* 0 while it is there */
 } Placement;
 
+/* A node, or a GPU and its latest node, with what it has cost. */
+typedef struct {
+    char *node;
+    GpuId gpu;
+    int faults;
+    double gpu_hours_lost;
+} Offender;
+
 /* Takes the finding. */
 Incident *incident_new(const char *node, Finding *finding, gint64 now);
 void incident_free(Incident *incident);
@@ -95,3 +104,4 @@ void history_add_gpu(History *history, const GpuId *gpu);
 
 void silence_free(Silence *silence);
 void placement_free(Placement *placement);
+void offender_free(Offender *offender);

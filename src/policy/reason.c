@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "policy/reason.h"
+
+#include <string.h>
+
+#include "health/cause.h"
+#include "health/rules.h"
+
+#define TAG " [gpu-checker:"
+
+char *reason_format(const Finding *finding)
+{
+    return g_strconcat(finding->cause, TAG, finding->code, "]", NULL);
+}
+
+/* Whether the text is nothing but what slurmctld adds to a reason around a reboot. */
+static gboolean is_slurms_suffix(const char *text)
+{
+    static const char *const additions[] = {
+        " : reboot requested", " : reboot issued",  " : reboot complete",
+        " : reboot timed out", " : Not responding", " : Node unexpectedly rebooted",
+    };
+
+    for (gsize i = 0; *text;) {
+        if (i == G_N_ELEMENTS(additions))
+            return FALSE;
+        if (g_str_has_prefix(text, additions[i])) {
+            text += strlen(additions[i]);
+            i = 0;
+        } else {
+            i++;
+        }
+    }
+    return TRUE;
+}
+
+/* Gives the length of our part of the reason, or 0 if it does not have our form. */
+static gsize split(const char *reason, char **cause, char **code)
+{
+    const char *tag = strstr(reason, TAG);
+    const char *end = tag ? strchr(tag, ']') : NULL;
+
+    if (!end)
+        return 0;
+    *cause = g_strndup(reason, (gsize)(tag - reason));
+    *code = g_strndup(tag + strlen(TAG), (gsize)(end - tag) - strlen(TAG));
+    return (gsize)(end - reason) + 1;
+}
+
+char *reason_ours(const Node *node)
+{
+    g_autofree char *cause = NULL;
+    g_autofree char *code = NULL;
+    /* Some releases keep the reason after a resume, so the reason alone proves nothing. */
+    gsize length =
+        node->state & NODE_DRAIN && node->reason ? split(node->reason, &cause, &code) : 0;
+
+    if (length == 0 || !is_slurms_suffix(node->reason + length) || !cause_is_ours(code, cause))
+        return NULL;
+    return g_strndup(node->reason, length);
+}
+
+Finding *reason_finding(const char *reason)
+{
+    g_autofree char *cause = NULL;
+    g_autofree char *code = NULL;
+    Finding *finding = NULL;
+
+    split(reason, &cause, &code);
+    finding = finding_new(code, SEVERITY_FAULT, rules_remedy(code));
+    finding->message = g_strdup(cause);
+    finding->cause = g_steal_pointer(&cause);
+    finding->needs_boot = rules_needs_boot(code);
+    return finding;
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Warnings and unknown results count only when they last, and are then told once. */
+#include "policy/parts.h"
+
+#include <string.h>
+
+enum {
+    WARNING_TOLD_AFTER = 2,
+    WARNING_ESCALATES_AFTER = 3,
+    UNKNOWN_TOLD_AFTER = 3
+};
+
+static char *streak_key(const Finding *finding)
+{
+    return g_strconcat(finding->code, " ", finding->gpu.pci, NULL);
+}
+
+void streaks_escalate(const History *history, Verdict *verdict)
+{
+    for (guint i = 0; i < verdict->findings->len; i++) {
+        Finding *finding = verdict->findings->pdata[i];
+        g_autofree char *key = streak_key(finding);
+        g_autofree char *message = NULL;
+        const Streak *streak = g_hash_table_lookup(history->warnings, key);
+
+        if (!finding->escalates || finding->severity != SEVERITY_WARNING || !streak ||
+            streak->sweeps + 1 < WARNING_ESCALATES_AFTER)
+            continue;
+        message = finding->message;
+        finding->severity = SEVERITY_FAULT;
+        finding->message = g_strdup_printf("%s; it has lasted %d sweeps or more, and so is a fault",
+                                           message, WARNING_ESCALATES_AFTER);
+    }
+}
+
+/* A sweep that could not tell breaks a run, but does not make a told warning news again. */
+static void end_streaks(const Case *c, GHashTable *seen)
+{
+    GHashTableIter iter;
+    gpointer key = NULL;
+    gpointer value = NULL;
+
+    g_hash_table_iter_init(&iter, c->history->warnings);
+    while (g_hash_table_iter_next(&iter, &key, &value)) {
+        g_autofree char *code = g_strndup(key, strcspn(key, " "));
+        Streak *streak = value;
+
+        if (g_hash_table_contains(seen, key))
+            continue;
+        if (!streak->told ||
+            (verdict_outcome(c->verdict, code) != OUTCOME_UNKNOWN && !c->verdict->unknown))
+            g_hash_table_iter_remove(&iter);
+        else if (streak->sweeps < WARNING_ESCALATES_AFTER)
+            streak->sweeps = 0;
+    }
+}
+
+static void observe_warnings(const Policy *policy, Case *c)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const Finding *news = NULL;
+    Event *event = NULL;
+
+    for (guint i = 0; i < c->verdict->findings->len; i++) {
+        const Finding *finding = c->verdict->findings->pdata[i];
+        g_autofree char *key = streak_key(finding);
+        Streak *streak = NULL;
+
+        if ((finding->severity != SEVERITY_WARNING && !finding->escalates) ||
+            !g_hash_table_add(seen, g_strdup(key)))
+            continue;
+        streak = history_streak(c->history, key);
+        streak->sweeps = MIN(streak->sweeps + 1, WARNING_ESCALATES_AFTER);
+        /* An incident's own notices list the node's warnings. */
+        if (streak->sweeps >= WARNING_TOLD_AFTER && !streak->told && !c->history->incident) {
+            streak->told = TRUE;
+            news = news ? news : finding;
+        }
+    }
+    end_streaks(c, seen);
+    if (!news)
+        return;
+    event = event_new(c->node->name, EVENT_WARNING, news->cause, policy->now);
+    event->code = g_strdup(news->code);
+    gpu_id_copy(&event->gpu, &news->gpu);
+    g_ptr_array_add(c->events, event);
+}
+
+static void observe_unknown(const Policy *policy, Case *c)
+{
+    History *history = c->history;
+    Event *event = NULL;
+
+    if (c->verdict->result != RESULT_UNKNOWN) {
+        if (history->unknown_told && !history->incident && c->verdict->result != RESULT_FAULTY)
+            event = event_new(c->node->name, EVENT_RECOVERED, "can be checked again", policy->now);
+        history->unknown_sweeps = 0;
+        history->unknown_told = FALSE;
+    } else {
+        history->unknown_sweeps = MIN(history->unknown_sweeps + 1, UNKNOWN_TOLD_AFTER);
+        if (history->unknown_sweeps == UNKNOWN_TOLD_AFTER && !history->unknown_told &&
+            !(c->node->state & NODE_DOWN)) {
+            history->unknown_told = TRUE;
+            event = event_new(c->node->name, EVENT_UNKNOWN, c->verdict->unknown, policy->now);
+            event->note = g_strdup_printf("It could not be checked in %d sweeps running.",
+                                          UNKNOWN_TOLD_AFTER);
+        }
+    }
+    if (event)
+        g_ptr_array_add(c->events, event);
+}
+
+void streaks_observe(const Policy *policy, Case *c)
+{
+    if (!c->verdict) {
+        c->history->unknown_sweeps = 0;
+        return;
+    }
+    observe_warnings(policy, c);
+    observe_unknown(policy, c);
+}
