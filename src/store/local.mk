@@ -1,0 +1,9 @@
+libchecker_a_SOURCES += \
+	src/store/incidents.c src/store/incidents.h \
+	src/store/nodes.c \
+	src/store/outbox.c \
+	src/store/record.c \
+	src/store/schema.c src/store/schema.h \
+	src/store/silences.c \
+	src/store/sql.c src/store/sql.h \
+	src/store/store.c src/store/store.h

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What people are still owed: events that await a digest, and messages that await delivery. */
+#include "store/sql.h"
+
+#include "util/text.h"
+
+static const char *channel_name(Channel channel)
+{
+    return channel == CHANNEL_MAIL ? "mail" : "webhook";
+}
+
+GPtrArray *store_load_untold(Store *store, gint64 *last, GError **error)
+{
+    GPtrArray *events = event_array_new();
+    Row row = sql_query(
+        store, "SELECT " EVENT_COLUMNS ", id FROM events WHERE text IS NOT NULL ORDER BY id", NULL);
+
+    *last = 0;
+    while (sql_next(&row)) {
+        g_ptr_array_add(events, row_event(&row));
+        *last = sql_integer(&row);
+    }
+    return sql_check_rows(store, events, error);
+}
+
+gboolean store_drop_stale_untold(Store *store, GError **error)
+{
+    sql_run(store,
+            "UPDATE events SET text = NULL WHERE text IS NOT NULL"
+            " AND incident NOT IN (SELECT id FROM incidents WHERE closed = 0)",
+            NULL);
+    return sql_check(store, error);
+}
+
+static void insert_message(Store *store, const Message *message, Channel channel)
+{
+    g_autofree char *to = g_strjoinv("\n", message->to);
+    g_autofree char *cc = g_strjoinv("\n", message->cc);
+
+    sql_run(store, "INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?)",
+            VALUES(TEXT(channel_name(channel)), TEXT(message->id), INTEGER(message->created),
+                   TEXT(to), TEXT(cc), TEXT(message->subject), TEXT(message->body)));
+}
+
+gboolean store_queue(Store *store, const Message *message, Channel channels, gint64 last,
+                     GError **error)
+{
+    sql_begin(store);
+    if (channels & CHANNEL_MAIL)
+        insert_message(store, message, CHANNEL_MAIL);
+    if (channels & CHANNEL_WEBHOOK)
+        insert_message(store, message, CHANNEL_WEBHOOK);
+    sql_run(store, "UPDATE events SET text = NULL WHERE text IS NOT NULL AND id <= ?",
+            VALUES(INTEGER(last)));
+    return sql_check(store, error);
+}
+
+GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error)
+{
+    GPtrArray *messages = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
+    Row row = sql_query(store,
+                        "SELECT message_id, created, recipients, copies, pending, subject, body"
+                        " FROM outbox WHERE channel = ? ORDER BY rowid",
+                        VALUES(TEXT(channel_name(channel))));
+
+    while (sql_next(&row)) {
+        Message *message = g_new0(Message, 1);
+        const char *pending = NULL;
+
+        message->id = sql_text(&row);
+        message->created = sql_integer(&row);
+        message->to = text_split(sql_peek(&row), "\n");
+        message->cc = text_split(sql_peek(&row), "\n");
+        pending = sql_peek(&row);
+        message->pending = pending ? text_split(pending, "\n") : NULL;
+        message->subject = sql_text(&row);
+        message->body = sql_text(&row);
+        g_ptr_array_add(messages, message);
+    }
+    return sql_check_rows(store, messages, error);
+}
+
+gboolean store_delivered(Store *store, Channel channel, const Message *message, char **pending,
+                         GError **error)
+{
+    g_autofree char *lines = pending && *pending ? g_strjoinv("\n", pending) : NULL;
+
+    if (lines)
+        sql_run(store, "UPDATE outbox SET pending = ? WHERE channel = ? AND message_id = ?",
+                VALUES(TEXT(lines), TEXT(channel_name(channel)), TEXT(message->id)));
+    else
+        sql_run(store, "DELETE FROM outbox WHERE channel = ? AND message_id = ?",
+                VALUES(TEXT(channel_name(channel)), TEXT(message->id)));
+    return sql_check(store, error);
+}
+
+int store_count_outbox(Store *store, GError **error)
+{
+    int count = (int)sql_number(store, "SELECT count(DISTINCT message_id) FROM outbox", NULL);
+
+    return sql_check(store, error) ? count : -1;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "store/schema.h"
+
+/*
+ * A step that has been released is never edited: add one, and keep a store of the version before
+ * it in tests/fixtures/store. Times are seconds since the epoch, and 0 means "not yet".
+ */
+static const char *const steps[] = {
+    /* Only nodes with something to remember have a row. */
+    "CREATE TABLE nodes (node TEXT PRIMARY KEY NOT NULL, unknown_sweeps INTEGER,"
+    " unknown_told INTEGER, settled_boot_id TEXT, settled_uptime REAL);"
+
+    "CREATE TABLE warnings (node TEXT NOT NULL, key TEXT NOT NULL, sweeps INTEGER, told INTEGER,"
+    " PRIMARY KEY (node, key));"
+
+    "CREATE TABLE incidents (id INTEGER PRIMARY KEY AUTOINCREMENT, node TEXT NOT NULL,"
+    " code TEXT NOT NULL, remedy TEXT NOT NULL, cause TEXT NOT NULL, message TEXT NOT NULL,"
+    " needs_boot INTEGER, pci TEXT, uuid TEXT, serial TEXT, gpus INTEGER, codes TEXT NOT NULL,"
+    " opened INTEGER, drained INTEGER, closed INTEGER, reason TEXT, standing TEXT, told TEXT,"
+    " held_told INTEGER, intent INTEGER, intended INTEGER, boot_id TEXT, seen_boot_id TEXT,"
+    " seen_uptime REAL, passes INTEGER, passing_since INTEGER, rebooted INTEGER,"
+    " reboot_from TEXT, tests INTEGER, test_open INTEGER, over_limit INTEGER);"
+    "CREATE UNIQUE INDEX incidents_open ON incidents (node) WHERE closed = 0;"
+    "CREATE INDEX incidents_closed ON incidents (closed);"
+
+    "CREATE TABLE evidence (incident INTEGER PRIMARY KEY, text TEXT NOT NULL);"
+
+    /* "text" is the paragraph for a digest, and is cleared when the digest is queued. */
+    "CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, node TEXT NOT NULL COLLATE NOCASE,"
+    " kind TEXT NOT NULL, cause TEXT NOT NULL, time INTEGER, incident INTEGER, code TEXT,"
+    " note TEXT, text TEXT, pci TEXT, uuid TEXT COLLATE NOCASE, serial TEXT);"
+    "CREATE INDEX events_node ON events (node, time);"
+    "CREATE INDEX events_time ON events (time);"
+    "CREATE INDEX events_uuid ON events (uuid) WHERE uuid IS NOT NULL;"
+    "CREATE INDEX events_untold ON events (id) WHERE text IS NOT NULL;"
+
+    "CREATE TABLE placements (node TEXT NOT NULL COLLATE NOCASE, pci TEXT NOT NULL,"
+    " uuid TEXT NOT NULL COLLATE NOCASE, serial TEXT, since INTEGER, until INTEGER);"
+    "CREATE INDEX placements_node ON placements (node, until);"
+    "CREATE INDEX placements_uuid ON placements (uuid);"
+    "CREATE INDEX placements_serial ON placements (serial);"
+
+    "CREATE TABLE silences (node TEXT PRIMARY KEY NOT NULL, until INTEGER, reason TEXT,"
+    " by TEXT NOT NULL);"
+
+    /* Lists of recipients have one a line. */
+    "CREATE TABLE outbox (channel TEXT NOT NULL, message_id TEXT NOT NULL, created INTEGER,"
+    " recipients TEXT, copies TEXT, pending TEXT, subject TEXT NOT NULL, body TEXT NOT NULL,"
+    " UNIQUE (channel, message_id));",
+};
+
+int schema_version(void)
+{
+    return G_N_ELEMENTS(steps);
+}
+
+void schema_migrate(Store *store, int from)
+{
+    g_autofree char *stamp = g_strdup_printf("PRAGMA user_version = %d", schema_version());
+
+    for (int step = from; step < schema_version(); step++)
+        sql_script(store, steps[step]);
+    sql_script(store, stamp);
+}

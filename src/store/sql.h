@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Statements with bound values, for this folder only. The first failure sticks: later statements
+ * do nothing until sql_check() reports it, so a transaction reads as a plain list of steps.
+ */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "store/store.h"
+
+struct Store {
+    sqlite3 *db;
+    char *path;
+    GHashTable *statements; /* prepared, by the address of their text */
+    GError *failure;
+};
+
+typedef struct {
+    enum {
+        SQL_END,
+        SQL_INTEGER,
+        SQL_REAL,
+        SQL_TEXT
+    } type;
+    gint64 integer;
+    double real;
+    const char *text; /* NULL is SQL's NULL */
+} SqlValue;
+
+#define INTEGER(value) ((SqlValue){ .type = SQL_INTEGER, .integer = (value) })
+#define REAL(value) ((SqlValue){ .type = SQL_REAL, .real = (value) })
+#define TEXT(value) ((SqlValue){ .type = SQL_TEXT, .text = (value) })
+#define GPU_ID(id) TEXT((id)->pci), TEXT((id)->uuid), TEXT((id)->serial)
+#define VALUES(...) ((const SqlValue[]){ __VA_ARGS__, { .type = SQL_END } })
+
+/* A query's current row, whose columns are taken in order. */
+typedef struct {
+    Store *store;
+    sqlite3_stmt *statement;
+    int column;
+} Row;
+
+/* Starts a statement. `sql` must be a literal; `values` comes from VALUES(), or is NULL. */
+Row sql_query(Store *store, const char *sql, const SqlValue *values);
+
+/* Moves to the next row. Every query must be read to its end. */
+gboolean sql_next(Row *row);
+
+gint64 sql_integer(Row *row);
+double sql_real(Row *row);
+const char *sql_peek(Row *row); /* valid until the next row */
+char *sql_text(Row *row);       /* for the caller to free */
+void sql_gpu_id(Row *row, GpuId *id);
+
+void sql_run(Store *store, const char *sql, const SqlValue *values);
+
+/* The first column of the last row, or 0. */
+gint64 sql_number(Store *store, const char *sql, const SqlValue *values);
+
+/* Runs several statements that take no values. */
+void sql_script(Store *store, const char *sql);
+
+void sql_begin(Store *store);
+
+/* Ends any transaction, with a commit if all went well, and reports the first failure. */
+gboolean sql_check(Store *store, GError **error);
+
+/* The same for a function that returns `rows`: it frees them and gives NULL on failure. */
+GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
+
+/* The rows that several files read. */
+#define INCIDENT_COLUMNS                                                                           \
+    "id, node, code, remedy, cause, message, needs_boot, pci, uuid, serial, gpus, codes, opened, " \
+    "drained, closed, reason, standing, told, held_told, intent, intended, boot_id, "              \
+    "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, test_open, "  \
+    "over_limit"
+Incident *row_incident(Row *row);
+
+#define EVENT_COLUMNS "node, kind, cause, time, incident, code, note, text, pci, uuid, serial"
+Event *row_event(Row *row);

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/schema.h"
+#include "util/error.h"
+#include "util/state-dir.h"
+#include "util/text.h"
+
+#define FILE_NAME "gpu-checker.db"
+#define APPLICATION_ID 1196446531 /* marks the file as ours */
+
+enum {
+    BUSY_WAIT_MS = 10000,
+    SMALLEST_DATABASE_BYTES = 512
+};
+
+static void finalize(gpointer statement)
+{
+    sqlite3_finalize(statement);
+}
+
+static gboolean open_database(Store *store, const char *name, int flags, GError **error)
+{
+    if (sqlite3_open_v2(name, &store->db, flags, NULL) != SQLITE_OK) {
+        errno = sqlite3_system_errno(store->db);
+        return error_set_errno(error, "cannot open %s", store->path);
+    }
+    sqlite3_busy_timeout(store->db, BUSY_WAIT_MS);
+    return TRUE;
+}
+
+/* Gives -1 with the error set if the file is not one that we may use. */
+static int read_version(Store *store, GError **error)
+{
+    gint64 id = 0;
+    gint64 version = 0;
+    gint64 tables = 0;
+
+    sql_script(store, "BEGIN");
+    id = sql_number(store, "PRAGMA application_id", NULL);
+    version = sql_number(store, "PRAGMA user_version", NULL);
+    tables = sql_number(store, "SELECT count(*) FROM sqlite_master", NULL);
+    if (!sql_check(store, error))
+        return -1;
+    if (version > schema_version())
+        error_set(error, "%s has schema version %d, from a newer gpu-checker; this one knows %d",
+                  store->path, (int)version, schema_version());
+    else if (tables > 0 ? id != APPLICATION_ID || version < 1 : version != 0)
+        error_set(error, "%s is not a gpu-checker store", store->path);
+    else
+        return (int)version;
+    return -1;
+}
+
+static gboolean check_sound(Store *store, GError **error)
+{
+    g_autofree char *answer = NULL;
+
+    for (Row row = sql_query(store, "PRAGMA quick_check(1)", NULL); sql_next(&row);) {
+        g_free(answer);
+        answer = text_clean(sql_peek(&row), 200);
+    }
+    if (!sql_check(store, error))
+        return FALSE;
+    return g_strcmp0(answer, "ok") == 0 ||
+           error_set(error, "%s is corrupt: %s", store->path, answer);
+}
+
+static gboolean migrate(Store *store, GError **error)
+{
+    int version = 0;
+
+    sql_begin(store);
+    /* Another run may have done it since we looked. */
+    version = (int)sql_number(store, "PRAGMA user_version", NULL);
+    if (version < schema_version()) {
+        sql_script(store, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
+        schema_migrate(store, version);
+    }
+    return sql_check(store, error);
+}
+
+static gboolean open_to_write(Store *store, const char *state_dir, GError **error)
+{
+    int version = 0;
+    int fd = -1;
+
+    if (!state_dir_make(state_dir, error))
+        return FALSE;
+    /* Not for everyone: a reader can hold a lock that keeps the sweep from writing. */
+    fd = open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
+    if (fd < 0)
+        return error_set_errno(error, "cannot open %s", store->path);
+    close(fd);
+    if (!open_database(store, store->path, SQLITE_OPEN_READWRITE, error))
+        return FALSE;
+    version = read_version(store, error);
+    return version >= 0 && check_sound(store, error) &&
+           (version == schema_version() || migrate(store, error));
+}
+
+/* A reader leaves an older or missing file as it is, and migrates a copy that SQLite discards. */
+static gboolean switch_to_copy(Store *store, GError **error)
+{
+    sqlite3 *original = g_steal_pointer(&store->db);
+    gboolean ok = FALSE;
+
+    g_hash_table_remove_all(store->statements);
+    ok = open_database(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+    if (ok && original) {
+        sqlite3_backup *backup = sqlite3_backup_init(store->db, "main", original, "main");
+
+        ok = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+        sqlite3_backup_finish(backup);
+        if (!ok)
+            error_set(error, "%s: %s", store->path, sqlite3_errmsg(store->db));
+    }
+    sqlite3_close(original);
+    return ok && migrate(store, error);
+}
+
+static gboolean open_to_read(Store *store, GError **error)
+{
+    int version = 0;
+
+    if (access(store->path, F_OK) < 0 && errno == ENOENT)
+        return switch_to_copy(store, error);
+    /* Writable if it can be, since only then does SQLite roll back what a killed run left. */
+    if (!open_database(store, store->path, SQLITE_OPEN_READWRITE, error))
+        return FALSE;
+    sql_script(store, "PRAGMA query_only = 1");
+    version = read_version(store, error);
+    return version == schema_version() || (version >= 0 && switch_to_copy(store, error));
+}
+
+Store *store_open(const char *state_dir, StoreMode mode, GError **error)
+{
+    g_autoptr(Store) store = g_new0(Store, 1);
+    struct stat info;
+
+    store->path = g_build_filename(state_dir, FILE_NAME, NULL);
+    store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    /* SQLite takes some stumps of a file for an empty database, and writes over them. */
+    if (stat(store->path, &info) == 0 && info.st_size > 0 &&
+        info.st_size < SMALLEST_DATABASE_BYTES) {
+        error_set(error, "%s is corrupt: too short for a database", store->path);
+        return NULL;
+    }
+    if (mode == STORE_WRITE ? !open_to_write(store, state_dir, error) : !open_to_read(store, error))
+        return NULL;
+    return g_steal_pointer(&store);
+}
+
+void store_close(Store *store)
+{
+    if (!store)
+        return;
+    g_hash_table_unref(store->statements);
+    sqlite3_close(store->db);
+    g_clear_error(&store->failure);
+    g_free(store->path);
+    g_free(store);
+}
+
+gboolean store_prune(Store *store, gint64 before, GError **error)
+{
+    static const char *const deletions[] = {
+        ("DELETE FROM evidence WHERE incident IN"
+         " (SELECT id FROM incidents WHERE closed BETWEEN 1 AND ?1)"),
+        "DELETE FROM incidents WHERE closed BETWEEN 1 AND ?1",
+        ("DELETE FROM events WHERE time <= ?1 AND text IS NULL"
+         " AND incident NOT IN (SELECT id FROM incidents)"),
+        "DELETE FROM placements WHERE until BETWEEN 1 AND ?1",
+        "DELETE FROM silences WHERE until <= ?1",
+    };
+
+    sql_begin(store);
+    for (gsize i = 0; i < G_N_ELEMENTS(deletions); i++)
+        sql_run(store, deletions[i], VALUES(INTEGER(before)));
+    return sql_check(store, error);
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The SQLite file in state_dir. A file that is corrupt, foreign or from a newer version is
+ * refused and left as it is. Every error names the file.
+ */
+#pragma once
+
+#include "model/case.h"
+#include "model/message.h"
+
+typedef struct Store Store;
+
+typedef enum {
+    STORE_READ,  /* changes nothing; a file that is not there reads as empty */
+    STORE_WRITE, /* makes the file, or checks it and brings its schema up to date */
+} StoreMode;
+
+Store *store_open(const char *state_dir, StoreMode mode, GError **error);
+void store_close(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+/* Drops what ended before that time. Open incidents and undelivered messages stay. */
+gboolean store_prune(Store *store, gint64 before, GError **error);
+
+/* Nodes (store/nodes.c) */
+
+/* Fills in each case's history, which must still be empty. */
+gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error);
+
+/* Saves the cases' histories, evidence and new events, in one transaction. */
+gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error);
+
+/* Silences (store/silences.c) */
+
+/* Those in force, from a node's name to its Silence. The caller owns the table. */
+GHashTable *store_load_silences(Store *store, gint64 now, GError **error);
+
+/* Gives each node this silence, or lifts theirs if it is NULL. */
+gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, GError **error);
+
+/* The outbox (store/outbox.c) */
+
+typedef enum {
+    CHANNEL_MAIL = 1 << 0,
+    CHANNEL_WEBHOOK = 1 << 1
+} Channel;
+
+/* Every Event that is owed a place in a digest, and the id of the last. The caller owns them. */
+GPtrArray *store_load_untold(Store *store, gint64 *last, GError **error);
+
+/* For when there is no way to tell anyone: keeps owed only what concerns an open incident. */
+gboolean store_drop_stale_untold(Store *store, GError **error);
+
+/* Queues the message on each channel, and marks the events up to `last` (or none, for 0) told. */
+gboolean store_queue(Store *store, const Message *message, Channel channels, gint64 last,
+                     GError **error);
+
+/* Every Message that is owed on a channel, oldest first. The caller owns them. */
+GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error);
+
+/* Takes the message out, or keeps it for the `pending` recipients if there are any. */
+gboolean store_delivered(Store *store, Channel channel, const Message *message, char **pending,
+                         GError **error);
+
+/* -1 sets the error. */
+int store_count_outbox(Store *store, GError **error);
+
+/* Questions about the past (store/record.c). The caller owns each array. */
+
+/* Each Incident that is open, by node. */
+GPtrArray *store_open_incidents(Store *store, GError **error);
+
+/* In these, `subject` is a node's name, or a GPU's UUID or serial. Oldest come first. */
+GPtrArray *store_events_of(Store *store, const char *subject, gint64 since, GError **error);
+GPtrArray *store_placements_of(Store *store, const char *subject, GError **error);
+
+/* Of the incident with that id, or for 0 the subject's latest that has any. NULL sets the error. */
+char *store_evidence_of(Store *store, const char *subject, gint64 incident, GError **error);
+
+/* The `limit` worst nodes or GPUs since then, each an Offender. */
+GPtrArray *store_worst(Store *store, gboolean by_gpu, gint64 since, gint64 now, int limit,
+                       GError **error);
