@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/json.h"
+
+#include "report/results.h"
+#include "util/text.h"
+
+json_t *json_text(const char *text)
+{
+    json_t *string = text ? json_string(text) : json_null();
+    g_autofree char *clean = string ? NULL : text_clean(text, G_MAXSIZE);
+
+    return string ? string : json_string(clean);
+}
+
+json_t *json_reading(gint64 value)
+{
+    return value < 0 ? json_null() : json_integer(value);
+}
+
+json_t *json_time(gint64 time)
+{
+    return time ? json_integer(time) : json_null();
+}
+
+json_t *json_gpu_id(const GpuId *gpu)
+{
+    if (!gpu_id_is_known(gpu))
+        return json_null();
+    return json_pack("{so so so so}", "pci", json_text(gpu->pci), "uuid", json_text(gpu->uuid),
+                     "serial", json_text(gpu->serial), "index", json_reading(gpu->index));
+}
+
+json_t *json_finding(const Finding *finding)
+{
+    return json_pack("{so ss ss so so so}", "code", json_text(finding->code), "severity",
+                     severity_name(finding->severity), "remedy", remedy_name(finding->remedy),
+                     "message", json_text(finding->message), "gpu", json_gpu_id(&finding->gpu),
+                     "evidence", json_text(finding->evidence));
+}
+
+json_t *json_document(const char *key, json_t *list)
+{
+    return json_pack("{si so}", "version", 1, key, list);
+}
+
+static void add_details(json_t *node, const Case *c)
+{
+    json_t *gpus = json_array();
+    json_t *rules = json_array();
+
+    for (guint i = 0; c->verdict && i < c->snapshot->gpus->len; i++) {
+        const Gpu *gpu = c->snapshot->gpus->pdata[i];
+        json_t *entry = gpu_id_is_known(&gpu->id) ? json_gpu_id(&gpu->id) : json_object();
+
+        json_object_set_new(entry, "model", json_text(gpu->model));
+        json_object_set_new(entry, "answers", json_boolean(gpu->state == GPU_READ));
+        json_object_set_new(entry, "temperature_c", json_reading(gpu->temperature_c));
+        json_array_append_new(gpus, entry);
+    }
+    for (guint i = 0; c->verdict && i < c->verdict->outcomes->len; i++) {
+        const RuleOutcome *rule = &g_array_index(c->verdict->outcomes, RuleOutcome, i);
+
+        json_array_append_new(rules, json_pack("{so ss so}", "code", json_text(rule->code),
+                                               "outcome", outcome_name(rule->outcome), "why",
+                                               json_text(rule->detail)));
+    }
+    json_object_set_new(node, "gpus", gpus);
+    json_object_set_new(node, "rules", rules);
+}
+
+static json_t *json_node(const Case *c)
+{
+    const Verdict *verdict = c->verdict;
+    Result result = case_result(c);
+    g_autofree char *detail = results_detail(c);
+    gboolean judged = result != RESULT_UNKNOWN && result != RESULT_SKIPPED;
+    const char *why = judged && c->decision.why ? c->decision.why : detail;
+    json_t *findings = json_array();
+
+    for (guint i = 0; verdict && i < verdict->findings->len; i++)
+        json_array_append_new(findings, json_finding(verdict->findings->pdata[i]));
+    return json_pack(
+        "{so ss so so so so so}", "name", json_text(c->node->name), "result", result_name(result),
+        "expected", json_reading(verdict ? verdict->expected : c->node->gpus), "found",
+        json_reading(verdict ? verdict->found : -1), "action",
+        json_text(action_name(c->decision.action)), "why", json_text(why), "findings", findings);
+}
+
+json_t *json_results(const GPtrArray *cases, gboolean verbose)
+{
+    json_t *nodes = json_array();
+
+    for (guint i = 0; cases && i < cases->len; i++) {
+        json_t *node = json_node(cases->pdata[i]);
+
+        if (verbose)
+            add_details(node, cases->pdata[i]);
+        json_array_append_new(nodes, node);
+    }
+    return json_document("nodes", nodes);
+}
+
+static int append_bytes(const char *bytes, size_t length, void *out)
+{
+    g_string_append_len(out, bytes, (gssize)length);
+    return 0;
+}
+
+void json_render(json_t *document, GString *out)
+{
+    json_dump_callback(document, append_bytes, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    json_decref(document);
+    g_string_append_c(out, '\n');
+}

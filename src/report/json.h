@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The JSON documents. Fields may be added; none is removed or changes its meaning. */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/case.h"
+
+/* The string, cleaned if it is not UTF-8; null for NULL. */
+json_t *json_text(const char *text);
+
+/* The number; null if it is negative. */
+json_t *json_reading(gint64 value);
+
+/* Seconds since the epoch; null for 0. */
+json_t *json_time(gint64 time);
+
+/* Null if nothing is known of the GPU. */
+json_t *json_gpu_id(const GpuId *gpu);
+
+json_t *json_finding(const Finding *finding);
+
+/* {"version": 1, KEY: LIST}. It takes the list. */
+json_t *json_document(const char *key, json_t *list);
+
+/* The document of a sweep or a check; `verbose` adds each GPU and each rule's outcome. */
+json_t *json_results(const GPtrArray *cases, gboolean verbose);
+
+/* Appends the document with a final newline, and releases it. */
+void json_render(json_t *document, GString *out);

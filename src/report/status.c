@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/status.h"
+
+#include <string.h>
+
+#include "cluster/hostlist.h"
+#include "report/json.h"
+#include "report/table.h"
+#include "util/format.h"
+#include "util/text.h"
+
+static int by_end_then_node(gconstpointer a, gconstpointer b)
+{
+    const Silence *left = a;
+    const Silence *right = b;
+
+    if (left->until != right->until)
+        return left->until < right->until ? -1 : 1;
+    return strcmp(left->node, right->node);
+}
+
+static GList *sorted_silences(const Status *status)
+{
+    return g_list_sort(g_hash_table_get_values(status->silences), by_end_then_node);
+}
+
+static gboolean are_alike(const Silence *a, const Silence *b)
+{
+    return a->until == b->until && g_strcmp0(a->reason, b->reason) == 0 &&
+           g_str_equal(a->by, b->by);
+}
+
+static void render_silences(const Status *status, GString *out)
+{
+    g_autoptr(Table) table = table_new("SILENCED\tUNTIL\tLEFT\tBY\tREASON");
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GList) silences = sorted_silences(status);
+
+    for (const GList *link = silences; link; link = link->next) {
+        const Silence *silence = link->data;
+        g_autofree char *folded = NULL;
+        g_autofree char *until = format_time(silence->until);
+        g_autofree char *left = format_span(silence->until - status->now);
+
+        g_ptr_array_add(names, silence->node);
+        if (link->next && are_alike(silence, link->next->data))
+            continue;
+        folded = hostlist_fold(names);
+        g_ptr_array_set_size(names, 0);
+        table_add(table, folded);
+        table_add(table, until);
+        table_add(table, left);
+        table_add(table, silence->by);
+        table_add(table, silence->reason);
+    }
+    if (silences)
+        g_string_append_c(out, '\n');
+    table_render(table, FALSE, out);
+}
+
+void status_render(const Status *status, gboolean colour, GString *out)
+{
+    g_autoptr(Table) table = table_new("NODE\t>INCIDENT\tSINCE\tFOR\tFAULT\tSERIAL\tSTATE");
+
+    for (guint i = 0; i < status->incidents->len; i++) {
+        const Incident *incident = status->incidents->pdata[i];
+        g_autofree char *since = format_time(incident->opened);
+        g_autofree char *span = format_span(status->now - incident->opened);
+
+        table_add(table, incident->node);
+        table_addf(table, "%" G_GINT64_FORMAT, incident->id);
+        table_add(table, since);
+        table_add(table, span);
+        table_add(table, incident->finding->cause);
+        table_tint(table, TINT_BAD);
+        table_add(table, incident->finding->gpu.serial ? incident->finding->gpu.serial : "-");
+        table_add(table, incident->standing);
+    }
+    if (table_is_empty(table))
+        g_string_append(out, "No open incidents.\n");
+    table_render(table, colour, out);
+    render_silences(status, out);
+    if (status->undelivered > 0)
+        g_string_append_printf(out, "\n%d notice%s not yet delivered; each sweep tries again.\n",
+                               status->undelivered, text_plural(status->undelivered));
+}
+
+static json_t *incident_json(const Incident *incident)
+{
+    return json_pack("{sI so so so so so so so}", "id", (json_int_t)incident->id, "node",
+                     json_text(incident->node), "code", json_text(incident->finding->code),
+                     "opened", json_time(incident->opened), "drained", json_time(incident->drained),
+                     "reason", json_text(incident->reason), "state", json_text(incident->standing),
+                     "finding", json_finding(incident->finding));
+}
+
+json_t *status_json(const Status *status)
+{
+    g_autoptr(GList) sorted = sorted_silences(status);
+    json_t *incidents = json_array();
+    json_t *silences = json_array();
+    json_t *document = json_document("incidents", incidents);
+
+    for (guint i = 0; i < status->incidents->len; i++)
+        json_array_append_new(incidents, incident_json(status->incidents->pdata[i]));
+    for (const GList *link = sorted; link; link = link->next) {
+        const Silence *silence = link->data;
+
+        json_array_append_new(silences,
+                              json_pack("{so so so so}", "node", json_text(silence->node), "until",
+                                        json_time(silence->until), "by", json_text(silence->by),
+                                        "reason", json_text(silence->reason)));
+    }
+    json_object_set_new(document, "silences", silences);
+    json_object_set_new(document, "undelivered", json_integer(status->undelivered));
+    return document;
+}
