@@ -37,16 +37,21 @@ embed = $(SHELL) $(srcdir)/src/embed.sh
 EXTRA_DIST += src/embed.sh
 
 include src/cluster/local.mk
+include src/cluster/kubernetes/local.mk
 include src/cmd/local.mk
 include src/config/local.mk
 include src/health/local.mk
 include src/model/local.mk
 include src/notify/local.mk
 include src/parse/local.mk
+include src/policy/local.mk
 include src/probe/local.mk
 include src/report/local.mk
 include src/run/local.mk
 include src/store/local.mk
+include src/usage/local.mk
 include src/util/local.mk
 include contrib/local.mk
+include etc/local.mk
+include tests/fuzz/local.mk
 include tests/local.mk

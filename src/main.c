@@ -1,5 +1,129 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-int main(void)
+/* Finds the command among the arguments, and runs it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cluster/slurm.h"
+#include "cmd/commands.h"
+#include "config/spelling.h"
+#include "util/clock.h"
+#include "util/log.h"
+
+static const Command *const commands[] = {
+    &command_sweep,   &command_check,   &command_hook,   &command_probe, &command_status,
+    &command_history, &command_silence, &command_resume, &command_init,
+};
+
+static int print_help(void)
 {
-    return 3;
+    printf("Usage: " PACKAGE_NAME " [-c FILE] [COMMAND] [OPTION...]\n\n"
+           "Finds broken GPUs on a Slurm cluster, drains their nodes, tells the\n"
+           "administrator once, and brings repaired nodes back.\n\nCommands:\n");
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
+        printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    printf("\nWith no command, it sweeps. 'COMMAND --help' gives a command's options.\n\n"
+           "  -c, --config FILE  the configuration; otherwise $GPU_CHECKER_CONFIG,\n"
+           "                     ./gpu_checker_config.ini or " SYSCONFDIR "/gpu-checker.ini\n"
+           "  -V, --version      show the version, and the libslurm that it was built for\n\n"
+           "The manual is in gpu-checker(8), gpu-checker.ini(5) and gpu-checker-findings(7).\n");
+    return STATUS_OK;
+}
+
+static int print_version(void)
+{
+    g_autofree char *slurm = cluster_slurm_version();
+
+    printf(PACKAGE_NAME " " PACKAGE_VERSION ", built for libslurm %s\n", slurm);
+    return STATUS_OK;
+}
+
+static const Command *find_command(const char *name)
+{
+    const char *names[G_N_ELEMENTS(commands) + 1] = { NULL };
+    g_autofree char *hint = NULL;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(commands[i]->name, name))
+            return commands[i];
+        names[i] = commands[i]->name;
+    }
+    hint = spelling_hint(name, names);
+    log_problem("there is no command '%s'; %s", name, hint);
+    return NULL;
+}
+
+static gboolean is_either(const char *word, const char *one, const char *other)
+{
+    return g_strcmp0(word, one) == 0 || g_strcmp0(word, other) == 0;
+}
+
+/* The command's own parser gets every argument but the one at `skip`, its name. */
+static int run_command(const Command *command, int argc, char **argv, int skip)
+{
+    Cli cli = { .command = command, .started_ms = clock_ms() };
+    int status = STATUS_TROUBLE;
+
+    if (!command)
+        return STATUS_TROUBLE;
+    cli.arguments = g_new0(char *, argc + 1);
+    for (int from = 0, to = 0; from < argc; from++) {
+        if (from != skip)
+            cli.arguments[to++] = g_strdup(argv[from]);
+    }
+    status = command->run(&cli);
+    cli_clear(&cli);
+    return status;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    char help[] = "--help";
+
+    if (g_str_has_suffix(argv[0], PACKAGE_NAME "-hook"))
+        return run_command(&command_hook, argc, argv, -1);
+    for (int i = 1; i < argc; i++) {
+        if (is_either(argv[i], "-V", "--version"))
+            return print_version();
+        if (g_str_equal(argv[i], "help") && i + 1 < argc)
+            return run_command(find_command(argv[i + 1]), 2, (char *[]){ argv[0], help }, -1);
+        if (is_either(argv[i], "-h", "--help") || g_str_equal(argv[i], "help"))
+            return print_help();
+        if (argv[i][0] != '-')
+            return run_command(find_command(argv[i]), argc, argv, i);
+        i += is_either(argv[i], "-c", "--config");
+    }
+    return run_command(&command_sweep, argc, argv, -1);
+}
+
+/* slurmd may start us with these closed, and the store must never become standard error. */
+static void open_standard_streams(void)
+{
+    int fd = -1;
+
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close(fd);
+}
+
+int main(int argc, char **argv)
+{
+    int status = STATUS_TROUBLE;
+
+    open_standard_streams();
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    (void)signal(SIGCHLD, SIG_DFL);
+    /* No locale is set, since what we parse and write must not depend on one. */
+    g_set_print_handler(cli_print);
+    if (argc > 0)
+        status = dispatch(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+        log_problem("cannot write the output: %s", g_strerror(errno));
+        return STATUS_TROUBLE;
+    }
+    return status;
 }

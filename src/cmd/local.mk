@@ -1,0 +1,25 @@
+libchecker_a_SOURCES += \
+	src/cmd/check.c \
+	src/cmd/cli.c src/cmd/cli.h \
+	src/cmd/commands.h \
+	src/cmd/history.c \
+	src/cmd/hook.c \
+	src/cmd/init.c \
+	src/cmd/probe.c \
+	src/cmd/resume.c \
+	src/cmd/silence.c \
+	src/cmd/status.c \
+	src/cmd/sweep.c
+
+# Slurm passes its HealthCheckProgram no arguments, so the program's name chooses the command.
+all-local: gpu-checker-hook
+CLEANFILES += gpu-checker-hook
+gpu-checker-hook: gpu-checker$(EXEEXT)
+	$(AM_V_GEN)rm -f $@ && $(LN_S) gpu-checker$(EXEEXT) $@
+
+install-exec-hook:
+	$(MKDIR_P) '$(DESTDIR)$(libexecdir)'
+	ln -sfr '$(DESTDIR)$(bindir)/gpu-checker$(EXEEXT)' '$(DESTDIR)$(libexecdir)/gpu-checker-hook'
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(libexecdir)/gpu-checker-hook'

@@ -161,8 +161,10 @@ function print_events(    i, j, key) {
 
 NR <= 3 && !/NVRM: |nvidia-nvswitch/ { complaint[NR] = clip($0) }
 
+$0 == "" { next }
+
 # dmesg indents what follows a newline within a record.
-/^[ \t]/ || $0 == "" {
+/^[ \t]/ {
     message = $0
     sub(/^[ \t]+/, "", message)
     if (held != "")

@@ -1,0 +1,13 @@
+libchecker_a_SOURCES += \
+	src/run/act.c src/run/act.h \
+	src/run/by-hand.c src/run/by-hand.h \
+	src/run/examine.c src/run/examine.h \
+	src/run/hook.c src/run/hook.h \
+	src/run/hook-notes.c src/run/hook-notes.h \
+	src/run/memory.c src/run/memory.h \
+	src/run/run.c src/run/run.h \
+	src/run/select.c src/run/select.h \
+	src/run/site.c src/run/site.h \
+	src/run/sweep.c src/run/sweep.h \
+	src/run/tell.c src/run/tell.h \
+	src/run/trial.c src/run/trial.h

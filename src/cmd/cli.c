@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cmd/cli.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "health/rules.h"
+#include "report/json.h"
+#include "report/results.h"
+#include "util/clock.h"
+#include "util/log.h"
+
+void cli_clear(Cli *cli)
+{
+    log_close();
+    g_strfreev(cli->arguments);
+    g_free(cli->config);
+    g_strfreev(cli->operands);
+    g_clear_pointer(&cli->settings, config_free);
+    g_free(cli->program);
+}
+
+gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint least_operands, guint most_operands)
+{
+    const Command *command = cli->command;
+    const GOptionEntry common[] = {
+        { "config", 'c', 0, G_OPTION_ARG_FILENAME, &cli->config, "The configuration file", "FILE" },
+        { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cli->operands, NULL, NULL },
+        { 0 },
+    };
+    g_autofree char *name = g_strconcat(PACKAGE_NAME " ", command->name, NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_autoptr(GError) error = NULL;
+
+    g_set_prgname(name);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->description);
+    if (entries)
+        g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(context, common, NULL);
+    if (!g_option_context_parse_strv(context, &cli->arguments, &error))
+        return !cli_misuse(cli, "%s", error->message);
+    if (!cli->operands)
+        cli->operands = g_new0(char *, 1);
+    cli->operand_count = g_strv_length(cli->operands);
+    if (cli->operand_count < least_operands)
+        return !cli_misuse(cli, "%s needs %s", command->name, command->operands);
+    if (cli->operand_count > most_operands)
+        return !cli_misuse(cli, "unexpected argument '%s'", cli->operands[most_operands]);
+    return TRUE;
+}
+
+static char *spell_program(const Settings *settings)
+{
+    g_autofree char *quoted = NULL;
+    g_autofree char *plain = NULL;
+
+    if (!settings->path || g_str_equal(settings->path, SYSCONFDIR "/gpu-checker.ini"))
+        return g_strdup(PACKAGE_NAME);
+    quoted = g_shell_quote(settings->path);
+    plain =
+        g_strcanon(g_strdup(settings->path), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-", '?');
+    return g_strconcat(PACKAGE_NAME " -c ", g_str_equal(plain, settings->path) ? plain : quoted,
+                       NULL);
+}
+
+gboolean cli_configure(Cli *cli, ConfigFlags flags)
+{
+    g_autoptr(GError) error = NULL;
+
+    cli->settings = config_load(cli->config, flags, rules_codes(), &error);
+    if (!cli->settings)
+        return !cli_fail(error);
+    cli->program = spell_program(cli->settings);
+    return TRUE;
+}
+
+static gboolean is_terminal(int fd)
+{
+    return isatty(fd) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+Run *cli_start_run(Cli *cli, ConfigFlags flags)
+{
+    g_autoptr(GError) error = NULL;
+    Run *run = cli_configure(cli, flags) ? run_new(cli->settings, &error) : NULL;
+
+    if (error)
+        cli_fail(error);
+    if (run) {
+        run->program = cli->program;
+        run->show_progress = is_terminal(STDOUT_FILENO) && is_terminal(STDERR_FILENO);
+    }
+    return run;
+}
+
+int cli_fail(const GError *error)
+{
+    log_problem("%s", error->message);
+    return STATUS_TROUBLE;
+}
+
+int cli_misuse(const Cli *cli, const char *format, ...)
+{
+    g_autofree char *message = NULL;
+    va_list args;
+
+    va_start(args, format);
+    message = g_strdup_vprintf(format, args);
+    va_end(args);
+    log_problem("%s; see '" PACKAGE_NAME " %s --help'", message, cli->command->name);
+    return STATUS_TROUBLE;
+}
+
+char *cli_node_list(const Cli *cli)
+{
+    return g_strjoinv(",", cli->operands);
+}
+
+gboolean cli_wants_colour(void)
+{
+    const char *no_colour = g_getenv("NO_COLOR");
+
+    return is_terminal(STDOUT_FILENO) && !(no_colour && *no_colour);
+}
+
+void cli_print(const char *text)
+{
+    (void)fputs(text, stdout);
+}
+
+void cli_print_json(json_t *document)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+
+    json_render(document, out);
+    cli_print(out->str);
+}
+
+void cli_print_results(const Cli *cli, const Run *run, gboolean all)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *summary = results_summary(run->cases);
+
+    results_table(run->cases, all, cli_wants_colour(), out);
+    g_string_append_printf(out, "%s (%.0f s)\n", summary,
+                           (double)(clock_ms() - cli->started_ms) / 1000);
+    cli_print(out->str);
+}

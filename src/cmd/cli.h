@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the commands share: options, the configuration, output and exit statuses. */
+#pragma once
+
+#include <jansson.h>
+
+#include "config/config.h"
+#include "run/run.h"
+
+/* Those of monitoring plugins. */
+enum {
+    STATUS_OK,
+    STATUS_WARNING,
+    STATUS_FAULTY,
+    STATUS_TROUBLE
+};
+
+typedef struct Cli Cli;
+
+typedef struct {
+    const char *name;
+    const char *operands;    /* as the usage line shows them */
+    const char *summary;     /* one line, for the list of commands */
+    const char *description; /* for --help, after the options */
+    int (*run)(Cli *cli);    /* gives the exit status */
+} Command;
+
+struct Cli {
+    const Command *command;
+    char **arguments;
+    gint64 started_ms;
+
+    char *config;    /* from -c */
+    char **operands; /* never NULL once parsed */
+    guint operand_count;
+    Settings *settings;
+    char *program; /* what to type to get this configuration */
+};
+
+/* Frees what the functions below have put in it. */
+void cli_clear(Cli *cli);
+
+/* These three say on standard error why they failed. */
+
+/* Parses the command's options, and -c. String options are G_OPTION_ARG_FILENAME: any bytes. */
+gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint least_operands,
+                   guint most_operands);
+gboolean cli_configure(Cli *cli, ConfigFlags flags);
+
+/* Configures, and starts a run for the caller to free. */
+Run *cli_start_run(Cli *cli, ConfigFlags flags);
+
+/* These two print the message, and return STATUS_TROUBLE. */
+int cli_fail(const GError *error);
+int cli_misuse(const Cli *cli, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The operands as one host list. The caller frees it. */
+char *cli_node_list(const Cli *cli);
+
+gboolean cli_wants_colour(void);
+
+/* To standard output, whose errors main() looks at in the end. */
+void cli_print(const char *text);
+
+/* Takes the document. */
+void cli_print_json(json_t *document);
+
+/* The table of the run's cases, and its summary. Sound nodes have a row only with `all`. */
+void cli_print_results(const Cli *cli, const Run *run, gboolean all);

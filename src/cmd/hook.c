@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cmd/commands.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "report/json.h"
+#include "run/hook.h"
+#include "run/select.h"
+#include "util/log.h"
+
+/* For what has no deadline of its own, such as a configuration on a dead file server. */
+static void give_up(G_GNUC_UNUSED int number)
+{
+    static const char message[] = PACKAGE_NAME ": the hook ran out of time\n";
+
+    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+
+    _exit(STATUS_TROUBLE);
+}
+
+static int hook(Cli *cli)
+{
+    gboolean json = FALSE;
+    const GOptionEntry entries[] = {
+        { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
+        { 0 },
+    };
+    g_autofree char *name = select_own_name();
+    g_autoptr(Run) run = NULL;
+    gboolean judged = FALSE;
+
+    (void)signal(SIGALRM, give_up);
+    alarm(HOOK_BUDGET_S + 1);
+    if (cli_parse(cli, entries, 0, 0))
+        run = cli_start_run(cli, CONFIG_REQUIRED | CONFIG_NO_WORKING_DIR);
+    if (!run)
+        return STATUS_TROUBLE;
+    run->deadline_ms = cli->started_ms + HOOK_BUDGET_S * 1000L;
+    log_open(&cli->settings->logger);
+    judged = hook_run(run, name);
+    if (judged && json)
+        cli_print_json(json_results(run->cases, FALSE));
+    else if (judged && cli->settings->logger.do_print)
+        cli_print_results(cli, run, TRUE);
+    return run->failed ? STATUS_TROUBLE : STATUS_OK;
+}
+
+const Command command_hook = {
+    .name = "hook",
+    .summary = "Check this node and drain it if broken, as Slurm's HealthCheckProgram",
+    .description = "Slurm passes no arguments, so slurm.conf names gpu-checker-hook, which is the\n"
+                   "same. The node is $SLURMD_NODENAME, or else the short host name. It ends\n"
+                   "within 50 seconds. The sweep tells people of its drains and brings the nodes\n"
+                   "back, unless [hook] standalone is set.",
+    .run = hook,
+};

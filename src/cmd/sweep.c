@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cmd/commands.h"
+
+#include "report/json.h"
+#include "report/results.h"
+#include "run/sweep.h"
+#include "util/log.h"
+
+static void print_changes(const Run *run)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+
+    results_changes(run->cases, out);
+    cli_print(out->str);
+}
+
+static int sweep(Cli *cli)
+{
+    gboolean dry_run = FALSE;
+    gboolean quiet = FALSE;
+    gboolean json = FALSE;
+    const GOptionEntry entries[] = {
+        { "dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "Plan the same, and write nothing",
+          NULL },
+        { "quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print only changes and errors", NULL },
+        { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
+        { 0 },
+    };
+    g_autoptr(Run) run = cli_parse(cli, entries, 0, 0) ? cli_start_run(cli, CONFIG_REQUIRED) : NULL;
+    gboolean judged = FALSE;
+
+    if (!run)
+        return STATUS_TROUBLE;
+    run->read_only = dry_run;
+    run->new_keys = dry_run ? NEW_KEYS_FORGET : NEW_KEYS_KEEP;
+    run->show_progress &= !quiet;
+    if (!dry_run)
+        log_open(&cli->settings->logger);
+    if (!dry_run && !sweep_lock(run, 0)) {
+        log_problem("another sweep is already running, so this one does nothing");
+        if (json)
+            cli_print_json(json_results(run->cases, FALSE));
+        return STATUS_OK;
+    }
+    judged = sweep_run(run);
+    if (judged && json)
+        cli_print_json(json_results(run->cases, FALSE));
+    else if (judged && quiet)
+        print_changes(run);
+    else if (judged && (cli->settings->logger.do_print || dry_run))
+        cli_print_results(cli, run, FALSE);
+    return run->failed ? STATUS_TROUBLE : STATUS_OK;
+}
+
+const Command command_sweep = {
+    .name = "sweep",
+    .summary = "Check the cluster, drain broken nodes, tell people, bring nodes back",
+    .description = "This is the timer's job. It drains only with do_drain_nodes, and resumes only\n"
+                   "with [resume] enabled. It exits 0 when it did its job, whatever it found, and\n"
+                   "3 when it could not.",
+    .run = sweep,
+};

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "run/sweep.h"
+
+#include "run/act.h"
+#include "run/examine.h"
+#include "run/memory.h"
+#include "run/select.h"
+#include "run/tell.h"
+#include "util/state-dir.h"
+
+gboolean sweep_lock(Run *run, int wait_s)
+{
+    g_autofree char *path = g_build_filename(run->settings->misc.state_dir, "sweep.lock", NULL);
+    g_autoptr(GError) error = NULL;
+
+    if (state_dir_lock(path, run_deadline(run, wait_s), &error) >= 0)
+        return TRUE;
+    if (error)
+        run_fail(run, error);
+    return error != NULL;
+}
+
+static gboolean examine(Run *run, GError **error)
+{
+    memory_recall(run);
+    select_own_drains(run);
+    return examine_cases(run, TRUE, error);
+}
+
+static void conclude(Run *run)
+{
+    g_autoptr(GError) unreached = NULL;
+    g_autoptr(GError) error = NULL;
+
+    if (!examine_reached_any(run, &unreached))
+        run_fail(run, unreached);
+    /* On a failure, the count from the start of the sweep has to do. */
+    if (act_needs_cluster(run) && !act_recount(run, &error))
+        run_fail(run, error);
+    act_on_cases(run);
+    tell_logs(run);
+    memory_forget_removed(run);
+}
+
+gboolean sweep_run(Run *run)
+{
+    g_autoptr(GError) error = NULL;
+    gboolean has_cluster = run_load_cluster(run, &error);
+    gboolean judged = FALSE;
+
+    /* A mistake in the settings changes nothing, but what is owed goes out even without Slurm. */
+    if (has_cluster && !select_configured(run, &error))
+        return run_fail(run, error);
+    memory_open(run);
+    judged = has_cluster && examine(run, &error);
+    if (judged)
+        conclude(run);
+    else
+        run_fail(run, error);
+    tell_people(run);
+    memory_prune(run);
+    return judged;
+}
