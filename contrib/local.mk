@@ -2,6 +2,7 @@
 
 EXTRA_DIST += \
 	contrib/build \
+	contrib/demo \
 	contrib/install-deps \
 	contrib/sandbox/gpusandbox/__init__.py \
 	contrib/sandbox/gpusandbox/cli.py \
