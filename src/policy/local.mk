@@ -8,3 +8,8 @@ libchecker_a_SOURCES += \
 	src/policy/reason.c src/policy/reason.h \
 	src/policy/review.c \
 	src/policy/streaks.c
+
+check_PROGRAMS += \
+	tests/unit/reason-test \
+	tests/unit/span-test \
+	tests/unit/store-test

@@ -1,0 +1,414 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * After adding a step to the schema, write its fixture, and never change the older ones:
+ *
+ *     store-test --write-fixture tests/fixtures/store/N
+ */
+#include "store/store.h"
+
+#include "scratch.h"
+#include "store/schema.h"
+
+#define THEN G_GINT64_CONSTANT(1700000000)
+#define HOUR G_GINT64_CONSTANT(3600)
+#define REASON "Xid 48 at 0000:3b:00.0 [gpu-checker:xid-reset]"
+#define PCI ((char *)"0000:3b:00.0")
+
+static const GpuId board = { 1, PCI, (char *)"GPU-aaaa", (char *)"1650001" };
+static const GpuId spare = { 1, PCI, (char *)"GPU-bbbb", (char *)"1650002" };
+
+static Store *must_open(const char *dir, StoreMode mode)
+{
+    g_autoptr(GError) error = NULL;
+    Store *store = store_open(dir, mode, &error);
+
+    g_assert_no_error(error);
+    return store;
+}
+
+/* The one case of that node, with its history. */
+static GPtrArray *load(Store *store, const char *node, gint64 now)
+{
+    GPtrArray *cases = case_array_new();
+
+    g_ptr_array_add(cases, case_new(node_new(node)));
+    g_assert_true(store_load_cases(store, cases, now, NULL));
+    return cases;
+}
+
+static Incident *begin_incident(Case *c, gint64 now)
+{
+    Finding *finding = finding_new("xid-reset", SEVERITY_FAULT, REMEDY_RESET);
+    Incident *incident = incident_new(c->node->name, finding, now);
+
+    finding->cause = g_strdup("Xid 48 at 0000:3b:00.0");
+    finding->message = g_strdup("it's \"quoted\"; --");
+    finding->needs_boot = TRUE;
+    gpu_id_copy(&finding->gpu, &board);
+    incident->gpus = 4;
+    incident->drained = now;
+    return incident;
+}
+
+static void add_event(Case *c, EventKind kind, const char *text, gint64 now)
+{
+    Event *event = event_new(c->node->name, kind, "Xid 48 at 0000:3b:00.0", now);
+
+    event->since = now;
+    event->code = g_strdup("xid-reset");
+    event->text = g_strdup(text);
+    gpu_id_copy(&event->gpu, &board);
+    g_ptr_array_add(c->events, event);
+}
+
+/* The board failed in gpu01 for two hours, and was taken out. */
+static void write_closed_incident(Store *store)
+{
+    g_autoptr(GPtrArray) cases = load(store, "gpu01", THEN);
+    Case *c = cases->pdata[0];
+    Incident *incident = begin_incident(c, THEN);
+
+    history_add_gpu(c->history, &board);
+    c->history->gpus_moved = TRUE;
+    g_assert_true(store_save_cases(store, cases, THEN, NULL));
+    incident->closed = THEN + 2 * HOUR;
+    g_ptr_array_add(c->closed, incident);
+    add_event(c, EVENT_RESUMED, NULL, incident->closed);
+    gpu_id_copy(c->history->gpus->pdata[0], &spare);
+    c->history->gpus_moved = TRUE;
+    g_assert_true(store_save_cases(store, cases, incident->closed, NULL));
+}
+
+/* It failed again in gpu02. */
+static void write_open_incident(Store *store)
+{
+    g_autoptr(GPtrArray) cases = load(store, "gpu02", THEN);
+    Case *c = cases->pdata[0];
+    Incident *incident = c->history->incident = begin_incident(c, THEN + 3 * HOUR);
+
+    incident->reason = g_strdup(REASON);
+    incident->standing = g_strdup("rebooting");
+    incident->told = 1U << EVENT_DRAINED | 1U << EVENT_HELD;
+    incident->held_told = THEN + 1;
+    incident->intent = ACT_UNDRAIN;
+    incident->intended = THEN + 2;
+    incident->boot_id = g_strdup("boot-2");
+    log_position_set(&incident->seen, "boot-3", 12.000345);
+    incident->passes = 2;
+    incident->passing_since = THEN + 3;
+    incident->rebooted = THEN + 4;
+    incident->reboot_from = g_strdup("boot-1");
+    incident->tests = 5;
+    incident->test_open = incident->over_limit = TRUE;
+    c->evidence = g_strdup("the evidence\n");
+    c->history->unknown_sweeps = 3;
+    c->history->unknown_told = TRUE;
+    log_position_set(&c->history->settled, "boot-0", 99.5);
+    *history_streak(c->history, "power-brake 0000:3b:00.0") = (Streak){ 2, TRUE };
+    history_add_gpu(c->history, &board);
+    c->history->gpus_moved = TRUE;
+    add_event(c, EVENT_DRAINED, "gpu02 drained\n", incident->opened);
+    g_assert_true(store_save_cases(store, cases, incident->opened, NULL));
+}
+
+/* Puts a row in each table of version 1. */
+static void fill(const char *dir)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_WRITE);
+    g_autoptr(Message) message = message_new("caf\xc3\xa9", "two\nlines\n", THEN);
+    char *nodes[] = { (char *)"gpu03", NULL };
+    char *pending[] = { (char *)"b@example.org", NULL };
+    Silence silence = { NULL, THEN + 9 * HOUR, (char *)"new PSU", (char *)"root" };
+
+    write_closed_incident(store);
+    write_open_incident(store);
+    g_free(message->id);
+    message->id = g_strdup("1@example.org");
+    g_assert_true(store_set_silence(store, nodes, &silence, NULL));
+    g_assert_true(store_queue(store, message, CHANNEL_MAIL | CHANNEL_WEBHOOK, 0, NULL));
+    g_assert_true(store_delivered(store, CHANNEL_MAIL, message, pending, NULL));
+}
+
+static void check_incident(const Incident *incident)
+{
+    g_assert_cmpint(incident->id, ==, 2);
+    g_assert_cmpstr(incident->finding->code, ==, "xid-reset");
+    g_assert_cmpstr(incident->finding->message, ==, "it's \"quoted\"; --");
+    g_assert_cmpstr(incident->finding->gpu.serial, ==, board.serial);
+    g_assert_cmpint(incident->finding->remedy, ==, REMEDY_RESET);
+    g_assert_cmpstr(incident->reason, ==, REASON);
+    g_assert_cmpstr(incident->standing, ==, "rebooting");
+    g_assert_cmpint(incident->drained, ==, THEN + 3 * HOUR);
+    g_assert_cmpuint(incident->told, ==, 1U << EVENT_DRAINED | 1U << EVENT_HELD);
+    g_assert_cmpint(incident->held_told, ==, THEN + 1);
+    g_assert_cmpint(incident->intent, ==, ACT_UNDRAIN);
+    g_assert_cmpint(incident->intended, ==, THEN + 2);
+}
+
+static void check_way_back(const Incident *incident)
+{
+    g_assert_cmpstr(incident->boot_id, ==, "boot-2");
+    g_assert_cmpstr(incident->seen.boot_id, ==, "boot-3");
+    g_assert_cmpfloat(incident->seen.uptime_s, ==, 12.000345);
+    g_assert_cmpint(incident->passes, ==, 2);
+    g_assert_cmpint(incident->passing_since, ==, THEN + 3);
+    g_assert_cmpint(incident->rebooted, ==, THEN + 4);
+    g_assert_cmpstr(incident->reboot_from, ==, "boot-1");
+    g_assert_cmpint(incident->tests, ==, 5);
+    g_assert_true(incident->finding->needs_boot && incident->test_open && incident->over_limit);
+}
+
+static void check_histories(Store *store)
+{
+    g_autoptr(GPtrArray) first = load(store, "gpu01", THEN + 4 * HOUR);
+    g_autoptr(GPtrArray) later = load(store, "gpu01", THEN + (7 * 24 + 2) * HOUR);
+    g_autoptr(GPtrArray) second = load(store, "gpu02", THEN + 4 * HOUR);
+    History *history = ((Case *)first->pdata[0])->history;
+
+    g_assert_null(history->incident);
+    g_assert_cmpint(history->resumes, ==, 1);
+    g_assert_cmpint(((Case *)later->pdata[0])->history->resumes, ==, 0);
+    g_assert_cmpuint(history->gpus->len, ==, 1);
+    g_assert_cmpstr(((GpuId *)history->gpus->pdata[0])->serial, ==, spare.serial);
+    history = ((Case *)second->pdata[0])->history;
+    g_assert_true(history->unknown_sweeps == 3 && history->unknown_told);
+    g_assert_cmpstr(history->settled.boot_id, ==, "boot-0");
+    g_assert_cmpfloat(history->settled.uptime_s, ==, 99.5);
+    g_assert_cmpint(history_streak(history, "power-brake 0000:3b:00.0")->sweeps, ==, 2);
+    check_incident(history->incident);
+    check_way_back(history->incident);
+}
+
+static void check_past(Store *store)
+{
+    g_autoptr(GPtrArray) events = store_events_of(store, board.serial, 0, NULL);
+    g_autoptr(GPtrArray) placements = store_placements_of(store, "gpu-AAAA", NULL);
+    g_autoptr(GPtrArray) worst = store_worst(store, TRUE, 0, THEN + 4 * HOUR, 9, NULL);
+    g_autofree char *evidence = store_evidence_of(store, board.serial, 0, NULL);
+    const Offender *offender = worst->pdata[0];
+
+    g_assert_cmpuint(events->len, ==, 2);
+    g_assert_cmpint(((Event *)events->pdata[0])->kind, ==, EVENT_RESUMED);
+    g_assert_cmpint(((Event *)events->pdata[1])->incident, ==, 2);
+    g_assert_cmpuint(placements->len, ==, 2);
+    g_assert_cmpint(((Placement *)placements->pdata[0])->until, ==, THEN + 2 * HOUR);
+    g_assert_cmpstr(offender->node, ==, "gpu02");
+    g_assert_cmpint(offender->faults, ==, 2);
+    g_assert_cmpfloat(offender->gpu_hours_lost, ==, 4 * (2 + 1));
+    g_assert_cmpstr(evidence, ==, "the evidence\n");
+}
+
+static void check_owed(Store *store)
+{
+    gint64 last = 0;
+    g_autoptr(GPtrArray) untold = store_load_untold(store, &last, NULL);
+    g_autoptr(GPtrArray) mail = store_load_outbox(store, CHANNEL_MAIL, NULL);
+    g_autoptr(GPtrArray) posts = store_load_outbox(store, CHANNEL_WEBHOOK, NULL);
+    g_autoptr(GHashTable) silences = store_load_silences(store, THEN, NULL);
+    const Message *message = mail->pdata[0];
+
+    g_assert_true(untold->len == 1 && mail->len == 1 && posts->len == 1);
+    g_assert_cmpstr(((Event *)untold->pdata[0])->text, ==, "gpu02 drained\n");
+    g_assert_cmpstr(message->id, ==, "1@example.org");
+    g_assert_cmpstr(message->subject, ==, "caf\xc3\xa9");
+    g_assert_cmpstr(message->body, ==, "two\nlines\n");
+    g_assert_cmpstr(message->pending[0], ==, "b@example.org");
+    g_assert_cmpstr(((Silence *)g_hash_table_lookup(silences, "gpu03"))->reason, ==, "new PSU");
+}
+
+static void check_whole(const char *dir, StoreMode mode)
+{
+    g_autoptr(Store) store = must_open(dir, mode);
+
+    check_histories(store);
+    check_past(store);
+    check_owed(store);
+}
+
+static GBytes *read_file(const char *dir)
+{
+    g_autofree char *path = g_build_filename(dir, "gpu-checker.db", NULL);
+    char *bytes = NULL;
+    gsize length = 0;
+
+    if (!g_file_get_contents(path, &bytes, &length, NULL))
+        g_error("%s is missing; the top of %s says how to write a fixture", path, __FILE__);
+    return g_bytes_new_take(bytes, length);
+}
+
+static void write_file(const char *dir, const void *bytes, gsize length)
+{
+    g_autofree char *path = g_build_filename(dir, "gpu-checker.db", NULL);
+
+    g_assert_cmpint(g_mkdir_with_parents(dir, 0700), ==, 0);
+    g_assert_true(g_file_set_contents(path, bytes, (gssize)length, NULL));
+}
+
+static void assert_unchanged(const char *dir, GBytes *before)
+{
+    g_autoptr(GBytes) after = read_file(dir);
+
+    g_assert_true(g_bytes_equal(before, after));
+}
+
+/* The first column of each row, one a line. */
+static char *ask(const char *dir, StoreMode mode, const char *sql)
+{
+    g_autoptr(Store) store = must_open(dir, mode);
+    GString *answer = g_string_new(NULL);
+
+    for (Row row = sql_query(store, sql, NULL); sql_next(&row);)
+        g_string_append_printf(answer, "%s\n", sql_peek(&row));
+    g_assert_true(sql_check(store, NULL));
+    return g_string_free(answer, FALSE);
+}
+
+static void assert_schema_is_current(const char *dir)
+{
+    static const char sql[] = "SELECT sql FROM sqlite_master WHERE sql NOT NULL ORDER BY name";
+    g_autofree char *migrated = ask(dir, STORE_READ, sql);
+    g_autofree char *fresh = ask("fresh", STORE_WRITE, sql);
+
+    g_assert_cmpstr(migrated, ==, fresh);
+}
+
+/* The header's user_version is big-endian, and ends at this byte. */
+enum {
+    VERSION_BYTE = 63
+};
+
+static int version_of(GBytes *file)
+{
+    return ((const guchar *)g_bytes_get_data(file, NULL))[VERSION_BYTE];
+}
+
+static void assert_takes_writes(const char *dir)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_WRITE);
+    g_autoptr(GPtrArray) cases = load(store, "gpu04", THEN);
+    Case *c = cases->pdata[0];
+
+    c->history->incident = begin_incident(c, THEN);
+    g_assert_true(store_save_cases(store, cases, THEN, NULL));
+    g_assert_cmpint(c->history->incident->id, ==, 3);
+    g_assert_true(store_prune(store, THEN + 99 * HOUR, NULL));
+}
+
+static void test_fixtures(void)
+{
+    for (int version = 1; version <= schema_version(); version++) {
+        g_autofree char *dir = g_strdup_printf("%d", version);
+        g_autofree char *source = g_test_build_filename(G_TEST_DIST, "fixtures/store", dir, NULL);
+        g_autoptr(GBytes) fixture = read_file(source);
+        g_autoptr(GBytes) migrated = NULL;
+
+        g_assert_cmpint(version_of(fixture), ==, version);
+        write_file(dir, g_bytes_get_data(fixture, NULL), g_bytes_get_size(fixture));
+        check_whole(dir, STORE_READ);
+        assert_unchanged(dir, fixture);
+        check_whole(dir, STORE_WRITE);
+        migrated = read_file(dir);
+        g_assert_cmpint(version_of(migrated), ==, schema_version());
+        assert_schema_is_current(dir);
+        assert_takes_writes(dir);
+    }
+}
+
+static void test_round_trip(void)
+{
+    fill("round-trip");
+    check_whole("round-trip", STORE_READ);
+}
+
+static void test_prune(void)
+{
+    g_autoptr(Store) store = NULL;
+    g_autofree char *left = NULL;
+
+    fill("prune");
+    store = must_open("prune", STORE_WRITE);
+    g_assert_true(store_prune(store, THEN + 2 * HOUR - 1, NULL));
+    check_whole("prune", STORE_READ);
+    g_assert_true(store_prune(store, THEN + 99 * HOUR, NULL));
+    left = ask("prune", STORE_READ,
+               "SELECT node FROM incidents UNION ALL SELECT kind FROM events UNION ALL"
+               " SELECT text FROM evidence UNION ALL SELECT serial FROM placements UNION ALL"
+               " SELECT node FROM silences UNION ALL SELECT message_id FROM outbox ORDER BY 1");
+    g_assert_cmpstr(left, ==,
+                    "1650001\n1650002\n1@example.org\n1@example.org\n"
+                    "drained\ngpu02\nthe evidence\n\n");
+}
+
+static void assert_refused(const char *bytes, gsize length, const char *words)
+{
+    g_autoptr(GBytes) before = g_bytes_new(bytes, length);
+    g_autoptr(GError) error = NULL;
+
+    write_file("refused", bytes, length);
+    g_assert_null(store_open("refused", STORE_WRITE, &error));
+    assert_contains(error->message, "refused/gpu-checker.db");
+    assert_contains(error->message, words);
+    assert_unchanged("refused", before);
+}
+
+static void test_refused(void)
+{
+    const gsize page = 4096;
+    const gsize application_id = 68;
+    gsize length = 0;
+    g_autofree char *bytes = NULL;
+
+    fill("sound");
+    bytes = g_bytes_unref_to_data(read_file("sound"), &length);
+    assert_refused("S", 1, "corrupt");
+    assert_refused(bytes, length / 2, "malformed");
+    assert_refused(bytes + 1, length - 1, "not a database");
+    bytes[VERSION_BYTE]++;
+    assert_refused(bytes, length, "newer");
+    bytes[VERSION_BYTE]--;
+    bytes[application_id]++;
+    assert_refused(bytes, length, "not a gpu-checker store");
+    bytes[application_id]--;
+    bytes[3 * page] = 'X';
+    assert_refused(bytes, length, "corrupt");
+}
+
+/* A result is never kept without its notice. */
+static void test_full(void)
+{
+    g_autoptr(Store) store = NULL;
+    g_autoptr(GPtrArray) cases = NULL;
+    g_autoptr(GPtrArray) open = NULL;
+    g_autoptr(GError) error = NULL;
+    g_autofree char *long_text = g_strnfill(100000, 'x');
+    Case *c = NULL;
+
+    fill("full");
+    store = must_open("full", STORE_WRITE);
+    sql_script(store, "PRAGMA max_page_count = 1");
+    cases = load(store, "gpu04", THEN);
+    c = cases->pdata[0];
+    c->history->incident = begin_incident(c, THEN);
+    add_event(c, EVENT_DRAINED, long_text, THEN);
+    g_assert_false(store_save_cases(store, cases, THEN, &error));
+    assert_contains(error->message, "full");
+    g_assert_cmpuint(c->events_saved, ==, 0);
+    open = store_open_incidents(store, NULL);
+    g_assert_cmpuint(open->len, ==, 1);
+    check_whole("full", STORE_WRITE);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    if (argc == 3 && g_str_equal(argv[1], "--write-fixture")) {
+        fill(argv[2]);
+        return 0;
+    }
+    g_test_add_func("/store/round-trip", test_round_trip);
+    g_test_add_func("/store/fixtures", test_fixtures);
+    g_test_add_func("/store/prune", test_prune);
+    g_test_add_func("/store/refused", test_refused);
+    g_test_add_func("/store/full", test_full);
+    return scratch_run_tests();
+}
