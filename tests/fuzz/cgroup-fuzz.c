@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* An id is a plain word of the line, and cgroups that a job makes below its own do not hide it. */
+#include "fuzz.h"
+
+#include <string.h>
+
+#include "parse/cgroup.h"
+
+#define JOB "0::/system.slice/slurmstepd.scope/job_88/step_0/user/"
+
+void fuzz_seeds(void)
+{
+    fuzz_seed(JOB "task_0");
+    fuzz_seed("4:devices:/slurm_gpu01/uid_1000/job_7/step_batch");
+    fuzz_seed("0::/system.slice/gpu01_slurmstepd.scope/s5K1KKYAYG5D00/step_0");
+}
+
+void fuzz_one(const GString *input)
+{
+    g_autofree char *job = cgroup_slurm_job(input->str);
+    g_autofree char *nested = g_strconcat(JOB, input->str, NULL);
+    g_autofree char *outer = cgroup_slurm_job(nested);
+
+    g_assert_cmpstr(outer, ==, "88");
+    if (!job)
+        return;
+    g_assert_true(*job && strstr(input->str, job));
+    g_assert_cmpuint(strspn(job, "s" G_CSET_A_2_Z G_CSET_DIGITS), ==, strlen(job));
+}

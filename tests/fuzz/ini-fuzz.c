@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Every key that was read can be looked up, and a file that is written back reads the same. */
+#include "fuzz.h"
+
+#include <string.h>
+
+#include "config/config.h"
+#include "config/ini.h"
+
+void fuzz_seeds(void)
+{
+    g_autoptr(GRegex) prose = g_regex_new("^#( .*)?\n|^#", G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *every_key = g_regex_replace(prose, config_example, -1, 0, "", 0, NULL);
+
+    fuzz_seed(every_key);
+    fuzz_seed("\xef\xbb\xbf[DEFAULT]\r\ndir: /var\r\n[a]\r\nKey = %(dir)s/x 5%%\r\n\r\n  more\r\n");
+    fuzz_seed("[a]\n; note\nx = %(y)s%(y)s\ny = %(x)s\n\xc3\x9c\xc2\xa0= \"a # b\"\n");
+}
+
+static void check_section(Ini *ini, const IniSection *section)
+{
+    for (guint i = 0; i < section->entries->len; i++) {
+        const IniEntry *entry = section->entries->pdata[i];
+        g_autoptr(GError) error = NULL;
+        g_autofree char *value = ini_expand(ini, section, entry, &error);
+
+        g_assert_true(ini_find_own(ini, section, entry->key) == entry);
+        if (!value)
+            fuzz_assert_clean(error->message);
+        else if (!strchr(entry->raw->str, '%'))
+            g_assert_cmpstr(value, ==, entry->raw->str);
+        else
+            g_assert_true(g_utf8_validate(value, -1, NULL));
+    }
+}
+
+/* Keys are indented, since a byte order mark at the start of a line is dropped. */
+static void write_section(GString *out, const IniSection *section)
+{
+    g_string_append_printf(out, " [%s]\n", section->name);
+    for (guint i = 0; i < section->entries->len; i++) {
+        const IniEntry *entry = section->entries->pdata[i];
+
+        g_string_append_printf(out, " %s=", entry->key);
+        for (const char *c = entry->raw->str; *c; c++)
+            g_string_append_len(out, *c == '\n' ? "\n  " : c, *c == '\n' ? 3 : 1);
+        g_string_append_c(out, '\n');
+    }
+}
+
+static GString *write_file(const Ini *ini)
+{
+    GString *out = g_string_new(NULL);
+
+    write_section(out, ini->defaults);
+    for (guint i = 0; i < ini->sections->len; i++)
+        write_section(out, ini->sections->pdata[i]);
+    return out;
+}
+
+void fuzz_one(const GString *input)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Ini) ini = ini_parse("file", input->str, input->len, &error);
+    g_autoptr(Ini) again = NULL;
+    g_autoptr(GString) first = NULL;
+    g_autoptr(GString) second = NULL;
+
+    if (!ini) {
+        fuzz_assert_clean(error->message);
+        g_assert_true(g_str_has_prefix(error->message, "file:"));
+        /* Whatever is wrong with a file, the first pass is the one to say so. */
+        g_assert_null(strstr(error->message, "pass it to iniparser"));
+        return;
+    }
+    check_section(ini, ini->defaults);
+    for (guint i = 0; i < ini->sections->len; i++)
+        check_section(ini, ini->sections->pdata[i]);
+    first = write_file(ini);
+    again = ini_parse("file", first->str, first->len, &error);
+    g_assert_no_error(error);
+    second = write_file(again);
+    g_assert_cmpstr(first->str, ==, second->str);
+}
