@@ -12,7 +12,7 @@
 #include "parse/scan.h"
 #include "util/text.h"
 
-#define MAX_EVENTS 65536
+#define MAX_EVENTS 4096 /* more than probe/kernel-log.awk keeps; rules compare each pair */
 #define MAX_LINE 400
 #define MAX_PROCESS_NAME 15 /* the kernel's limit */
 #define OFF_BUS_OPENING "NVRM: The NVIDIA GPU "

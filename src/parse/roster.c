@@ -5,11 +5,14 @@
 
 Gpu *roster_add(Snapshot *snapshot)
 {
-    Gpu *gpu = snapshot->gpus->len < ROSTER_MAX_GPUS ? gpu_new() : NULL;
-
-    if (gpu)
-        g_ptr_array_add(snapshot->gpus, gpu);
-    return gpu;
+    if (snapshot->gpus->len == ROSTER_MAX_GPUS) {
+        snapshot->listed_gpus = snapshot->listed_units = -1;
+        text_set(&snapshot->smi[CALL_LIST].words,
+                 "more GPUs than the limit of " G_STRINGIFY(ROSTER_MAX_GPUS));
+        return NULL;
+    }
+    g_ptr_array_add(snapshot->gpus, gpu_new());
+    return snapshot->gpus->pdata[snapshot->gpus->len - 1];
 }
 
 static void fill_in(char **field, const char *value)

@@ -10,7 +10,7 @@
 /* Far more than a node can hold; it bounds the work that garbage can cause. */
 #define ROSTER_MAX_GPUS 256
 
-/* Appends a GPU of which nothing is known. NULL when the list is full. */
+/* Appends a GPU of which nothing is known. NULL when the list is full, and so no count. */
 Gpu *roster_add(Snapshot *snapshot);
 
 /* Records an error line about a GPU that may be listed already. `index` may be -1. */

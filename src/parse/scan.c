@@ -4,6 +4,8 @@
 #include <string.h>
 
 #define MAX_IDENTIFIER 64
+/* Cutting a line into words costs many times its size. */
+#define MAX_LINE_BYTES 65536
 
 Lines lines_of(const GString *text)
 {
@@ -24,7 +26,8 @@ const char *lines_next(Lines *lines)
         return NULL;
     stop = memchr(lines->rest, '\n', lines->end - lines->rest);
     g_string_truncate(line, 0);
-    g_string_append_len(line, lines->rest, (stop ? stop : lines->end) - lines->rest);
+    g_string_append_len(line, lines->rest,
+                        MIN((stop ? stop : lines->end) - lines->rest, MAX_LINE_BYTES));
     lines->rest = stop ? stop + 1 : lines->end;
 
     if (line->len > 0 && line->str[line->len - 1] == '\r')

@@ -20,7 +20,10 @@ Lines lines_of(const GString *text);
 void lines_clear(Lines *lines);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lines, lines_clear)
 
-/* The next line, valid until the next call, without its line end and with "?" for NUL; or NULL. */
+/*
+ * The next line or its first 64 KiB, valid until the next call, without its line end and with "?"
+ * for NUL; or NULL.
+ */
 const char *lines_next(Lines *lines);
 
 /* What follows any spaces and tabs. */

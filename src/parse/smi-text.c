@@ -144,8 +144,6 @@ static void infer_indexes(GPtrArray *gpus)
 
 static void count_listed(Snapshot *snapshot)
 {
-    snapshot->listed_gpus = 0;
-    snapshot->listed_units = 0;
     for (guint i = 0; i < snapshot->gpus->len; i++) {
         const Gpu *gpu = snapshot->gpus->pdata[i];
 
@@ -162,6 +160,7 @@ void smi_parse_list(Snapshot *snapshot, const GString *text)
     const char *line = NULL;
     Gpu *parent = NULL;
 
+    snapshot->listed_gpus = snapshot->listed_units = 0;
     while ((line = lines_next(&lines))) {
         const char *at = scan_blanks(line);
         int index = scan_heading(&at);
@@ -183,7 +182,8 @@ void smi_parse_list(Snapshot *snapshot, const GString *text)
         }
     }
     infer_indexes(snapshot->gpus);
-    count_listed(snapshot);
+    if (snapshot->listed_gpus == 0)
+        count_listed(snapshot);
 }
 
 /* The listed GPU with that index; failing that, the first that has no links yet. */

@@ -153,6 +153,8 @@ static void XMLCALL on_start(void *data, const char *name, const char **attribut
     const Element *element = reader->depth == 0 ? &root : find_child(current(reader), name);
 
     if (++reader->depth > MAX_DEPTH) {
+        g_string_append(reader->errors,
+                        "\nelements nested deeper than the limit of " G_STRINGIFY(MAX_DEPTH));
         XML_StopParser(reader->parser, XML_FALSE);
         return;
     }
@@ -209,7 +211,7 @@ static void XMLCALL on_end(void *data, const char *name G_GNUC_UNUSED)
     reader->depth--;
     if (element && !element->children)
         read_leaf(reader, element);
-    else if (element == &in_root[ROOT_GPU] && reader->gpus->len < ROSTER_MAX_GPUS)
+    else if (element == &in_root[ROOT_GPU] && reader->gpus->len <= ROSTER_MAX_GPUS)
         g_ptr_array_add(reader->gpus, readings_to_gpu(&reader->readings));
 }
 

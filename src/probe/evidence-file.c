@@ -11,7 +11,8 @@
 
 #define MAGIC "gpu-checker-evidence"
 enum {
-    FORMAT_VERSION = 1
+    FORMAT_VERSION = 1,
+    MAX_SEVERITIES = 10000, /* as many as a configuration has keys */
 };
 
 typedef struct {
@@ -35,7 +36,7 @@ static void append_line(GString *out, const char *key, const char *bytes, gsize 
 {
     gsize start = 0;
 
-    g_string_append_printf(out, "%s%s", key, length ? " " : "");
+    g_string_append(g_string_append(out, key), length ? " " : "");
     for (gsize at = 0; at < length; at++) {
         if (bytes[at] != '\\' && bytes[at] != '\t')
             continue;
@@ -148,8 +149,7 @@ static gboolean read_section(Evidence *evidence, const char *value)
     g_auto(GStrv) words = g_strsplit(value, " ", 5);
     Section *section = NULL;
 
-    if (g_strv_length(words) != 4 || !is_code(words[0]) || evidence->sections->len > 1024 ||
-        evidence_section(evidence, words[0]))
+    if (g_strv_length(words) != 4 || !is_code(words[0]) || evidence_section(evidence, words[0]))
         return FALSE;
     section = evidence_add(evidence, words[0]);
     return section_end_parse(words[1], &section->end) && read_int(&section->status, words[2]) &&
@@ -210,6 +210,16 @@ static gboolean check_version(const char *key, const char *value, GError **error
     return TRUE;
 }
 
+static gboolean check_counts(const Evidence *evidence, guint number, GError **error)
+{
+    if (evidence->sections->len > EVIDENCE_MAX_SECTIONS)
+        return error_set(error, "line %u: over the limit of %d sections", number,
+                         EVIDENCE_MAX_SECTIONS);
+    if (g_hash_table_size(evidence->criteria->severities) > MAX_SEVERITIES)
+        return error_set(error, "line %u: over the limit of %d severities", number, MAX_SEVERITIES);
+    return TRUE;
+}
+
 /* Takes a file that a mail program or an editor gave a BOM or CRLF line ends, too. */
 Evidence *evidence_parse(const char *text, gsize length, GError **error)
 {
@@ -234,6 +244,8 @@ Evidence *evidence_parse(const char *text, gsize length, GError **error)
         } else if (*key && !read_line(evidence, key, value ? value : "")) {
             error_set(error, "line %u is damaged", number);
             return NULL;
+        } else if (!check_counts(evidence, number, error)) {
+            return NULL;
         }
     }
     error_set(error, "the evidence is cut short: its last line is not \"end\"");
@@ -248,9 +260,9 @@ static gboolean read_all(int fd, GString *text, GError **error)
     while ((count = read(fd, buffer, sizeof buffer)) != 0) {
         if (count < 0 && errno != EINTR)
             return error_set_errno(error, "cannot read it");
-        g_string_append_len(text, buffer, MAX(count, 0));
-        if (text->len > EVIDENCE_MAX_BYTES)
+        if (text->len + MAX(count, 0) > EVIDENCE_MAX_BYTES)
             return error_set(error, "over the limit of %d MiB", EVIDENCE_MAX_BYTES >> 20);
+        g_string_append_len(text, buffer, MAX(count, 0));
     }
     return TRUE;
 }

@@ -5,6 +5,7 @@
 #include "model/evidence.h"
 
 #define EVIDENCE_MAX_BYTES (64 << 20)
+#define EVIDENCE_MAX_SECTIONS 1024
 
 /* The caller frees it. */
 char *evidence_format(const Evidence *evidence);

@@ -3,11 +3,11 @@
 
 #include <string.h>
 
+#include "probe/evidence-file.h"
 #include "util/text.h"
 
 enum {
     MAX_NOISE_BYTES = 2048,
-    MAX_SECTIONS = 1024,
     MAX_MARKER_BYTES = 256
 };
 
@@ -54,7 +54,12 @@ static void begin_section(Framing *framing, const char *name, const char *limit,
 {
     Evidence *evidence = framing->evidence;
 
-    if (evidence->sections->len >= MAX_SECTIONS || evidence_section(evidence, name) || !*name ||
+    if (evidence->sections->len == EVIDENCE_MAX_SECTIONS) {
+        text_set(&evidence->failure,
+                 "the probe is over the limit of " G_STRINGIFY(EVIDENCE_MAX_SECTIONS) " steps");
+        return;
+    }
+    if (evidence_section(evidence, name) || !*name ||
         name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-")])
         return;
     framing->open = evidence_add(evidence, name);
@@ -142,6 +147,10 @@ static char *last_words(Framing *framing)
     guint count = 0;
 
     framing_add_noise(framing, framing->line->str, framing->line->len);
+    for (gsize i = 0; i < framing->noise->len; i++) {
+        if (!framing->noise->str[i])
+            framing->noise->str[i] = '?';
+    }
     lines = text_split(framing->noise->str, "\r\n");
     count = g_strv_length(lines);
     return text_clean(count ? g_strstrip(lines[count - 1]) : NULL, 200);
@@ -153,10 +162,11 @@ Evidence *framing_close(Framing *framing, const char *cause)
     g_autofree char *clean = text_clean(cause, 500);
     g_autofree char *words = NULL;
 
-    if (framing->finished)
+    if (framing->open)
+        framing->open->status = -1;
+    if (framing->finished || evidence->failure)
         return evidence;
     if (framing->open) {
-        framing->open->status = -1;
         evidence->failure = g_strdup_printf("%s (in step %s)", clean, framing->open->name);
         return evidence;
     }

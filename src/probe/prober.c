@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "probe/prober.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 
@@ -54,15 +55,20 @@ struct Prober {
     gpointer data;
 };
 
+/* Each takes a descriptor. Those that are free are counted, since any number may be inherited. */
 static guint affordable_workers(guint wanted)
 {
     struct rlimit files;
+    guint unused = 0;
+    rlim_t fd = 0;
 
-    if (getrlimit(RLIMIT_NOFILE, &files) < 0 || files.rlim_cur >= wanted + SPARE_DESCRIPTORS)
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0)
         return wanted;
-    files.rlim_cur = MIN(files.rlim_max, wanted + SPARE_DESCRIPTORS);
+    for (; fd < files.rlim_max && unused < wanted + SPARE_DESCRIPTORS; fd++)
+        unused += fcntl((int)fd, F_GETFD) < 0;
+    files.rlim_cur = MAX(files.rlim_cur, fd);
     setrlimit(RLIMIT_NOFILE, &files);
-    return files.rlim_cur > SPARE_DESCRIPTORS ? (guint)files.rlim_cur - SPARE_DESCRIPTORS : 1;
+    return unused > SPARE_DESCRIPTORS ? unused - SPARE_DESCRIPTORS : 1;
 }
 
 Prober *prober_new(const Settings *settings, Transport transport, NewKeys new_keys, GError **error)
@@ -131,13 +137,22 @@ static void abandon(Prober *prober, Slot *slot, const char *cause)
     conclude(prober, slot, cause);
 }
 
-static void start(Prober *prober, Slot *slot, Task *task)
+static gboolean any_busy(const Prober *prober)
+{
+    for (guint i = 0; i < prober->slot_count; i++) {
+        if (prober->slots[i].busy)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Without a worker, `no_worker` is what becomes of the task. */
+static void start(Prober *prober, Slot *slot, Task *task, const GError *no_worker)
 {
     const Node *node = task->request.node;
     const Settings *settings = prober->settings;
     g_autofree char *mark = g_uuid_string_random();
     g_autofree char *script = script_build(settings, &task->request, mark);
-    g_autoptr(GError) error = NULL;
     int login_s = prober->transport ? 2 * settings->ssh.connect_timeout_s : 0;
 
     slot->busy = TRUE;
@@ -148,8 +163,8 @@ static void start(Prober *prober, Slot *slot, Task *task)
     slot->final_ms = clock_after_s((gint64)script_budget_s(settings, &task->request) + login_s +
                                    prober->grace_s);
     text_set(&slot->stage, "the probe timed out before it started");
-    if (!slot->worker.pid && !worker_start(&slot->worker, prober->func, prober->transport, &error))
-        abandon(prober, slot, error->message);
+    if (no_worker)
+        abandon(prober, slot, no_worker->message);
     else if (!worker_send(&slot->worker, node->name, node->address, script))
         abandon(prober, slot, "the worker process died");
 }
@@ -175,9 +190,16 @@ static gint64 start_due(Prober *prober)
     Slot *slot = NULL;
 
     while ((task = g_queue_peek_head(&prober->waiting)) && (slot = free_slot(prober))) {
+        g_autoptr(GError) error = NULL;
+
         if (task->start_ms > clock_ms())
             return task->start_ms;
-        start(prober, slot, g_queue_pop_head(&prober->waiting));
+        /* When this machine has no room for one more worker, the task waits for a busy one. */
+        if (!slot->worker.pid &&
+            !worker_start(&slot->worker, prober->func, prober->transport, &error) &&
+            any_busy(prober))
+            break;
+        start(prober, slot, g_queue_pop_head(&prober->waiting), error);
     }
     return G_MAXINT64;
 }
@@ -203,7 +225,7 @@ static void take_output(Prober *prober, Slot *slot, const WirePacket *packet)
 
     framing_feed(framing, packet->payload, packet->length, clock_ms());
     if (framing->finished) {
-        slot->quiet_ms = clock_after_s(HANG_UP_S);
+        slot->quiet_ms = slot->final_ms = clock_after_s(HANG_UP_S);
         conclude(prober, slot, NULL);
     } else if (framing->changed_ms) {
         gint64 allowed_s = (gint64)(framing->open ? framing->open_limit_s : 0) + REPORT_GRACE_S;

@@ -23,10 +23,14 @@ static void end_group(int number)
 static void detach(void)
 {
     int null = open("/dev/null", O_RDWR);
+    sigset_t none;
 
     if (setsid() < 0)
         _exit(1);
     (void)signal(SIGTERM, end_group);
+    /* Whoever started us may have blocked it. */
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (null > STDERR_FILENO) {
         dup2(null, STDIN_FILENO);

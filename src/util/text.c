@@ -19,6 +19,8 @@ static gboolean is_safe(gunichar c)
 /* Appends one character, or one escaped byte, and returns how many bytes that used. */
 static gsize append_one(GString *out, const char *bytes, gsize length)
 {
+    static const char hex[] = "0123456789abcdef";
+    guchar byte = (guchar)*bytes;
     gunichar c = 0;
 
     if (g_ascii_isprint(*bytes)) {
@@ -30,7 +32,7 @@ static gsize append_one(GString *out, const char *bytes, gsize length)
         g_string_append_unichar(out, c);
         return (gsize)(g_utf8_next_char(bytes) - bytes);
     }
-    g_string_append_printf(out, "\\x%02x", (guchar)*bytes);
+    g_string_append_len(out, (char[]){ '\\', 'x', hex[byte >> 4], hex[byte & 15] }, 4);
     return 1;
 }
 
