@@ -69,6 +69,23 @@ gboolean cluster_begin(GError **error)
     return TRUE;
 }
 
+/* libslurm's words for these, such as "Invalid user id", do not say what to do. */
+static const char *advise(int number)
+{
+    switch (number) {
+    case ESLURM_USER_ID_MISSING:
+        return " (only root or SlurmUser may change a node)";
+    case ESLURM_ACCESS_DENIED:
+        return " (run it as root or SlurmUser)";
+    case SLURM_PROTOCOL_AUTHENTICATION_ERROR:
+        return " (is munged running, with the cluster's key?)";
+    case SLURM_PROTOCOL_VERSION_ERROR:
+        return " (build " PACKAGE_NAME " again after an upgrade of Slurm)";
+    default:
+        return "";
+    }
+}
+
 GVariant *cluster_fail(GError **error)
 {
     int number = errno;
@@ -76,8 +93,8 @@ GVariant *cluster_fail(GError **error)
                       (number >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
                        number <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR);
 
-    g_set_error_literal(error, CHECKER_ERROR, silent ? CHECKER_ERROR_TIMEOUT : CHECKER_ERROR_FAILED,
-                        slurm_strerror(number));
+    g_set_error(error, CHECKER_ERROR, silent ? CHECKER_ERROR_TIMEOUT : CHECKER_ERROR_FAILED, "%s%s",
+                slurm_strerror(number), advise(number));
     return NULL;
 }
 
