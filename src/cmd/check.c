@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "cluster/slurm.h"
 #include "probe/evidence-file.h"
 #include "report/json.h"
 #include "report/verbose.h"
@@ -11,8 +10,7 @@
 #include "util/log.h"
 
 enum {
-    NOT_GIVEN = G_MININT,
-    LOCAL_SLURM_WAIT_S = 2
+    NOT_GIVEN = G_MININT
 };
 
 static gboolean judge_file(Run *run, const char *path, int gpus, GError **error)
@@ -23,27 +21,16 @@ static gboolean judge_file(Run *run, const char *path, int gpus, GError **error)
     if (!c)
         return FALSE;
     g_ptr_array_add(run->cases, c);
-    site_overlay(run->site, c->node, evidence->criteria);
+    site_overlay_saved(run->site, c->node, evidence->criteria);
     if (gpus >= 0)
         evidence->criteria->gpus = gpus;
     examine_judge(c, evidence);
     return TRUE;
 }
 
-/* Slurm is asked for the count, but need not be there. */
 static gboolean judge_local(Run *run, int gpus, GError **error)
 {
-    g_autofree char *name = select_own_name();
-    Node *node =
-        gpus < 0 ? cluster_load_node(name, run_deadline(run, LOCAL_SLURM_WAIT_S), NULL) : NULL;
-
-    if (!node || node->gpus == 0) {
-        g_clear_pointer(&node, node_free);
-        node = node_new(name);
-        node->gpus = MAX(gpus, -1);
-    }
-    g_ptr_array_add(run->cases, case_new(node));
-    run->transport = TRANSPORT_LOCAL;
+    select_local(run, gpus);
     return examine_cases(run, FALSE, error);
 }
 

@@ -9,11 +9,8 @@
 
 static const Node *choose_node(const Cli *cli, Run *run, GError **error)
 {
-    g_autofree char *name = select_own_name();
-
     if (cli->operand_count == 0) {
-        run->transport = TRANSPORT_LOCAL;
-        g_ptr_array_add(run->cases, case_new(node_new(name)));
+        select_local(run, -1);
     } else if (!run_load_cluster(run, error) || !select_named(run, cli->operands[0], -1, error)) {
         return NULL;
     } else if (run->cases->len > 1) {
@@ -28,7 +25,7 @@ static int probe(Cli *cli)
 {
     gboolean local = FALSE;
     const GOptionEntry entries[] = {
-        { "local", 0, 0, G_OPTION_ARG_NONE, &local, "Probe this machine, without Slurm", NULL },
+        { "local", 0, 0, G_OPTION_ARG_NONE, &local, "Probe this machine", NULL },
         { 0 },
     };
     g_autoptr(GError) error = NULL;

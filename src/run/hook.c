@@ -187,7 +187,7 @@ gboolean hook_run(Run *run, const char *name)
     if (node) {
         Case *c = case_new(node);
 
-        c->skipped = g_strdup(site_excludes(run->site, name) ? "excluded" : select_find_bar(node));
+        c->skipped = select_why_hook_skips(run, node);
         g_ptr_array_add(run->cases, c);
         handle(run, c);
     } else {

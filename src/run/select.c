@@ -4,11 +4,16 @@
 #include <string.h>
 
 #include "cluster/hostlist.h"
+#include "cluster/slurm.h"
 #include "config/spelling.h"
 #include "parse/gres.h"
 #include "policy/reason.h"
 #include "util/error.h"
 #include "util/text.h"
+
+enum {
+    LOCAL_SLURM_WAIT_S = 2
+};
 
 /* Slurm shrinks the GRES of a node that registers with too few GPUs, down to none. */
 static gboolean is_short_of_gpus(const Node *node)
@@ -44,18 +49,37 @@ const char *select_find_bar(const Node *node)
     return NULL;
 }
 
+static char *blame_state(const Node *node)
+{
+    g_autofree char *state = node_state_text(node->state);
+
+    return g_strdup_printf("its state is %s", state);
+}
+
 static char *why_skipped(const Run *run, const Node *node)
 {
     const NodeSettings *wanted = &run->settings->nodes;
-    g_autofree char *state = NULL;
 
     if (select_find_bar(node))
         return g_strdup(select_find_bar(node));
     if (is_short_of_gpus(node) || site_includes(run->site, node->name) ||
         (node->state & wanted->states_to_check && !(node->state & wanted->states_not_to_check)))
         return NULL;
-    state = node_state_text(node->state);
-    return g_strdup_printf("its state is %s", state);
+    return blame_state(node);
+}
+
+/*
+ * states_to_check has no say: Slurm has HealthCheckNodeState for that, and runs the hook before the
+ * node registers. A node that is out of service cannot be drained, and may be ours to follow.
+ */
+char *select_why_hook_skips(const Run *run, const Node *node)
+{
+    if (site_excludes(run->site, node->name))
+        return g_strdup("excluded");
+    if (node->state & run->settings->nodes.states_not_to_check && !(node->state & NODE_OUT) &&
+        !site_includes(run->site, node->name))
+        return blame_state(node);
+    return g_strdup(select_find_bar(node));
 }
 
 static gboolean check_partitions(const Run *run, GError **error)
@@ -168,6 +192,21 @@ gboolean select_named(Run *run, const char *list, int gpus, GError **error)
         g_ptr_array_add(run->cases, c);
     }
     return run->cases->len > 0 || error_set(error, "the list of nodes is empty");
+}
+
+void select_local(Run *run, int gpus)
+{
+    g_autofree char *name = select_own_name();
+    Node *node = NULL;
+
+    if (gpus < 0 || site_uses_features(run->site))
+        node = cluster_load_node(name, run_deadline(run, LOCAL_SLURM_WAIT_S), NULL);
+    if (!node)
+        node = node_new(name);
+    if (gpus >= 0 || node->gpus == 0)
+        node->gpus = MAX(gpus, -1);
+    g_ptr_array_add(run->cases, case_new(node));
+    run->transport = TRANSPORT_LOCAL;
 }
 
 void select_own_drains(const Run *run)

@@ -20,11 +20,20 @@ gboolean select_configured(Run *run, GError **error);
  */
 gboolean select_named(Run *run, const char *list, int gpus, GError **error);
 
+/*
+ * Gives this machine a case, to be probed without SSH. Slurm is asked for its features and, if
+ * `gpus` is negative, its count, but need not be there.
+ */
+void select_local(Run *run, int gpus);
+
 /* Once the history is known: our own drains that need a probe, whatever the state filter says. */
 void select_own_drains(const Run *run);
 
 /* Why there is nothing to learn from the node now, or NULL. */
 const char *select_find_bar(const Node *node);
+
+/* Why the hook leaves its node alone, or NULL. The caller frees it. */
+char *select_why_hook_skips(const Run *run, const Node *node);
 
 /* What this machine is called in Slurm, as far as can be told without it. The caller frees it. */
 char *select_own_name(void);

@@ -85,7 +85,7 @@ static gboolean applies(const Site *site, const char *list, char **features, con
     return !list || is_listed(site, list, node->name);
 }
 
-void site_overlay(const Site *site, const Node *node, Criteria *criteria)
+static void overlay(const Site *site, const Node *node, Criteria *criteria)
 {
     const Settings *settings = site->settings;
     GHashTableIter iter;
@@ -105,6 +105,30 @@ void site_overlay(const Site *site, const Node *node, Criteria *criteria)
         criteria_set_severity(criteria, key, (Severity)GPOINTER_TO_INT(severity));
 }
 
+gboolean site_uses_features(const Site *site)
+{
+    const Settings *settings = site->settings;
+    gboolean any = FALSE;
+
+    for (guint i = 0; i < settings->expect_groups->len; i++)
+        any |= ((const ExpectGroup *)settings->expect_groups->pdata[i])->features != NULL;
+    for (guint i = 0; i < settings->checks->len; i++)
+        any |= ((const SiteCheck *)settings->checks->pdata[i])->features != NULL;
+    return any;
+}
+
+/* Evidence names no features, so a general section must not undo what one for a feature set. */
+void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria)
+{
+    Expectations saved = EXPECTATIONS_NONE;
+
+    if (site_uses_features(site))
+        expectations_overlay(&saved, &criteria->expect);
+    overlay(site, node, criteria);
+    expectations_overlay(&criteria->expect, &saved);
+    expectations_clear(&saved);
+}
+
 Criteria *site_criteria(const Site *site, const Node *node)
 {
     g_autoptr(GPtrArray) checks = site_checks(site, node);
@@ -121,7 +145,7 @@ Criteria *site_criteria(const Site *site, const Node *node)
 
         criteria_set_severity(criteria, check->code, check->severity);
     }
-    site_overlay(site, node, criteria);
+    overlay(site, node, criteria);
     return criteria;
 }
 

@@ -14,8 +14,11 @@ void site_free(Site *site);
 gboolean site_includes(const Site *site, const char *node);
 gboolean site_excludes(const Site *site, const char *node);
 
-/* Replaces in `criteria` whatever the configuration file states for the node. */
-void site_overlay(const Site *site, const Node *node, Criteria *criteria);
+/* Whether any expectation or check goes by a node's features, which only Slurm knows. */
+gboolean site_uses_features(const Site *site);
+
+/* Replaces, in the criteria that came with saved evidence, what the configuration file states. */
+void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria);
 
 /* All that the node is judged by. The caller owns it. */
 Criteria *site_criteria(const Site *site, const Node *node);
