@@ -1,6 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each folder of src/ adds its own unit tests to check_PROGRAMS.
 
+check_PROGRAMS += \
+	tests/unit/evidence-file-test \
+	tests/unit/hostlist-test \
+	tests/unit/known-hosts-test
+
 EXTRA_DIST += tests/harness tests/lint tests/run tests/sanitizers.c
 
 # Whole folders go in the tarball, less what a build in the source tree leaves there.
@@ -23,4 +28,12 @@ CLEANFILES += compile_flags.txt
 compile_flags.txt: Makefile
 	$(AM_V_GEN)printf '%s\n' $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) >$@
 
-.PHONY: check-programs dist-tests
+# Needs the network, and unpacks NVIDIA's proprietary program here: not part of "make check".
+check-real-smi: all
+	GPU_CHECKER='$(abs_builddir)/gpu-checker' CC='$(CC)' $(srcdir)/tests/real-smi/run real-smi
+
+clean-local: clean-real-smi
+clean-real-smi:
+	rm -rf real-smi
+
+.PHONY: check-programs check-real-smi clean-real-smi dist-tests
