@@ -68,6 +68,68 @@ hook() {
     sandbox on "$1" "$GPU_CHECKER_HOOK"
 }
 
+# run_json STATUS ARGUMENT...: runs gpu-checker with --json, which must exit so.
+# The document is left in result.json for the three below, and its errors in $stderr.
+run_json() {
+    run "-$1" --separate-stderr gpu_checker "${@:2}" --json || return
+    jq -c . <<<"$output" >result.json
+    output=$(<result.json)
+    [[ $(jq -s 'map(.version) == [1]' result.json) == true ]]
+}
+
+# node_json NODE FILTER: what a jq filter makes of the node's entry.
+node_json() {
+    jq -r --arg name "$1" ".nodes[] | select(.name == \$name) | $2" result.json
+}
+
+# nodes_where FILTER: the names of the entries that it accepts, on one line.
+nodes_where() {
+    jq -r "[.nodes[] | select($1) | .name] | sort | join(\" \")" result.json
+}
+
+# has_verdict NODE "RESULT CODE..." [TEXT]: exactly that result and those findings,
+# and TEXT in the explanation or in a finding's message.
+has_verdict() {
+    local verdict words
+    verdict=$(node_json "$1" '[.result, .findings[].code] | join(" ")')
+    words=$(node_json "$1" '.why, .findings[].message')
+    [[ $verdict != "$2" || $words != *"${3-}"* ]] || return 0
+    echo "$1 is '$verdict' ($words), and not '$2' (${3-})" >&2
+    return 1
+}
+
+# expect_verdicts STATUS COMMAND...: reads rows of "FAULT... | RESULT CODE... | TEXT".
+# Each row's faults go to GPU 1 of the next node, and one run judges them all.
+expect_verdicts() {
+    local nodes rows row faults fault verdict text wrong=0
+    mapfile -t nodes < <(jq -r '.nodes[].name' "$SANDBOX_DIR/sandbox.json")
+    mapfile -t rows < <(sed 's/ *| */|/g')
+    for row in "${!rows[@]}"; do
+        read -ra faults <<<"${rows[row]%%|*}"
+        for fault in "${faults[@]}"; do
+            sandbox break "${nodes[row]}" "$fault" 1 || return
+        done
+    done
+    run_json "$@" || return
+    for row in "${!rows[@]}"; do
+        IFS='|' read -r _ verdict text <<<"${rows[row]}"
+        has_verdict "${nodes[row]}" "$verdict" "$text" || wrong=1
+    done
+    return "$wrong"
+}
+
+# hooks NODE...: runs their hooks at once, and gathers the answers in result.json.
+# Each must exit 0, well before Slurm would end it.
+hooks() {
+    local node pid pids=()
+    for node; do
+        sandbox on "$node" timeout 55 "$GPU_CHECKER_HOOK" --json >"$node.json" 3>&- &
+        pids+=($!)
+    done
+    for pid in "${pids[@]}"; do wait "$pid" || return; done
+    jq -cs '{nodes: map(.nodes[])}' "${@/%/.json}" >result.json
+}
+
 # config_set SECTION KEY VALUE [KEY VALUE...]
 config_set() {
     local section=$1

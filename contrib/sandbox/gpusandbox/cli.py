@@ -52,6 +52,8 @@ def _add_up(add: Adder) -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
     option("--nodes", type=count, default=4, metavar="N",
            help="how many GPU nodes, named from gpu01 (default: 4)")
+    option("--prefix", default="gpu", metavar="ABC",
+           help="three letters to name them by, in place of gpu")
     option("--gpus", metavar="[NODES=]N", **many,
            help="GPUs in each node (default: 4); may be repeated")
     option("--cpu-nodes", type=count, default=0, metavar="N",

@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import signal
 import sys
 from argparse import Namespace
@@ -38,8 +39,11 @@ def _plan(args: Namespace) -> Cluster:
         raise SandboxError(f"a sandbox has 1 to {MAX_NODES} nodes")
     if args.nodes + args.cpu_nodes > 100 and not args.large:
         raise SandboxError("over 100 nodes need --large")
+    if not re.fullmatch("[a-z]{3}", args.prefix) or args.prefix == "cpu":
+        raise SandboxError(f"--prefix {args.prefix}: give three small "
+                           "letters other than cpu")
     cluster = clusters.create(args.dir)
-    cluster.add_nodes("gpu", args.nodes, 4)
+    cluster.add_nodes(args.prefix, args.nodes, 4)
     for setting in args.gpus:
         hostlist, _, count = setting.rpartition("=")
         if not count.isdecimal() or int(count) > MAX_GPUS:

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# An nvidia-smi that hangs, dawdles or never stops printing.
+
+load helpers
+
+# A stuck call is marked with its node's name, which no other suite should share.
+setup_file() { sandbox_up --nodes 4 --prefix hng; }
+
+none_is_stuck() { [[ -z $(sandbox stuck "$1") ]]; }
+
+@test "a hang is a fault, and the probe leaves no process behind" {
+    config_set misc check_timeout_s 5
+    expect_verdicts 2 check 'hng[01-04]' <<END
+hang        | faulty smi-hang | nvidia-smi -L
+hang-query  | faulty smi-hang | nvidia-smi -q -x
+hang xid=79 | faulty smi-hang gpu-off-bus
+            | ok
+END
+    wait_until 10 none_is_stuck all
+}
+
+@test "a hang that ignores signals costs one call, and no second one is started" {
+    config_set misc check_timeout_s 5
+    config_set nodes partitions_to_check '' include_nodes 'hng[01-02]'
+    expect_verdicts 0 sweep <<END
+hang-unkillable | faulty smi-hang
+                | ok
+END
+    [[ $(drained_nodes) == hng01 ]]
+    run_json 2 check hng01
+    has_verdict hng01 'faulty smi-hang' 'still stuck'
+    [[ $(call_count hng01 nvidia-smi) == 1 ]]
+}
+
+@test "a hang delays no other node" {
+    config_set misc check_timeout_s 600
+    config_set ssh fanout 2
+    sandbox break hng01 hang
+    gpu_checker check >screen 3>&- &
+    others_are_done() { [[ $(call_count all dmesg) == 3 ]]; }
+    wait_until 60 others_are_done
+    sandbox mend hng01
+    wait $! || true
+    grep '^4 nodes: 3 ok' screen
+}
+
+@test "output without end, a child that holds the pipe and a slow call all finish" {
+    config_set misc check_timeout_s 15
+    expect_verdicts 3 check 'hng[01-03]' <<END
+endless    | unknown | over the limit
+holds-pipe | ok
+slow=11    | warning smi-slow
+END
+}
+
+@test "a hang in one sandbox is not held against its namesake in another" {
+    config_set misc check_timeout_s 5
+    sandbox break hng01 hang-unkillable
+    run_json 2 check hng01
+    (
+        sandbox_up --nodes 1 --prefix hng
+        trap sandbox_down EXIT
+        config_set misc check_timeout_s 5
+        gpu_checker check hng01
+    )
+}

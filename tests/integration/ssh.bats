@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Reaching a node: SSH's failures, host keys, login keys and the command transport.
+# shellcheck disable=SC2154 # bats sets $stderr.
+
+load helpers
+
+setup_file() { sandbox_up --nodes 10; }
+
+setup() {
+    sandbox_reset
+    export HOME=$PWD
+    keys=$SANDBOX_DIR/ssh
+    remembered=$SANDBOX_DIR/state/known_hosts
+}
+
+teardown() {
+    [[ -z ${agent-} ]] || kill -KILL "$agent"
+    sandbox_report
+}
+
+start_agent() {
+    export SSH_AUTH_SOCK=$SANDBOX_DIR/agent-$BATS_TEST_NUMBER
+    ssh-agent -D -a "$SSH_AUTH_SOCK" &>/dev/null 3>&- &
+    agent=$!
+    wait_until 20 test -S "$SSH_AUTH_SOCK"
+}
+
+# known HOST [KEY]: a line of known_hosts.
+known() { echo "[$1]:$SANDBOX_SSH_PORT $(<"$keys/${2-host_key}.pub")"; }
+address() { sed -n "$1p" "$keys/addresses"; }
+
+@test "each way of not reaching a node is unknown with its cause, and the sweep goes on" {
+    config_set ssh connect_timeout_s 6
+    config_set misc check_timeout_s 5
+    expect_verdicts 0 sweep <<END
+missing ssh-refused      | unknown | connection refused
+missing ssh-mute         | unknown | does not answer
+missing key-rejected     | unknown | key rejected
+missing host-key-changed | unknown | host key changed
+missing login-denied     | unknown | not available
+adopted                  | unknown | pam_slurm_adopt
+ssh-cut                  | unknown | connection closed
+ssh-stopped              | unknown | stopped answering
+missing                  | faulty gpu-missing
+                         | ok
+END
+    [[ $(drained_nodes) == gpu09 ]]
+}
+
+@test "banners and tcsh change no verdict" {
+    expect_verdicts 2 check 'gpu[01-04]' <<END
+banner              | ok
+banner tcsh         | ok
+banner missing      | faulty gpu-missing | 3 of 4
+banner tcsh missing | faulty gpu-missing | 3 of 4
+END
+}
+
+@test "a sweep that reaches no node exits 3" {
+    sandbox break all key-rejected
+    run_json 3 sweep
+    [[ $stderr == *'no node was reached'*'key rejected'* && -z $(drained_nodes) ]]
+}
+
+@test "a host key is found by name, by address or hashed, and strict takes no other" {
+    known gpu03 >hashed
+    ssh-keygen -q -H -f hashed 2>/dev/null
+    { known gpu01 && known "$(address 2)" && cat hashed; } >"$keys/known_hosts"
+    known "$(address 5)" other_host_key >>"$keys/known_hosts"
+    config_set ssh host_key_checking strict
+    expect_verdicts 3 check 'gpu[01-05]' <<END
+| ok
+| ok
+| ok
+| unknown | host key is not known
+| unknown | known_hosts:4
+END
+    [[ ! -e $remembered ]]
+}
+
+@test "a new host key is remembered in state_dir, and held against the node later" {
+    config_set nodes partitions_to_check '' include_nodes 'gpu[01-02]'
+    : >"$keys/known_hosts"
+    run_json 0 sweep --dry-run
+    [[ ! -e $remembered ]]
+    run_json 0 sweep
+    [[ $(wc -l <"$remembered") == 2 && ! -s $keys/known_hosts ]]
+    ssh-keygen -F "[gpu01]:$SANDBOX_SSH_PORT" -f "$remembered"
+    sandbox break gpu01 host-key-changed
+    run_json 0 sweep
+    has_verdict gpu01 unknown "remove $remembered:"
+    [[ $(wc -l <"$remembered") == 2 ]]
+    known gpu01 other_host_key >"$keys/known_hosts"
+    run_json 0 check
+}
+
+@test "a read-only command carries on where it cannot remember a key" {
+    : >"$keys/known_hosts"
+    : >file
+    config_set misc state_dir "$PWD/file/state"
+    run_json 0 check gpu01
+    run -0 --separate-stderr gpu_checker probe gpu01
+    [[ -z $stderr ]]
+}
+
+@test "a revoked host key is refused, and off takes any" {
+    echo "@revoked * $(<"$keys/host_key.pub")" >>"$keys/known_hosts"
+    expect_verdicts 3 check 'gpu[01-02]' <<END
+                 | unknown | revoked
+host-key-changed | unknown | host key changed
+END
+    config_set ssh host_key_checking off
+    run_json 0 check 'gpu[01-02]'
+}
+
+@test "with no settings, the user's own key and known hosts serve" {
+    config_unset ssh keyfilename
+    config_unset ssh known_hosts
+    config_set ssh host_key_checking strict
+    mkdir .ssh
+    cp "$keys/known_hosts" .ssh
+    run_json 3 check gpu01
+    has_verdict gpu01 unknown 'no key to log in with'
+    cp "$keys/id_ed25519" .ssh
+    run_json 0 check gpu01
+}
+
+@test "an agent holds the key, also one whose file needs a passphrase" {
+    cp "$keys/id_ed25519" locked
+    ssh-keygen -q -p -N secret -f locked
+    config_set ssh keyfilename "$PWD/locked"
+    run -3 gpu_checker check gpu01
+    [[ $output == *passphrase* ]]
+    start_agent
+    ssh-add -q "$keys/id_ed25519"
+    run_json 0 check
+    config_unset ssh keyfilename
+    run_json 0 check
+}
+
+@test "an agent that hangs costs one time limit" {
+    start_agent
+    kill -STOP "$agent"
+    config_unset ssh keyfilename
+    config_set ssh connect_timeout_s 4
+    run_json 3 check gpu01
+    has_verdict gpu01 unknown 'agent timed out'
+}
+
+@test "an agent that has gone leaves the usual keys" {
+    config_unset ssh keyfilename
+    mkdir .ssh
+    cp "$keys/id_ed25519" .ssh
+    SSH_AUTH_SOCK=$PWD/gone run_json 0 check gpu01
+}
+
+@test "a key file that is missing stops the run" {
+    config_set ssh keyfilename "$PWD/absent"
+    run -3 --separate-stderr gpu_checker sweep
+    [[ $stderr == *"keyfilename: $PWD/absent"* && $(call_count all) == 0 ]]
+}
+
+@test "a site's own command takes the place of libssh" {
+    config_set probe transport command command "ssh -F $keys/config {address} /bin/sh -s"
+    config_set ssh keyfilename "$PWD/absent"
+    expect_verdicts 0 sweep <<END
+banner      | ok
+lost        | faulty gpu-lost
+ssh-refused | unknown | Connection refused
+END
+    [[ $(drained_nodes) == gpu02 ]]
+}
+
+@test "a command that is missing, does nothing or hangs leaves the node unknown" {
+    config_set probe transport command command "$PWD/absent {node}"
+    run_json 3 check gpu01
+    has_verdict gpu01 unknown absent
+    config_set probe command 'echo {node}'
+    run_json 3 check gpu01
+    has_verdict gpu01 unknown 'no whole probe'
+    config_set probe command 'sleep 600'
+    config_set ssh connect_timeout_s 1
+    run_json 3 check gpu01
+    has_verdict gpu01 unknown 'timed out'
+}
