@@ -14,7 +14,7 @@
 
 static const Command *const commands[] = {
     &command_sweep,   &command_check,   &command_hook,   &command_probe, &command_status,
-    &command_history, &command_silence, &command_resume, &command_init,
+    &command_history, &command_silence, &command_resume, &command_ps,    &command_init,
 };
 
 static int print_help(void)

@@ -19,6 +19,9 @@ Node *cluster_load_node(const char *name, gint64 deadline_ms, GError **error);
 /* Every running or completing Job that we may see. The caller owns the array. */
 GPtrArray *cluster_load_jobs(gint64 deadline_ms, GError **error);
 
+/* Whether PrivateData may keep other users' jobs out of that list. */
+gboolean cluster_may_hide_jobs(gint64 deadline_ms);
+
 typedef enum {
     CHANGE_DRAIN,
     CHANGE_UNDRAIN,

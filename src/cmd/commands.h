@@ -9,6 +9,7 @@ extern const Command command_history;
 extern const Command command_hook;
 extern const Command command_init;
 extern const Command command_probe;
+extern const Command command_ps;
 extern const Command command_resume;
 extern const Command command_silence;
 extern const Command command_status;

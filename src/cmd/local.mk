@@ -6,6 +6,7 @@ libchecker_a_SOURCES += \
 	src/cmd/hook.c \
 	src/cmd/init.c \
 	src/cmd/probe.c \
+	src/cmd/ps.c \
 	src/cmd/resume.c \
 	src/cmd/silence.c \
 	src/cmd/status.c \

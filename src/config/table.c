@@ -55,6 +55,7 @@ const Setting table_rows[] = {
     SET(probe, command,    ARGUMENTS, NULL),
     SET(probe, nvidia_smi, LINE,      NULL),
     SET(probe, deadline_s, NUMBER,    "600", RANGE(1, DAY_S)),
+    SET(probe, daemons,    LIST,      NULL),
 
     SET(email, enabled,            BOOLEAN,    "false", OLD),
     SET(email, to,                 RECIPIENTS, NULL, OLD | SETTING_MAIL_ONLY),

@@ -29,7 +29,7 @@ static const char *const forms[] = {
     "fabric failed",        "fabric not ready",
     "fabric degraded",      "# of # NVLinks up",
     "NVLink down",          "PCIe x# of x#",
-    "reading missing",
+    "reading missing",      "leftover process",
 };
 
 static gboolean is_place(const char *text)

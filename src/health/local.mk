@@ -7,6 +7,7 @@ libchecker_a_SOURCES += \
 	src/health/rules-gpu.c src/health/rules-gpu.h \
 	src/health/rules-kernel.c src/health/rules-kernel.h \
 	src/health/rules-link.c src/health/rules-link.h \
+	src/health/rules-process.c src/health/rules-process.h \
 	src/health/rules-site.c src/health/rules-site.h \
 	src/health/xid.c src/health/xid.h
 

@@ -10,6 +10,7 @@
 #include "health/rules-gpu.h"
 #include "health/rules-kernel.h"
 #include "health/rules-link.h"
+#include "health/rules-process.h"
 #include "health/rules-site.h"
 
 #define FAULT SEVERITY_FAULT
@@ -86,6 +87,8 @@ static const Rule rules[] = {
       "install an accepted version" },
     { "vbios-version", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_vbios_version),
       "install an accepted version" },
+    { CODE_LEFTOVER, WARNING, REMEDY_NONE, 0, NODE(rule_leftover_process),
+      "see \"gpu-checker ps\", and end it if nobody needs it" },
 
     { "xid-application", NOTE, REMEDY_NONE, RULE_NEEDS_BOOT, NODE(rule_xid_application),
       "this is usually the job's own problem" },

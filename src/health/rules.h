@@ -9,6 +9,7 @@
 #define CODE_GPU_MISSING "gpu-missing"
 #define CODE_GPU_LOST "gpu-lost"
 #define CODE_SMI_HANG "smi-hang"
+#define CODE_LEFTOVER "leftover-process"
 
 /* Kernel log lines up to `settled`, which may be NULL, do not count. The caller owns the result. */
 Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria,

@@ -12,6 +12,10 @@
 #define SECTION_KERNEL "kernel"       /* dmesg, condensed */
 #define SECTION_SURVIVORS "survivors" /* nvidia-smi -q -x -i N for each GPU, if -L failed */
 #define SECTION_CHECK_PREFIX "check-" /* a site's check: the section's name is its code */
+#define SECTION_PROCESSES "processes" /* lines of PID KEY VALUE; see probe/processes.awk */
+#define SECTION_COMMANDS "commands"   /* lines of PID COMMAND-LINE */
+#define SECTION_DOCKER "docker"       /* a line of JSON for each container and each image */
+#define SECTION_PODMAN "podman"       /* likewise */
 
 typedef enum {
     SECTION_DONE,    /* the command ended, with `status` */

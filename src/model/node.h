@@ -57,6 +57,15 @@ typedef struct {
     guint32 id;
     char *user;
     char **nodes;
+    int *gpus;        /* how many it holds on each of those */
+    gboolean shares;  /* they are shards or MPS shares, and not whole devices */
+    gboolean running; /* and not suspended or completing */
+    guint32 uid;
+    char *sluid; /* NULL before Slurm 26.05 */
+    char *account;
+    char *qos;
+    char *partition;
+    gint64 started; /* or was last resumed */
 } Job;
 
 /* scontrol's words in lower case, in the order of the bits, ended by NULL. */

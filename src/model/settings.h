@@ -44,6 +44,7 @@ typedef struct {
     char **command; /* an argument list, in which {node} and {address} are still to be filled in */
     char *nvidia_smi; /* as the nodes spell it, so never made absolute here */
     int deadline_s;
+    char *daemons; /* joined by commas */
 } ProbeSettings;
 
 typedef struct {

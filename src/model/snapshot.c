@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "model/snapshot.h"
 
+#include "model/process.h"
+
 Gpu *gpu_new(void)
 {
     Gpu *gpu = g_new(Gpu, 1);
@@ -71,6 +73,9 @@ Snapshot *snapshot_new(void)
     snapshot->events = g_ptr_array_new_with_free_func(event_free);
     snapshot->checks = g_array_new(FALSE, TRUE, sizeof(Call));
     g_array_set_clear_func(snapshot->checks, call_clear);
+    snapshot->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
+    snapshot->containers = g_ptr_array_new_with_free_func((GDestroyNotify)container_free);
+    snapshot->trace_problems = g_ptr_array_new_with_free_func(g_free);
     return snapshot;
 }
 
@@ -89,6 +94,9 @@ void snapshot_free(Snapshot *snapshot)
     g_ptr_array_unref(snapshot->gpus);
     g_ptr_array_unref(snapshot->events);
     g_array_unref(snapshot->checks);
+    g_ptr_array_unref(snapshot->processes);
+    g_ptr_array_unref(snapshot->containers);
+    g_ptr_array_unref(snapshot->trace_problems);
     g_free(snapshot);
 }
 

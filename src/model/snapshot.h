@@ -154,6 +154,11 @@ typedef struct {
     GPtrArray *events; /* KernelEvent */
 
     GArray *checks; /* Call, for each of the site's checks */
+
+    GPtrArray *processes;      /* Process, GPU by GPU */
+    GPtrArray *containers;     /* Container, of those processes */
+    int processes_left_out;    /* by the cap on each GPU's list */
+    GPtrArray *trace_problems; /* why something is not known of the processes, as text */
 } Snapshot;
 
 /* With nothing known. */

@@ -6,9 +6,11 @@
 
 #include "parse/cgroup.h"
 #include "parse/kernel-log.h"
+#include "parse/process-list.h"
 #include "parse/scan.h"
 #include "parse/smi-text.h"
 #include "parse/smi-xml.h"
+#include "parse/trace.h"
 #include "util/text.h"
 
 #define MAX_QUOTE 400
@@ -79,8 +81,11 @@ static void parse_list(Snapshot *snapshot, const Section *section)
 static gboolean parse_xml(Snapshot *snapshot, Call *call, const Section *section, GString *errors)
 {
     const GString *text = record_call(call, section);
+    gboolean whole = text && smi_parse_xml(snapshot, text, errors);
 
-    return text && smi_parse_xml(snapshot, text, errors);
+    if (text)
+        process_list_parse(snapshot, text);
+    return whole;
 }
 
 static void parse_details(Snapshot *snapshot, const Evidence *evidence)
@@ -134,7 +139,8 @@ Snapshot *snapshot_parse(const Evidence *evidence)
     Snapshot *snapshot = snapshot_new();
     const Section *host = evidence_section(evidence, SECTION_HOST);
 
-    if (evidence->failure)
+    /* Processes come last, and losing them says nothing about the node's health. */
+    if (evidence->failure && !evidence_section(evidence, SECTION_PROCESSES))
         snapshot->failure = text_clean(evidence->failure, MAX_QUOTE);
     if (host && host->end == SECTION_DONE)
         parse_host(snapshot, host);
@@ -147,5 +153,6 @@ Snapshot *snapshot_parse(const Evidence *evidence)
         if (g_str_has_prefix(section->name, SECTION_CHECK_PREFIX))
             parse_check(snapshot, section);
     }
+    trace_parse(snapshot, evidence);
     return snapshot;
 }

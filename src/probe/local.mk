@@ -13,7 +13,8 @@ libchecker_a_SOURCES += \
 	src/probe/worker.c src/probe/worker.h
 
 # What runs on the nodes is built into the program, without its comments.
-node_scripts = src/probe/probe.sh src/probe/xml.awk src/probe/kernel-log.awk
+node_scripts = src/probe/probe.sh src/probe/xml.awk src/probe/kernel-log.awk \
+	src/probe/processes.awk
 nodist_libchecker_a_SOURCES += src/probe/embedded.c
 EXTRA_DIST += $(node_scripts)
 CLEANFILES += src/probe/embedded.c

@@ -7,6 +7,8 @@
 #   smi         nvidia-smi's name or path
 #   smi_limit   seconds for each nvidia-smi call, or 0
 #   budget      seconds for everything
+#   daemons     the programs that may use a GPU outside any job, separated by commas
+#   process_awk set only if processes are to be traced
 #   xml_awk, kernel_awk   the two filters
 # Lines that hold only a comment are not sent. Nothing here writes to a file.
 
@@ -14,14 +16,18 @@ say() {
     printf '\n%s %s\n' "$mark" "$*"
 }
 
+set_traps() {
+    trap 'end_tree "$job"; end_tree "$timer"; exit 1' HUP INT PIPE TERM
+}
+
 start() {
     exec 2>/dev/null
     PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
     LC_ALL=C
     export PATH LC_ALL
-    job='' timer='' reserve=0
+    job='' timer='' reserve=0 pids=''
     read -r began _ </proc/uptime
-    trap 'end_tree "$job"; end_tree "$timer"; exit 1' HUP INT PIPE TERM
+    set_traps
 }
 
 # Sets state and born (in hundredths of a second after boot) for a process of ours.
@@ -157,6 +163,37 @@ read_xml() {
     tagged "$@" | until_status | awk -v mark="$mark" "$xml_awk"
 }
 
+# The same, with the pids on descriptor 4, which an nvidia-smi that hangs must not hold open.
+read_xml_and_pids() {
+    {
+        exec 4>&-
+        tagged "$@"
+    } | until_status |
+        awk -v mark="$mark" -v daemons="$daemons" -v pids_to=/dev/stderr "$xml_awk" 2>&4
+}
+
+# xml_step SECTION COMMAND...: a step that also adds to pids, if processes are to be traced.
+xml_step() {
+    name=$1
+    shift
+    if [ -z "$process_awk" ]; then
+        step "$name" "$smi_limit" read_xml "$@"
+        return
+    fi
+    {
+        found=$(
+            exec 4>&1 >&3 3>&-
+            set_traps
+            step "$name" "$smi_limit" read_xml_and_pids "$@"
+        ) || return
+    } 3>&1
+    found=${found#"$mark pids"}
+    case $found in
+    *[!0-9\ ]*) ;;
+    *) pids=$pids$found ;;
+    esac
+}
+
 # By index: to find a UUID, nvidia-smi asks every GPU, and gives up at the lost one.
 query_each_gpu() {
     for index in $("$smi" -L | sed -n 's/^GPU \([0-9][0-9]*\): .*(UUID: .*)$/\1/p'); do
@@ -171,11 +208,11 @@ query_gpus() {
     ! is_stuck || skip list stuck || return
     step list "$smi_limit" tagged "$smi" -L || return
     listed=$status
-    step xml "$smi_limit" read_xml "$smi" -q -x || return
+    xml_step xml "$smi" -q -x || return
     step nvlink "$smi_limit" tagged "$smi" nvlink -s || return
     # One lost GPU hides the others from a query for all.
     case $listed in
-    15 | 255) step survivors "$smi_limit" read_xml query_each_gpu ;;
+    15 | 255) xml_step survivors query_each_gpu ;;
     esac
 }
 
@@ -205,6 +242,74 @@ run_check() {
 # probe_check CODE LIMIT COMMAND
 probe_check() {
     step "$1" "$2" run_check "$3"
+}
+
+# each_process FILE COMMAND...: runs the command once, on that file of all the processes.
+each_process() {
+    file=$1 files=''
+    shift
+    for pid in $pids; do
+        files="$files /proc/$pid/$file"
+    done
+    # shellcheck disable=SC2086
+    "$@" $files 2>/dev/null
+}
+
+# One line for each entry of a file that NULs divide, whatever the entry holds.
+entries() {
+    grep -sazH "$@" | tr '\n\0' ' \n'
+}
+
+trace_processes() {
+    {
+        for pid in $pids; do
+            true <"/proc/$pid/environ" && echo "/proc/$pid/environ"
+        done 2>/dev/null
+        each_process environ entries -m 1 '^SLURM_JOB_ID=[0-9]*$'
+    } | awk -v pids="$pids" "$process_awk"
+}
+
+read_commands() {
+    each_process cmdline entries -m 200 '' | awk -F / '
+        $3 != pid { if (sent > 1048576) exit; pid = $3; room = 1024; printf "\n%s", pid }
+        room > 0 {
+            word = " " substr($0, index($0, ":") + 1, room)
+            room -= length(word)
+            sent += length(word)
+            printf "%s", word
+        }'
+}
+
+# inspect_containers ENGINE PREFIX: PREFIX stands before a container's id in its cgroup. The
+# templates leave out the environment, which often holds secrets.
+inspect_containers() {
+    ids=$(each_process cgroup grep -ohE "${2}[0-9a-f]{64}" |
+        awk '{ id = substr($0, length($0) - 63) } !seen[id]++ && ++count <= 64 { print id }')
+    [ -n "$ids" ] || return 0
+    format='{"image_id":{{json .Image}},"id":"{{.Id}}","name":{{json .Name}},'
+    format=$format'"image":{{json .Config.Image}},"mounts":{{json .Mounts}}}'
+    # shellcheck disable=SC2086
+    found=$("$1" container inspect --format "$format" $ids 2>&1 | cut -b 1-16384)
+    printf '%s\n' "$found"
+    ids=$(printf '%s\n' "$found" | sed -n 's/^{"image_id":"\([0-9a-z:]*\)".*/\1/p')
+    [ -n "$ids" ] || return 0
+    # shellcheck disable=SC2086
+    "$1" image inspect --format '{"id":"{{.Id}}","author":{{json .Author}}}' $ids 2>&1 |
+        cut -b 1-1024
+}
+
+# Jobs control what these two read, so each step has a cap and a short limit, and they come last.
+probe_processes() {
+    [ -z "$pids" ] || step processes "$1" reported trace_processes
+}
+
+probe_details() {
+    [ -n "$pids" ] || return
+    step commands "$1" reported read_commands
+    ! command -v docker >/dev/null ||
+        step docker "$1" reported inspect_containers docker '(/|docker-)'
+    ! command -v podman >/dev/null ||
+        step podman "$1" reported inspect_containers podman 'libpod-(payload-)?'
 }
 
 finish() {

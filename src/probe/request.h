@@ -8,6 +8,8 @@
 typedef enum {
     PROBE_GPUS = 1 << 0,
     PROBE_KERNEL_LOG = 1 << 1,
+    PROBE_PROCESSES = 1 << 2, /* whose the GPUs' processes are; needs PROBE_GPUS */
+    PROBE_DETAILS = 1 << 3,   /* and their command lines and containers, which are never saved */
 } ProbeParts;
 
 #define PROBE_HEALTH (PROBE_GPUS | PROBE_KERNEL_LOG)

@@ -6,9 +6,17 @@
 extern const char embedded_probe_sh[];
 extern const char embedded_xml_awk[];
 extern const char embedded_kernel_log_awk[];
+extern const char embedded_processes_awk[];
+
+/* What uses a GPU outside any job on a node that is in order. */
+#define USUAL_DAEMONS                                                                              \
+    "nv-hostengine,dcgm-exporter,dcgmi,nvvs,nvidia_gpu_exporter,nvidia-smi,nvidia-persistenced,"   \
+    "nv-fabricmanager,nvidia-imex,nvidia-cuda-mps-server,nvidia-cuda-mps-control,Xorg,X,Xwayland," \
+    "gnome-shell,gnome-remote-desktop-daemon"
 
 enum {
     KERNEL_LOG_LIMIT_S = 30,
+    PROCESS_LIMIT_S = 10,
     SPARE_S = 10,
     SMI_CALLS = 4,
     TAG_DIGITS = 9, /* a process name has 15 characters */
@@ -51,6 +59,14 @@ static void append_checks(GString *script, const GPtrArray *checks)
     }
 }
 
+static void append_tracing(GString *script, const Settings *settings, gboolean wanted)
+{
+    g_autofree char *daemons = g_strjoin(",", USUAL_DAEMONS, settings->probe.daemons, NULL);
+
+    append_quoted(script, "daemons=", wanted ? daemons : "");
+    append_quoted(script, "process_awk=", wanted ? embedded_processes_awk : "");
+}
+
 char *script_build(const Settings *settings, const ProbeRequest *request, const char *mark)
 {
     g_autofree char *digest =
@@ -65,6 +81,7 @@ char *script_build(const Settings *settings, const ProbeRequest *request, const 
     append_quoted(script, "smi=", smi ? smi : "nvidia-smi");
     append_quoted(script, "xml_awk=", embedded_xml_awk);
     append_quoted(script, "kernel_awk=", embedded_kernel_log_awk);
+    append_tracing(script, settings, request->parts & PROBE_PROCESSES);
     g_string_append(script, embedded_probe_sh);
     g_string_append(script, "start\nprobe_host\n");
     if (request->parts & PROBE_GPUS)
@@ -72,6 +89,10 @@ char *script_build(const Settings *settings, const ProbeRequest *request, const 
     if (request->parts & PROBE_KERNEL_LOG)
         g_string_append_printf(script, "probe_kernel_log %d\n", KERNEL_LOG_LIMIT_S);
     append_checks(script, request->checks);
+    if (request->parts & PROBE_PROCESSES)
+        g_string_append_printf(script, "probe_processes %d\n", PROCESS_LIMIT_S);
+    if (request->parts & PROBE_DETAILS)
+        g_string_append_printf(script, "probe_details %d\n", PROCESS_LIMIT_S);
     g_string_append(script, "finish\n} </dev/null\n");
     return g_string_free(script, FALSE);
 }

@@ -4,7 +4,8 @@
 #
 # POSIX awk with no single quote, and comments only on lines of their own: the probe embeds it.
 # The last line of the input is "MARK status NAME N", with MARK in the variable "mark". It is
-# printed last but for one more, "MARK pids PID...", which lists the processes that were kept.
+# printed last but for one more, "MARK pids PID...", which lists the processes that were kept. That
+# one goes to the file "pids_to" if there is one. A program named in "daemons" leaves <daemon/>.
 
 BEGIN {
     list = "supported_clocks accounted_processes retired_pagelist row_remapper_histogram"
@@ -15,6 +16,17 @@ BEGIN {
     list = list " driver_model gpu_operation_mode inforom_bbx_flush pci_bridge_chip ibmnpu"
     for (i = split(list, words, " "); i > 0; i--)
         unread["<" words[i] ">"] = "</" words[i] ">"
+    for (i = split(daemons, words, ","); i > 0; i--)
+        daemon[substr(words[i], 1, 15)] = 1
+}
+
+# The kernel keeps 15 characters of a name.
+function names_daemon(line) {
+    if (!sub(/^[ \t]*<process_name>/, "", line))
+        return 0
+    sub(/[ <].*/, "", line)
+    sub(/.*\//, "", line)
+    return substr(line, 1, 15) in daemon
 }
 
 # A name may run over many lines. It ends only where nvidia-smi would have ended it.
@@ -44,6 +56,8 @@ function note_pid(line,    pid) {
 
 function filter(line,    tag) {
     if (in_name || index(line, "<process_name>")) {
+        if (!in_name && skip_to == "" && names_daemon(line))
+            print "<daemon/>"
         line = without_names(line)
         if (line ~ /^[ \t\r]*$/)
             return
@@ -85,7 +99,10 @@ NR > 1 { filter(last) }
 END {
     if (index(last, mark " status ") == 1) {
         print last
-        print mark " pids" pids
+        if (pids_to == "")
+            print mark " pids" pids
+        else
+            print mark " pids" pids > pids_to
     } else if (NR) {
         filter(last)
     }

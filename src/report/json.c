@@ -22,12 +22,24 @@ json_t *json_time(gint64 time)
     return time ? json_integer(time) : json_null();
 }
 
-json_t *json_gpu_id(const GpuId *gpu)
+static json_t *pack_gpu_id(const GpuId *gpu)
 {
-    if (!gpu_id_is_known(gpu))
-        return json_null();
     return json_pack("{so so so so}", "pci", json_text(gpu->pci), "uuid", json_text(gpu->uuid),
                      "serial", json_text(gpu->serial), "index", json_reading(gpu->index));
+}
+
+json_t *json_gpu_id(const GpuId *gpu)
+{
+    return gpu_id_is_known(gpu) ? pack_gpu_id(gpu) : json_null();
+}
+
+json_t *json_device(const GpuId *gpu, const char *model, int mig_index)
+{
+    json_t *device = pack_gpu_id(gpu);
+
+    json_object_set_new(device, "model", json_text(model));
+    json_object_set_new(device, "mig_device", json_reading(mig_index));
+    return device;
 }
 
 json_t *json_finding(const Finding *finding)

@@ -18,6 +18,9 @@ json_t *json_time(gint64 time);
 /* Null if nothing is known of the GPU. */
 json_t *json_gpu_id(const GpuId *gpu);
 
+/* Always an object: the GPU's id, its model, and the index of a MIG device of it. */
+json_t *json_device(const GpuId *gpu, const char *model, int mig_index);
+
 json_t *json_finding(const Finding *finding);
 
 /* {"version": 1, KEY: LIST}. It takes the list. */

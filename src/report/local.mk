@@ -1,8 +1,10 @@
 libchecker_a_SOURCES += \
 	src/report/digest.c src/report/digest.h \
+	src/report/gauge.c src/report/gauge.h \
 	src/report/json.c src/report/json.h \
 	src/report/notice.c src/report/notice.h \
 	src/report/past.c src/report/past.h \
+	src/report/processes.c src/report/processes.h \
 	src/report/results.c src/report/results.h \
 	src/report/status.c src/report/status.h \
 	src/report/table.c src/report/table.h \

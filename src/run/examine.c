@@ -6,6 +6,7 @@
 #include "health/rules.h"
 #include "parse/snapshot.h"
 #include "probe/evidence-file.h"
+#include "run/holders.h"
 #include "run/select.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -15,6 +16,7 @@ typedef struct {
     Prober *prober;
     gboolean confirm;
     GPtrArray *check_lists; /* what the requests point to */
+    GHashTable *jobs;       /* by node; NULL if they are not known */
     guint total;
     guint done;
 } Examination;
@@ -25,7 +27,7 @@ static void attach_criteria(const Run *run, const Node *node, Evidence *evidence
     evidence->criteria = site_criteria(run->site, node);
 }
 
-void examine_judge(Case *c, const Evidence *evidence)
+static void judge(Case *c, const Evidence *evidence, GHashTable *jobs)
 {
     g_autoptr(Verdict) first = g_steal_pointer(&c->verdict);
     const Finding *suspected = first ? verdict_first(first, SEVERITY_FAULT) : NULL;
@@ -33,6 +35,7 @@ void examine_judge(Case *c, const Evidence *evidence)
 
     g_clear_pointer(&c->snapshot, snapshot_free);
     c->snapshot = snapshot_parse(evidence);
+    holders_assign(c, jobs);
     c->verdict = rules_judge(c->snapshot, evidence->criteria, &c->history->settled);
     c->reached |= evidence->sections->len > 0;
     policy_review(c);
@@ -40,7 +43,33 @@ void examine_judge(Case *c, const Evidence *evidence)
     c->confirmed = suspected && faulty;
     text_set(&c->doubt, suspected && !faulty ? suspected->cause : NULL);
     g_free(c->evidence);
-    c->evidence = faulty && !c->silenced ? evidence_format(evidence) : NULL;
+    /* Evidence with command lines is never kept. */
+    c->evidence = faulty && !c->silenced && !evidence_section(evidence, SECTION_COMMANDS)
+                      ? evidence_format(evidence)
+                      : NULL;
+}
+
+void examine_judge(Case *c, const Evidence *evidence)
+{
+    judge(c, evidence, NULL);
+}
+
+static void reconsider_leftovers(Run *run)
+{
+    g_autoptr(GPtrArray) cases = holders_recheck(run);
+
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
+        g_autoptr(Criteria) criteria = site_criteria(run->site, c->node);
+
+        verdict_free(c->verdict);
+        c->verdict = rules_judge(c->snapshot, criteria, &c->history->settled);
+        policy_review(c);
+        if (c->verdict->result != RESULT_FAULTY) {
+            c->confirmed = FALSE;
+            g_clear_pointer(&c->evidence, g_free);
+        }
+    }
 }
 
 /* The cursor goes back to the line's start, so that whatever is printed next covers it. */
@@ -66,7 +95,7 @@ static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer
         c->snapshot = snapshot_parse(evidence);
     } else {
         attach_criteria(examination->run, c->node, evidence);
-        examine_judge(c, evidence);
+        judge(c, evidence, examination->jobs);
     }
     if (examination->confirm && first && policy_wants_confirmation(c)) {
         ProbeRequest again = *request;
@@ -93,8 +122,8 @@ static void request_probe(Examination *examination, Case *c)
         GPtrArray *checks = site_checks(examination->run->site, c->node);
 
         g_ptr_array_add(examination->check_lists, checks);
-        request.checks = checks;
-        request.parts = PROBE_HEALTH;
+        request.checks = examination->run->skips_checks ? NULL : checks;
+        request.parts = examination->run->parts | (examination->jobs ? PROBE_PROCESSES : 0);
     }
     prober_add(examination->prober, &request);
     examination->total++;
@@ -104,7 +133,8 @@ gboolean examine_cases(Run *run, gboolean confirm, GError **error)
 {
     g_autoptr(Prober) prober = prober_new(run->settings, run->transport, run->new_keys, error);
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    Examination examination = { run, prober, confirm, lists, 0, 0 };
+    g_autoptr(GHashTable) jobs = holders_index(prober && run->cluster ? run_jobs(run) : run->jobs);
+    Examination examination = { run, prober, confirm, lists, jobs, 0, 0 };
 
     if (!prober)
         return FALSE;
@@ -116,6 +146,7 @@ gboolean examine_cases(Run *run, gboolean confirm, GError **error)
     }
     show_progress(&examination);
     prober_run(prober, take_evidence, &examination);
+    reconsider_leftovers(run);
     return TRUE;
 }
 

@@ -7,6 +7,7 @@
 /*
  * Probes and judges every case that is not skipped, many at once. Of a skipped node that we
  * drained it reads just the kernel log, to know which lines are settled if a person resumes it.
+ * Where Slurm says which jobs run, it also traces the processes to them.
  */
 gboolean examine_cases(Run *run, gboolean confirm, GError **error);
 

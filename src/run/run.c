@@ -14,6 +14,7 @@ Run *run_new(const Settings *settings, GError **error)
     run->policy = (Policy){ .settings = settings, .now = clock_now() };
     run->transport = settings->probe.transport;
     run->new_keys = NEW_KEYS_KEEP_IF_ABLE;
+    run->parts = PROBE_HEALTH;
     run->program = PACKAGE_NAME;
     run->deadline_ms = G_MAXINT64;
     run->cases = case_array_new();
@@ -91,15 +92,24 @@ Node *run_index_find(GHashTable *index, const char *name)
     return g_hash_table_lookup(index, lower);
 }
 
-const GPtrArray *run_jobs(Run *run)
+const GPtrArray *run_reload_jobs(Run *run)
 {
     g_autoptr(GError) error = NULL;
+    GPtrArray *jobs = NULL;
 
-    if (run->jobs_asked || run->slurm_silent)
-        return run->jobs;
+    if (run->slurm_silent)
+        return NULL;
     run->jobs_asked = TRUE;
-    run->jobs = cluster_load_jobs(run_slurm_deadline(run), &error);
-    if (!run->jobs)
+    jobs = cluster_load_jobs(run_slurm_deadline(run), &error);
+    if (!jobs) {
         log_problem("%s", error->message);
-    return run->jobs;
+        return NULL;
+    }
+    g_clear_pointer(&run->jobs, g_ptr_array_unref);
+    return run->jobs = jobs;
+}
+
+const GPtrArray *run_jobs(Run *run)
+{
+    return run->jobs_asked ? run->jobs : run_reload_jobs(run);
 }

@@ -13,6 +13,8 @@ typedef struct {
     Policy policy;
     Transport transport;
     NewKeys new_keys;
+    ProbeParts parts;       /* what is asked of a node that is judged */
+    gboolean skips_checks;  /* the site's own */
     gboolean read_only;     /* it changes neither a node nor the store */
     gboolean show_progress; /* on standard error */
     const char *program;    /* what a notice tells people to type */
@@ -52,3 +54,6 @@ Node *run_index_find(GHashTable *index, const char *name);
 
 /* Every running Job, read once. NULL if Slurm does not say. */
 const GPtrArray *run_jobs(Run *run);
+
+/* The same, read afresh. A failure keeps the old ones for run_jobs(). */
+const GPtrArray *run_reload_jobs(Run *run);
