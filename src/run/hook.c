@@ -81,8 +81,8 @@ static void examine(const Run *run, Case *c, HookNotes *notes)
 }
 
 /*
- * slurmd starts the hook on all nodes at once, and each would find the cap unspent. Multiples of
- * the golden ratio spread any run of node numbers evenly over the wait.
+ * slurmd starts the hook on all nodes at once, and each would ask for every node and find the cap
+ * unspent. Multiples of the golden ratio spread any run of node numbers evenly over the wait.
  */
 static void await_turn(const Run *run, const char *name)
 {
@@ -102,8 +102,7 @@ static gboolean prepare_to_act(Run *run, Case *c, GError **error)
 {
     g_autoptr(GPtrArray) scope = NULL;
 
-    if (run->settings->misc.do_drain_nodes)
-        await_turn(run, c->node->name);
+    await_turn(run, c->node->name);
     scope = act_recount(run, error) ? select_scope(run, error) : NULL;
     for (guint i = 0; scope && i < scope->len; i++) {
         if (g_str_equal(((const Node *)scope->pdata[i])->name, c->node->name))
