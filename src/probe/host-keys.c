@@ -74,8 +74,22 @@ GPtrArray *host_keys_expected(const HostKeys *keys, const char *name, const char
     return expected;
 }
 
+/* As in OpenSSH, an entry that names no port may vouch for a key on any, but not against it. */
+static gboolean is_known_without_port(const HostKeys *keys, const char *host, const KnownKey *shown)
+{
+    g_autofree char *spelled = known_hosts_spell(host, 22);
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+    known_hosts_find(keys->site, spelled, known);
+    for (guint i = 0; i < known->len; i++) {
+        if (g_str_equal(((const KnownKey *)known->pdata[i])->key, shown->key))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean host_keys_verify(const HostKeys *keys, const GPtrArray *expected, const char *name,
-                          const KnownKey *shown, char **line, GError **error)
+                          const char *address, const KnownKey *shown, char **line, GError **error)
 {
     const SshSettings *ssh = &keys->settings->ssh;
     const KnownKey *known = known_hosts_revoked(keys->site, shown->key);
@@ -93,6 +107,9 @@ gboolean host_keys_verify(const HostKeys *keys, const GPtrArray *expected, const
     if (known)
         return error_set(error, "host key changed; if the node was reinstalled, remove %s:%u",
                          known->path, known->line);
+    if (ssh->port != 22 &&
+        (is_known_without_port(keys, name, shown) || is_known_without_port(keys, address, shown)))
+        return TRUE;
     if (ssh->host_key_checking == HOST_KEYS_STRICT)
         return error_set(error, "host key is not known, and host_key_checking is strict");
     spelled = known_hosts_spell(name, ssh->port);

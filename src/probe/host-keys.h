@@ -19,7 +19,7 @@ GPtrArray *host_keys_expected(const HostKeys *keys, const char *name, const char
 
 /* Whether to go on with the key that was shown. For a new one, `line` is what to remember. */
 gboolean host_keys_verify(const HostKeys *keys, const GPtrArray *expected, const char *name,
-                          const KnownKey *shown, char **line, GError **error);
+                          const char *address, const KnownKey *shown, char **line, GError **error);
 
 /* Adds such a line to the file in state_dir, unless it has the node already. */
 gboolean host_keys_remember(HostKeys *keys, const char *line, GError **error);

@@ -149,7 +149,8 @@ static gboolean check_host_key(const struct SshTransport *transport, const Erran
     }
     shown.type = ssh_key_type_to_char(ssh_key_type(key));
     shown.key = base64;
-    ok = host_keys_verify(transport->host_keys, expected, errand->name, &shown, &line, error);
+    ok = host_keys_verify(transport->host_keys, expected, errand->name, errand->address, &shown,
+                          &line, error);
     if (line)
         wire_send(errand->wire, WIRE_HOST_KEY, line, -1);
     ssh_string_free_char(base64);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The command line: help, init, exit statuses, JSON, and terminals against pipes.
-# shellcheck disable=SC2154 # bats sets $stderr.
+# shellcheck disable=SC2030,SC2031,SC2154 # Each test has its own variables; bats sets $stderr.
 
 load helpers
 
@@ -53,6 +53,37 @@ misused() {
     misused 'gpu_checker_config.ini:2' check gpu01
     gpu_checker -c good.ini check gpu01
     gpu_checker check gpu01 --config=good.ini
+}
+
+@test "gpu_checker.py's file, saved with a BOM and CRLF, drives a run with no arguments" {
+    sed '1s/^/\xef\xbb\xbf/; s/$/\r/' >gpu_checker_config.ini <<END
+[DEFAULT]
+sandbox: $SANDBOX_DIR
+[nodes]
+partitions_to_check =
+include_nodes = GPU01,
+    gpu02
+[ssh]
+user = $(id -un)
+keyfile = %(sandbox)s/ssh/id_ed25519
+known_hosts = %(sandbox)s/ssh/known_hosts
+port = $SANDBOX_SSH_PORT
+[email]
+enabled = False
+[logger]
+error_filename = 100%% #1;.log
+[misc]
+do_drain_nodes = True
+post_check_wait_time_s = 600
+state_dir = state
+[drain]
+confirm_delay_s = 0
+END
+    chmod go-w . ./*.ini
+    sandbox break 'gpu[02-03]' missing
+    env -u GPU_CHECKER_CONFIG timeout 60 "$GPU_CHECKER"
+    [[ $(drained_nodes) == gpu02 ]]
+    grep gpu02 '100% #1;.log'
 }
 
 @test "check exits as a monitoring plugin does" {

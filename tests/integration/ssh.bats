@@ -78,6 +78,18 @@ END
     [[ ! -e $remembered ]]
 }
 
+@test "as with OpenSSH, an entry without the port vouches for a key but not against one" {
+    { known gpu01 && known "$(address 2)" && known gpu03 other_host_key; } |
+        sed 's/^\[\([^]]*\)\]:[0-9]*/\1/' >"$keys/known_hosts"
+    sandbox ssh gpu02 true
+    config_set ssh host_key_checking strict
+    expect_verdicts 3 check 'gpu[01-03]' <<END
+| ok
+| ok
+| unknown | host key is not known
+END
+}
+
 @test "a new host key is remembered in state_dir, and held against the node later" {
     config_set nodes partitions_to_check '' include_nodes 'gpu[01-02]'
     : >"$keys/known_hosts"
@@ -123,6 +135,20 @@ END
     has_verdict gpu01 unknown 'no key to log in with'
     cp "$keys/id_ed25519" .ssh
     run_json 0 check gpu01
+}
+
+@test "RSA and ECDSA keys serve, and so does a certificate beside a key" {
+    ssh-keygen -q -N '' -t rsa -b 2048 -m PEM -f rsa
+    for key in ecdsa authority certified; do ssh-keygen -q -N '' -t ecdsa -f "$key"; done
+    ssh-keygen -q -s authority -I test -n "$(id -un)" certified.pub
+    { cat rsa.pub ecdsa.pub && echo "cert-authority $(<authority.pub)"; } >authorized
+    sandbox break gpu01 banner # So that the next reset writes its sshd_config afresh.
+    sed -i "s|^AuthorizedKeysFile .*|AuthorizedKeysFile $PWD/authorized|" \
+        "$SANDBOX_DIR/nodes/gpu01/sshd_config"
+    for key in rsa ecdsa certified; do
+        config_set ssh keyfilename "$PWD/$key"
+        run_json 0 check gpu01
+    done
 }
 
 @test "an agent holds the key, also one whose file needs a passphrase" {
