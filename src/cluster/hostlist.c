@@ -45,7 +45,10 @@ static guint64 count_bracket(const char **at)
         }
         count += high - low < MAX_RANGE ? high - low + 1 : HOSTLIST_MAX_NAMES + 1;
     } while (**at == ',');
-    return *(*at)++ == ']' ? count : 0;
+    if (**at != ']')
+        return 0;
+    ++*at;
+    return count;
 }
 
 /*
