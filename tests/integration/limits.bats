@@ -186,7 +186,7 @@ results() {
 }
 
 @test "a host list: a name of 255 bytes" {
-    config_set nodes exclude_nodes "$(repeat n 50000)[1-65536]"
+    config_set nodes exclude_nodes "$(repeat n 2000)[1-65536]"
     capped 3 64 check
     [[ $stderr == *exclude_nodes*'over the limit'* ]]
 }
