@@ -108,7 +108,10 @@ static void hold(const Policy *policy, const Group *group, const char *why)
         case_set_action(c, ACTION_HELD, "%s", why);
         if (incident_is_news(c->history->incident, EVENT_HELD) || due) {
             c->history->incident->held_told = policy->now;
-            incident_record(policy, c, EVENT_HELD, "Still in service: %s.", why);
+            incident_record(policy, c, EVENT_HELD,
+                            "NOT drained, and still taking jobs: %s (max_drained_nodes). Look for "
+                            "a common cause, such as an upgrade.",
+                            why);
         }
     }
 }

@@ -6,6 +6,11 @@
 #include "util/format.h"
 #include "util/text.h"
 
+/* Longer than Slurm's ResumeTimeout, which a sound GPU node often overruns. */
+enum {
+    LONGEST_REBOOT_S = 3600
+};
+
 static gboolean booted_since(const Case *c, const char *boot_id)
 {
     return boot_id && c->snapshot && c->snapshot->boot_id &&
@@ -48,17 +53,32 @@ static gboolean may_act(const Policy *policy, const Case *c)
 /* A fault that only a new board mends is not worth a reboot, whatever else is wrong. */
 static gboolean reboot_may_help(const Case *c)
 {
-    const Finding *named = c->history->incident->finding;
-    Remedy remedy = named->remedy;
+    Remedy remedy = c->history->incident->finding->remedy;
 
-    for (guint i = 0; i < c->verdict->findings->len; i++) {
+    for (guint i = 0; c->verdict && i < c->verdict->findings->len; i++) {
         const Finding *finding = c->verdict->findings->pdata[i];
 
         if (finding->severity == SEVERITY_FAULT && finding->remedy == REMEDY_REPLACE)
             return FALSE;
     }
     return (remedy == REMEDY_RESET || remedy == REMEDY_REBOOT) &&
-           (c->verdict->result == RESULT_FAULTY || awaits_boot(c));
+           (case_result(c) == RESULT_FAULTY || awaits_boot(c));
+}
+
+const char *comeback_outlook(const Policy *policy, const Case *c)
+{
+    const Settings *settings = policy->settings;
+
+    if (!settings->resume.enabled || !settings->misc.do_drain_nodes || !policy->remembers)
+        return "It stays drained until a person resumes it.";
+    if (!may_act(policy, c))
+        return "It has come back max_per_week times already, and is now held for a person.";
+    if (settings->resume.reboot && reboot_may_help(c))
+        return "Nothing need be done now: it reboots by itself once it has no jobs, and returns "
+               "if it then stays clean.";
+    if (awaits_boot(c))
+        return "It returns by itself once someone has rebooted it and it stays clean.";
+    return "It returns by itself once someone has repaired it and it stays clean.";
 }
 
 static gboolean reboot_is_due(const Policy *policy, const Case *c)
@@ -112,6 +132,7 @@ void comeback_limit_reboots(const Policy *policy, const GPtrArray *cases)
 void comeback_rebooted(const Policy *policy, Case *c)
 {
     c->history->incident->rebooted = policy->now;
+    c->history->incident->told &= ~(1U << EVENT_REBOOT_FAILED);
     incident_record(policy, c, EVENT_REBOOTED, NULL);
     case_set_action(c, ACTION_REBOOTING, NULL);
 }
@@ -121,9 +142,10 @@ void comeback_resumed(const Policy *policy, Case *c)
     const Incident *incident = c->history->incident;
     g_autofree char *out = format_span(policy->now - incident->drained);
 
-    incident_record(policy, c, EVENT_RESUMED, "Back in service after %s%s, %d clean sweep%s%s.",
-                    out, incident->rebooted ? ", a reboot" : "", incident->passes,
-                    text_plural(incident->passes), incident->test_open ? " and a passed test" : "");
+    incident_record(policy, c, EVENT_RESUMED,
+                    "Back in service after %s. It %spassed %d sweep%s%s; there is nothing to do.",
+                    out, incident->rebooted ? "was rebooted, then " : "", incident->passes,
+                    text_plural(incident->passes), incident->test_open ? " and test_command" : "");
     c->history->resumes++;
     incident_close(policy, c);
     case_set_action(c, ACTION_RESUMED, NULL);
@@ -140,6 +162,8 @@ static void plan_resume(const Policy *policy, Case *c)
 {
     if (policy->settings->misc.do_drain_nodes)
         c->decision.act = c->node->state & NODE_DOWN ? ACT_RESUME : ACT_UNDRAIN;
+    else
+        hold_for_person(policy, c, "do_drain_nodes is off");
     case_set_action(c, ACTION_WOULD_RESUME, NULL);
 }
 
@@ -224,16 +248,44 @@ static void decide_passing(const Policy *policy, Case *c)
     }
 }
 
-static void decide_failing(const Policy *policy, Case *c, const char *objection)
+gboolean comeback_reboot_on_trial(const Case *c)
+{
+    const Incident *incident = c->history->incident;
+
+    return incident->rebooted && !(incident->told & 1U << EVENT_REPLACE) &&
+           booted_since(c, incident->reboot_from);
+}
+
+void comeback_judge_reboot(const Policy *policy, Case *c)
 {
     Incident *incident = c->history->incident;
 
-    if (case_result(c) == RESULT_FAULTY && incident->rebooted &&
-        booted_since(c, incident->reboot_from) && incident_is_news(incident, EVENT_REPLACE)) {
-        incident->finding->remedy = REMEDY_REPLACE;
-        incident_record(policy, c, EVENT_REPLACE,
-                        "The fault outlived a reboot: replace the hardware. It stays drained.");
-    }
+    if (!c->confirmed || !comeback_reboot_on_trial(c))
+        return;
+    incident->told |= 1U << EVENT_REPLACE;
+    incident->finding->remedy = REMEDY_REPLACE;
+    incident_record(policy, c, EVENT_REPLACE,
+                    "It is still faulty after a reboot, so it is marked for replacement. It stays "
+                    "drained, and is not rebooted again.");
+}
+
+static void watch_reboot(const Policy *policy, Case *c)
+{
+    Incident *incident = c->history->incident;
+
+    if (incident->rebooted && policy->now - incident->rebooted >= LONGEST_REBOOT_S &&
+        c->node->state & (NODE_DOWN | NODE_REBOOTING) && c->node->boot_time < incident->rebooted &&
+        !(incident->told & 1U << EVENT_REPLACE) && incident_is_news(incident, EVENT_REBOOT_FAILED))
+        incident_record(policy, c, EVENT_REBOOT_FAILED,
+                        "It has not come back from its reboot within an hour: see its console.");
+}
+
+static void decide_failing(const Policy *policy, Case *c, const char *objection)
+{
+    const Incident *incident = c->history->incident;
+
+    comeback_judge_reboot(policy, c);
+    watch_reboot(policy, c);
     if (incident->told & 1U << EVENT_REPLACE)
         case_set_action(c, ACTION_STILL_DRAINED, "marked for replacement");
     else if (c->node->state & NODE_REBOOTING && incident->rebooted)

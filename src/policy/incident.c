@@ -92,6 +92,7 @@ static void observe_fault(Case *c, const Finding *first)
 {
     Incident *incident = c->history->incident;
     const Finding *same = verdict_find(c->verdict, incident->finding->code, SEVERITY_FAULT);
+    gboolean needs_boot = FALSE;
     gboolean news = c->confirmed && learn_codes(incident, c->verdict);
 
     if (!incident->drained && c->confirmed) {
@@ -105,9 +106,12 @@ static void observe_fault(Case *c, const Finding *first)
     for (guint i = 0; i < c->verdict->findings->len; i++) {
         const Finding *finding = c->verdict->findings->pdata[i];
 
-        incident->finding->needs_boot |= finding->severity == SEVERITY_FAULT && finding->needs_boot;
+        needs_boot |= finding->severity == SEVERITY_FAULT && finding->needs_boot;
     }
-    text_set(&incident->boot_id, c->snapshot ? c->snapshot->boot_id : NULL);
+    incident->finding->needs_boot |= needs_boot;
+    /* A lesser fault after the reboot does not call for another. */
+    if (needs_boot || !incident->finding->needs_boot)
+        text_set(&incident->boot_id, c->snapshot ? c->snapshot->boot_id : NULL);
 }
 
 /* For a fault that we never saw ourselves. Both Slurm and the node must vouch for a reboot. */

@@ -40,6 +40,9 @@ void boards_observe(const Policy *policy, Case *c);
 void cap_apply(const Policy *policy, const GPtrArray *cases);
 
 /* comeback.c: the way back for a node that bears our drain. */
+const char *comeback_outlook(const Policy *policy, const Case *c);
+gboolean comeback_reboot_on_trial(const Case *c);
+void comeback_judge_reboot(const Policy *policy, Case *c);
 void comeback_decide(const Policy *policy, Case *c);
 gboolean comeback_wants_reboot(const Policy *policy, const Case *c);
 void comeback_limit_reboots(const Policy *policy, const GPtrArray *cases);

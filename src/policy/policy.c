@@ -19,7 +19,7 @@ static gboolean may_drain(const Node *node)
 gboolean policy_wants_confirmation(const Case *c)
 {
     return case_result(c) == RESULT_FAULTY && !c->silenced &&
-           !(c->history->incident && c->node->state & NODE_OUT);
+           (!(c->history->incident && c->node->state & NODE_OUT) || comeback_reboot_on_trial(c));
 }
 
 gboolean policy_needs_cluster(const Policy *policy, const Case *c)
@@ -33,30 +33,25 @@ static void leave_fault_alone(const Policy *policy, Case *c, const Node *node)
     incident_leave_alone(c, node);
     if (incident_is_news(c->history->incident, EVENT_LEFT_ALONE))
         incident_record(policy, c, EVENT_LEFT_ALONE,
-                        "Left alone, being out of service already: %s.", c->decision.why);
+                        "Not drained by us, as it is out of service already: %s.", c->decision.why);
 }
 
 static void hand_over(const Policy *policy, Case *c, const Node *node)
 {
+    /* Slurm itself may put its reason over ours, if the node comes back with too few GPUs. */
+    comeback_judge_reboot(policy, c);
     incident_leave_alone(c, node);
     if (incident_is_news(c->history->incident, EVENT_HANDED_OVER))
         incident_record(policy, c, EVENT_HANDED_OVER,
-                        "Our reason was changed (%s), so the node is a person's to return.",
+                        "Its reason in Slurm is no longer ours (%s), so a person must resume it.",
                         c->decision.why);
 }
 
 static void tell_drained(const Policy *policy, Case *c, const char *how)
 {
-    const Settings *settings = policy->settings;
-    const char *back = "It stays drained until a person resumes it.";
-
-    if (!incident_is_news(c->history->incident, EVENT_DRAINED))
-        return;
-    if (settings->resume.enabled && policy->remembers)
-        back = c->history->resumes < settings->resume.max_per_week
-                   ? "It is resumed once it has been repaired and stays clean."
-                   : "It has been resumed max_per_week times, and is now held for a person.";
-    incident_record(policy, c, EVENT_DRAINED, "%s; running jobs go on. %s", how, back);
+    if (incident_is_news(c->history->incident, EVENT_DRAINED))
+        incident_record(policy, c, EVENT_DRAINED, "%s; running jobs go on. %s", how,
+                        comeback_outlook(policy, c));
 }
 
 /* A rule that is no longer run, such as a site's check that was removed, has nothing against it. */
@@ -80,7 +75,7 @@ static gboolean has_recovered(const Case *c)
 static void decide_undrained(const Policy *policy, Case *c)
 {
     if (has_recovered(c)) {
-        incident_record(policy, c, EVENT_RECOVERED, "The fault has gone.");
+        incident_record(policy, c, EVENT_RECOVERED, "The fault has gone; there is nothing to do.");
         incident_close(policy, c);
     } else if (case_result(c) == RESULT_FAULTY && !may_drain(c->node)) {
         leave_fault_alone(policy, c, c->node);
@@ -113,7 +108,7 @@ static void decide_one(const Policy *policy, Case *c)
     }
     /* With no memory, every run would take each of our drains for news. */
     if (policy->remembers || incident->id)
-        tell_drained(policy, c, "Found drained by the hook or an interrupted run");
+        tell_drained(policy, c, "Drained by the hook, or by a sweep that was cut short");
     if (incident->reason)
         comeback_decide(policy, c);
     else
@@ -134,7 +129,7 @@ void policy_decide(const Policy *policy, const GPtrArray *cases)
             c->decision.act = ACT_NONE;
             if (incident_is_news(incident, EVENT_WOULD_DRAIN))
                 incident_record(policy, c, EVENT_WOULD_DRAIN,
-                                "Still in service, because do_drain_nodes is off.");
+                                "NOT drained, and still taking jobs: do_drain_nodes is off.");
         }
         if (incident && c->decision.act != ACT_NONE) {
             incident->intent = c->decision.act;
@@ -212,5 +207,8 @@ void policy_failed(const Policy *policy, Case *c, const char *cause, gboolean ma
         incident->intent = ACT_NONE;
     case_set_action(c, ACTION_FAILED, "%s: %s", event_kind_name(kind), cause);
     if (incident_is_news(incident, kind))
-        incident_record(policy, c, kind, "The next sweep tries again. The cause: %s.", cause);
+        incident_record(policy, c, kind, "%s: %s. The next sweep tries again.",
+                        kind == EVENT_DRAIN_FAILED ? "NOT drained, and still taking jobs"
+                                                   : "It stays drained",
+                        cause);
 }

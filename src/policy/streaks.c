@@ -102,7 +102,8 @@ static void observe_unknown(const Policy *policy, Case *c)
             !(c->node->state & NODE_DOWN)) {
             history->unknown_told = TRUE;
             event = event_new(c->node->name, EVENT_UNKNOWN, c->verdict->unknown, policy->now);
-            event->note = g_strdup_printf("It could not be checked in %d sweeps running.",
+            event->note = g_strdup_printf("It could not be checked in %d sweeps running, so nobody "
+                                          "knows whether its GPUs work. That drains no node.",
                                           UNKNOWN_TOLD_AFTER);
         }
     }

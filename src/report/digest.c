@@ -5,6 +5,7 @@
 
 #include "cluster/hostlist.h"
 #include "model/node.h"
+#include "report/notice.h"
 #include "util/text.h"
 
 enum {
@@ -96,8 +97,8 @@ static char *headline(const Group *group, gsize limit)
     g_autofree char *counted = g_strdup_printf("%u nodes", group->names->len);
     g_autofree char *cause = text_clean(first->cause, limit);
 
-    return g_strdup_printf("%s %s: %s%s", strlen(folded) > limit ? counted : folded,
-                           event_kind_name(first->kind), cause,
+    return g_strdup_printf("%s %s%s%s%s", strlen(folded) > limit ? counted : folded,
+                           event_kind_name(first->kind), notice_joint(first), cause,
                            group->same_cause ? "" : " and the like");
 }
 
@@ -117,7 +118,7 @@ static char *compose_subject(const GArray *groups)
             g_string_append_printf(subject, "%s%s", i > 0 ? "; " : "", part);
     }
     if (left_out)
-        g_string_append_printf(subject, "; and %u more", left_out);
+        g_string_append_printf(subject, "; and %u more change%s", left_out, text_plural(left_out));
     return g_string_free(subject, FALSE);
 }
 

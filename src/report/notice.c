@@ -7,12 +7,19 @@
 
 enum {
     MOST_FINDINGS = 8,
-    MOST_JOBS = 24
+    MOST_JOBS = 24,
+    SHORTEST_AGE_S = 60
 };
 
 static gboolean is_fault(const Event *event)
 {
     return event->kind <= EVENT_REPLACE;
+}
+
+/* "resumed: GPU lost" would read as bad news. */
+const char *notice_joint(const Event *event)
+{
+    return event->kind >= EVENT_REPAIRED && event->code ? ", was: " : ": ";
 }
 
 gboolean notice_wants_jobs(const Event *event)
@@ -88,6 +95,9 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
     const char *node = c->node->name;
 
     g_string_append_printf(text, "  Next:\n    %s check -v %s\n", program, node);
+    if (event->kind == EVENT_HELD || event->kind == EVENT_UNKNOWN)
+        g_string_append_printf(text, "    %s silence %s --for 4h  # if this is planned work\n",
+                               program, node);
     if (!incident)
         return;
     if (is_fault(event) && !(c->node->state & NODE_OUT))
@@ -96,21 +106,34 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
     if (is_fault(event) && event->kind != EVENT_HELD && event->kind != EVENT_LEFT_ALONE)
         append_remedy(text, incident, program);
     if (incident->reason)
-        g_string_append_printf(text, "    %s resume %s  # once it is repaired\n", program, node);
+        g_string_append_printf(text, "    %s resume %s  # once it is repaired%s\n", program, node,
+                               incident->finding->needs_boot ? "; add --force after a GPU reset"
+                                                             : "");
+}
+
+static void append_time(GString *text, const Event *event)
+{
+    gint64 since = event->since ? event->since : event->time;
+    g_autofree char *when = format_time(since);
+    g_autofree char *span = format_span(event->time - since);
+
+    g_string_append_printf(text, "  %s %s", event->since ? "First seen" : "As of", when);
+    if (event->time - since >= SHORTEST_AGE_S)
+        g_string_append_printf(text, ", %s ago", span);
+    g_string_append_c(text, '\n');
 }
 
 char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, const char *program)
 {
     GString *text = g_string_new(NULL);
-    g_autofree char *since = format_time(event->since ? event->since : event->time);
     g_autofree char *identity = verbose_identity(&event->gpu);
     gboolean over = event->kind == EVENT_RECOVERED || event->kind == EVENT_RESUMED;
 
-    g_string_append_printf(text, "%s %s: %s\n", event->node, event_kind_name(event->kind),
-                           event->cause);
+    g_string_append_printf(text, "%s %s%s%s\n", event->node, event_kind_name(event->kind),
+                           notice_joint(event), event->cause);
     if (event->note)
         g_string_append_printf(text, "  %s\n", event->note);
-    g_string_append_printf(text, "  %s %s\n", event->since ? "First seen" : "As of", since);
+    append_time(text, event);
     if (notice_wants_jobs(event)) {
         append_findings(text, c, event);
         append_jobs(text, c->node->name, jobs);

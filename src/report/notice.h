@@ -4,6 +4,9 @@
 
 #include "model/case.h"
 
+/* What stands between an event's name and its cause in a heading. */
+const char *notice_joint(const Event *event);
+
 /* Whether the paragraph would list the node's jobs. */
 gboolean notice_wants_jobs(const Event *event);
 

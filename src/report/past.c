@@ -29,7 +29,7 @@ static void render_both(const Table *first, const char *if_empty, const Table *s
 
 void past_render(const GPtrArray *events, const GPtrArray *placements, GString *out)
 {
-    g_autoptr(Table) story = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tCAUSE");
+    g_autoptr(Table) story = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tDETAIL");
     g_autoptr(Table) slots = table_new("SERIAL\tUUID\tNODE\tSLOT\tFROM\tUNTIL");
 
     for (guint i = 0; i < events->len; i++) {
@@ -43,7 +43,8 @@ void past_render(const GPtrArray *events, const GPtrArray *placements, GString *
             table_add(story, "-");
         table_add(story, event_kind_name(event->kind));
         add_or_dash(story, event->gpu.serial);
-        table_add(story, event->cause);
+        /* Who did it says more than the cause over again. */
+        table_add(story, event->kind == EVENT_RESUMED_BY_HAND ? event->note : event->cause);
     }
     for (guint i = 0; i < placements->len; i++) {
         const Placement *placement = placements->pdata[i];
@@ -55,7 +56,11 @@ void past_render(const GPtrArray *events, const GPtrArray *placements, GString *
         add_time(slots, placement->since);
         add_time(slots, placement->until);
     }
-    render_both(story, "Nothing happened in that time.\n", slots, out);
+    render_both(story,
+                placements->len > 0
+                    ? "Nothing happened in that time.\n"
+                    : "No node, UUID or serial of that name is on record for that time.\n",
+                slots, out);
 }
 
 json_t *past_json(const GPtrArray *events, const GPtrArray *placements)
