@@ -156,6 +156,7 @@ static void await_tests(Run *run)
 
 void act_on_cases(Run *run)
 {
+    memory_ask_hooks(run);
     memory_read_silences(run);
     for (guint i = 0; i < run->cases->len && run->settings->resume.test_command; i++) {
         Case *c = run->cases->pdata[i];

@@ -89,6 +89,6 @@ gboolean by_hand_resume(Run *run, gboolean force, GError **error)
         else if (c->node->state & NODE_OUT)
             refuse(run, c, objection);
     }
-    memory_save(run);
+    memory_save_facts(run);
     return TRUE;
 }

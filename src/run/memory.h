@@ -15,6 +15,13 @@ void memory_lose(Run *run, const GError *error);
 /* Fills in the histories, and squares them with what Slurm says. */
 void memory_recall(Run *run);
 
+/*
+ * The hook may drain a node, and a person resume it, between two sweeps. Only the hook's notes then
+ * say which kernel log lines are settled. This reads them on each node that is about to be drained
+ * with such lines, and judges that node again.
+ */
+void memory_ask_hooks(Run *run);
+
 /* Marks the silenced cases. A person may add a silence while the nodes are probed. */
 void memory_read_silences(Run *run);
 
@@ -23,6 +30,9 @@ void memory_describe_events(Run *run);
 
 /* Saves the histories and the new events, in one transaction. */
 void memory_save(Run *run);
+
+/* The same for a run that is no sweep: what "status" says of each incident stays as it is. */
+void memory_save_facts(Run *run);
 
 /* Closes the incidents of nodes that have left the cluster. */
 void memory_forget_removed(Run *run);

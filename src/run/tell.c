@@ -94,8 +94,10 @@ static gboolean send_message(const Run *run, Channel channel, const Message *mes
     return mail_send(&email, &addressed, deferred, error);
 }
 
-static void send_directly(Run *run, const Message *message)
+static void send_directly(Run *run, const GPtrArray *events)
 {
+    g_autoptr(Message) message = compose(run, events);
+
     for (gsize i = 0; i < G_N_ELEMENTS(all_channels); i++) {
         g_autoptr(GError) error = NULL;
         g_auto(GStrv) deferred = NULL;
@@ -106,25 +108,22 @@ static void send_directly(Run *run, const Message *message)
     }
 }
 
-/* The events that the store never took. */
-static void tell_unsaved(Run *run)
+/* Without a store. Those that it took before it failed may be told again once it is mended. */
+static void tell_directly(Run *run)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
-    g_autoptr(Message) digest = NULL;
 
     memory_describe_events(run);
     for (guint i = 0; i < run->cases->len; i++) {
         const Case *c = run->cases->pdata[i];
 
-        for (guint j = c->events_saved; j < c->events->len; j++) {
+        for (guint j = 0; j < c->events->len; j++) {
             if (((const Event *)c->events->pdata[j])->text)
                 g_ptr_array_add(events, c->events->pdata[j]);
         }
     }
-    if (events->len == 0)
-        return;
-    digest = compose(run, events);
-    send_directly(run, digest);
+    if (events->len > 0)
+        send_directly(run, events);
 }
 
 static void queue_digest(Run *run)
@@ -136,11 +135,15 @@ static void queue_digest(Run *run)
 
     if (events && events->len > 0) {
         digest = compose(run, events);
-        if (!store_queue(run->store, digest, configured_channels(run->settings), last, &error))
-            send_directly(run, digest);
+        store_queue(run->store, digest, configured_channels(run->settings), last, &error);
     }
-    if (error)
-        memory_lose(run, error);
+    if (!error)
+        return;
+    memory_lose(run, error);
+    if (events)
+        send_directly(run, events);
+    else
+        tell_directly(run);
 }
 
 /* One message that is refused does not hold up the rest, but a server that stalls does. */
@@ -206,6 +209,6 @@ void tell_people(Run *run)
     } else if (run->store) {
         work_outbox(run);
     } else {
-        tell_unsaved(run);
+        tell_directly(run);
     }
 }

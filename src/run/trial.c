@@ -50,6 +50,11 @@ static void read_result(int fd, Case *c)
         c->test = TEST_FAILED;
         g_free(c->test_output);
         c->test_output = text_clean(result + strlen(FAILED), FILE_LIMIT);
+    } else {
+        /* Starting it again in silence could go on for ever. */
+        c->test = TEST_FAILED;
+        text_set(&c->test_output, "it was killed before it ended; it must outlive the sweep, "
+                                  "which under systemd takes KillMode=process");
     }
 }
 
