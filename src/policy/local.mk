@@ -10,6 +10,7 @@ libchecker_a_SOURCES += \
 	src/policy/streaks.c
 
 check_PROGRAMS += \
+	tests/unit/policy-test \
 	tests/unit/reason-test \
 	tests/unit/span-test \
 	tests/unit/store-test

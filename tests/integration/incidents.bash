@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the tests of incidents share. Load it after helpers.
+# shellcheck disable=SC2154 # bats sets $output.
+
+setup() {
+    sandbox_reset
+    config_set drain confirm_delay_s 0 boot_grace_s 0 max_drained_nodes 10
+}
+
+# quick_resume [KEY VALUE...]: one pass brings a node back, unless these say otherwise.
+quick_resume() {
+    config_set resume enabled true after_passes 1 after_s 0 "$@"
+}
+
+store_file() {
+    echo "$SANDBOX_DIR/state/gpu-checker.db"
+}
+
+# sweep [STATUS]: leaves the JSON in $output, for `did`.
+sweep() {
+    run "-${1:-0}" --separate-stderr gpu_checker sweep --json
+}
+
+# sweep_later SPAN: the same with the clock moved, as by +25h.
+sweep_later() {
+    ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0 FAKETIME_DONT_FAKE_MONOTONIC=1 \
+        run -0 --separate-stderr faketime -f "$1" "$GPU_CHECKER" sweep --json
+}
+
+# traced_sweep CALL INJECTION: a sweep whose own process meets that fault in that system call.
+traced_sweep() {
+    ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 \
+        strace -o /dev/null -e "trace=$1" -e "inject=$1:$2" "$GPU_CHECKER" sweep --json
+}
+
+need_strace() {
+    strace -o /dev/null true || skip "strace cannot trace here"
+}
+
+# did NODE PATTERN: whether the last sweep's "RESULT[, ACTION][: WHY]" for the node matches.
+did() {
+    local seen
+    seen=$(jq -r --arg name "$1" '.nodes[] | select(.name == $name) |
+        [([.result, .action | values] | join(", ")), .why | values] | join(": ")' <<<"$output")
+    echo "$1: $seen"
+    # shellcheck disable=SC2053
+    [[ $seen == $2 || $seen == $2:* ]]
+}
+
+# told TEXT: how many mails hold TEXT. Copies under one Message-ID count once.
+told() {
+    sandbox mail --json | jq -s --arg text "$1" \
+        'map(select(.body | contains($text)).headers["Message-ID"]) | unique | length'
+}
+
+# events_of SUBJECT: the names of its events, separated by commas.
+events_of() {
+    gpu_checker history --json "$1" | jq -r '[.events[].event] | join(",")'
+}
+
+# serial_of NODE GPU
+serial_of() {
+    sandbox on "$1" nvidia-smi -q -x | sed -n 's|.*<serial>\(.*\)</serial>|\1|p' | sed -n "$(($2 + 1))p"
+}
+
+# undrain NODES: as a person does it.
+undrain() {
+    scontrol update nodename="$1" state=undrain
+}
+
+# is_back NODE: whether it is up and has no reboot before it.
+is_back() {
+    [[ $(node_state "$1") =~ ^IDLE(\+DRAIN)?$ ]]
+}

@@ -1,0 +1,152 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Each change is told once, and no notice is lost.
+# shellcheck disable=SC2154 # bats sets $stderr.
+
+load helpers
+load incidents
+
+teardown() {
+    [[ ! -s sink.pid ]] || kill "$(<sink.pid)"
+    sandbox_report
+}
+
+@test "a sweep's drains make one mail, with all that its reader needs" {
+    lost=$(serial_of gpu01 1) missing=$(serial_of gpu02 3)
+    job=$(start_job gpu01 1)
+    sweep
+    [[ $(mail_count) == 0 ]]
+    sandbox break gpu01 lost 1
+    sandbox break gpu02 missing 3
+    sweep
+    sweep
+    [[ $(mail_count) == 1 ]]
+    [[ $(mail_header Subject) == *'gpu01 drained: GPU lost'*'gpu02 drained: 3 of 4 GPUs found' ]]
+    run -0 mail_body
+    [[ $output == *"First seen 20"*"serial $lost"*"$job ($(id -un))"*"serial $missing"* ]]
+    [[ $output == *'scontrol reboot ASAP gpu01'*'resume gpu01'* ]]
+    [[ $output == *'until a person resumes it'*'2 of 4 GPU nodes, with 8 of 16 GPUs (50%)'* ]]
+}
+
+@test "report-only mode tells a fault once, its end once, and its return again" {
+    config_set misc do_drain_nodes false
+    sandbox break gpu01 lost
+    sweep
+    sweep
+    did gpu01 'faulty, would drain'
+    [[ $(mail_count) == 1 && $(told 'gpu01 would drain') == 1 && -z $(drained_nodes) ]]
+    sandbox break gpu01 ssh-refused
+    sweep
+    [[ $(mail_count) == 1 ]]
+    sandbox mend gpu01
+    sweep
+    sweep
+    [[ $(mail_count) == 2 && $(mail_header Subject) == *'gpu01 recovered, was: GPU lost'* ]]
+    sandbox break gpu01 lost
+    sweep
+    [[ $(told 'gpu01 would drain') == 2 ]]
+}
+
+@test "warnings are told in their second sweep, and some drain in their third" {
+    sandbox break gpu01 thermal
+    sandbox break gpu02 power-brake
+    sandbox break 'gpu[03-04]' hw-slowdown
+    sweep
+    [[ $(mail_count) == 0 ]]
+    sandbox mend gpu04
+    sweep
+    [[ $(mail_count) == 1 && $(told 'gpu01 warning') == 1 && -z $(drained_nodes) ]]
+    sandbox break gpu04 hw-slowdown
+    sweep
+    [[ $(drained_nodes) == 'gpu02 gpu03' && $(told gpu04) == 0 ]]
+    sweep
+    [[ $(drained_nodes) == 'gpu02 gpu03' && $(told 'gpu01 warning') == 1 ]]
+}
+
+@test "unknown is told in its third sweep, unless Slurm has the node down" {
+    config_set nodes include_nodes gpu02
+    scontrol update nodename=gpu02 state=down reason=moved
+    sandbox break 'gpu[01-02]' ssh-refused
+    sweep
+    sweep
+    [[ $(mail_count) == 0 ]]
+    sweep
+    [[ $(mail_count) == 1 ]]
+    sweep
+    did gpu02 'unknown*'
+    [[ $(mail_count) == 1 && $(told 'gpu01 unknown') == 1 && $(told gpu02) == 0 ]]
+    sandbox mend all
+    sweep
+    [[ $(mail_header Subject) == *'] gpu01 recovered: can be checked again' ]]
+}
+
+@test "a group that the cap holds is told as urgent, and again each day" {
+    config_set drain max_drained_nodes 2
+    sandbox break 'gpu[01-03]' mismatch
+    sweep
+    sweep_later +23h
+    [[ $(mail_count) == 1 && $(mail_header Subject) == *'URGENT: gpu[01-03] held by the cap'* ]]
+    sweep_later +25h
+    sweep_later +26h
+    [[ $(mail_count) == 2 && $(told 'NOT drained') == 2 && $(told '1d 1h ago') == 1 ]]
+    [[ -z $(drained_nodes) ]]
+}
+
+@test "a fault under another's reason is told once, and so is its end" {
+    config_set nodes include_nodes gpu01
+    quick_resume
+    scontrol update nodename=gpu01 state=drain reason='RMA 4711'
+    sandbox break gpu01 lost
+    sweep
+    sweep
+    [[ $(mail_count) == 1 && $(told 'RMA 4711') == 1 ]]
+    sandbox mend gpu01
+    sweep
+    [[ $(told 'gpu01 recovered') == 1 && $(drained_nodes) == gpu01 ]]
+    [[ $(node_reason gpu01) == 'RMA 4711' ]]
+}
+
+@test "undelivered mail is tried again under its Message-ID, even without Slurm" {
+    config_set email smtp_timeout_s 2
+    config_set misc slurm_timeout_s 2
+    sandbox break gpu01 lost
+    sandbox stop smtp
+    sweep 3
+    [[ $stderr == *'the notice is kept'* && $(drained_nodes) == gpu01 ]]
+    [[ $(gpu_checker status) == *'1 notice not yet delivered'* ]]
+    # The server keeps the message, and never says so.
+    sandbox smtp --stall data
+    sweep 3
+    sandbox smtp
+    SLURM_CONF=$PWD/none sweep 3
+    [[ $(mail_count) == 2 && $(mail_header Message-ID 1) == "$(mail_header Message-ID 2)" ]]
+    config_unset misc slurm_timeout_s
+    sweep
+    [[ $(mail_count) == 2 && $(gpu_checker status --json | jq .undelivered) == 0 ]]
+}
+
+@test "the webhook gets the same digest, and is retried apart from the mail" {
+    python3 "$BATS_TEST_DIRNAME/webhook-sink.py" >/dev/null 2>&1 3>&- &
+    echo $! >sink.pid
+    wait_until 30 test -s port
+    export no_proxy=127.0.0.1
+    config_set report webhook_url "http://127.0.0.1:$(<port)/hooks/s3cret"
+    sandbox break gpu01 lost
+    touch refuse
+    sweep 3
+    [[ $stderr == *503* && $stderr != *s3cret* && $(mail_count) == 1 ]]
+    rm refuse
+    sweep
+    sweep
+    [[ $(mail_count) == 1 && $(wc -l <posts) == 1 ]]
+    run -0 jq -r .text posts
+    [[ ${lines[0]} == "$(mail_header Subject)" && $output == *'1 of 4 GPU nodes'* ]]
+}
+
+@test "a dry run uses up no notice" {
+    sandbox break gpu01 lost
+    run -0 gpu_checker sweep --dry-run
+    [[ $(mail_count) == 0 && ! -e $(store_file) ]]
+    sweep
+    [[ $(told 'gpu01 drained') == 1 ]]
+}

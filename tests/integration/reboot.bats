@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Repair with nobody awake: one reboot through Slurm.
+
+load helpers
+load incidents
+
+@test "a node reboots when its jobs have ended, is tested, and returns" {
+    quick_resume reboot true after_passes 2 test_command "touch $PWD/tested"
+    job=$(start_job gpu01 1)
+    sandbox break gpu01 xid=79
+    sweep
+    sweep
+    did gpu01 'faulty, kept out: reboots when its jobs have ended'
+    node_is_not gpu01 REBOOT_REQUESTED
+    scancel "$job"
+    wait_until 30 is_back gpu01
+    sweep
+    did gpu01 'faulty, rebooting'
+    wait_until 90 is_back gpu01
+    sweep
+    did gpu01 'ok, kept out: 1 of 2 passes'
+    [[ ! -e tested ]]
+    sweep
+    [[ -z $(drained_nodes) && -e tested && $(events_of gpu01) == 'drained,reboot requested,resumed' ]]
+    [[ $(mail_count) == 2 && $(mail_body 1) == *'Nothing need be done now'* ]]
+}
+
+@test "few reboot at once, none in vain, and none twice" {
+    quick_resume reboot true max_rebooting 1
+    sandbox break gpu01 lost --survives-reboot
+    sandbox break gpu02 ecc
+    sandbox break gpu03 remap-failure
+    sweep
+    sweep
+    did gpu01 'faulty, rebooting'
+    did gpu02 'faulty, kept out: waits its turn to reboot'
+    wait_until 90 is_back gpu01
+    sweep
+    did gpu02 'faulty, rebooting'
+    wait_until 90 is_back gpu02
+    sweep
+    did gpu01 'faulty, kept out: marked for replacement'
+    did gpu02 'ok, resumed'
+    [[ $(events_of gpu01) == 'drained,reboot requested,needs replacement' ]]
+    [[ $(events_of gpu03) == drained && $(told 'gpu01 needs replacement') == 1 ]]
+}
+
+@test "a node that does not come back from its reboot is told of" {
+    quick_resume reboot true
+    sandbox break gpu01 lost
+    sweep
+    sandbox stop gpu01
+    sweep
+    did gpu01 'faulty, rebooting'
+    wait_until 60 node_is gpu01 REBOOT_ISSUED
+    sweep_later +50m
+    [[ $(mail_count) == 1 ]]
+    sweep_later +2h
+    sweep_later +3h
+    [[ $(mail_count) == 2 && $(told 'has not come back from its reboot') == 1 ]]
+    sandbox reboot gpu01
+    wait_until 90 is_back gpu01
+    sweep
+    did gpu01 'ok, resumed'
+}

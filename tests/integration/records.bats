@@ -1,0 +1,108 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The commands status, history and silence.
+
+load helpers
+load incidents
+
+@test "status shows open incidents and silences without a probe or Slurm" {
+    run -0 gpu_checker status
+    [[ $output == 'No open incidents.' && ! -e $(store_file) ]]
+    serial=$(serial_of gpu01 2)
+    sandbox break gpu01 ecc 2
+    sweep
+    gpu_checker silence 'gpu[02-03]' --for 4h --reason $'new \e[2JPSU'
+    calls=$(call_count all)
+    SLURM_CONF=$PWD/none run -0 gpu_checker status
+    [[ ${lines[1]} == gpu01*'uncorrectable ECC'*"$serial"*drained ]]
+    [[ ${lines[3]} == 'gpu[02-03]'*PSU && $output != *$'\e'* && $(call_count all) == "$calls" ]]
+    undrain gpu01
+    sandbox mend gpu01
+    sweep
+    [[ $(gpu_checker status --json | jq -c '[.incidents, [.silences[].node]]') == '[[],["gpu02","gpu03"]]' ]]
+}
+
+@test "a silence keeps a node from being drained or told of, until it ends or is lifted" {
+    gpu_checker silence GPU01,gpu02,gpu03 --for 4h
+    sandbox break 'gpu[01-02]' lost
+    sandbox break gpu03 thermal
+    sweep
+    sweep_later +3h
+    did gpu01 'faulty, silenced'
+    [[ -z $(drained_nodes) && $(mail_count) == 0 ]]
+    gpu_checker silence gpu01 --lift
+    sweep
+    [[ $(drained_nodes) == gpu01 ]]
+    sweep_later +5h
+    [[ $(drained_nodes) == 'gpu01 gpu02' && $(mail_count) == 2 ]]
+}
+
+@test "a silence on the node quiets the hook" {
+    sandbox break gpu01 lost
+    sandbox on gpu01 "$GPU_CHECKER" silence gpu01 --for 1h
+    hook gpu01
+    [[ -z $(drained_nodes) ]]
+    sandbox on gpu01 "$GPU_CHECKER" silence gpu01 --lift
+    hook gpu01
+    [[ $(drained_nodes) == gpu01 ]]
+}
+
+@test "bad arguments are named, and change nothing" {
+    while IFS='|' read -r arguments words; do
+        # shellcheck disable=SC2086
+        run -3 gpu_checker $arguments
+        [[ $output == *"$words"* ]]
+    done <<'END'
+silence gpu01|--for or --lift
+silence gpu01 --for 4|"4" is not a span
+silence gpu01,gpu99 --for 4h|gpu99
+history --since yesterday|yesterday
+history --evidence|needs a node
+history gpu01 --evidence|no evidence
+END
+    [[ $(gpu_checker status) == 'No open incidents.' ]]
+    [[ $(gpu_checker history "gpu01' OR '1") == 'No node, UUID or serial of that name'* ]]
+}
+
+@test "history follows a board to another node, ranks the worst, and keeps the evidence" {
+    serial=$(serial_of gpu01 1)
+    sandbox break gpu01 ecc 1
+    sweep
+    uuid=$(gpu_checker status --json | jq -r '.incidents[0].finding.gpu.uuid')
+    sandbox mend gpu01
+    sandbox break gpu01 reading=serial=1650000000001 1
+    sandbox break gpu01 reading=uuid=GPU-00000000-0000-0000-0000-000000000001 1
+    sandbox break gpu02 "reading=serial=$serial" 3
+    sandbox break gpu02 "reading=uuid=$uuid" 3
+    sandbox break gpu02 remap-failure 3
+    undrain gpu01
+    sweep_later +3h
+
+    [[ $(events_of gpu01) == 'drained,resumed by hand,board swapped' ]]
+    for subject in "$serial" "$uuid"; do
+        run -0 gpu_checker history --json "$subject"
+        [[ $(jq -r '.events[] | select(.event == "drained").node' <<<"$output" | xargs) == 'gpu01 gpu02' ]]
+        [[ $(jq -r '.placements[] | select(.until == null).node' <<<"$output") == gpu02 ]]
+    done
+    run -0 gpu_checker history
+    [[ ${lines[1]} =~ ^gpu01\ +1\ +12\.[0-9]$ && ${lines[4]} =~ ^$serial\ .*gpu02\ +2\  ]]
+
+    gpu_checker history gpu01 --evidence >evidence
+    run -2 gpu_checker check --from evidence
+    [[ $output == *uncorrectable* ]]
+    gpu_checker history "$serial" --evidence >evidence
+    run -2 gpu_checker check --from evidence
+    [[ $output == *remap* ]]
+}
+
+@test "--since limits the record, and old incidents are pruned" {
+    sandbox break 'gpu[01-02]' lost
+    sweep_later -3d
+    sandbox mend gpu01
+    undrain gpu01
+    sweep_later -2d
+    [[ $(gpu_checker history gpu01 --since 60h --json | jq -r '.events[].event') == 'resumed by hand' ]]
+    config_set misc history_days 30
+    sweep_later +31d
+    [[ -z $(events_of gpu01) && $(events_of gpu02) == drained ]]
+}

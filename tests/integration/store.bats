@@ -1,0 +1,108 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A store that fails, and a sweep that is killed.
+# shellcheck disable=SC2154 # bats sets $stderr.
+
+load helpers
+load incidents
+
+setup_file() { sandbox_up --nodes 2; }
+
+# The next sweep should drain gpu01 and resume gpu02.
+prepare() {
+    quick_resume
+    sandbox break gpu02 lost
+    sweep
+    sandbox mend gpu02
+    sandbox break gpu01 lost
+    cp "$(store_file)" sound.db
+    reason=$(node_reason gpu02)
+}
+
+put_back() {
+    rm -f "$(store_file)-journal"
+    cp sound.db "$(store_file)"
+    undrain gpu01
+    scontrol update nodename=gpu02 state=drain reason="$reason"
+}
+
+# went_on_without WORDS
+went_on_without() {
+    [[ $stderr == *"$(store_file)"*"$1"* && $(drained_nodes) == 'gpu01 gpu02' ]]
+    [[ $(mail_body) == *'gpu01 drained'*'The store has failed'*"$1"* ]]
+}
+
+@test "a corrupt or newer store is left as it is; faults still drain, and nothing resumes" {
+    prepare
+    head -c 20000 sound.db >malformed
+    yes | head -c 8192 >'not a database'
+    cp sound.db newer
+    sqlite3 newer 'PRAGMA user_version = 999'
+    for kind in malformed 'not a database' newer; do
+        put_back
+        cp "$kind" "$(store_file)"
+        sweep 3
+        went_on_without "$kind"
+        sweep 3
+        for command in status history 'silence gpu01 --for 1h'; do
+            # shellcheck disable=SC2086
+            run -3 gpu_checker $command
+            [[ $output == *"$kind"* ]]
+        done
+        cmp "$kind" "$(store_file)"
+    done
+    [[ $(mail_count) == 4 ]]
+}
+
+@test "on a full disk faults still drain and nothing resumes, until there is room" {
+    need_strace
+    prepare
+    run -3 --separate-stderr traced_sweep pwrite64 error=ENOSPC
+    went_on_without full
+    cmp sound.db "$(store_file)"
+    sweep
+    [[ $(drained_nodes) == gpu01 && $(events_of gpu01) == drained ]]
+}
+
+@test "a store that fails at any commit loses no notice" {
+    need_strace
+    prepare
+    for commit in 1 2 3; do
+        put_back
+        before=$(told 'gpu01 drained')
+        run -3 traced_sweep unlink,unlinkat "error=EIO:when=$commit+"
+        [[ $(told 'gpu01 drained') == $((before + 1)) ]]
+    done
+}
+
+@test "a store that was removed is rebuilt from Slurm" {
+    prepare
+    rm "$(store_file)"
+    sweep
+    [[ $(drained_nodes) == gpu01 && $(events_of gpu02) == drained,resumed ]]
+}
+
+# These calls bound the steps of a sweep: a commit ends in unlink, and each probe, call of Slurm
+# and mail lies between a clone and a wait4.
+@test "after kill -9 at each step, the next sweep squares the record and tells once" {
+    need_strace
+    prepare
+    rounds=0
+    for call in unlink,unlinkat clone wait4; do
+        for ((nth = 1; ; nth++)); do
+            put_back
+            run traced_sweep "$call" "signal=KILL:when=$nth"
+            ending=$status
+            echo "$call $nth: $ending"
+            wait_until 30 flock -n "$SANDBOX_DIR/state/sweep.lock" true
+            gpu_checker status >/dev/null
+            sweep
+            rounds=$((rounds + 1))
+            [[ $(drained_nodes) == gpu01 ]]
+            [[ $(events_of gpu01) == drained && $(events_of gpu02) == drained,resumed ]]
+            [[ $(told 'gpu01 drained') == "$rounds" && $(told 'gpu02 resumed') == "$rounds" ]]
+            ((ending == 137)) || break
+        done
+        ((ending == 0 && nth > 2))
+    done
+}
