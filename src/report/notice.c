@@ -80,8 +80,9 @@ static void append_remedy(GString *text, const Incident *incident, const char *p
     const char *node = incident->node;
     Remedy remedy = incident->finding->remedy;
 
+    /* Not "reboot ASAP": with that, Slurm lifts the drain even if the node comes back broken. */
     if (remedy == REMEDY_RESET || remedy == REMEDY_REBOOT)
-        g_string_append_printf(text, "    scontrol reboot ASAP %s  # when its jobs end\n", node);
+        g_string_append_printf(text, "    scontrol reboot %s  # waits for its jobs to end\n", node);
     else if (remedy == REMEDY_REPLACE)
         g_string_append_printf(text, "    %s history %s --evidence  # for the vendor\n", program,
                                node);

@@ -24,7 +24,7 @@ teardown() {
     [[ $(mail_header Subject) == *'gpu01 drained: GPU lost'*'gpu02 drained: 3 of 4 GPUs found' ]]
     run -0 mail_body
     [[ $output == *"First seen 20"*"serial $lost"*"$job ($(id -un))"*"serial $missing"* ]]
-    [[ $output == *'scontrol reboot ASAP gpu01'*'resume gpu01'* ]]
+    [[ $output == *'scontrol reboot gpu01'*'resume gpu01'* ]]
     [[ $output == *'until a person resumes it'*'2 of 4 GPU nodes, with 8 of 16 GPUs (50%)'* ]]
 }
 

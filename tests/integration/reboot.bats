@@ -46,21 +46,16 @@ load incidents
     [[ $(events_of gpu03) == drained && $(told 'gpu01 needs replacement') == 1 ]]
 }
 
-@test "a node that does not come back from its reboot is told of" {
-    quick_resume reboot true
-    sandbox break gpu01 lost
+@test "the reboot that the mail advises leaves the drain for us to lift" {
+    quick_resume
+    sandbox break 'gpu[01-02]' xid=79
+    sandbox break gpu02 lost --survives-reboot
     sweep
-    sandbox stop gpu01
-    sweep
-    did gpu01 'faulty, rebooting'
-    wait_until 60 node_is gpu01 REBOOT_ISSUED
-    sweep_later +50m
-    [[ $(mail_count) == 1 ]]
-    sweep_later +2h
-    sweep_later +3h
-    [[ $(mail_count) == 2 && $(told 'has not come back from its reboot') == 1 ]]
-    sandbox reboot gpu01
+    mail_body | grep '^ *scontrol reboot' | sh -e
     wait_until 90 is_back gpu01
+    wait_until 90 is_back gpu02
+    [[ $(drained_nodes) == 'gpu01 gpu02' ]]
     sweep
     did gpu01 'ok, resumed'
+    did gpu02 'faulty, kept out'
 }
