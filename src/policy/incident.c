@@ -202,6 +202,9 @@ void policy_reconcile(const Policy *policy, Case *c)
     Incident *incident = c->history->incident;
     Act intent = incident ? incident->intent : ACT_NONE;
 
+    /* Without the flag the reason may be a leftover, unless we have followed it all along. */
+    if (!(c->node->state & NODE_DRAIN) && !(incident && g_strcmp0(ours, incident->reason) == 0))
+        g_clear_pointer(&ours, g_free);
     if (incident)
         incident->intent = ACT_NONE;
     if (intent == ACT_REBOOT &&

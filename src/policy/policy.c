@@ -157,7 +157,7 @@ static void record_overtaken(const Policy *policy, Case *c, const Node *node, Ac
 {
     g_autofree char *ours = reason_ours(node);
 
-    if (act == ACT_DRAIN && ours) {
+    if (act == ACT_DRAIN && ours && node->state & NODE_DRAIN) {
         g_autoptr(Node) planned = c->node;
 
         c->node = node_copy(node);

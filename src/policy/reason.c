@@ -7,6 +7,7 @@
 #include "health/rules.h"
 
 #define TAG " [gpu-checker:"
+#define TIMED_OUT " : reboot timed out"
 
 char *reason_format(const Finding *finding)
 {
@@ -17,8 +18,9 @@ char *reason_format(const Finding *finding)
 static gboolean is_slurms_suffix(const char *text)
 {
     static const char *const additions[] = {
-        " : reboot requested", " : reboot issued",  " : reboot complete",
-        " : reboot timed out", " : Not responding", " : Node unexpectedly rebooted",
+        " : reboot requested", " : reboot issued",
+        " : reboot complete",  TIMED_OUT,
+        " : Not responding",   " : Node unexpectedly rebooted",
     };
 
     for (gsize i = 0; *text;) {
@@ -47,13 +49,21 @@ static gsize split(const char *reason, char **cause, char **code)
     return (gsize)(end - reason) + 1;
 }
 
+/*
+ * Some releases keep the reason after a resume, so the reason alone proves nothing. But when a boot
+ * takes longer than ResumeTimeout, Slurm turns the drain into DOWN.
+ */
+static gboolean is_held_by_reason(const Node *node)
+{
+    return node->reason && (node->state & NODE_DRAIN ||
+                            (node->state & NODE_DOWN && strstr(node->reason, TIMED_OUT)));
+}
+
 char *reason_ours(const Node *node)
 {
     g_autofree char *cause = NULL;
     g_autofree char *code = NULL;
-    /* Some releases keep the reason after a resume, so the reason alone proves nothing. */
-    gsize length =
-        node->state & NODE_DRAIN && node->reason ? split(node->reason, &cause, &code) : 0;
+    gsize length = is_held_by_reason(node) ? split(node->reason, &cause, &code) : 0;
 
     if (length == 0 || !is_slurms_suffix(node->reason + length) || !cause_is_ours(code, cause))
         return NULL;

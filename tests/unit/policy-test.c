@@ -137,6 +137,10 @@ static void boot(Machine *m)
 {
     if (m->node->state & NODE_REBOOTING && m->node->state & NODE_DRAIN)
         append_to_reason(m, " : reboot issued");
+    if (m->node->state & NODE_REBOOTING && m->spell.reboots && m->ours && chance(30)) {
+        append_to_reason(m, " : reboot timed out");
+        m->node->state = (m->node->state | NODE_DOWN) & ~(guint)NODE_DRAIN;
+    }
     m->node->state &= ~(guint)NODE_REBOOTING;
     m->node->boot_time = world.now + 1;
     m->boot++;

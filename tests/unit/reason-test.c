@@ -49,6 +49,13 @@ static void test_needs_the_flag(void)
     assert_ours(NODE_DOWN | NODE_DRAIN, LOST, LOST);
 }
 
+static void test_slow_reboot(void)
+{
+    assert_ours(NODE_DOWN, LOST " : reboot issued : reboot timed out", LOST);
+    assert_ours(NODE_IDLE, LOST " : reboot issued : reboot timed out", NULL);
+    assert_ours(NODE_DOWN, LOST " : reboot issued", NULL);
+}
+
 static void test_slurms_additions(void)
 {
     assert_ours(NODE_DRAIN, LOST " : reboot issued", LOST);
@@ -87,6 +94,7 @@ int main(int argc, char **argv)
     g_test_add_func("/reason/finding", test_finding);
     g_test_add_func("/reason/needs-the-flag", test_needs_the_flag);
     g_test_add_func("/reason/slurms-additions", test_slurms_additions);
+    g_test_add_func("/reason/slow-reboot", test_slow_reboot);
     g_test_add_func("/reason/edited", test_edited);
     return g_test_run();
 }

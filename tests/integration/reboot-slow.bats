@@ -1,0 +1,33 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A GPU node often takes longer to boot than Slurm's ResumeTimeout.
+
+load helpers
+load incidents
+
+setup_file() { sandbox_up --nodes 3 --slurm-conf ResumeTimeout=1; }
+
+has_timed_out() { [[ $(node_reason "$1") == *'reboot timed out'* ]]; }
+
+@test "a late node is told of after an hour, and still returns when it has booted" {
+    quick_resume reboot true
+    sandbox break gpu01 lost
+    sweep
+    sandbox stop gpu01
+    sweep
+    did gpu01 'faulty, rebooting'
+    wait_until 120 has_timed_out gpu01
+    # The same reason on a node that we never drained is a leftover.
+    scontrol update nodename=gpu02 state=down reason="$(node_reason gpu01)"
+    sweep_later +50m
+    [[ $(mail_count) == 1 ]]
+    sweep_later +2h
+    sweep_later +3h
+    [[ $(mail_count) == 2 && $(told 'has not come back from its reboot') == 1 ]]
+    sandbox reboot gpu01
+    wait_until 90 node_is_not gpu01 NOT_RESPONDING
+    sweep
+    did gpu01 'ok, resumed'
+    node_is_not gpu01 DOWN
+    node_is gpu02 DOWN
+}
