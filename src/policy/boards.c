@@ -87,7 +87,9 @@ void boards_observe(const Policy *policy, Case *c)
     History *history = c->history;
     Result result = case_result(c);
 
-    for (guint i = 0; c->snapshot && i < c->snapshot->gpus->len; i++) {
+    if (!c->snapshot)
+        return;
+    for (guint i = 0; i < c->snapshot->gpus->len; i++) {
         const GpuId *id = &((const Gpu *)c->snapshot->gpus->pdata[i])->id;
         GpuId *board = remembered_at(history, id->pci);
         gboolean swapped =
