@@ -87,6 +87,17 @@ finish_sweep() {
     [[ $(sinfo --Node --format='%N %T %E') == "$before" ]]
 }
 
+@test "another's reason is data, whatever is in it" {
+    config_set nodes include_nodes gpu01
+    scontrol update nodename=gpu01 state=drain reason=$'fan\e[2J\xff\nBcc: eve@example.org'
+    sandbox break gpu01 missing
+    gpu_checker sweep >screen
+    mail_body >>screen
+    run_json 0 sweep
+    [[ $(node_json gpu01 .why) == *fan* && $(mail_recipients) == admin@example.org ]]
+    run -1 env LC_ALL=C grep -aE $'[\e\xff]|^Bcc' screen "$SANDBOX_DIR"/logs/*.log
+}
+
 @test "a node that someone drains during the sweep keeps their reason" {
     sandbox break 'gpu[01-02]' missing
     start_sweep

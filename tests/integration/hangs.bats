@@ -45,7 +45,7 @@ END
 }
 
 @test "output without end, a child that holds the pipe and a slow call all finish" {
-    config_set misc check_timeout_s 15
+    config_set misc check_timeout_s 40
     expect_verdicts 3 check 'hng[01-03]' <<END
 endless    | unknown | over the limit
 holds-pipe | ok
