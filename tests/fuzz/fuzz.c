@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "model/process.h"
 #include "policy/reason.h"
 #include "util/text.h"
 
@@ -119,6 +120,27 @@ static void check_snapshot(const Snapshot *snapshot)
     }
 }
 
+static void check_processes(const Snapshot *snapshot)
+{
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        const Process *process = snapshot->processes->pdata[i];
+
+        ASSERT_ALL_CLEAN(process->command, process->cgroup_job, process->claimed_job);
+    }
+    for (guint i = 0; i < snapshot->containers->len; i++) {
+        const Container *container = snapshot->containers->pdata[i];
+
+        ASSERT_ALL_CLEAN(container->id, container->name, container->image, container->author);
+        for (guint j = 0; j < container->mounts->len; j++) {
+            const Mount *mount = container->mounts->pdata[j];
+
+            ASSERT_ALL_CLEAN(mount->source, mount->destination);
+        }
+    }
+    for (guint i = 0; i < snapshot->trace_problems->len; i++)
+        fuzz_assert_clean(snapshot->trace_problems->pdata[i]);
+}
+
 static void check_finding(const Finding *finding)
 {
     g_autofree char *reason = reason_format(finding);
@@ -141,6 +163,7 @@ Result fuzz_judge(const Evidence *evidence)
     g_autoptr(Verdict) verdict = rules_judge(snapshot, evidence->criteria, NULL);
 
     check_snapshot(snapshot);
+    check_processes(snapshot);
     fuzz_assert_clean(verdict->unknown);
     for (guint i = 0; i < verdict->findings->len; i++)
         check_finding(verdict->findings->pdata[i]);
