@@ -12,8 +12,8 @@
 #include "util/child.h"
 #include "util/text.h"
 
-/* Id, uid, SLUID, start, whether it runs, user, account, QOS, partition, hosts, GRES on each. */
-#define JOB_TYPE "(uutxbayayayayayaay)"
+/* Id, handle, uid, SLUID, start, running, user, account, QOS, partition, hosts, GRES on each. */
+#define JOB_TYPE "(usutxbayayayayayaay)"
 
 enum {
     MAX_GPUS_ON_A_NODE = 1024
@@ -41,10 +41,19 @@ static const char *user_name(GHashTable *names, guint32 uid)
     return name;
 }
 
+/* The id of an array's last task is also the array's, so scancel would end every task. */
+static char *spell_handle(const slurm_job_info_t *info)
+{
+    if (info->array_task_id != NO_VAL)
+        return g_strdup_printf("%u_%u", info->array_job_id, info->array_task_id);
+    return g_strdup_printf("%u", info->job_id);
+}
+
 static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
 {
     gboolean running =
         (info->job_state & JOB_STATE_BASE) == JOB_RUNNING && !(info->job_state & JOB_COMPLETING);
+    g_autofree char *handle = spell_handle(info);
     guint64 sluid = 0;
     GVariantBuilder gres;
 
@@ -55,7 +64,7 @@ static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
     for (guint32 i = 0; info->gres_detail_str && i < info->gres_detail_cnt; i++)
         g_variant_builder_add(&gres, "^ay",
                               info->gres_detail_str[i] ? info->gres_detail_str[i] : "");
-    return g_variant_new("(uutxb^ay^ay^ay^ay^ayaay)", info->job_id, info->user_id, sluid,
+    return g_variant_new("(usutxb^ay^ay^ay^ay^ayaay)", info->job_id, handle, info->user_id, sluid,
                          (gint64)MAX(info->start_time, info->suspend_time), running, user,
                          info->account ? info->account : "", info->qos ? info->qos : "",
                          info->partition ? info->partition : "", info->nodes, &gres);
@@ -79,9 +88,9 @@ static Job *unpack_job(GVariant *packed)
     const char *nodes = NULL;
     guint64 sluid = 0;
 
-    g_variant_get(packed, "(uutxb^&ay^&ay^&ay^&ay^&ay^aay)", &job->id, &job->uid, &sluid,
-                  &job->started, &job->running, &names[0], &names[1], &names[2], &names[3], &nodes,
-                  &gres);
+    g_variant_get(packed, "(usutxb^&ay^&ay^&ay^&ay^&ay^aay)", &job->id, &job->handle, &job->uid,
+                  &sluid, &job->started, &job->running, &names[0], &names[1], &names[2], &names[3],
+                  &nodes, &gres);
     job->sluid = sluid ? cgroup_spell_sluid(sluid) : NULL;
     job->user = text_clean(names[0], 64);
     job->account = clean_name(names[1]);

@@ -5,6 +5,7 @@ libchecker_a_SOURCES += \
 	src/cmd/history.c \
 	src/cmd/hook.c \
 	src/cmd/init.c \
+	src/cmd/jobs.c \
 	src/cmd/probe.c \
 	src/cmd/ps.c \
 	src/cmd/resume.c \

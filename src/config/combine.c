@@ -67,6 +67,26 @@ static gboolean check_mail(const Settings *settings, GError **error)
     return TRUE;
 }
 
+static gboolean check_prometheus(const Settings *settings, GError **error)
+{
+    const PrometheusSettings *server = &settings->prometheus;
+    gboolean has_password = server->password || server->password_file;
+
+    if (server->password && server->password_file)
+        return conflict(settings, "prometheus", "password_file",
+                        "password is set too; keep one of them", error);
+    if (server->user && server->token_file)
+        return conflict(settings, "prometheus", "token_file",
+                        "user is set too; keep one way to log in", error);
+    if (server->user && !has_password)
+        return conflict(settings, "prometheus", "user",
+                        "a login also needs password or password_file", error);
+    if (has_password && !server->user)
+        return conflict(settings, "prometheus", server->password ? "password" : "password_file",
+                        "a login also needs user", error);
+    return TRUE;
+}
+
 gboolean combine_settings(Settings *settings, GError **error)
 {
     if (!settings->email.from)
@@ -75,6 +95,6 @@ gboolean combine_settings(Settings *settings, GError **error)
         return conflict(settings, "probe", "transport",
                         "this transport needs \"command\", such as: ssh {address} /bin/sh -s",
                         error);
-    return settle_port(settings, error) &&
+    return settle_port(settings, error) && check_prometheus(settings, error) &&
            (!settings->email.enabled || check_mail(settings, error));
 }

@@ -20,6 +20,10 @@ enum {
 static const char *const host_key_choices[] = { "accept-new", "strict", "off", NULL };
 static const char *const transport_choices[] = { "ssh", "command", NULL };
 static const char *const severity_choices[] = { "ignore", "note", "warning", "fault", NULL };
+static const char *const exporter_choices[] = { "dcgm",      "nvidia_gpu_exporter",
+                                                "princeton", "arena",
+                                                "nautilus",  NULL };
+G_STATIC_ASSERT(EXPORTER_NAUTILUS == 4);
 G_STATIC_ASSERT(HOST_KEYS_OFF == 2 && TRANSPORT_COMMAND == 1 && SEVERITY_FAULT == 3);
 G_STATIC_ASSERT(sizeof(Severity) == sizeof(int));
 
@@ -32,6 +36,7 @@ G_STATIC_ASSERT(sizeof(Severity) == sizeof(int));
 #define SET_AS(section, key, field, ...) ROW(Settings, #section, #key, section.field, __VA_ARGS__)
 #define EXPECT(key, field, ...) ROW(ExpectGroup, TABLE_EXPECT, #key, field, __VA_ARGS__)
 #define CHECK(key, ...) ROW(SiteCheck, TABLE_CHECK, #key, key, __VA_ARGS__)
+#define METRIC(key, ...) SET_AS(prometheus, key, names.key, __VA_ARGS__)
 #define RANGE(low, high) .min = (low), .max = (high)
 #define OLD .flags = SETTING_OLD
 
@@ -100,6 +105,36 @@ const Setting table_rows[] = {
     SET(hook, standalone, BOOLEAN, "false"),
 
     SET(report, webhook_url, URL, NULL, .flags = SETTING_SECRET),
+
+    SET(idle, window_s,                   NUMBER,     "21600", RANGE(1, 30 * DAY_S)),
+    SET(idle, threshold_percent,          REAL,       "2", RANGE(0, 100)),
+    SET(idle, repeat_s,                   NUMBER,     "21600", RANGE(0, YEAR_S)),
+    SET(idle, mail_domain,                DOMAIN,     NULL),
+    SET(idle, address_map,                PATH,       NULL),
+    SET_AS(idle, template, template_file, PATH,       NULL),
+    SET(idle, cc,                         RECIPIENTS, NULL),
+    SET(idle, exempt_users,               LIST,       NULL),
+    SET(idle, exempt_accounts,            LIST,       NULL),
+    SET(idle, exempt_qos,                 LIST,       NULL),
+    SET(idle, exempt_partitions,          LIST,       NULL),
+
+    SET(prometheus, url,           URL,    NULL, .flags = SETTING_SECRET),
+    SET(prometheus, exporter,      CHOICE, "dcgm", .choices = exporter_choices),
+    SET(prometheus, ca_file,       PATH,   NULL),
+    SET(prometheus, token_file,    PATH,   NULL),
+    SET(prometheus, user,          LINE,   NULL),
+    SET(prometheus, password,      LINE,   NULL, .flags = SETTING_SECRET),
+    SET(prometheus, password_file, PATH,   NULL),
+    SET(prometheus, timeout_s,     NUMBER, "30", RANGE(1, HOUR_S)),
+    METRIC(uuid_label,          METRICS, NULL),
+    METRIC(utilization_metric,  METRIC,  NULL),
+    METRIC(utilization_scale,   REAL,    NULL, RANGE(0, G_MAXINT)),
+    METRIC(memory_used_metric,  METRIC,  NULL),
+    METRIC(memory_total_metric, METRICS, NULL),
+    METRIC(memory_scale,        REAL,    NULL, RANGE(0, G_MAXINT)),
+    METRIC(mig_metric,          METRIC,  NULL),
+    METRIC(mig_scale,           REAL,    NULL, RANGE(0, G_MAXINT)),
+    METRIC(mig_label,           METRIC,  NULL),
 
     EXPECT(nodes, nodes,                                HOSTS,    NULL),
     EXPECT(features, features,                          WORDS,    NULL),

@@ -8,6 +8,7 @@
 typedef enum {
     TYPE_BOOLEAN,    /* gboolean */
     TYPE_NUMBER,     /* int */
+    TYPE_REAL,       /* double, above 0 */
     TYPE_CHOICE,     /* an enum, whose values are the places in `choices` */
     TYPE_QUOTA,      /* Quota */
     TYPE_STATES,     /* guint */
@@ -18,6 +19,9 @@ typedef enum {
     TYPE_SERVER,     /* a host name or address, with or without a port */
     TYPE_URL,        /* http or https */
     TYPE_SENDER,     /* an address, or Name <address> */
+    TYPE_DOMAIN,     /* what follows the @ of an address */
+    TYPE_METRIC,     /* a name in Prometheus */
+    TYPE_METRICS,    /* several, joined by commas */
     TYPE_HOSTS,      /* joined by commas */
     TYPE_LIST,       /* likewise */
     TYPE_WORDS,      /* char **, like the rest */

@@ -120,6 +120,18 @@ static gboolean read_number(const Value *value, GError **error)
     return TRUE;
 }
 
+static gboolean read_real(const Value *value, GError **error)
+{
+    g_autofree char *range = g_strdup_printf("a number above 0 and up to %d", value->row->max);
+    double number = g_ascii_strtod(value->text, NULL);
+
+    if (!g_regex_match_simple("^[0-9]*\\.?[0-9]+$", value->text, 0, 0) || number <= 0 ||
+        number > value->row->max)
+        return refuse(value, value->text, range, NULL, error);
+    *(double *)value->field = number;
+    return TRUE;
+}
+
 static gboolean read_choice(const Value *value, GError **error)
 {
     int index = text_index(value->row->choices, value->text);
@@ -253,6 +265,29 @@ static gboolean read_list(const Value *value, GError **error G_GNUC_UNUSED)
     return store_string(value, g_strjoinv(",", words));
 }
 
+static gboolean read_domain(const Value *value, GError **error)
+{
+    const char *domain = value->text + (*value->text == '@');
+    g_autofree char *address = g_strconcat("user@", domain, NULL);
+
+    if (*value->text && !address_is_valid(address))
+        return refuse(value, value->text, "a domain such as example.org", NULL, error);
+    return store_string(value, g_strdup(domain));
+}
+
+/* These go into queries as they are. */
+static gboolean read_metrics(const Value *value, GError **error)
+{
+    g_auto(GStrv) words =
+        text_split(value->text, value->row->type == TYPE_METRICS ? LIST_SEPARATORS : "\n");
+
+    for (char **word = words; *word; word++) {
+        if (!g_regex_match_simple("^[A-Za-z_:][A-Za-z0-9_:]*$", *word, 0, 0))
+            return refuse(value, *word, "the name of a metric or a label", NULL, error);
+    }
+    return store_string(value, g_strjoinv(",", words));
+}
+
 /* gpu_checker.py's partitions went through a shell, which took quotes away. */
 static gboolean read_words(const Value *value, GError **error)
 {
@@ -310,6 +345,7 @@ static const struct {
 } types[] = {
     [TYPE_BOOLEAN] = { read_boolean, HOLDS_SCALAR, FORM_WORD },
     [TYPE_NUMBER] = { read_number, HOLDS_SCALAR, FORM_WORD },
+    [TYPE_REAL] = { read_real, HOLDS_SCALAR, FORM_WORD },
     [TYPE_CHOICE] = { read_choice, HOLDS_SCALAR, FORM_WORD },
     [TYPE_QUOTA] = { read_quota, HOLDS_SCALAR, FORM_WORD },
     [TYPE_STATES] = { read_states, HOLDS_SCALAR, FORM_ITEMS },
@@ -320,6 +356,9 @@ static const struct {
     [TYPE_SERVER] = { read_server, HOLDS_STRING, FORM_LINE },
     [TYPE_URL] = { read_url, HOLDS_STRING, FORM_LINE },
     [TYPE_SENDER] = { read_sender, HOLDS_STRING, FORM_LINE },
+    [TYPE_DOMAIN] = { read_domain, HOLDS_STRING, FORM_LINE },
+    [TYPE_METRIC] = { read_metrics, HOLDS_STRING, FORM_LINE },
+    [TYPE_METRICS] = { read_metrics, HOLDS_STRING, FORM_ITEMS },
     [TYPE_HOSTS] = { read_hosts, HOLDS_STRING, FORM_ITEMS },
     [TYPE_LIST] = { read_list, HOLDS_STRING, FORM_ITEMS },
     [TYPE_WORDS] = { read_words, HOLDS_LIST, FORM_ITEMS },

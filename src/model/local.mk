@@ -9,4 +9,5 @@ libchecker_a_SOURCES += \
 	src/model/node.c src/model/node.h \
 	src/model/process.c src/model/process.h \
 	src/model/settings.c src/model/settings.h \
-	src/model/verdict.c src/model/verdict.h
+	src/model/verdict.c src/model/verdict.h \
+	src/model/workload.c src/model/workload.h

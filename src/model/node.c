@@ -74,6 +74,7 @@ void job_free(Job *job)
     g_free(job->user);
     g_strfreev(job->nodes);
     g_free(job->gpus);
+    g_free(job->handle);
     g_free(job->sluid);
     g_free(job->account);
     g_free(job->qos);

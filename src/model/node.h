@@ -61,7 +61,8 @@ typedef struct {
     gboolean shares;  /* they are shards or MPS shares, and not whole devices */
     gboolean running; /* and not suspended or completing */
     guint32 uid;
-    char *sluid; /* NULL before Slurm 26.05 */
+    char *handle; /* what scancel takes for this job alone, such as 88_3 for a task of an array */
+    char *sluid;  /* NULL before Slurm 26.05 */
     char *account;
     char *qos;
     char *partition;

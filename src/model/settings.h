@@ -110,6 +110,53 @@ typedef struct {
     char *webhook_url;
 } ReportSettings;
 
+typedef struct {
+    int window_s;
+    double threshold_percent;
+    int repeat_s;
+    char *mail_domain;
+    char *address_map; /* a file, like the template; both are read only when mail is written */
+    char *template_file;
+    char **cc;
+    char *exempt_users; /* joined by commas, like the rest */
+    char *exempt_accounts;
+    char *exempt_qos;
+    char *exempt_partitions;
+} IdleSettings;
+
+typedef enum {
+    EXPORTER_DCGM,
+    EXPORTER_NVIDIA_GPU,
+    EXPORTER_PRINCETON,
+    EXPORTER_ARENA,
+    EXPORTER_NAUTILUS
+} Exporter;
+
+/* What an exporter calls things. In Settings, what is NULL or 0 is left to the preset. */
+typedef struct {
+    const char *uuid_label; /* any of these, joined by commas */
+    const char *utilization_metric;
+    double utilization_scale; /* times this gives percent */
+    const char *memory_used_metric;
+    const char *memory_total_metric; /* the sum of these, joined by commas */
+    double memory_scale;             /* times this gives bytes */
+    const char *mig_metric;
+    double mig_scale;
+    const char *mig_label; /* holds the GPU instance's id */
+} MetricNames;
+
+typedef struct {
+    char *url;
+    Exporter exporter;
+    MetricNames names;
+    char *ca_file;
+    char *token_file;
+    char *user;
+    char *password;
+    char *password_file;
+    int timeout_s;
+} PrometheusSettings;
+
 /* An [expect NAME] section. It applies to the nodes that match all that it names. */
 typedef struct {
     char *section; /* as settings_origin() wants it */
@@ -141,6 +188,8 @@ typedef struct {
     ResumeSettings resume;
     HookSettings hook;
     ReportSettings report;
+    IdleSettings idle;
+    PrometheusSettings prometheus;
     GHashTable *findings;     /* from a code or "xid.N" to its Severity */
     GPtrArray *expect_groups; /* ExpectGroup, in file order */
     GPtrArray *checks;        /* SiteCheck, in file order */

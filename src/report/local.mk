@@ -1,6 +1,7 @@
 libchecker_a_SOURCES += \
 	src/report/digest.c src/report/digest.h \
 	src/report/gauge.c src/report/gauge.h \
+	src/report/idle-mail.c src/report/idle-mail.h \
 	src/report/json.c src/report/json.h \
 	src/report/notice.c src/report/notice.h \
 	src/report/past.c src/report/past.h \
@@ -8,4 +9,5 @@ libchecker_a_SOURCES += \
 	src/report/results.c src/report/results.h \
 	src/report/status.c src/report/status.h \
 	src/report/table.c src/report/table.h \
-	src/report/verbose.c src/report/verbose.h
+	src/report/verbose.c src/report/verbose.h \
+	src/report/workloads.c src/report/workloads.h

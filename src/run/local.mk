@@ -6,9 +6,12 @@ libchecker_a_SOURCES += \
 	src/run/hook.c src/run/hook.h \
 	src/run/hook-notes.c src/run/hook-notes.h \
 	src/run/memory.c src/run/memory.h \
+	src/run/metered.c src/run/metered.h \
+	src/run/remind.c src/run/remind.h \
 	src/run/run.c src/run/run.h \
 	src/run/select.c src/run/select.h \
 	src/run/site.c src/run/site.h \
 	src/run/sweep.c src/run/sweep.h \
 	src/run/tell.c src/run/tell.h \
-	src/run/trial.c src/run/trial.h
+	src/run/trial.c src/run/trial.h \
+	src/run/workloads.c src/run/workloads.h

@@ -6,6 +6,8 @@
 #include "run/memory.h"
 #include "run/select.h"
 #include "run/tell.h"
+#include "run/workloads.h"
+#include "util/clock.h"
 #include "util/state-dir.h"
 
 gboolean sweep_lock(Run *run, int wait_s)
@@ -42,22 +44,35 @@ static void conclude(Run *run)
     memory_forget_removed(run);
 }
 
+/* After the notices have gone, which matter more. */
+static void record_use(Run *run, gint64 taken)
+{
+    g_autoptr(GPtrArray) workloads = run->jobs ? workloads_from_jobs(run->jobs) : NULL;
+
+    if (workloads)
+        workloads_record(run, workloads, taken);
+}
+
 gboolean sweep_run(Run *run)
 {
     g_autoptr(GError) error = NULL;
     gboolean has_cluster = run_load_cluster(run, &error);
     gboolean judged = FALSE;
+    gint64 taken = 0;
 
     /* A mistake in the settings changes nothing, but what is owed goes out even without Slurm. */
     if (has_cluster && !select_configured(run, &error))
         return run_fail(run, error);
     memory_open(run);
     judged = has_cluster && examine(run, &error);
+    taken = clock_now();
     if (judged)
         conclude(run);
     else
         run_fail(run, error);
     tell_people(run);
+    if (judged)
+        record_use(run, taken);
     memory_prune(run);
     return judged;
 }

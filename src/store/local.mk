@@ -3,6 +3,7 @@ libchecker_a_SOURCES += \
 	src/store/nodes.c \
 	src/store/outbox.c \
 	src/store/record.c \
+	src/store/samples.c \
 	src/store/schema.c src/store/schema.h \
 	src/store/silences.c \
 	src/store/sql.c src/store/sql.h \

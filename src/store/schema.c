@@ -47,6 +47,20 @@ static const char *const steps[] = {
     "CREATE TABLE outbox (channel TEXT NOT NULL, message_id TEXT NOT NULL, created INTEGER,"
     " recipients TEXT, copies TEXT, pending TEXT, subject TEXT NOT NULL, body TEXT NOT NULL,"
     " UNIQUE (channel, message_id));",
+
+    /* Step 2. These two hold only what is running or has just ended. */
+    "CREATE TABLE workloads (key TEXT PRIMARY KEY NOT NULL, counted INTEGER NOT NULL DEFAULT 0,"
+    " notified INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;"
+
+    /* Place 0 stands for the unused GPUs. "points" is a list of SECONDS-LATER:PERCENT. */
+    "CREATE TABLE samples (workload TEXT NOT NULL, node TEXT NOT NULL, place INTEGER NOT NULL,"
+    " saved INTEGER, faulty INTEGER, points TEXT NOT NULL, pci TEXT, uuid TEXT, serial TEXT,"
+    " gpu_index INTEGER, model TEXT, mig_index INTEGER, gpu_instance INTEGER,"
+    " memory_used INTEGER, memory_total INTEGER, PRIMARY KEY (workload, node, place));"
+
+    /* GPU-seconds, by days since the epoch. */
+    "CREATE TABLE waste (day INTEGER NOT NULL, user TEXT NOT NULL, held INTEGER DEFAULT 0,"
+    " sampled INTEGER DEFAULT 0, idle INTEGER DEFAULT 0, PRIMARY KEY (day, user)) WITHOUT ROWID;",
 };
 
 int schema_version(void)

@@ -177,6 +177,7 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
          " AND incident NOT IN (SELECT id FROM incidents)"),
         "DELETE FROM placements WHERE until BETWEEN 1 AND ?1",
         "DELETE FROM silences WHERE until <= ?1",
+        "DELETE FROM waste WHERE day < ?1 / 86400",
     };
 
     sql_begin(store);

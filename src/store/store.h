@@ -7,6 +7,7 @@
 
 #include "model/case.h"
 #include "model/message.h"
+#include "model/workload.h"
 
 typedef struct Store Store;
 
@@ -64,6 +65,25 @@ gboolean store_delivered(Store *store, Channel channel, const Message *message, 
 
 /* -1 sets the error. */
 int store_count_outbox(Store *store, GError **error);
+
+/* The use of GPUs (store/samples.c) */
+
+/* Fills in each Workload's samples, which must still be empty, and its times. */
+gboolean store_load_workloads(Store *store, const GPtrArray *workloads, GError **error);
+
+/*
+ * Saves the samples, and adds to the daily sums the time that each Workload has held its GPUs
+ * since its last count, and the sampled and idle time of each Waste. It forgets the workloads that
+ * were last saved before `oldest`, unless their owners were told since `told_since`.
+ */
+gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GPtrArray *sums,
+                              gint64 now, gint64 oldest, gint64 told_since, GError **error);
+
+/* Records that each Workload's owner has been told. */
+gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 now, GError **error);
+
+/* Each user's Waste from the day of that time on, the most idle first. The caller owns them. */
+GPtrArray *store_load_waste(Store *store, gint64 since, GError **error);
 
 /* Questions about the past (store/record.c). The caller owns each array. */
 

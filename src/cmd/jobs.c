@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cmd/commands.h"
+
+#include "report/json.h"
+#include "report/workloads.h"
+#include "run/examine.h"
+#include "run/memory.h"
+#include "run/metered.h"
+#include "run/remind.h"
+#include "run/select.h"
+#include "run/tell.h"
+#include "run/workloads.h"
+#include "usage/filter.h"
+#include "usage/idle.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/format.h"
+#include "util/log.h"
+
+#define DEFAULT_SPAN "30d"
+
+typedef struct {
+    gboolean idle;
+    gboolean notify;
+    gboolean dry_run;
+    gboolean no_probe;
+    gboolean waste;
+    gboolean json;
+    char *since;
+    char *users;
+    char *jobs;
+} Options;
+
+static GPtrArray *list_workloads(const Run *run, const Options *options)
+{
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+
+    for (guint i = 0; i < run->jobs->len; i++) {
+        Job *job = run->jobs->pdata[i];
+        g_autofree char *id = g_strdup_printf("%u", job->id);
+
+        if ((!options->users || filter_has(options->users, job->user)) &&
+            (!options->jobs || filter_has(options->jobs, id) ||
+             filter_has(options->jobs, job->handle)))
+            g_ptr_array_add(wanted, job);
+    }
+    return workloads_from_jobs(wanted);
+}
+
+/* Those of the configured nodes that the workloads run on, whatever their state. */
+static gboolean choose_nodes(Run *run, const GPtrArray *workloads, GError **error)
+{
+    g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) nodes = run_load_cluster(run, error) ? select_scope(run, error) : NULL;
+
+    for (guint i = 0; i < workloads->len; i++) {
+        const GPtrArray *holdings = ((const Workload *)workloads->pdata[i])->holdings;
+
+        for (guint j = 0; j < holdings->len; j++)
+            g_hash_table_add(used, ((Holding *)holdings->pdata[j])->node);
+    }
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        const Node *node = nodes->pdata[i];
+
+        if (g_hash_table_contains(used, node->name))
+            g_ptr_array_add(run->cases, case_new(node_copy(node)));
+    }
+    return nodes != NULL;
+}
+
+/* What is on the GPUs now, and whether they are sound. Without it, the samples have to do. */
+static void probe_nodes(Run *run, const GPtrArray *workloads)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (workloads->len == 0)
+        return;
+    if (choose_nodes(run, workloads, &error))
+        memory_recall(run);
+    if (error || !examine_cases(run, FALSE, &error) || !examine_reached_any(run, &error)) {
+        run_fail(run, error);
+        return;
+    }
+    for (guint i = 0; i < run->cases->len; i++) {
+        const Case *c = run->cases->pdata[i];
+
+        if (c->verdict->result == RESULT_UNKNOWN)
+            log_problem("%s: %s", c->node->name, c->verdict->unknown);
+    }
+}
+
+static void judge(Run *run, const GPtrArray *workloads, gint64 now)
+{
+    workloads_sample(run, workloads, now);
+    if (run->settings->prometheus.url) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Prometheus) prometheus = prometheus_new(&run->settings->prometheus, &error);
+
+        if (!prometheus)
+            run_fail(run, error);
+        metered_read(run, prometheus, workloads, now);
+    }
+    for (guint i = 0; i < workloads->len; i++)
+        idle_judge(workloads->pdata[i], &run->settings->idle, now);
+}
+
+static void append_message(const Message *message, GString *out)
+{
+    g_autofree char *to = g_strjoinv(", ", message->to);
+    g_autofree char *cc = g_strjoinv(", ", message->cc);
+
+    g_string_append_printf(out, "\nTo: %s\n", to);
+    if (*cc)
+        g_string_append_printf(out, "Cc: %s\n", cc);
+    g_string_append_printf(out, "Subject: %s\n\n%s", message->subject, message->body);
+}
+
+static void print(const Run *run, const Options *options, const GPtrArray *workloads,
+                  const GPtrArray *messages, gint64 now)
+{
+    g_autoptr(GPtrArray) shown = g_ptr_array_new();
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *summary = workloads_summary(workloads);
+    g_autofree char *window = format_span(run->settings->idle.window_s);
+
+    for (guint i = 0; i < workloads->len; i++) {
+        if (!options->idle || ((const Workload *)workloads->pdata[i])->use == USE_IDLE)
+            g_ptr_array_add(shown, workloads->pdata[i]);
+    }
+    if (options->json) {
+        cli_print_json(workloads_json(shown));
+        return;
+    }
+    workloads_render(shown, now, cli_wants_colour(), out);
+    g_string_append_printf(out, "%s (window %s, from %s)\n", summary, window,
+                           run->settings->prometheus.url ? "Prometheus" : "the sweeps' samples");
+    for (guint i = 0; options->dry_run && i < messages->len; i++)
+        append_message(messages->pdata[i], out);
+    cli_print(out->str);
+}
+
+static Reminder *prepare_mail(Run *run, const Options *options, GError **error)
+{
+    const Settings *settings = run->settings;
+
+    if (options->dry_run)
+        return reminder_new(&settings->idle, error);
+    if (!settings->email.enabled) {
+        error_set(error, "--notify needs enabled = true in [email]");
+        return NULL;
+    }
+    log_open(&settings->logger);
+    run->read_only = FALSE;
+    memory_open(run);
+    return remind_lock(run, error) ? reminder_new(&settings->idle, error) : NULL;
+}
+
+static int show_jobs(Cli *cli, const Options *options)
+{
+    g_autoptr(Run) run =
+        cli_start_run(cli, options->notify && !options->dry_run ? CONFIG_REQUIRED : 0);
+    g_autoptr(Reminder) reminder = NULL;
+    g_autoptr(GPtrArray) workloads = NULL;
+    g_autoptr(GPtrArray) messages = NULL;
+    g_autoptr(GError) error = NULL;
+    gint64 now = 0;
+
+    if (!run)
+        return STATUS_TROUBLE;
+    run->read_only = run->skips_checks = TRUE;
+    if (options->notify && !(reminder = prepare_mail(run, options, &error)))
+        return cli_fail(error);
+    if (!run_jobs(run))
+        return STATUS_TROUBLE;
+    if (run->read_only)
+        memory_open(run);
+    workloads = list_workloads(run, options);
+    if (!options->no_probe)
+        probe_nodes(run, workloads);
+    now = clock_now();
+    judge(run, workloads, now);
+    if (reminder) {
+        messages = remind_owners(run, reminder, workloads, now);
+        /* What the probes saw is the sweep's to tell. */
+        g_ptr_array_set_size(run->cases, 0);
+        tell_people(run);
+    }
+    print(run, options, workloads, messages, now);
+    return run->failed ? STATUS_TROUBLE : STATUS_OK;
+}
+
+static int show_waste(Cli *cli, const Options *options)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Store) store = NULL;
+    g_autoptr(GPtrArray) sums = NULL;
+    g_autoptr(GString) out = g_string_new(NULL);
+    gint64 span_s = 0;
+
+    if (!format_parse_span(options->since ? options->since : DEFAULT_SPAN, &span_s, &error))
+        return cli_misuse(cli, "--since: %s", error->message);
+    if (!cli_configure(cli, 0))
+        return STATUS_TROUBLE;
+    store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
+    sums = store ? store_load_waste(store, clock_now() - span_s, &error) : NULL;
+    if (!sums)
+        return cli_fail(error);
+    for (guint i = sums->len; options->users && i-- > 0;) {
+        if (!filter_has(options->users, ((const Waste *)sums->pdata[i])->user))
+            g_ptr_array_remove_index(sums, i);
+    }
+    if (options->json)
+        json_render(workloads_waste_json(sums), out);
+    else
+        workloads_render_waste(sums, out);
+    cli_print(out->str);
+    return STATUS_OK;
+}
+
+static int check_and_show(Cli *cli, Options *options)
+{
+    options->idle |= options->notify;
+    if (options->waste && (options->idle || options->jobs))
+        return cli_misuse(cli, "--waste cannot go with --idle, --notify or --job");
+    if (options->since && !options->waste)
+        return cli_misuse(cli, "--since needs --waste");
+    if (options->dry_run && !options->notify)
+        return cli_misuse(cli, "--dry-run needs --notify");
+    return options->waste ? show_waste(cli, options) : show_jobs(cli, options);
+}
+
+static int jobs(Cli *cli)
+{
+    Options options = { 0 };
+    const GOptionEntry entries[] = {
+        { "user", 'u', 0, G_OPTION_ARG_FILENAME, &options.users, "Only these users", "USER,..." },
+        { "job", 'j', 0, G_OPTION_ARG_FILENAME, &options.jobs, "Only these jobs", "ID,..." },
+        { "idle", 0, 0, G_OPTION_ARG_NONE, &options.idle, "Only jobs with an idle GPU", NULL },
+        { "notify", 0, 0, G_OPTION_ARG_NONE, &options.notify, "And mail their owners", NULL },
+        { "dry-run", 'n', 0, G_OPTION_ARG_NONE, &options.dry_run, "Print that mail instead", NULL },
+        { "no-probe", 0, 0, G_OPTION_ARG_NONE, &options.no_probe,
+          "Ask no node; go by the last sweep", NULL },
+        { "waste", 0, 0, G_OPTION_ARG_NONE, &options.waste, "Rank users by idle GPU-hours", NULL },
+        { "since", 0, 0, G_OPTION_ARG_FILENAME, &options.since, "Over this span (" DEFAULT_SPAN ")",
+          "SPAN" },
+        { "json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print one JSON document", NULL },
+        { 0 },
+    };
+    int status = cli_parse(cli, entries, 0, 0) ? check_and_show(cli, &options) : STATUS_TROUBLE;
+
+    g_free(options.since);
+    g_free(options.users);
+    g_free(options.jobs);
+    return status;
+}
+
+const Command command_jobs = {
+    .name = "jobs",
+    .summary = "Show how well each job uses its GPUs, and mail the owners of idle ones",
+    .description = "The figures come from the samples that each sweep stores, or from Prometheus\n"
+                   "where [prometheus] url is set. See gpu-checker-usage(7).",
+    .run = jobs,
+};

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Something that holds GPUs, such as a Slurm job, and how well it uses them. */
+#pragma once
+
+#include "model/finding.h"
+
+#define WORKLOAD_SLURM_JOB "slurm-job"
+
+typedef enum {
+    USE_UNKNOWN,
+    USE_BUSY,
+    USE_IDLE
+} Use;
+
+typedef struct {
+    gint64 time;
+    double percent; /* NaN where there was a reading and it had no figure */
+} Point;
+
+/* One GPU or MIG device, over time. A missing percentage is NaN, and any other number -1. */
+typedef struct {
+    GpuId id;
+    char *model;
+    int mig_index; /* -1 for a whole GPU, like the next */
+    int gpu_instance;
+    int memory_used_mib;
+    int memory_total_mib;
+    GArray *points; /* Point, oldest first */
+    Point latest;
+    const char *doubt; /* static: why the points cannot be trusted; else NULL */
+
+    /* Its judgement. */
+    double mean_percent;
+    Use use;
+    const char *why; /* static; NULL if it is plainly busy or idle */
+} GpuUse;
+
+/* What a workload holds on one node. */
+typedef struct {
+    char *node;
+    int count;
+    GPtrArray *gpus; /* GpuUse, for each that it has been seen to use */
+    GpuUse *unused;  /* stands for each of the rest, which cannot be told apart */
+    gboolean faulty; /* at the last look, one of them was or may have been */
+} Holding;
+
+typedef struct {
+    const char *kind; /* static */
+    char *id;
+    char *key; /* unique among all kinds, and new if the workload starts again */
+    char *user;
+    char *account; /* this and the next two may be NULL */
+    char *qos;
+    char *partition;
+    char *cancel; /* the command that ends it */
+    gint64 started;
+    gboolean shares; /* it holds only shares of GPUs */
+    GPtrArray *holdings;
+
+    gint64 counted;  /* up to when its time is in the daily sums, or 0 */
+    gint64 notified; /* when its owner was last told, or 0 */
+
+    Use use;
+    const char *why;  /* static; NULL unless its use is unknown */
+    const char *mail; /* static: what was done about telling its owner; else NULL */
+} Workload;
+
+/* GPU-seconds of one user. */
+typedef struct {
+    char *user;
+    gint64 held_s;
+    gint64 sampled_s;
+    gint64 idle_s;
+} Waste;
+
+const char *use_name(Use use);
+
+/* With nothing known. */
+GpuUse *gpu_use_new(void);
+void gpu_use_free(GpuUse *gpu);
+
+/* Appends a point, which becomes the latest. */
+void gpu_use_add(GpuUse *gpu, gint64 time, double percent);
+
+/* Replaces the points of `to` with a copy of those of `from`. */
+void gpu_use_copy_points(GpuUse *to, const GpuUse *from);
+
+/* How many rows it has, and each of them: the GPUs that it has used, then the rest. */
+guint holding_size(const Holding *holding);
+GpuUse *holding_gpu(const Holding *holding, guint place);
+
+/* `instance` tells this run of it from any other with the same id. */
+Workload *workload_new(const char *kind, const char *id, const char *instance);
+Holding *workload_add_holding(Workload *workload, const char *node, int count);
+
+/* Empty arrays that own their items. */
+GPtrArray *workload_array_new(void);
+GPtrArray *waste_array_new(void);

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "usage/sample.h"
+
+#include <math.h>
+
+#include "model/process.h"
+#include "usage/idle.h"
+#include "util/text.h"
+
+static gboolean names(const GpuId *named, const GpuId *gpu)
+{
+    if (named->pci && gpu->pci)
+        return g_str_equal(named->pci, gpu->pci);
+    if (named->uuid && gpu->uuid)
+        return g_str_equal(named->uuid, gpu->uuid);
+    return named->index >= 0 && named->index == gpu->index;
+}
+
+static gboolean is_listed(const Snapshot *snapshot, const GpuId *named)
+{
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        if (names(named, &((const Gpu *)snapshot->gpus->pdata[i])->id))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* With no GPU, whether a fault is about none that is listed, and so may be about any. */
+static gboolean has_fault(const Snapshot *snapshot, const Verdict *verdict, const Gpu *gpu)
+{
+    for (guint i = 0; i < verdict->findings->len; i++) {
+        const Finding *finding = verdict->findings->pdata[i];
+
+        if (finding->severity == SEVERITY_FAULT &&
+            (gpu ? names(&finding->gpu, &gpu->id) : !is_listed(snapshot, &finding->gpu)))
+            return TRUE;
+    }
+    return gpu && gpu->state != GPU_READ && gpu->state != GPU_UNREAD;
+}
+
+typedef enum {
+    HAS_OURS = 1 << 0,
+    HAS_OTHERS = 1 << 1,
+    HAS_UNTRACED = 1 << 2,
+    HAS_LEFTOVER = 1 << 3,
+} Occupants;
+
+static Occupants occupants_of(const Snapshot *snapshot, const Gpu *gpu, const char *workload)
+{
+    Occupants occupants = 0;
+
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        const Process *process = snapshot->processes->pdata[i];
+
+        if (process->device.gpu != gpu)
+            continue;
+        if (process->workload)
+            occupants |= g_strcmp0(process->workload, workload) == 0 ? HAS_OURS : HAS_OTHERS;
+        else if (process->computes && !process->is_daemon)
+            occupants |= process->leftover ? HAS_LEFTOVER : HAS_UNTRACED;
+    }
+    return occupants;
+}
+
+gboolean sample_is_occupied(const Snapshot *snapshot, const Gpu *gpu)
+{
+    return occupants_of(snapshot, gpu, NULL) != 0;
+}
+
+static GpuUse *find_or_add(Holding *holding, const Device *device)
+{
+    GpuUse *use = NULL;
+
+    for (guint i = 0; i < holding->gpus->len; i++) {
+        use = holding->gpus->pdata[i];
+        if (g_str_equal(use->id.uuid, device->gpu->id.uuid) &&
+            use->gpu_instance == device->gpu_instance && use->mig_index == device->mig_index)
+            return use;
+    }
+    /* Until now it was one of the unused. */
+    use = gpu_use_new();
+    gpu_use_copy_points(use, holding->unused);
+    use->mig_index = device->mig_index;
+    use->gpu_instance = device->gpu_instance;
+    g_ptr_array_add(holding->gpus, use);
+    return use;
+}
+
+/* From each GpuUse with a process of the workload's to its Device. */
+static GHashTable *find_in_use(Holding *holding, const char *workload, const Snapshot *snapshot)
+{
+    GHashTable *in_use = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        Process *process = snapshot->processes->pdata[i];
+        const Gpu *gpu = process->device.gpu;
+        GpuUse *use = NULL;
+
+        if (g_strcmp0(process->workload, workload) != 0 || !gpu->id.uuid)
+            continue;
+        use = find_or_add(holding, &process->device);
+        gpu_id_copy(&use->id, &gpu->id);
+        text_set(&use->model, gpu->model);
+        use->memory_total_mib = process->device.memory_total_mib;
+        g_hash_table_insert(in_use, use, &process->device);
+    }
+    return in_use;
+}
+
+/* Also decides whether the holding is faulty. */
+static gboolean is_clear(Holding *holding, const char *workload, const Snapshot *snapshot,
+                         const Verdict *verdict, gboolean has_unused)
+{
+    gboolean clear = snapshot->gpus->len > 0 && !snapshot->in_job &&
+                     !(has_unused && snapshot->processes_left_out > 0);
+
+    holding->faulty = has_fault(snapshot, verdict, NULL);
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        const Gpu *gpu = snapshot->gpus->pdata[i];
+        Occupants occupants = occupants_of(snapshot, gpu, workload);
+        gboolean may_be_ours =
+            has_unused && (gpu->mig == FLAG_YES || !(occupants & (HAS_OURS | HAS_OTHERS)));
+
+        if (may_be_ours || occupants & HAS_OURS)
+            holding->faulty |= has_fault(snapshot, verdict, gpu);
+        if (may_be_ours && (gpu->state == GPU_UNREAD || occupants & HAS_UNTRACED))
+            clear = FALSE;
+        if (occupants & HAS_OURS && !gpu->id.uuid)
+            clear = FALSE;
+    }
+    return clear && !holding->faulty;
+}
+
+/* The figure of a GPU in MIG mode, if it has one, is not that of any one device. */
+static double load_of(const Device *device)
+{
+    int percent = device->gpu->utilization_percent;
+
+    return percent < 0 || device->gpu_instance >= 0 || device->gpu->mig == FLAG_YES
+               ? NAN
+               : (double)percent;
+}
+
+gboolean sample_take(Holding *holding, const char *workload, const Snapshot *snapshot,
+                     const Verdict *verdict, gint64 now)
+{
+    g_autoptr(GHashTable) in_use = find_in_use(holding, workload, snapshot);
+
+    if (!is_clear(holding, workload, snapshot, verdict,
+                  (int)g_hash_table_size(in_use) < holding->count))
+        return FALSE;
+    for (guint i = 0; i < holding->gpus->len; i++) {
+        GpuUse *use = holding->gpus->pdata[i];
+        const Device *device = g_hash_table_lookup(in_use, use);
+
+        gpu_use_add(use, now, device ? load_of(device) : 0);
+        use->memory_used_mib = device ? device->memory_used_mib : 0;
+    }
+    gpu_use_add(holding->unused, now, 0);
+    return TRUE;
+}
+
+/* The point whose loss leaves the smallest gap. */
+static guint most_crowded(const GArray *points)
+{
+    const Point *all = &g_array_index(points, Point, 0);
+    guint best = 1;
+
+    for (guint i = 2; i + 1 < points->len; i++) {
+        if (all[i + 1].time - all[i - 1].time < all[best + 1].time - all[best - 1].time)
+            best = i;
+    }
+    return best;
+}
+
+static void trim(GArray *points, gint64 oldest)
+{
+    guint stale = 0;
+
+    while (stale < points->len && g_array_index(points, Point, stale).time < oldest)
+        stale++;
+    if (stale > 0)
+        g_array_remove_range(points, 0, stale);
+    while (points->len > SAMPLE_MAX_POINTS)
+        g_array_remove_index(points, most_crowded(points));
+}
+
+void sample_trim(Holding *holding, gint64 oldest)
+{
+    for (guint i = 0; i < holding->gpus->len; i++)
+        trim(((GpuUse *)holding->gpus->pdata[i])->points, oldest);
+    trim(holding->unused->points, oldest);
+}
+
+void sample_count(const Workload *workload, const Holding *holding, const IdleSettings *idle,
+                  gint64 now, Waste *sums)
+{
+    gint64 span_s = now - MAX(workload->counted, workload->started);
+    int unread = 0;
+    int busy = 0;
+
+    if (span_s <= 0 || idle_is_gap(idle, span_s))
+        return;
+    for (guint i = 0; i < holding->gpus->len; i++) {
+        double percent = ((const GpuUse *)holding->gpus->pdata[i])->latest.percent;
+
+        unread += isnan(percent) ? 1 : 0;
+        busy += percent >= idle->threshold_percent;
+    }
+    /* Where nothing confines a job, it may use more GPUs than it holds. */
+    sums->sampled_s += span_s * MAX(holding->count - unread, 0);
+    sums->idle_s += span_s * MAX(holding->count - unread - busy, 0);
+}
