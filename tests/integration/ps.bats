@@ -1,4 +1,3 @@
-#!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpu-checker ps, and leftovers in the sweep, with real jobs and real processes.
 # shellcheck disable=SC2016,SC2154 # Shells expand the quoted words; others set $stderr and $started.

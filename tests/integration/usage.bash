@@ -46,3 +46,33 @@ expect() {
 needs_root() {
     ((EUID == 0)) || skip "it needs root"
 }
+
+# at TIME ARGUMENT...: runs gpu-checker with its clock at that time, in seconds since the epoch.
+at() {
+    ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0 FAKETIME_DONT_FAKE_MONOTONIC=1 \
+        faketime -f "$(printf %+d $(($1 - $(date +%s))))" "$GPU_CHECKER" "${@:2}"
+}
+
+# job_on NODE GPUS GPU [SBATCH-OPTION...]: prints the id of a job with a process on that GPU.
+job_on() {
+    local id
+    id=$(start_job "$1" "$2" "${@:4}") && sandbox process "$1" "$3" "$(job_pid "$id")" 8000 &&
+        echo "$id"
+}
+
+# verdicts_are ID=VERDICT...: in the last output of jobs --json.
+verdicts_are() {
+    local pair
+    for pair; do
+        expect ".workloads[] | select(.id == \"${pair%=*}\") | .verdict" "\"${pair#*=}\"" || return
+    done
+}
+
+# expect_job ID FILTER VALUE
+expect_job() {
+    expect ".workloads[] | select(.id == \"$1\") | $2" "$3"
+}
+
+gpu_uuid() {
+    "$SANDBOX_DIR/nodes/$1/bin/nvidia-smi" -L | sed -n "s/^GPU $2: .*UUID: \(.*\))/\1/p"
+}

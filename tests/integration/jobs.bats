@@ -1,0 +1,156 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# gpu-checker jobs on the sweeps' samples: real jobs, and a clock that is moved forward.
+# shellcheck disable=SC2154 # bats sets $stderr.
+
+load helpers
+load usage
+
+setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
+
+# minute N: N minutes after the first call of sweep_at.
+minute() { echo $((zero + $1 * 60)); }
+
+sweep_at() {
+    local minute
+    : "${zero:=$(date +%s)}"
+    for minute; do at "$(minute "$minute")" sweep --quiet || return; done
+}
+
+# Samples that fill the usual window at minute 400.
+fill_window() { sweep_at 80 160 240 320; }
+
+# jobs_at MINUTE STATUS [OPTION...]
+jobs_at() {
+    run "-$2" --separate-stderr at "$(minute "$1")" jobs "${@:3}"
+}
+
+@test "jobs are told apart by their processes, whatever Slurm's index says" {
+    busy=$(job_on gpu01 1 3)
+    idle=$(job_on gpu01 1 0)
+    half=$(job_on gpu02 2 2)
+    empty=$(start_job gpu03 1)
+    mig=$(start_job gpu04 1)
+    sandbox process gpu04 0 "$(job_pid "$mig")" 700 --mig-device 2
+    sandbox load gpu01 3 40
+    sandbox load gpu01 0 1
+    sandbox load gpu02 2 90
+    sandbox load gpu03 0 100
+    sbatch --quiet --nodelist=gpu03 --output=/dev/null --wrap 'exec sleep 600'
+    fill_window
+    sandbox load gpu01 3 90
+    jobs_at 400 0 --json
+    expect '.workloads | length' 5
+    verdicts_are "$busy=busy" "$idle=idle" "$half=idle" "$empty=idle" "$mig=unknown"
+    expect_job "$busy" '.gpus[] | [.index, .uuid, .utilization_percent, .mean_percent, .memory_used_mib, .memory_total_mib]' \
+        "[3,\"$(gpu_uuid gpu01 3)\",90,50,8000,81559]"
+    expect_job "$half" '[.kind, .gpus_held, (.gpus[] | .index, .verdict)]' '["slurm-job",2,2,"busy",null,"idle"]'
+    expect_job "$mig" '.gpus[] | [.mig_device, .memory_used_mib, .mean_percent]' '[2,700,null]'
+    jobs_at 400 0 --idle --json
+    expect '[.workloads[].id] | sort_by(tonumber) | join(" ")' "\"$idle $half $empty\""
+    jobs_at 400 0 --job "$busy"
+    [[ ${lines[1]} =~ ^$busy\ .*gpu01\ +3\ +90%\ +50%\ +8000/81559\ +\[#\.{9}\]\ +busy$ ]]
+
+    calls=$(call_count all)
+    jobs_at 400 0 --no-probe --json
+    expect_job "$busy" '.gpus[].utilization_percent' 40
+    [[ $(call_count all) == "$calls" ]]
+
+    sandbox load gpu01 0 3
+    jobs_at 400 0 --json --job "$idle"
+    expect_job "$idle" '[.verdict, .gpus[].why]' '["busy","at work just now"]'
+}
+
+@test "a young job, thin samples and a faulty GPU are not idle" {
+    sound=$(job_on gpu01 1 0)
+    broken=$(job_on gpu01 1 1)
+    unreached=$(job_on gpu02 1 0)
+    sweep_at 80 160
+    sandbox break gpu02 ssh-refused
+    sweep_at 240 320
+    jobs_at 330 0 --json
+    expect_job "$sound" '[.verdict, .why]' '["unknown","younger than the window"]'
+    [[ $stderr == *gpu02:*refused* ]]
+    sandbox mend gpu02
+    sandbox break gpu01 remap-failure 1
+    jobs_at 400 0 --json
+    verdicts_are "$sound=idle"
+    expect_job "$broken" '[.verdict, .why]' '["unknown","a GPU is faulty"]'
+    expect_job "$unreached" '[.verdict, .why]' '["unknown","too few samples"]'
+    jobs_at 420 0 --idle --json
+    expect .workloads '[]'
+}
+
+@test "an owner gets one mail for all their idle jobs, once in repeat_s, though the server was down" {
+    one=$(job_on gpu01 1 0)
+    two=$(job_on gpu03 2 1)
+    exempt=$(job_on gpu02 1 0 --partition=play)
+    array=$(sbatch --parsable --array=7 --nodelist=gpu01 --gres=gpu:1 --output=/dev/null --wrap 'exec sleep 600')
+    has_started() { [[ $(squeue --noheader --states=running | wc -l) == 4 ]]; }
+    wait_until 30 has_started
+    config_set idle mail_domain example.org cc desk@example.org exempt_partitions play repeat_s 1200
+    fill_window
+    jobs_at 400 0 --notify --dry-run
+    [[ $output == *"To: $(id -un)@example.org"*"scancel $one"* && $(mail_count) == 0 ]]
+
+    sandbox stop smtp
+    jobs_at 400 3 --idle --notify
+    sandbox start smtp
+    jobs_at 401 0 --idle --notify --json
+    expect_job "$one" .mail '"told already"'
+    expect_job "$exempt" .mail '"exempt"'
+    [[ $(mail_count) == 1 && $(mail_recipients) == "$(id -un)@example.org desk@example.org" ]]
+    [[ $(mail_body | sed -n 's/^ *scancel //p' | sort -n | xargs) == "$one $two ${array}_7" ]]
+    [[ $(mail_body) == *"under 2% use for the last 6h"* && $(mail_body) != *sleep* ]]
+
+    sweep_at 405
+    jobs_at 415 0 --notify
+    [[ $(mail_count) == 1 ]]
+    printf '# People\n%s lab@example.net\n' "$(id -un)" >map
+    printf 'Subject: {user} idles\n\nOver {window}: {ids} {}\n' >template
+    config_set idle address_map "$PWD/map" template "$PWD/template"
+    jobs_at 425 0 --notify --job "$one"
+    [[ $(mail_count) == 2 && $(mail_recipients) == 'lab@example.net desk@example.org' ]]
+    [[ $(mail_header Subject) == "$(id -un) idles" && $(mail_body) == "Over 6h: job $one {}"* ]]
+
+    config_unset idle address_map
+    config_unset idle mail_domain
+    jobs_at 425 3 --notify
+    [[ $stderr == *"no address for user $(id -un)"* && $(mail_count) == 2 ]]
+}
+
+@test "waste is summed by user, and samples go with their jobs" {
+    id=$(job_on gpu01 3 0)
+    sandbox load gpu01 0 80
+    sweep_at 60 120 360
+    jobs_at 360 0 --waste --since 30d --json
+    expect '.users[] | [.user, (.idle_gpu_hours, .held_gpu_hours, .sampled_gpu_hours | round), (.sampled_percent / 10 | round)]' \
+        "[\"$(id -un)\",4,18,6,3]"
+    scancel "$id"
+    sweep_at 800
+    [[ $(sqlite3 "$SANDBOX_DIR/state/gpu-checker.db" 'SELECT count(*) FROM samples; SELECT count(*) FROM workloads' | xargs) == '0 0' ]]
+    jobs_at 800 0 --waste
+    [[ ${lines[1]} =~ ^$(id -un)\ +4\.[01]\ +18\.[01]\  ]]
+    jobs_at 10000 0 --waste --since 2d --json
+    expect .users '[]'
+}
+
+@test "bad usage, templates and maps are refused with their cause" {
+    refused() {
+        run -3 gpu_checker jobs "${@:2}"
+        [[ $output == *"$1"* ]]
+    }
+    refused 'needs --waste' --since 3d
+    refused 'needs --notify' --dry-run
+    refused 'cannot go with' --waste --idle
+    refused 'not a span' --waste --since soon
+    echo 'Dear {name}' >template
+    config_set idle template "$PWD/template"
+    refused 'no field {name}' --notify
+    printf 'alice a@example.org\nbob\n' >map
+    config_set idle address_map "$PWD/map"
+    refused map:2: --notify
+    config_set idle address_map "$PWD/none"
+    refused 'No such file' --notify
+    config_set email enabled false
+    refused 'needs enabled' --notify
+}

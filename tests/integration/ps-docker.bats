@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# gpu-checker ps on containers of a real Docker daemon, which has a private socket and no network.
+# shellcheck disable=SC2154 # bats sets $stderr.
+
+load helpers
+load usage
+
+# The daemon's mounts and its key end with its namespace.
+start_docker() {
+    local dir=$DOCKER_DIR
+    echo "{\"deprecated-key-path\": \"$dir/key.json\"}" >"$dir/daemon.json"
+    dockerd --version | grep -q 'version 20\.' || echo '{}' >"$dir/daemon.json"
+    unshare --mount --net --propagation private dockerd --config-file "$dir/daemon.json" \
+        --host "$DOCKER_HOST" --data-root "$dir/data" --exec-root "$dir/exec" --pidfile "$dir/pid" \
+        --containerd-namespace "${dir##*.}" --storage-driver vfs --bridge=none --iptables=false \
+        --ip6tables=false --ip-forward=false --ip-masq=false --userland-proxy=false \
+        >"$dir/log" 2>&1 3>&- &
+    daemon=$!
+    is_settled() { docker info &>/dev/null || ! kill -0 "$daemon" 2>/dev/null; }
+    wait_until 60 is_settled && docker info &>/dev/null
+}
+
+# This machine's sleep, with its libraries.
+make_image() {
+    local program
+    program=$(command -v sleep)
+    { echo "$program" && ldd "$program" | grep -o '/[^ ]*'; } | tar -chPf - -T - |
+        docker import - test/base:1 &&
+        docker create --name base --network none test/base:1 "$program" 600 &&
+        docker commit --author 'Alice <alice@example.org>' base test/train:1
+}
+
+setup_file() {
+    needs_root
+    PATH=$PATH:/usr/sbin
+    command -v dockerd >/dev/null || skip "dockerd is not installed"
+    DOCKER_DIR=$(mktemp -d /tmp/gpu-checker-docker.XXXXXX)
+    export DOCKER_DIR DOCKER_HOST=unix://$DOCKER_DIR/socket
+    unset DOCKER_CONTEXT
+    start_docker || skip "dockerd cannot run here: $(tail -n 1 "$DOCKER_DIR/log")"
+    make_image >/dev/null
+    docker run --rm --network none test/train:1 "$(command -v sleep)" 0 2>"$DOCKER_DIR/refusal" ||
+        skip "no container can run here: $(head -n 1 "$DOCKER_DIR/refusal")"
+    sandbox_up --nodes 1
+}
+
+teardown_file() {
+    [[ -n ${DOCKER_DIR-} ]] || return 0
+    if [[ -e $DOCKER_DIR/pid ]]; then
+        docker ps --quiet | xargs -r docker kill
+        kill "$(<"$DOCKER_DIR/pid")"
+        wait_until 60 test ! -e "$DOCKER_DIR/pid"
+    fi
+    rm -rf "$DOCKER_DIR"
+    sandbox_down
+}
+
+# contain NAME [OPTION...]: starts a container, and puts its process on GPU 0 as $pid.
+contain() {
+    docker run --detach --network none --name "$1" --env TOKEN=hush "${@:2}" test/train:1 >"$1.id"
+    pid=$(docker inspect --format '{{.State.Pid}}' "$1")
+    sandbox process gpu01 0 "$pid" 5000
+}
+
+# ps_here [OPTION...]: on gpu01, where alice is a user.
+ps_here() {
+    { cat /etc/passwd && echo "alice:x:54321:54321::$PWD/homes/a:/bin/sh"; } >passwd
+    # shellcheck disable=SC2016
+    run -0 --separate-stderr unshare --mount sh -c 'mount --bind passwd /etc/passwd && exec "$@"' - \
+        env PATH="$SANDBOX_DIR/nodes/gpu01/bin:$PATH" "$GPU_CHECKER" ps --local "$@"
+}
+
+@test "a root container is described, with the person whose home it mounts" {
+    mkdir -p homes/a/data homes/ab
+    contain hog --volume "$PWD/homes/a/data:/data:ro" --volume "$PWD/homes/ab:/other"
+    ps_here --json
+    expect '.processes[] | [.pid, .inner_pid, .user, .container]' "[$pid,1,\"root\",\"hog\"]"
+    expect '.processes[].container_details | [.id, .engine, .image, .author, .likely_person]' \
+        "[\"$(<hog.id)\",\"docker\",\"test/train:1\",\"Alice <alice@example.org>\",\"alice\"]"
+    expect '.processes[].container_details.mounts | sort_by(.destination) | map(.home_of)' '["alice",null]'
+    [[ $output != *hush* && -z $stderr ]]
+    ps_here --verbose --user alice
+    [[ $output == *' hog '*test/train:1*'Alice <'*'/data (home of alice)'*'likely person: alice' ]]
+}
+
+@test "a daemon that does not answer is named, and the process is still listed" {
+    contain quiet --user 54321
+    DOCKER_HOST=unix://$PWD/no-socket ps_here --json
+    expect '.processes[] | [.user, .container]' "[\"alice\",\"$(head -c 12 quiet.id)\"]"
+    [[ $stderr == *'docker: '*no-socket* ]]
+}
