@@ -3,3 +3,10 @@ libchecker_a_SOURCES += \
 	src/usage/idle.c src/usage/idle.h \
 	src/usage/owners.c src/usage/owners.h \
 	src/usage/sample.c src/usage/sample.h
+
+man_MANS += man/gpu-checker-usage.7
+EXTRA_DIST += man/gpu-checker-usage.7.in
+
+check_PROGRAMS += tests/unit/idle-test tests/unit/owners-test
+tests_unit_idle_test_SOURCES = tests/unit/idle-test.c $(rules_fixture)
+tests_unit_owners_test_SOURCES = tests/unit/owners-test.c $(rules_fixture)

@@ -5,14 +5,16 @@
 load helpers
 load usage
 
-# The daemon's mounts and its key end with its namespace.
+# With an empty /run it finds no containerd of the machine's, and starts its own.
 start_docker() {
     local dir=$DOCKER_DIR
     echo "{\"deprecated-key-path\": \"$dir/key.json\"}" >"$dir/daemon.json"
     dockerd --version | grep -q 'version 20\.' || echo '{}' >"$dir/daemon.json"
-    unshare --mount --net --propagation private dockerd --config-file "$dir/daemon.json" \
+    # shellcheck disable=SC2016
+    unshare --mount --net sh -c 'mount -t tmpfs none /run && exec "$@"' - \
+        dockerd --config-file "$dir/daemon.json" \
         --host "$DOCKER_HOST" --data-root "$dir/data" --exec-root "$dir/exec" --pidfile "$dir/pid" \
-        --containerd-namespace "${dir##*.}" --storage-driver vfs --bridge=none --iptables=false \
+        --storage-driver vfs --bridge=none --iptables=false \
         --ip6tables=false --ip-forward=false --ip-masq=false --userland-proxy=false \
         >"$dir/log" 2>&1 3>&- &
     daemon=$!
@@ -22,10 +24,12 @@ start_docker() {
 
 # This machine's sleep, with its libraries.
 make_image() {
-    local program
+    local program file
     program=$(command -v sleep)
-    { echo "$program" && ldd "$program" | grep -o '/[^ ]*'; } | tar -chPf - -T - |
-        docker import - test/base:1 &&
+    for file in "$program" $(ldd "$program" | grep -o '/[^ ]*'); do
+        install -D "$file" "$DOCKER_DIR/root$file"
+    done
+    tar -C "$DOCKER_DIR/root" -c . | docker import - test/base:1 &&
         docker create --name base --network none test/base:1 "$program" 600 &&
         docker commit --author 'Alice <alice@example.org>' base test/train:1
 }

@@ -135,3 +135,32 @@ ps_json() {
         [[ $output == 'gpu-checker: '* ]]
     done
 }
+
+@test "every awk and shell traces alike" {
+    id=$(start_job gpu01 1)
+    sandbox process gpu01 0 "$(job_pid "$id")" 200
+    stray gpu01 1 100
+    for pair in mawk:bash original-awk:dash busybox:busybox; do
+        [[ -n $(command -v "${pair%:*}") && -n $(command -v "${pair#*:}") ]] || continue
+        mkdir "${pair%:*}"
+        ln -s "$(command -v "${pair%:*}")" "${pair%:*}/awk"
+        ln -s "$(command -v "${pair#*:}")" "${pair%:*}/sh"
+        config_set probe transport command \
+            command "env PATH=$PWD/${pair%:*}:$SANDBOX_DIR/nodes/gpu01/bin sh -s"
+        ps_json gpu01
+        expect '[.processes[] | [.job, .leftover]]' "[[\"$id\",false],[null,true]]"
+        expect '[.processes[].command | . == "sleep 600"] | all' true
+    done
+}
+
+@test "thousands of processes leave a node ok, and ps says how many it left out" {
+    awk '/<processes>/ { print; for (pid = 5000000; pid < 5003000; pid++)
+            printf "<process_info>\n<pid>%d</pid>\n<type>C</type>\n</process_info>\n", pid
+        next } { print }' "$SANDBOX_DIR/nodes/gpu01/smi/query" >query
+    sandbox load gpu01 0 1
+    cp query "$SANDBOX_DIR/nodes/gpu01/smi/query"
+    run -0 gpu_checker check gpu01
+    ps_json gpu01
+    expect '.processes | length' 1024
+    [[ $stderr == *'10976 more processes are not listed'* ]]
+}
