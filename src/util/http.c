@@ -2,6 +2,7 @@
 #include "util/http.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "util/child.h"
 #include "util/clock.h"
@@ -44,6 +45,41 @@ static gboolean set_headers(Transfer *transfer, const char *const *headers, GErr
     return TRUE;
 }
 
+/* Before 7.77, libcurl takes these only from files. The file lasts as long as the child. */
+static gboolean set_pem(CURL *curl, CURLoption option, const char *pem, GError **error)
+{
+    g_autofree char *path = NULL;
+    int fd = -1;
+
+    if (!pem)
+        return TRUE;
+    fd = memfd_create("pem", MFD_CLOEXEC);
+    if (fd < 0 || !child_write_all(fd, pem, strlen(pem)))
+        return error_set_errno(error, "cannot hold a certificate in memory");
+    path = g_strdup_printf("/proc/self/fd/%d", fd);
+    curl_easy_setopt(curl, option, path);
+    return TRUE;
+}
+
+static gboolean set_route(Transfer *transfer, const HttpRoute *route, GError **error)
+{
+    if (route->ca_pem)
+        curl_easy_setopt(transfer->curl, CURLOPT_CAPATH, NULL);
+    if (route->proxy) {
+        curl_easy_setopt(transfer->curl, CURLOPT_PROXY, route->proxy);
+        curl_easy_setopt(transfer->curl, CURLOPT_NOPROXY, "");
+    }
+    if (route->connect_to) {
+        g_autofree char *rule = g_strconcat("::", route->connect_to, NULL);
+
+        transfer->detours = curl_slist_append(NULL, rule);
+        curl_easy_setopt(transfer->curl, CURLOPT_CONNECT_TO, transfer->detours);
+    }
+    return set_pem(transfer->curl, CURLOPT_CAINFO, route->ca_pem, error) &&
+           set_pem(transfer->curl, CURLOPT_SSLCERT, route->cert_pem, error) &&
+           set_pem(transfer->curl, CURLOPT_SSLKEY, route->key_pem, error);
+}
+
 static GVariant *request_in_child(gconstpointer data, GError **error)
 {
     const Call *call = data;
@@ -56,6 +92,8 @@ static GVariant *request_in_child(gconstpointer data, GError **error)
     long status = 0;
 
     if (!transfer || !set_headers(transfer, request->headers, error))
+        return NULL;
+    if (request->route && !set_route(transfer, request->route, error))
         return NULL;
     curl_easy_setopt(transfer->curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
     curl_easy_setopt(transfer->curl, CURLOPT_WRITEFUNCTION, collect);
@@ -87,7 +125,8 @@ char *http_host(const char *url)
 HttpReply *http_request(const HttpRequest *request, GError **error)
 {
     Call call = { request, clock_after_s(request->timeout_s) };
-    g_autofree char *host = http_host(request->url);
+    const char *detour = request->route ? request->route->connect_to : NULL;
+    g_autofree char *host = http_host(detour ? detour : request->url);
     g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariant) body = NULL;
     HttpReply *reply = NULL;

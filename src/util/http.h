@@ -4,6 +4,15 @@
 
 #include <glib.h>
 
+/* How to reach a server that has its own authority. Any field may be NULL. */
+typedef struct {
+    const char *ca_pem;   /* the only authorities to trust */
+    const char *cert_pem; /* our own certificate, and its key; neither is written to a disk */
+    const char *key_pem;
+    const char *connect_to; /* HOST[:PORT] to call, while the URL's host is still verified */
+    const char *proxy;      /* a URL, in place of the proxy variables */
+} HttpRoute;
+
 typedef struct {
     const char *url;
     const char *body;           /* what to POST; NULL makes it a GET */
@@ -11,6 +20,7 @@ typedef struct {
     const char *ca_file;        /* NULL for the system's authorities */
     int timeout_s;
     gsize max_reply_bytes;
+    const HttpRoute *route; /* or NULL */
 } HttpRequest;
 
 typedef struct {

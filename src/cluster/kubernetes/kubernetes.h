@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What we ask of a Kubernetes API server. It only reads. NULL or FALSE sets an error that is fit
+ * to show, holds no token, and names the permission if one is missing.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "model/pod.h"
+#include "util/http.h"
+
+/*
+ * Any field may be NULL, empty or 0. The first of these that applies gives the credentials:
+ * `kubeconfig` or `context`; `server`; $KUBECONFIG or ~/.kube/config; the pod's service account.
+ */
+typedef struct {
+    const char *kubeconfig;
+    const char *context;
+    const char *server;
+    const char *token_file;
+    const char *ca_file;
+    const char *service_account_dir; /* if not where the kubelet mounts it */
+    int timeout_s;                   /* for each function below, over all its requests: 60 */
+    int page_size;                   /* 250 */
+} KubeOptions;
+
+typedef struct Kube Kube;
+
+typedef struct {
+    char *ns;
+    char *name;
+    int port;
+    gboolean https;
+} KubeService;
+
+/* Finds the credentials, which may run kubectl and its plugin, but calls no server. */
+Kube *kube_open(const KubeOptions *options, GError **error);
+void kube_free(Kube *kube);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kube, kube_free)
+
+/* The namespace that kubectl would use without -n. */
+const char *kube_default_namespace(const Kube *kube);
+
+/* KubeNodes that offer GPUs, or are labelled as having them while their device plugin is away. */
+GPtrArray *kube_gpu_nodes(Kube *kube, GError **error);
+
+/* Running Pods that hold GPUs. `ns` and `selector` are kubectl's -n and -l; NULL means all. */
+GPtrArray *kube_gpu_pods(Kube *kube, const char *ns, const char *selector, GError **error);
+
+/* `value` becomes a new string, or NULL if the namespace or the annotation does not exist. */
+gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, char **value,
+                                   GError **error);
+
+/* The Users that these RoleBindings name, once each. One that does not exist names nobody. */
+char **kube_binding_users(Kube *kube, const char *ns, const char *const *bindings, GError **error);
+
+/*
+ * KubeServices that may be Prometheus, at least one, the likeliest first. With a NULL selector it
+ * tries the usual labels, and with a NULL `ns` every namespace, where anyone may use those labels.
+ */
+GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector, GError **error);
+
+/*
+ * Like http_request(), through the API server. The request's `url` is a path with its query, and
+ * its `ca_file` and `route` are not used. A reply is the Service's own, whatever its status; a
+ * refusal by the API server is an error. Long queries must be POSTed.
+ */
+HttpReply *kube_proxy(Kube *kube, const KubeService *service, const HttpRequest *request,
+                      GError **error);
