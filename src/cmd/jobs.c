@@ -183,6 +183,7 @@ static int show_jobs(Cli *cli, const Options *options)
         messages = remind_owners(run, reminder, workloads, now);
         /* What the probes saw is the sweep's to tell. */
         g_ptr_array_set_size(run->cases, 0);
+        remind_expire(run, now);
         tell_people(run);
     }
     print(run, options, workloads, messages, now);

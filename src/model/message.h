@@ -4,6 +4,9 @@
 
 #include <glib.h>
 
+/* How the id of a message to the owner of idle GPUs starts. */
+#define MESSAGE_REMINDER "idle."
+
 typedef struct {
     char *id;       /* the Message-ID without its brackets, the same on every attempt */
     gint64 created; /* seconds since the epoch */

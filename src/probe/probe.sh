@@ -28,6 +28,10 @@ start() {
     job='' timer='' reserve=0 pids=''
     read -r began _ </proc/uptime
     set_traps
+    # Simulated clusters on one machine may give their nodes the same names.
+    [ -n "${GPU_CHECKER_SYSROOT-}" ] || return 0
+    sum=$(echo "$tag$GPU_CHECKER_SYSROOT" | cksum)
+    tag=$(printf '%.15s' "${tag%/*}/${sum%% *}")
 }
 
 # Sets state and born (in hundredths of a second after boot) for a process of ours.

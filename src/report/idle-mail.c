@@ -111,6 +111,8 @@ Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
     g_autofree char *filled = NULL;
     g_autofree char *subject = NULL;
     g_autofree char *body = NULL;
+    g_autofree char *id = NULL;
+    Message *message = NULL;
 
     if (g_ascii_strncasecmp(rest, SUBJECT, strlen(SUBJECT)) == 0) {
         rest += strlen(SUBJECT);
@@ -121,5 +123,8 @@ Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
     filled = fill_in(heading ? heading : usual_subject, values);
     subject = text_clean(g_strstrip(filled), MAX_SUBJECT);
     body = fill_in(rest, values);
-    return message_new(subject, body, now);
+    message = message_new(subject, body, now);
+    id = message->id;
+    message->id = g_strconcat(MESSAGE_REMINDER, id, NULL);
+    return message;
 }

@@ -15,6 +15,7 @@
 
 enum {
     LOCK_WAIT_S = 30,
+    SHELF_LIFE_S = 86400,
     MAX_TEMPLATE_BYTES = 64 << 10,
     MAX_MAP_BYTES = 16 << 20
 };
@@ -200,4 +201,18 @@ GPtrArray *remind_owners(Run *run, const Reminder *reminder, const GPtrArray *wo
             g_ptr_array_add(messages, message);
     }
     return messages;
+}
+
+void remind_expire(Run *run, gint64 now)
+{
+    g_autoptr(GError) error = NULL;
+    int count = run->store && !run->read_only
+                    ? store_drop_reminders(run->store, now - SHELF_LIFE_S, &error)
+                    : 0;
+
+    if (error)
+        memory_lose(run, error);
+    if (count > 0)
+        log_problem("gave up %d mail%s about idle GPUs, undelivered for a day", count,
+                    text_plural(count));
 }

@@ -20,3 +20,6 @@ gboolean remind_lock(const Run *run, GError **error);
  */
 GPtrArray *remind_owners(Run *run, const Reminder *reminder, const GPtrArray *workloads,
                          gint64 now);
+
+/* Gives up the mail to owners that is a day old: its figures are stale, or its address is dead. */
+void remind_expire(Run *run, gint64 now);

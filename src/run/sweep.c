@@ -4,6 +4,7 @@
 #include "run/act.h"
 #include "run/examine.h"
 #include "run/memory.h"
+#include "run/remind.h"
 #include "run/select.h"
 #include "run/tell.h"
 #include "run/workloads.h"
@@ -70,6 +71,7 @@ gboolean sweep_run(Run *run)
         conclude(run);
     else
         run_fail(run, error);
+    remind_expire(run, taken);
     tell_people(run);
     if (judged)
         record_use(run, taken);

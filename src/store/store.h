@@ -82,6 +82,9 @@ gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GP
 /* Records that each Workload's owner has been told. */
 gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 now, GError **error);
 
+/* Drops the undelivered mail to owners from before that time, and counts it. -1 sets the error. */
+int store_drop_reminders(Store *store, gint64 before, GError **error);
+
 /* Each user's Waste from the day of that time on, the most idle first. The caller owns them. */
 GPtrArray *store_load_waste(Store *store, gint64 since, GError **error);
 

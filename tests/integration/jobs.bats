@@ -60,6 +60,15 @@ jobs_at() {
     expect_job "$idle" '[.verdict, .gpus[].why]' '["busy","at work just now"]'
 }
 
+@test "a job on two nodes has its GPUs on each" {
+    id=$(start_job 'gpu[01-02]' 1 --nodes=2)
+    sandbox process gpu01 2 "$(job_pid "$id")" 8000
+    sandbox load gpu01 2 70
+    fill_window
+    jobs_at 400 0 --json
+    expect_job "$id" '[.verdict, .gpus_held, (.gpus[] | .node, .verdict)]' '["idle",2,"gpu01","busy","gpu02","idle"]'
+}
+
 @test "a young job, thin samples and a faulty GPU are not idle" {
     sound=$(job_on gpu01 1 0)
     broken=$(job_on gpu01 1 1)
@@ -116,6 +125,17 @@ jobs_at() {
     config_unset idle mail_domain
     jobs_at 425 3 --notify
     [[ $stderr == *"no address for user $(id -un)"* && $(mail_count) == 2 ]]
+}
+
+@test "mail that cannot be delivered for a day is given up" {
+    start_job gpu01 1
+    config_set idle mail_domain example.org
+    fill_window
+    sandbox stop smtp
+    jobs_at 400 3 --notify
+    run -3 sweep_at 1830
+    run -0 sweep_at 1850
+    [[ $output == *'gave up 1 mail about idle GPUs'* ]]
 }
 
 @test "waste is summed by user, and samples go with their jobs" {

@@ -5,6 +5,8 @@
 load helpers
 load usage
 
+is_settled() { docker info &>/dev/null || ! kill -0 "$daemon" 2>/dev/null; }
+
 # With an empty /run it finds no containerd of the machine's, and starts its own.
 start_docker() {
     local dir=$DOCKER_DIR
@@ -18,7 +20,6 @@ start_docker() {
         --ip6tables=false --ip-forward=false --ip-masq=false --userland-proxy=false \
         >"$dir/log" 2>&1 3>&- &
     daemon=$!
-    is_settled() { docker info &>/dev/null || ! kill -0 "$daemon" 2>/dev/null; }
     wait_until 60 is_settled && docker info &>/dev/null
 }
 

@@ -61,6 +61,24 @@ ps_json() {
     expect '.processes[] | [.job, .leftover]' "[\"$id\",false]"
 }
 
+@test "the process of a job that is completing is no leftover" {
+    id=$(sbatch --parsable --nodelist=gpu01 --gres=gpu:1 --output=/dev/null --wrap 'exec sleep 600')
+    state_is() { [[ $(squeue --noheader --jobs="$id" --format=%T) == "$1" ]]; }
+    wait_until 30 state_is RUNNING
+    stray gpu01 0 100 SLURM_JOB_ID="$id"
+    # While slurmd does not answer, the job cannot finish.
+    sandbox freeze slurmd gpu01
+    scancel "$id"
+    wait_until 30 state_is COMPLETING
+    ps_json gpu01
+    expect '.processes[] | [.job, .leftover]' "[\"$id\",false]"
+    sandbox thaw slurmd gpu01
+    has_ended() { [[ -z $(squeue --noheader) ]]; }
+    wait_until 60 has_ended
+    ps_json gpu01
+    expect '.processes[] | [.job, .leftover]' '[null,true]'
+}
+
 @test "a leftover is a warning and lives on; daemons, graphics and the vanished are none" {
     stray gpu01 1 500
     leftover=$started
@@ -126,6 +144,25 @@ ps_json() {
     [[ -z $stderr ]]
     run -0 "${alone[@]}" --watch --interval 1 --count 2
     [[ $(grep -cE ' 88% +40000/81559 +\[#####\.{5}\]$' <<<"$output") == 2 ]]
+}
+
+@test "an ordinary user sees whose a process is, and not its environment" {
+    needs_root
+    id=$(start_job gpu01 1)
+    sandbox process gpu01 0 "$(job_pid "$id")" 100
+    place=$(mktemp -d /tmp/gpu-checker-user.XXXXXX)
+    cp "$GPU_CHECKER" "$place"
+    for call in -L '-q -x' 'nvlink -s'; do
+        # shellcheck disable=SC2086
+        "$SANDBOX_DIR/nodes/gpu01/bin/nvidia-smi" $call >"$place/$call"
+    done
+    printf '#!/bin/sh\nexec cat "%s/$*"\n' "$place" >"$place/nvidia-smi"
+    chmod -R a+rx "$place"
+    run --separate-stderr setpriv --reuid 54321 env -i -C "$place" PATH="$place:/usr/bin:/bin" \
+        SLURM_CONF=/nonexistent ./gpu-checker ps --local --json
+    rm -r "$place"
+    ((status == 0))
+    expect '.processes[] | [.user, .command, .job, .leftover]' '["root","sleep 600",null,false]'
 }
 
 @test "bad usage is refused" {
