@@ -36,6 +36,42 @@ man/%: man/%.in Makefile
 embed = $(SHELL) $(srcdir)/src/embed.sh
 EXTRA_DIST += src/embed.sh
 
+# Every page in man/ is installed, whether or not a local.mk names it.
+other_pages = $(filter-out $(man_MANS),$(patsubst $(srcdir)/%.in,%,$(wildcard $(srcdir)/man/*.in)))
+other_pages_5 = $(filter %.5,$(other_pages))
+other_pages_7 = $(filter %.7,$(other_pages))
+other_pages_8 = $(filter %.8,$(other_pages))
+man5_MANS = $(other_pages_5)
+man7_MANS = $(other_pages_7)
+man8_MANS = $(other_pages_8)
+CLEANFILES += $(other_pages)
+
+# What a site may copy goes beside the manual.
+site_folders = $(wildcard $(srcdir)/contrib/kubernetes $(srcdir)/contrib/monitoring)
+site_files = $(wildcard $(srcdir)/README.md) $(foreach dir,$(site_folders),$(shell find $(dir) -type f))
+nobase_doc_DATA = $(site_files)
+
+# These go in the tarball whole, less what a build in the source tree or an editor leaves there.
+whole_folders = .ci contrib etc man tests
+readmes = $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/*.md $(srcdir)/src/*.md))
+leftovers = .deps .dirstamp __pycache__ '*~' '*.o' '*-test' '*-test.log' '*.trs'
+
+dist-hook: dist-folders
+dist-folders: dist-tests
+	$(AM_V_at)chmod -R u+w $(distdir) && cd $(srcdir) && \
+	tar -chf - $(addprefix --exclude=,$(leftovers)) $(whole_folders) $(readmes) | \
+		tar -xf - -C '$(abs_builddir)/$(distdir)'
+	$(AM_V_at)chmod -R u+w $(distdir) && cd $(distdir) && rm -f $(CLEANFILES)
+
+# From the tarball, so that it holds the same whatever is lying in this tree.
+deb: dist-gzip
+	rm -rf deb-build && mkdir deb-build && tar -xzf $(distdir).tar.gz -C deb-build
+	cd deb-build/$(distdir) && cp -R contrib/debian . && \
+		env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS dpkg-buildpackage --build=binary --no-sign
+	mv deb-build/*deb . && rm -rf deb-build
+
+.PHONY: deb dist-folders
+
 include src/cluster/local.mk
 include src/cluster/kubernetes/local.mk
 include src/cmd/local.mk

@@ -32,6 +32,16 @@ AS_CASE([$with_slurm], [/*], [
     done])
 AC_DEFINE_UNQUOTED([SLURM_BINDIR], ["$slurm_bindir"], [Where scontrol is, if not on the PATH.])
 
+dnl Not systemd's own folder by default, which would take a prefixed install out of its prefix.
+AC_ARG_WITH([systemdsystemunitdir],
+    [AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+        [where the systemd units go @<:@PREFIX/lib/systemd/system@:>@])])
+AS_CASE([$with_systemdsystemunitdir],
+    [''|yes], [systemdsystemunitdir='${prefix}/lib/systemd/system'],
+    [no], [systemdsystemunitdir=],
+    [systemdsystemunitdir=$with_systemdsystemunitdir])
+AC_SUBST([systemdsystemunitdir])
+
 dnl Everything that is missing is collected and named at once, with its packages.
 dnl MISSING(what, Debian package, RHEL package)
 m4_define([MISSING], [missing="$missing
