@@ -14,3 +14,7 @@ libchecker_a_SOURCES += \
 
 # Not among check_PROGRAMS, each of which is run as a test.
 noinst_PROGRAMS = tests/kube-driver
+check_PROGRAMS += tests/unit/pod-node-test
+
+EXTRA_DIST += tests/fetch-kubernetes contrib/kubernetes/kubectl-probe \
+	contrib/kubernetes/cronjob.yaml contrib/kubernetes/daemonset.yaml contrib/kubernetes/rbac.yaml

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What gpu-checker reads. Apply this file first.
+apiVersion: v1
+kind: Namespace
+metadata: {name: gpu-checker}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: gpu-checker, namespace: gpu-checker}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: gpu-checker}
+rules:
+  - {apiGroups: [""], resources: [nodes, pods, services], verbs: [list]}
+  # Whom to mail.
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [get]}
+  # Prometheus, as SCHEME:SERVICE:PORT; keep only yours. A POST counts as "create".
+  - apiGroups: [""]
+    resources: [services/proxy]
+    verbs: [get, create]
+    resourceNames:
+      - http:prometheus:9090
+      - http:prometheus-k8s:9090
+      - http:prometheus-operated:9090
+      - http:prometheus-server:80
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: gpu-checker}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gpu-checker}
+subjects: [{kind: ServiceAccount, name: gpu-checker, namespace: gpu-checker}]
