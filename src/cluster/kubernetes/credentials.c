@@ -82,6 +82,8 @@ static gboolean check_server(Credentials *credentials, GError **error)
     gboolean has_secret = credentials->token || credentials->token_file || credentials->plugin ||
                           credentials->key_pem;
 
+    if (!server)
+        return error_set(error, "%s has no server", credentials->origin);
     if (!strstr(server, "://")) {
         credentials->server = g_strconcat("https://", server, NULL);
         g_free(server);

@@ -187,8 +187,6 @@ static gboolean read_context(Credentials *credentials, const Context *context, G
     credentials->key_pem = decoded(context->user, "client-key-data");
     credentials->token = g_strdup(kube_json_text(context->user, "token"));
     credentials->token_file = token_file ? resolve(token_file, context) : NULL;
-    if (!credentials->server)
-        return error_set(error, "%s has no server", credentials->origin);
     if (credentials->cert_pem && !credentials->key_pem)
         return error_set(error, "%s has a client certificate but no key", credentials->origin);
     /* As in kubectl, a plugin is the last resort. */
