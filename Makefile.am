@@ -54,7 +54,7 @@ nobase_doc_DATA = $(site_files)
 # These go in the tarball whole, less what a build in the source tree or an editor leaves there.
 whole_folders = .ci contrib etc man tests
 readmes = $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/*.md $(srcdir)/src/*.md))
-leftovers = .deps .dirstamp __pycache__ '*~' '*.o' '*-test' '*-test.log' '*.trs'
+leftovers = .deps .dirstamp __pycache__ '*~' '*.o' '*-test' '*-test.log' '*.trs' '*-fuzz' kube-driver
 
 dist-hook: dist-folders
 dist-folders: dist-tests
