@@ -67,12 +67,12 @@ ps_json() {
     wait_until 30 state_is RUNNING
     stray gpu01 0 100 SLURM_JOB_ID="$id"
     # While slurmd does not answer, the job cannot finish.
-    sandbox freeze slurmd gpu01
+    sandbox freeze gpu01
     scancel "$id"
     wait_until 30 state_is COMPLETING
     ps_json gpu01
     expect '.processes[] | [.job, .leftover]' "[\"$id\",false]"
-    sandbox thaw slurmd gpu01
+    sandbox thaw gpu01
     has_ended() { [[ -z $(squeue --noheader) ]]; }
     wait_until 60 has_ended
     ps_json gpu01
