@@ -13,7 +13,8 @@
 /* libslurm's own limits: it exits on more ranges, and complains on stderr about a longer one. */
 enum {
     MAX_RANGE = 65536,
-    MAX_DIGITS = 9
+    MAX_DIGITS = 9,
+    MAX_NAME_BYTES = 255 /* ours: each of a range's names is a copy */
 };
 
 static gboolean read_number(const char **at, guint64 *number)
@@ -62,11 +63,13 @@ static gboolean check_form(const char *text, GError **error)
 
     for (const char *at = text + strspn(text, ", "); *at; at += strspn(at, ", ")) {
         guint64 count = 1;
+        gsize length = 0;
 
         while (*at && !strchr(", ", *at) && count > 0 && count <= HOSTLIST_MAX_NAMES) {
             gsize plain = strspn(at, NAME_CHARACTERS);
 
             at += plain;
+            length += plain + (*at == '[');
             if (*at == '[')
                 count *= count_bracket(&at);
             else if (plain == 0)
@@ -74,6 +77,9 @@ static gboolean check_form(const char *text, GError **error)
         }
         if (count == 0)
             return error_set(error, "\"%s\" is not a host list such as gpu[01-04,07]", shown);
+        if (length > MAX_NAME_BYTES)
+            return error_set(error, "\"%s\" is over the limit of %d bytes in a name", shown,
+                             MAX_NAME_BYTES);
         total += count;
         if (total > HOSTLIST_MAX_NAMES)
             return error_set(error, "\"%s\" is over the limit of %d names, or %d in one range",

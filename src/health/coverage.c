@@ -96,7 +96,9 @@ char *coverage_gap(const Snapshot *snapshot)
                                snapshot->smi[CALL_LIST].words);
     /* A call that was cut short may have been about to hang. */
     for (int i = CALL_NVLINK; i < CALL_COUNT; i++) {
-        if (snapshot->smi[i].name && snapshot->smi[i].end == SECTION_CUT)
+        SectionEnd end = snapshot->smi[i].end;
+
+        if (snapshot->smi[i].name && (end == SECTION_CUT || end == SECTION_BROKEN))
             return gap_in_call(snapshot, i);
     }
     return gap_in_xml(snapshot);

@@ -192,11 +192,7 @@ static void test_endings(void)
         expect_cause(stuck, "nvidia-smi hangs");
         expect_unknown(cut, "cut short");
         broken->failure = g_strdup("ssh: connection lost");
-        if (i < 2)
-            expect_unknown(broken, broken->failure);
-        else
-            fixture_expect(broken,
-                           "ok reading-missing:note reading-missing:note reading-missing:note");
+        expect_unknown(broken, broken->failure);
 
         /* Only a whole list is counted, and its fault stands. */
         cut->criteria->gpus = 8;
