@@ -13,6 +13,11 @@ libchecker_a_SOURCES += \
 	src/cmd/status.c \
 	src/cmd/sweep.c
 
+man_MANS += man/gpu-checker.8
+EXTRA_DIST += man/gpu-checker.8.in
+
+include src/doctor/local.mk
+
 # Slurm passes its HealthCheckProgram no arguments, so the program's name chooses the command.
 all-local: gpu-checker-hook
 CLEANFILES += gpu-checker-hook

@@ -80,6 +80,7 @@ const Setting table_rows[] = {
     SET(logger, max_filesize_megabytes,              NUMBER,  "100", RANGE(0, MANY), OLD),
     SET(logger, backup_count,                        NUMBER,  "1", RANGE(0, MANY), OLD),
     SET_AS(logger, do_print_stdout_stderr, do_print, BOOLEAN, "true", OLD),
+    SET(logger, syslog,                              BOOLEAN, "false"),
 
     SET(misc, do_drain_nodes,  BOOLEAN, "false", OLD),
     SET(misc, check_timeout_s, NUMBER,  "60", RANGE(0, DAY_S), OLD),
@@ -104,7 +105,8 @@ const Setting table_rows[] = {
 
     SET(hook, standalone, BOOLEAN, "false"),
 
-    SET(report, webhook_url, URL, NULL, .flags = SETTING_SECRET),
+    SET(report, metrics_file, PATH, NULL),
+    SET(report, webhook_url,  URL,  NULL, .flags = SETTING_SECRET),
 
     SET(idle, window_s,                   NUMBER,     "21600", RANGE(1, 30 * DAY_S)),
     SET(idle, threshold_percent,          REAL,       "2", RANGE(0, 100)),

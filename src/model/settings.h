@@ -68,6 +68,7 @@ typedef struct {
     int max_filesize_megabytes;
     int backup_count;
     gboolean do_print;
+    gboolean syslog;
 } LoggerSettings;
 
 typedef struct {

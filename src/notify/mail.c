@@ -75,6 +75,8 @@ static gboolean send_by_smtp(const EmailSettings *settings, const Message *messa
         if (refusal->temporary)
             later[count++] = g_strdup(refusal->address);
     }
+    if (!sent && error && count == 0 && refusals->len == g_strv_length((char **)recipients))
+        (*error)->code = CHECKER_ERROR_REFUSED;
     if (!sent)
         g_prefix_error(error, "mail server %s%s: ", server,
                        settings->smtp_server ? ""

@@ -3,7 +3,7 @@
 
 /* A longer cell pushes its own row out, and leaves the others as they are. */
 enum {
-    WIDEST_COLUMN = 60,
+    WIDEST_COLUMN = 100,
     GAP = 2
 };
 

@@ -3,6 +3,7 @@
 
 #include "cluster/slurm.h"
 #include "run/memory.h"
+#include "run/settle.h"
 #include "run/trial.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -156,7 +157,7 @@ static void await_tests(Run *run)
 
 void act_on_cases(Run *run)
 {
-    memory_ask_hooks(run);
+    settle_by_hook_notes(run);
     memory_read_silences(run);
     for (guint i = 0; i < run->cases->len && run->settings->resume.test_command; i++) {
         Case *c = run->cases->pdata[i];

@@ -10,6 +10,7 @@ libchecker_a_SOURCES += \
 	src/run/remind.c src/run/remind.h \
 	src/run/run.c src/run/run.h \
 	src/run/select.c src/run/select.h \
+	src/run/settle.c src/run/settle.h \
 	src/run/site.c src/run/site.h \
 	src/run/sweep.c src/run/sweep.h \
 	src/run/tell.c src/run/tell.h \

@@ -15,13 +15,6 @@ void memory_lose(Run *run, const GError *error);
 /* Fills in the histories, and squares them with what Slurm says. */
 void memory_recall(Run *run);
 
-/*
- * The hook may drain a node, and a person resume it, between two sweeps. Only the hook's notes then
- * say which kernel log lines are settled. This reads them on each node that is about to be drained
- * with such lines, and judges that node again.
- */
-void memory_ask_hooks(Run *run);
-
 /* Marks the silenced cases. A person may add a silence while the nodes are probed. */
 void memory_read_silences(Run *run);
 

@@ -163,6 +163,10 @@ static void deliver(Run *run, Channel channel)
             log_info("sent by %s: %s", channel == CHANNEL_MAIL ? "mail" : "webhook",
                      message->subject);
             store_delivered(run->store, channel, message, deferred, &store_error);
+        } else if (error->code == CHECKER_ERROR_REFUSED && *message->to) {
+            /* An owner's dead address is not the administrator's to mend, as [email] to is. */
+            log_problem("%s; the mail is given up", error->message);
+            store_delivered(run->store, channel, message, NULL, &store_error);
         } else if (!complained) {
             log_problem("%s; the notice is kept, and the next run tries again", error->message);
             complained = TRUE;

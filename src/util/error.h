@@ -9,6 +9,7 @@
 typedef enum {
     CHECKER_ERROR_FAILED,
     CHECKER_ERROR_TIMEOUT, /* no answer: what was asked for may still happen */
+    CHECKER_ERROR_REFUSED, /* asking again will not help */
 } CheckerError;
 
 GQuark checker_error_quark(void);

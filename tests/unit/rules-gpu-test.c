@@ -15,8 +15,12 @@ static void test_healthy_passes_every_rule(void)
     g_autoptr(Evidence) node = fixture_node();
 
     fixture_expect(node, "ok");
-    for (const char *const *code = rules_codes(); *code; code++)
-        g_assert_cmpstr(outcome_of(node, *code) == OUTCOME_PASS ? *code : NULL, ==, *code);
+    for (const char *const *code = rules_codes(); *code; code++) {
+        /* That one needs Slurm's jobs as well. */
+        Outcome wanted = g_str_equal(*code, CODE_LEFTOVER) ? OUTCOME_UNKNOWN : OUTCOME_PASS;
+
+        g_assert_cmpstr(outcome_of(node, *code) == wanted ? *code : NULL, ==, *code);
+    }
 }
 
 static const struct {
