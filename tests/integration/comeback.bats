@@ -86,14 +86,20 @@ load incidents
     [[ -z $(drained_nodes) ]]
 }
 
+boot_time() { scontrol show node "$1" | grep -o 'BootTime=[^ ]*'; }
+has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
+
 @test "DOWN nodes return only after a reboot; edits and pending reboots are left alone" {
     quick_resume
     start_job gpu04 1
     sandbox break all lost
     sweep
     sandbox mend all
+    before=$(boot_time gpu01)
     sandbox reboot gpu01
-    wait_until 30 node_is gpu01 DOWN
+    wait_until 30 has_booted_since gpu01 "$before"
+    # Slurm 22.05 sets a drained node DOWN when it reboots unasked, and 24.11 does not.
+    node_is gpu01 DOWN || scontrol update nodename=gpu01 state=down reason="$(node_reason gpu01)"
     scontrol update nodename=gpu02 state=down reason="$(node_reason gpu02)"
     scontrol update nodename=gpu03 state=drain reason="$(node_reason gpu03) RMA 4711"
     scontrol reboot gpu04

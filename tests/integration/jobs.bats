@@ -138,6 +138,17 @@ jobs_at() {
     [[ $output == *'gave up 1 mail about idle GPUs'* ]]
 }
 
+@test "mail to an owner whom the server refuses for good is given up at once" {
+    start_job gpu01 1
+    config_set idle mail_domain example.org
+    fill_window
+    sandbox smtp --refuse "$(id -un)@example.org"
+    jobs_at 400 3 --notify
+    [[ $stderr == *'the mail is given up'* ]]
+    run -0 sweep_at 410
+    [[ $(mail_count) == 0 ]]
+}
+
 @test "waste is summed by user, and samples go with their jobs" {
     id=$(job_on gpu01 3 0)
     sandbox load gpu01 0 80
