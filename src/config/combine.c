@@ -87,6 +87,19 @@ static gboolean check_prometheus(const Settings *settings, GError **error)
     return TRUE;
 }
 
+static gboolean check_kubernetes(const Settings *settings, GError **error)
+{
+    const KubernetesSettings *cluster = &settings->kubernetes;
+
+    if (cluster->server && (cluster->kubeconfig || cluster->context))
+        return conflict(settings, "kubernetes", "server",
+                        "kubeconfig or context is set too; keep one way to the cluster", error);
+    if (!cluster->server && (cluster->token_file || cluster->ca_file))
+        return conflict(settings, "kubernetes", cluster->token_file ? "token_file" : "ca_file",
+                        "it also needs server", error);
+    return TRUE;
+}
+
 gboolean combine_settings(Settings *settings, GError **error)
 {
     if (!settings->email.from)
@@ -96,5 +109,6 @@ gboolean combine_settings(Settings *settings, GError **error)
                         "this transport needs \"command\", such as: ssh {address} /bin/sh -s",
                         error);
     return settle_port(settings, error) && check_prometheus(settings, error) &&
+           check_kubernetes(settings, error) &&
            (!settings->email.enabled || check_mail(settings, error));
 }

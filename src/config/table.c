@@ -119,6 +119,7 @@ const Setting table_rows[] = {
     SET(idle, exempt_accounts,            LIST,       NULL),
     SET(idle, exempt_qos,                 LIST,       NULL),
     SET(idle, exempt_partitions,          LIST,       NULL),
+    SET(idle, exempt_namespaces,          LIST,       NULL),
 
     SET(prometheus, url,           URL,    NULL, .flags = SETTING_SECRET),
     SET(prometheus, exporter,      CHOICE, "dcgm", .choices = exporter_choices),
@@ -137,6 +138,20 @@ const Setting table_rows[] = {
     METRIC(mig_metric,          METRIC,  NULL),
     METRIC(mig_scale,           REAL,    NULL, RANGE(0, G_MAXINT)),
     METRIC(mig_label,           METRIC,  NULL),
+
+    SET(kubernetes, kubeconfig,           PATH,   NULL),
+    SET(kubernetes, context,              LINE,   NULL),
+    SET(kubernetes, server,               URL,    NULL),
+    SET(kubernetes, token_file,           PATH,   NULL),
+    SET(kubernetes, ca_file,              PATH,   NULL),
+    SET(kubernetes, timeout_s,            NUMBER, "60", RANGE(1, HOUR_S)),
+    SET(kubernetes, page_size,            NUMBER, "250", RANGE(1, 10000)),
+    SET(kubernetes, prometheus_namespace, LINE,   NULL),
+    SET(kubernetes, prometheus_selector,  LINE,   NULL),
+    SET(kubernetes, checkpoint_file,      LINE,
+        "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"),
+    SET(kubernetes, mail_annotation,      LINE,   "gpu-checker/mail"),
+    SET(kubernetes, role_bindings,        WORDS,  NULL),
 
     EXPECT(nodes, nodes,                                HOSTS,    NULL),
     EXPECT(features, features,                          WORDS,    NULL),

@@ -123,6 +123,7 @@ typedef struct {
     char *exempt_accounts;
     char *exempt_qos;
     char *exempt_partitions;
+    char *exempt_namespaces;
 } IdleSettings;
 
 typedef enum {
@@ -158,6 +159,21 @@ typedef struct {
     int timeout_s;
 } PrometheusSettings;
 
+typedef struct {
+    char *kubeconfig;
+    char *context;
+    char *server;
+    char *token_file;
+    char *ca_file;
+    int timeout_s;
+    int page_size;
+    char *prometheus_namespace;
+    char *prometheus_selector;
+    char *checkpoint_file; /* as the nodes spell it */
+    char *mail_annotation;
+    char **role_bindings;
+} KubernetesSettings;
+
 /* An [expect NAME] section. It applies to the nodes that match all that it names. */
 typedef struct {
     char *section; /* as settings_origin() wants it */
@@ -191,6 +207,7 @@ typedef struct {
     ReportSettings report;
     IdleSettings idle;
     PrometheusSettings prometheus;
+    KubernetesSettings kubernetes;
     GHashTable *findings;     /* from a code or "xid.N" to its Severity */
     GPtrArray *expect_groups; /* ExpectGroup, in file order */
     GPtrArray *checks;        /* SiteCheck, in file order */

@@ -1,4 +1,5 @@
 libchecker_a_SOURCES += \
+	src/run/pods.c src/run/pods.h \
 	src/usage/filter.c src/usage/filter.h \
 	src/usage/idle.c src/usage/idle.h \
 	src/usage/owners.c src/usage/owners.h \
