@@ -6,6 +6,7 @@ libchecker_a_SOURCES += \
 	src/util/http.c src/util/http.h \
 	src/util/log.c src/util/log.h \
 	src/util/smtp.c src/util/smtp.h \
+	src/util/system-log.c src/util/system-log.h \
 	src/util/transfer.c src/util/transfer.h
 
 check_PROGRAMS += tests/unit/log-test tests/unit/mail-test

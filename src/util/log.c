@@ -19,12 +19,14 @@
 
 #include "util/child.h"
 #include "util/error.h"
+#include "util/system-log.h"
 #include "util/text.h"
 
 enum {
     MAX_LINE_BYTES = 16384,
     MAX_LINKS = 40,
     NEW_FILE_MODE = 0640,
+    SYSLOG_PATIENCE_US = 3 * G_USEC_PER_SEC, /* for all the lines of a run together */
 };
 
 typedef struct {
@@ -45,6 +47,9 @@ static struct {
     LogFile errors;
     gint64 max_bytes; /* 0: never rotate */
     int backups;
+    gboolean syslog;
+    gboolean syslog_reported;
+    gint64 syslog_patience_us;
 } logs;
 
 static void replace_fd(int *fd, int with)
@@ -185,12 +190,12 @@ static gboolean make_room(const Target *target, int *fd, gsize more, GError **er
     return TRUE;
 }
 
-static void append(const char *path, const char *line, GError **error)
+static void append(const char *path, const char *line, gboolean in_syslog, GError **error)
 {
     g_auto(Target) target = { .stream = -1, .directory = -1 };
     int fd = -1;
 
-    if (!resolve(path, &target, error))
+    if (!resolve(path, &target, error) || (in_syslog && system_log_reads(target.stream)))
         return;
     if (target.stream >= 0) {
         (void)fflush(stdout);
@@ -204,18 +209,50 @@ static void append(const char *path, const char *line, GError **error)
     replace_fd(&fd, -1);
 }
 
-static void write_line(LogFile *file, const char *line)
+static void write_line(LogFile *file, const char *line, gboolean in_syslog)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *shown = NULL;
 
     if (file->path)
-        append(file->path, line, &error);
+        append(file->path, line, in_syslog, &error);
     if (!error || file->reported)
         return;
     file->reported = TRUE;
     shown = text_clean(file->path, PATH_MAX);
     (void)fprintf(stderr, "gpu-checker: log file %s: %s\n", shown, error->message);
+}
+
+static gboolean write_to_syslog(gboolean is_error, const char *text)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!logs.syslog)
+        return FALSE;
+    if (system_log_send(is_error, text, &logs.syslog_patience_us, &error))
+        return TRUE;
+    if (!logs.syslog_reported)
+        (void)fprintf(stderr, "gpu-checker: syslog: %s\n", error->message);
+    logs.syslog_reported = TRUE;
+    return FALSE;
+}
+
+gboolean log_check_file(const char *path, GError **error)
+{
+    g_auto(Target) target = { .stream = -1, .directory = -1 };
+    struct stat status;
+    gboolean exists = FALSE;
+
+    if (!resolve(path, &target, error))
+        return FALSE;
+    if (target.stream >= 0)
+        return TRUE;
+    exists = fstatat(target.directory, target.name, &status, 0) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        return error_set(error, "%s", g_strerror(EISDIR));
+    return faccessat(target.directory, exists ? target.name : ".", exists ? W_OK : W_OK | X_OK,
+                     0) == 0 ||
+           error_set(error, "%s", g_strerror(errno));
 }
 
 void log_open(const LoggerSettings *settings)
@@ -226,9 +263,11 @@ void log_open(const LoggerSettings *settings)
         logs.errors.path = g_strdup(settings->error_filename);
     logs.backups = settings->backup_count;
     logs.max_bytes = logs.backups > 0 ? (gint64)MAX(settings->max_filesize_megabytes, 0) << 20 : 0;
+    logs.syslog = settings->syslog;
+    logs.syslog_patience_us = SYSLOG_PATIENCE_US;
     /* Makes the files, so that trouble with the error file shows before the day it is needed. */
-    write_line(&logs.info, "");
-    write_line(&logs.errors, "");
+    write_line(&logs.info, "", FALSE);
+    write_line(&logs.errors, "", FALSE);
 }
 
 void log_close(void)
@@ -254,11 +293,13 @@ G_GNUC_PRINTF(2, 0) static void emit(Level level, const char *format, va_list ar
     g_autofree char *line =
         g_strdup_printf("%s,%03d %s %s\n", stamp, g_date_time_get_microsecond(now) / 1000,
                         level == LEVEL_INFO ? "INFO" : "ERROR", text);
+    gboolean in_syslog = write_to_syslog(level != LEVEL_INFO, text);
 
-    write_line(&logs.info, line);
+    write_line(&logs.info, line, in_syslog);
     if (level >= LEVEL_FAULT)
-        write_line(&logs.errors, line);
-    if (level == LEVEL_PROBLEM)
+        write_line(&logs.errors, line, in_syslog);
+    /* Under systemd, syslog and standard error end in the same journal. */
+    if (level == LEVEL_PROBLEM && !(in_syslog && system_log_reads(STDERR_FILENO)))
         (void)fprintf(stderr, "gpu-checker: %s\n", text);
 }
 

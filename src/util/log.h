@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The info and error files. Each call writes one cleaned line. Until log_open(), and in a run
- * that writes nothing, only standard error is written to.
+ * The info and error files, and syslog. Each call writes one cleaned line. Until log_open(), and in
+ * a run that writes nothing, only standard error is written to.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 void log_open(const LoggerSettings *settings);
 void log_close(void);
 
-/* To the info file. */
+/* To the info file. Syslog gets the lines of all three. */
 void log_info(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Something wrong with a node: to both files. */
@@ -19,3 +19,6 @@ void log_fault(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Something wrong with the run itself: to both files and to standard error. */
 void log_problem(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Whether lines could be appended to that file, which is neither made nor opened. */
+gboolean log_check_file(const char *path, GError **error);
