@@ -5,4 +5,5 @@ libchecker_a_SOURCES += \
 	src/cluster/prometheus.c src/cluster/prometheus.h \
 	src/cluster/slurm.c src/cluster/slurm.h \
 	src/cluster/slurm-compat.h \
+	src/cluster/slurm-setup.c \
 	src/cluster/slurm-jobs.c

@@ -19,3 +19,9 @@ gboolean cluster_begin(GError **error);
 
 /* Sets the error from the errno of a failed call, and returns NULL. */
 GVariant *cluster_fail(GError **error);
+
+/* libslurm leaves a string that is not set NULL. */
+static inline const char *cluster_text(const char *text)
+{
+    return text ? text : "";
+}

@@ -116,18 +116,13 @@ static guint convert_state(guint32 theirs)
     return state;
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 static GVariant *pack_node(const node_info_t *info)
 {
     return g_variant_new("(^ay^ayui^ay^ay^ayxx)", info->name,
                          info->node_addr ? info->node_addr : info->name,
                          convert_state(info->node_state), gres_count_gpus(info->gres),
-                         or_empty(info->features_act ? info->features_act : info->features),
-                         or_empty(info->partitions), or_empty(info->reason),
+                         cluster_text(info->features_act ? info->features_act : info->features),
+                         cluster_text(info->partitions), cluster_text(info->reason),
                          (gint64)info->reason_time, (gint64)info->boot_time);
 }
 
@@ -169,7 +164,7 @@ static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
     }
     g_variant_builder_init(&names, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     for (guint32 i = 0; i < partitions->record_count; i++)
-        g_variant_builder_add(&names, "^ay", or_empty(partitions->partition_array[i].name));
+        g_variant_builder_add(&names, "^ay", cluster_text(partitions->partition_array[i].name));
     return g_variant_new("(a" NODE_TYPE "aay)", &packed, &names);
 }
 

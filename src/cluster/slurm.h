@@ -40,3 +40,25 @@ typedef struct {
 
 /* Gives the node as it was just before, for the caller to free, and says if the change was made. */
 Node *cluster_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error);
+
+/* What the controller says of its own configuration. A string that is not set is empty. */
+typedef struct {
+    char *version;
+    char *path; /* of its slurm.conf */
+    char *user; /* SlurmUser */
+    char *health_check_program;
+    char *reboot_program;
+    gboolean runs_health_check;
+    gboolean reboots_from_controller;
+    int resume_timeout_s;
+} SlurmSetup;
+
+SlurmSetup *cluster_load_setup(gint64 deadline_ms, GError **error);
+void cluster_setup_free(SlurmSetup *setup);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmSetup, cluster_setup_free)
+
+/* The controller that this machine's slurm.conf names, in words. NULL if that cannot be read. */
+char *cluster_name_controller(gint64 deadline_ms, GError **error);
+
+/* Asks without changing a node. FALSE with no error means that Slurm would refuse. */
+gboolean cluster_may_drain(gint64 deadline_ms, GError **error);

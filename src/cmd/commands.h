@@ -5,6 +5,7 @@
 #include "cmd/cli.h"
 
 extern const Command command_check;
+extern const Command command_doctor;
 extern const Command command_history;
 extern const Command command_hook;
 extern const Command command_init;

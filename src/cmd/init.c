@@ -118,7 +118,9 @@ static int init(Cli *cli)
     if (!write_new_file(path, text, &error))
         return cli_fail(error);
     shown = text_clean(path, G_MAXSIZE);
-    g_print("Wrote %s. It only reports: nothing is drained and no mail is sent.\n", shown);
+    g_print("Wrote %s. It only reports: nothing is drained and no mail is sent.\n"
+            "Test it with \"" PACKAGE_NAME " doctor\"%s.\n",
+            shown, g_str_equal(path, SYSCONFDIR "/gpu-checker.ini") ? "" : ", and -c to name it");
     return STATUS_OK;
 }
 

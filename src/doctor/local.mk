@@ -1,0 +1,11 @@
+libchecker_a_SOURCES += \
+	src/cmd/doctor.c \
+	src/doctor/chart.c src/doctor/chart.h \
+	src/doctor/doctor.c src/doctor/doctor.h \
+	src/doctor/files.c \
+	src/doctor/nodes.c \
+	src/doctor/servers.c \
+	src/doctor/slurm.c \
+	src/doctor/unused.c \
+	src/doctor/visit.h \
+	src/store/soundness.c src/store/soundness.h

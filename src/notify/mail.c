@@ -55,49 +55,51 @@ static gboolean send_by_program(const char *program, const EmailSettings *settin
     return child_run(argv, text, clock_after_s(settings->smtp_timeout_s), NULL, error);
 }
 
+static void blame_server(const EmailSettings *settings, GError **error)
+{
+    g_autofree char *server = smtp_server_name(settings);
+
+    g_prefix_error(error, "mail server %s%s: ", server,
+                   settings->smtp_server ? "" : " (no smtp_server is set, nor a sendmail found)");
+}
+
 static gboolean send_by_smtp(const EmailSettings *settings, const Message *message,
-                             const char *sender, const char *const *recipients, char ***deferred,
+                             const char *sender, const char *const *recipients, GPtrArray *refusals,
                              GError **error)
 {
     g_autofree char *text = mime_compose(message, settings->from, settings->signature, "\r\n");
-    g_autofree char *server = smtp_server_name(settings);
     g_autofree char *qualified = mime_qualify(sender);
-    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
-    gboolean sent = smtp_send(settings, qualified, recipients, text, refusals, error);
-    g_auto(GStrv) later = g_new0(char *, refusals->len + 1);
-    guint count = 0;
+    guint for_good = 0;
 
-    for (guint i = 0; i < refusals->len; i++) {
-        const SmtpRefusal *refusal = refusals->pdata[i];
-
-        log_problem("mail server %s: recipient %s %s: %s", server, refusal->address,
-                    refusal->temporary ? "deferred" : "refused", refusal->reply);
-        if (refusal->temporary)
-            later[count++] = g_strdup(refusal->address);
-    }
-    if (!sent && error && count == 0 && refusals->len == g_strv_length((char **)recipients))
+    if (smtp_send(settings, qualified, recipients, text, refusals, error))
+        return TRUE;
+    for (guint i = 0; i < refusals->len; i++)
+        for_good += !((const SmtpRefusal *)refusals->pdata[i])->temporary;
+    if (error && for_good == g_strv_length((char **)recipients))
         (*error)->code = CHECKER_ERROR_REFUSED;
-    if (!sent)
-        g_prefix_error(error, "mail server %s%s: ", server,
-                       settings->smtp_server ? ""
-                                             : " (no smtp_server is set, nor a sendmail found)");
-    else if (deferred && count > 0)
-        *deferred = g_steal_pointer(&later);
-    return sent;
+    blame_server(settings, error);
+    return FALSE;
 }
 
-gboolean mail_send(const EmailSettings *settings, const Message *message, char ***deferred,
-                   GError **error)
+static char *find_sender(const EmailSettings *settings, GError **error)
 {
-    g_autofree char *sender = settings->from ? address_of_mailbox(settings->from, NULL) : NULL;
-    g_autofree char *program = settings->smtp_server ? NULL : find_sendmail();
+    char *sender = settings->from ? address_of_mailbox(settings->from, NULL) : NULL;
+
+    if (!sender)
+        error_set(error, "the mail has no valid sender; set \"from\" in [email]");
+    return sender;
+}
+
+static gboolean deliver(const EmailSettings *settings, const Message *message, GPtrArray *refusals,
+                        GError **error)
+{
+    g_autofree char *sender = find_sender(settings, error);
+    g_autofree char *program = mail_program(settings);
     g_autoptr(GPtrArray) list = g_ptr_array_new();
     const char *const *recipients = NULL;
 
-    if (deferred)
-        *deferred = NULL;
     if (!sender)
-        return error_set(error, "the mail has no valid sender; set \"from\" in [email]");
+        return FALSE;
     add_recipients(list, message->pending ? message->pending : message->to);
     if (!message->pending)
         add_recipients(list, message->cc);
@@ -107,5 +109,70 @@ gboolean mail_send(const EmailSettings *settings, const Message *message, char *
     recipients = (const char *const *)list->pdata;
     if (program)
         return send_by_program(program, settings, message, sender, recipients, error);
-    return send_by_smtp(settings, message, sender, recipients, deferred, error);
+    return send_by_smtp(settings, message, sender, recipients, refusals, error);
+}
+
+static char *describe_refusal(const SmtpRefusal *refusal)
+{
+    return g_strdup_printf("recipient %s %s: %s", refusal->address,
+                           refusal->temporary ? "deferred" : "refused", refusal->reply);
+}
+
+gboolean mail_send(const EmailSettings *settings, const Message *message, char ***deferred,
+                   GError **error)
+{
+    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
+    g_autofree char *server = smtp_server_name(settings);
+    gboolean sent = deliver(settings, message, refusals, error);
+    g_auto(GStrv) later = g_new0(char *, refusals->len + 1);
+    guint count = 0;
+
+    for (guint i = 0; i < refusals->len; i++) {
+        const SmtpRefusal *refusal = refusals->pdata[i];
+        g_autofree char *words = describe_refusal(refusal);
+
+        log_problem("mail server %s: %s", server, words);
+        if (refusal->temporary)
+            later[count++] = g_strdup(refusal->address);
+    }
+    if (deferred)
+        *deferred = sent && count > 0 ? g_steal_pointer(&later) : NULL;
+    return sent;
+}
+
+gboolean mail_send_to_all(const EmailSettings *settings, const Message *message, GError **error)
+{
+    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    if (!deliver(settings, message, refusals, error))
+        return FALSE;
+    if (refusals->len == 0)
+        return TRUE;
+    for (guint i = 0; i < refusals->len; i++) {
+        g_autofree char *words = describe_refusal(refusals->pdata[i]);
+
+        g_string_append_printf(text, "%s%s", i ? "; " : "", words);
+    }
+    error_set(error, "%s", text->str);
+    blame_server(settings, error);
+    return FALSE;
+}
+
+char *mail_program(const EmailSettings *settings)
+{
+    return settings->smtp_server ? NULL : find_sendmail();
+}
+
+gboolean mail_check_server(const EmailSettings *settings, GError **error)
+{
+    g_autofree char *sender = find_sender(settings, error);
+    g_autofree char *qualified = sender ? mime_qualify(sender) : NULL;
+
+    if (!sender)
+        return FALSE;
+    if (smtp_check(settings, qualified, error))
+        return TRUE;
+    blame_server(settings, error);
+    return FALSE;
 }

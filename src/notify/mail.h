@@ -13,3 +13,12 @@
  */
 gboolean mail_send(const EmailSettings *settings, const Message *message, char ***deferred,
                    GError **error);
+
+/* The same, but it logs nothing, and any recipient that does not get the message is an error. */
+gboolean mail_send_to_all(const EmailSettings *settings, const Message *message, GError **error);
+
+/* The sendmail that mail goes to, for the caller to free; NULL if it goes by SMTP. */
+char *mail_program(const EmailSettings *settings);
+
+/* Goes as far with the SMTP server as it can without a recipient, and so sends nothing. */
+gboolean mail_check_server(const EmailSettings *settings, GError **error);

@@ -25,7 +25,7 @@ typedef struct {
     const EmailSettings *settings;
     const char *sender;
     const char *const *recipients;
-    const char *text;
+    const char *text; /* NULL to stop after the sender */
     gint64 deadline_ms;
 } Call;
 
@@ -179,6 +179,26 @@ static void set_envelope(Transfer *transfer, const Call *call, Dialogue *dialogu
     curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(curl, CURLOPT_READFUNCTION, supply);
     curl_easy_setopt(curl, CURLOPT_READDATA, dialogue);
+}
+
+/* A server that wants a login says so only to MAIL FROM. QUIT then drops what that began. */
+static void set_sender_alone(CURL *curl, const char *sender)
+{
+    g_autofree char *command = g_strdup_printf("MAIL FROM:<%s>", sender);
+    g_autofree char *escaped = g_uri_escape_string(command, NULL, FALSE);
+
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, escaped);
+    curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+}
+
+static void set_dialogue(Transfer *transfer, const Call *call, Dialogue *dialogue)
+{
+    CURL *curl = transfer->curl;
+
+    if (call->text)
+        set_envelope(transfer, call, dialogue);
+    else
+        set_sender_alone(curl, call->sender);
     curl_easy_setopt(curl, CURLOPT_VERBOSE, 1L);
     curl_easy_setopt(curl, CURLOPT_DEBUGFUNCTION, listen_in);
     curl_easy_setopt(curl, CURLOPT_DEBUGDATA, dialogue);
@@ -221,7 +241,7 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
     dialogue->stopped_at_recipient = FALSE;
     if (!transfer || !set_security(transfer->curl, settings, error))
         return FALSE;
-    set_envelope(transfer, call, dialogue);
+    set_dialogue(transfer, call, dialogue);
     result = curl_easy_perform(transfer->curl);
     /* QUIT is still sent, but a server that ignores it cannot turn a success into a timeout. */
     if (curl_easy_getinfo(transfer->curl, CURLINFO_ACTIVESOCKET, &fd) == CURLE_OK &&
@@ -284,6 +304,13 @@ gboolean smtp_send(const EmailSettings *settings, const char *sender, const char
     if (code >= 0)
         g_set_error_literal(error, CHECKER_ERROR, code, message);
     return code < 0;
+}
+
+gboolean smtp_check(const EmailSettings *settings, const char *sender, GError **error)
+{
+    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
+
+    return smtp_send(settings, sender, (const char *const[]){ NULL }, NULL, refusals, error);
 }
 
 void smtp_refusal_free(gpointer refusal)

@@ -18,6 +18,9 @@ typedef struct {
 gboolean smtp_send(const EmailSettings *settings, const char *sender, const char *const *recipients,
                    const char *text, GPtrArray *refusals, GError **error);
 
+/* Connects, starts TLS, logs in and names the sender, as smtp_send() would, and then leaves. */
+gboolean smtp_check(const EmailSettings *settings, const char *sender, GError **error);
+
 void smtp_refusal_free(gpointer refusal);
 
 /* As in mail.example.org:25. The caller frees it. */

@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which nodes a sweep would take, and a probe of a few. The site's own checks are not run. */
+#include "doctor/visit.h"
+
+#include <string.h>
+
+#include "cluster/hostlist.h"
+#include "health/coverage.h"
+#include "run/examine.h"
+#include "run/select.h"
+#include "util/text.h"
+
+enum {
+    FEW_NODES = 5,
+    LOOK_TIMEOUT_S = 10,
+};
+
+#define LOOK_HOOK SECTION_CHECK_PREFIX "hook"
+#define LOOK_REBOOT SECTION_CHECK_PREFIX "reboot"
+
+static const Advice probe_advice[] = {
+    { "host key changed", "if that is expected, remove the line; the next sweep learns the key" },
+    { "host key", "put the node's true key in [ssh] known_hosts; ssh-keyscan prints it" },
+    { "no key to log in", "set [ssh] keyfilename, since a timer has no agent" },
+    { "authentication failed", "add the public half of [ssh] keyfilename to the authorized_keys of "
+                               "[ssh] user on the node" },
+    { "ssh: login", "let [ssh] user log in to the node with a key alone, and give it a shell" },
+    { "ssh: ", "see that sshd runs there on [ssh] port, and that this machine reaches the node's "
+               "NodeAddr; or put the node in exclude_nodes" },
+    { "pam_slurm_adopt", "let [ssh] user in before pam_slurm_adopt does, as with pam_access" },
+    { "not found on the node", "install the driver there, or give its path in [probe] nvidia_smi" },
+    { "nvidia-smi", "see that nvidia-smi works on the node for the user who logs in" },
+    { "", "see that [probe] command runs \"/bin/sh -s\" on the node, and asks no questions" },
+};
+
+void visit_selection(Visit *visit)
+{
+    g_autoptr(GError) error = NULL;
+    Run *run = visit->run;
+    guint with_gpus = 0;
+
+    if (!run->cluster)
+        return;
+    for (guint i = 0; i < run->cluster->len; i++)
+        with_gpus += ((const Node *)run->cluster->pdata[i])->gpus > 0;
+    if (select_configured(run, &error)) {
+        chart_add(visit->chart, GRADE_OK, "the settings select %u of the %u with GPUs",
+                  (guint)run->policy.nodes_in_scope,
+                  MAX(with_gpus, (guint)run->policy.nodes_in_scope));
+    } else if (with_gpus > 0) {
+        chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
+        chart_fix(visit->chart,
+                  "correct [nodes] in %s; \"sinfo -o '%%P %%N %%G %%T'\" shows what "
+                  "there is",
+                  visit->settings->path);
+    } else {
+        chart_add(visit->chart, GRADE_FAILED, "no node in slurm.conf has GPUs in its GRES");
+        chart_fix(visit->chart, "give each GPU node its count there, as in Gres=gpu:4");
+    }
+}
+
+/* The named cases, or a few from end to end of the cluster, where its kinds of node differ. */
+static GPtrArray *choose(const Visit *visit)
+{
+    const GPtrArray *cases = visit->run->cases;
+    GPtrArray *able = g_ptr_array_new();
+
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
+
+        if (!c->skipped && (visit->named || !(c->node->state & NODE_NOT_RESPONDING)))
+            g_ptr_array_add(able, c);
+    }
+    if (visit->named || able->len <= FEW_NODES)
+        return able;
+    for (guint i = 0; i < FEW_NODES; i++)
+        able->pdata[i] = able->pdata[i * (able->len - 1) / (FEW_NODES - 1)];
+    g_ptr_array_set_size(able, FEW_NODES);
+    return able;
+}
+
+static void look_free(gpointer look)
+{
+    g_free(((SiteCheck *)look)->command);
+    g_free(((SiteCheck *)look)->code);
+    g_free(look);
+}
+
+/* slurmd runs the program as root, so no other login can tell that it is not executable. */
+static void look_for(GPtrArray *looks, const char *code, const char *program)
+{
+    g_autofree char *path = g_strndup(program, strcspn(program, " "));
+    g_autofree char *quoted = g_shell_quote(path);
+    SiteCheck *look = NULL;
+
+    if (!g_path_is_absolute(path))
+        return;
+    look = g_new0(SiteCheck, 1);
+    look->code = g_strdup(code);
+    look->command =
+        g_strdup_printf("test -f %s && { test -x %s || test \"$(id -u)\" != 0; }", quoted, quoted);
+    look->timeout_s = LOOK_TIMEOUT_S;
+    g_ptr_array_add(looks, look);
+}
+
+static GPtrArray *plan_looks(const Visit *visit)
+{
+    GPtrArray *looks = g_ptr_array_new_with_free_func(look_free);
+
+    if (visit->has_hook)
+        look_for(looks, LOOK_HOOK, visit->slurm->health_check_program);
+    if (visit->slurm && visit->settings->resume.reboot && !visit->slurm->reboots_from_controller)
+        look_for(looks, LOOK_REBOOT, visit->slurm->reboot_program);
+    return looks;
+}
+
+/* Under the topic that the code ends in. */
+static void report_lack(const Visit *visit, const GPtrArray *cases, const char *code,
+                        const char *setting, const char *program)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autofree char *list = NULL;
+
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+
+        for (guint j = 0; j < c->snapshot->checks->len; j++) {
+            const Call *call = &g_array_index(c->snapshot->checks, Call, j);
+
+            if (g_str_equal(call->name, code) && call_is_done(call) && call->status != 0)
+                g_ptr_array_add(names, c->node->name);
+        }
+    }
+    if (names->len == 0)
+        return;
+    list = hostlist_fold(names);
+    visit->chart->topic = code + strlen(SECTION_CHECK_PREFIX);
+    chart_add(visit->chart, GRADE_FAILED, "%s: %s=%s never runs: it is missing or not executable",
+              list, setting, program);
+    chart_fix(visit->chart, "install it on every GPU node, or correct %s in %s", setting,
+              visit->slurm->path);
+}
+
+static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer data)
+{
+    g_autoptr(Evidence) evidence = taken;
+    const Run *run = data;
+
+    criteria_free(evidence->criteria);
+    evidence->criteria = site_criteria(run->site, request->node);
+    for (guint i = 0; i < request->checks->len; i++)
+        criteria_set_severity(evidence->criteria, ((SiteCheck *)request->checks->pdata[i])->code,
+                              SEVERITY_IGNORE);
+    examine_judge(request->context, evidence);
+}
+
+static void report_passed(Chart *chart, const GPtrArray *names, const char *what)
+{
+    g_autofree char *list = names->len > 0 ? hostlist_fold(names) : NULL;
+
+    if (list)
+        chart_add(chart, GRADE_OK, "%s: %s", list, what);
+}
+
+/* A broken GPU is no flaw in the set-up: it is what the set-up is for. */
+static void report_probes(Chart *chart, const GPtrArray *cases)
+{
+    g_autoptr(GPtrArray) passed = g_ptr_array_new();
+
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+        const Finding *fault = verdict_first(c->verdict, SEVERITY_FAULT);
+        g_autofree char *gap = coverage_gap(c->snapshot);
+
+        if (!gap) {
+            g_ptr_array_add(passed, c->node->name);
+        } else if (fault && c->snapshot->smi[CALL_LIST].end != SECTION_ABSENT) {
+            chart_add(chart, GRADE_WARNING, "%s was reached, and looks faulty: %s", c->node->name,
+                      fault->cause);
+            chart_fix(chart, "see \"" PACKAGE_NAME " check -v %s\"", c->node->name);
+        } else {
+            chart_add(chart, GRADE_FAILED, "%s: %s", c->node->name, gap);
+            chart_advise(chart, probe_advice);
+        }
+    }
+    report_passed(chart, passed, "logged in, and read the GPUs");
+}
+
+static void report_kernel_logs(const Visit *visit, const GPtrArray *cases)
+{
+    g_autoptr(GPtrArray) passed = g_ptr_array_new();
+    gboolean is_accepted =
+        settings_origin(visit->settings, "findings", "reading-missing") &&
+        GPOINTER_TO_INT(g_hash_table_lookup(visit->settings->findings, "reading-missing")) ==
+            SEVERITY_IGNORE;
+    Chart *chart = visit->chart;
+
+    chart->topic = "kernel-log";
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+        const Call *call = &c->snapshot->kernel;
+        g_autofree char *why = coverage_describe("dmesg", call);
+
+        if (call_is_done(call) && call->status == 0) {
+            g_ptr_array_add(passed, c->node->name);
+        } else if (call->name) {
+            chart_add(chart, is_accepted ? GRADE_WARNING : GRADE_FAILED,
+                      "%s: Xids go unseen, since %s", c->node->name, why);
+            chart_fix(
+                chart, "%s",
+                call->end == SECTION_ABSENT
+                    ? "install dmesg, which is part of util-linux, on the node"
+                    : "log in as root, or set the sysctl kernel.dmesg_restrict=0 on the node");
+        }
+    }
+    report_passed(chart, passed, "dmesg can be read");
+}
+
+static void probe(const Visit *visit, Prober *prober, const GPtrArray *cases)
+{
+    g_autoptr(GPtrArray) looks = plan_looks(visit);
+
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
+
+        prober_add(prober,
+                   &(ProbeRequest){
+                       .node = c->node, .parts = PROBE_HEALTH, .checks = looks, .context = c });
+    }
+    prober_run(prober, take_evidence, visit->run);
+    report_probes(visit->chart, cases);
+    report_kernel_logs(visit, cases);
+    if (!visit->slurm)
+        return;
+    report_lack(visit, cases, LOOK_HOOK, "HealthCheckProgram", visit->slurm->health_check_program);
+    report_lack(visit, cases, LOOK_REBOOT, "RebootProgram", visit->slurm->reboot_program);
+}
+
+void visit_nodes(Visit *visit)
+{
+    Run *run = visit->run;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Prober) prober = prober_new(run->settings, run->transport, NEW_KEYS_FORGET, &error);
+    g_autoptr(GPtrArray) cases = NULL;
+
+    if (!prober) {
+        chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
+        chart_fix(visit->chart, "name a file that %s can read; a key must have no passphrase",
+                  g_get_user_name());
+        return;
+    }
+    if (visit->named && run->cluster) {
+        g_ptr_array_set_size(run->cases, 0);
+        if (!select_named(run, visit->named, -1, &error)) {
+            chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
+            chart_fix(visit->chart, "name nodes that sinfo lists, or none");
+            return;
+        }
+    }
+    cases = choose(visit);
+    if (cases->len > 0)
+        probe(visit, prober, cases);
+    else
+        chart_add(visit->chart, GRADE_SKIPPED, "%s",
+                  run->cluster ? "no selected node is in service; name one to probe it all the same"
+                               : "without Slurm there is no node to probe");
+}

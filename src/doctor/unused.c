@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Settings that the file states, and that have no effect. */
+#include "doctor/visit.h"
+
+#include "config/table.h"
+#include "notify/mail.h"
+#include "util/text.h"
+
+typedef struct {
+    gboolean applies;
+    const char *section;
+    const char *keys; /* separated by spaces; after a !, all of the section's but those */
+    const char *why;
+    const char *cure; /* what gives them an effect, or NULL */
+} Idleness;
+
+static void report(const Visit *visit, const Idleness *rule)
+{
+    g_autofree const char **keys = table_keys(rule->section);
+    g_auto(GStrv) listed = text_split(rule->keys, "! ");
+    g_autoptr(GString) stated = g_string_new(NULL);
+    const char *first = NULL;
+    guint count = 0;
+
+    for (const char **key = keys; *key; key++) {
+        const char *origin = settings_origin(visit->settings, rule->section, *key);
+
+        if (!origin || g_strv_contains((const char **)listed, *key) == (*rule->keys == '!'))
+            continue;
+        g_string_append_printf(stated, "%s%s", count++ ? ", " : "", *key);
+        first = first ? first : origin;
+    }
+    if (count == 0)
+        return;
+    chart_add(visit->chart, GRADE_WARNING, "%s: [%s] %s %s no effect, since %s", first,
+              rule->section, stated->str, count > 1 ? "have" : "has", rule->why);
+    chart_fix(visit->chart, "remove %s%s%s", count > 1 ? "them" : "it", rule->cure ? ", or " : "",
+              rule->cure ? rule->cure : "");
+}
+
+static void report_keys(const Visit *visit)
+{
+    const Settings *s = visit->settings;
+    g_autofree char *sendmail = mail_program(&s->email);
+    gboolean by_ssh = s->probe.transport == TRANSPORT_SSH;
+    const Idleness rules[] = {
+        { TRUE, "misc", "post_check_wait_time_s", "[ssh] fanout limits the load", NULL },
+        { !by_ssh, "ssh", "!fanout connect_timeout_s", "[probe] command reaches the nodes",
+          "set [probe] transport = ssh" },
+        { by_ssh, "probe", "command", "the transport is ssh", "set transport = command" },
+        { by_ssh && s->ssh.host_key_checking == HOST_KEYS_OFF, "ssh", "known_hosts",
+          "any host key is taken", "change host_key_checking" },
+        { !s->email.enabled, "email", "!enabled smtp_timeout_s", "mail is off",
+          "set enabled = true" },
+        { !s->email.enabled, "idle", "repeat_s mail_domain address_map template cc", "mail is off",
+          "set [email] enabled = true" },
+        { s->email.enabled && sendmail, "email",
+          "smtp_port smtp_user smtp_password smtp_password_file smtp_is_ssl smtp_ca_file",
+          "mail goes to this machine's sendmail", "set smtp_server" },
+        { !s->logger.info_filename && !s->logger.error_filename, "logger",
+          "max_filesize_megabytes backup_count", "there is no log file", "set info_filename" },
+        { !s->misc.do_drain_nodes && (s->resume.enabled || s->resume.reboot), "resume",
+          "enabled reboot", "a sweep only reports", "set [misc] do_drain_nodes = true" },
+        { !s->resume.enabled, "resume",
+          "after_passes after_s max_per_week test_command test_timeout_s",
+          "no node returns by itself", "set enabled = true" },
+        { s->resume.enabled && !s->resume.test_command, "resume", "test_timeout_s",
+          "there is no test", "set test_command" },
+        { !s->resume.reboot, "resume", "max_rebooting", "no node is rebooted",
+          "set reboot = true" },
+        { !s->prometheus.url, "prometheus", "!url", "no server is named", "set url" },
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
+        if (rules[i].applies)
+            report(visit, &rules[i]);
+    }
+}
+
+/* Asks a Site that has nothing but this section, so that the match is the sweep's own. */
+static gboolean matches_any(const Visit *visit, SiteCheck *section)
+{
+    g_autoptr(GPtrArray) only = g_ptr_array_new();
+    const GPtrArray *nodes = visit->run->cluster;
+    Settings settings = *visit->settings;
+    gboolean any = FALSE;
+    Site *site = NULL;
+
+    g_ptr_array_add(only, section);
+    settings.checks = only;
+    site = site_new(&settings, NULL);
+    for (guint i = 0; i < nodes->len && !any; i++) {
+        g_autoptr(GPtrArray) checks = site_checks(site, nodes->pdata[i]);
+
+        any = checks->len > 0;
+    }
+    site_free(site);
+    return any;
+}
+
+static void report_section(const Visit *visit, SiteCheck *section)
+{
+    if (matches_any(visit, section))
+        return;
+    chart_add(visit->chart, GRADE_WARNING, "%s: [%s] has no effect, since it matches no node",
+              visit->settings->path, section->section);
+    chart_fix(visit->chart,
+              "remove it, or correct its nodes and features by \"sinfo -o '%%N %%f'\"");
+}
+
+void visit_unused(Visit *visit)
+{
+    const Settings *settings = visit->settings;
+
+    report_keys(visit);
+    for (guint i = 0; visit->run->cluster && i < settings->expect_groups->len; i++) {
+        const ExpectGroup *group = settings->expect_groups->pdata[i];
+
+        report_section(visit, &(SiteCheck){ .section = group->section,
+                                            .nodes = group->nodes,
+                                            .features = group->features });
+    }
+    for (guint i = 0; visit->run->cluster && i < settings->checks->len; i++)
+        report_section(visit, settings->checks->pdata[i]);
+    if (chart_is_silent(visit->chart))
+        chart_add(visit->chart, GRADE_OK, "each has an effect");
+}
