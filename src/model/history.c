@@ -27,6 +27,11 @@ void incident_free(Incident *incident)
     g_free(incident);
 }
 
+gboolean incident_is_followed(const Incident *incident)
+{
+    return !incident->standing || !g_str_has_prefix(incident->standing, STANDING_UNSELECTED);
+}
+
 static void gpu_id_free(gpointer id)
 {
     gpu_id_clear(id);
@@ -94,4 +99,45 @@ void offender_free(Offender *offender)
     g_free(offender->node);
     gpu_id_clear(&offender->gpu);
     g_free(offender);
+}
+
+static void tile_free(gpointer data)
+{
+    Tile *tile = data;
+
+    g_free(tile->node);
+    g_free(tile->marks);
+    g_free(tile->detail);
+    g_free(tile->action);
+    g_free(tile);
+}
+
+static void idle_job_free(gpointer data)
+{
+    IdleJob *job = data;
+
+    g_free(job->id);
+    g_free(job->user);
+    g_free(job->nodes);
+    g_free(job);
+}
+
+Picture *picture_new(void)
+{
+    Picture *picture = g_new0(Picture, 1);
+
+    picture->tiles = g_ptr_array_new_with_free_func(tile_free);
+    picture->idle_jobs = g_ptr_array_new_with_free_func(idle_job_free);
+    picture->jobs = -1;
+    return picture;
+}
+
+void picture_free(Picture *picture)
+{
+    if (!picture)
+        return;
+    g_ptr_array_unref(picture->tiles);
+    g_ptr_array_unref(picture->idle_jobs);
+    g_free(picture->failure);
+    g_free(picture);
 }

@@ -4,6 +4,7 @@
 
 #include "model/criteria.h"
 #include "model/event.h"
+#include "model/verdict.h"
 
 /* Something to do to a node. The store keeps these numbers. */
 typedef enum {
@@ -15,6 +16,9 @@ typedef enum {
     ACT_TEST = 5,
 } Act;
 
+/* How an incident's standing begins while the sweep passes its node by. */
+#define STANDING_UNSELECTED "not followed: the settings no longer select the node"
+
 /* One spell of trouble on a node, from its first confirmed fault to its return. */
 typedef struct {
     gint64 id; /* 0 until it is stored */
@@ -25,8 +29,9 @@ typedef struct {
     gint64 opened;
     gint64 drained; /* 0 if it never bore our drain */
     gint64 closed;
-    char *reason;   /* our drain's, while the node bears it */
-    char *standing; /* what the last sweep did or waited for, in words */
+    char *reason;       /* our drain's, while the node bears it */
+    gint64 reason_time; /* Slurm's for that reason, by its own clock; 0 if not yet known */
+    char *standing;     /* what the last sweep did or waited for, in words */
 
     guint told; /* 1 << EventKind, for each kind that people have heard */
     gint64 held_told;
@@ -87,10 +92,51 @@ typedef struct {
     double gpu_hours_lost;
 } Offender;
 
+/* The store keeps these letters. */
+typedef enum {
+    MARK_OK = 'o',
+    MARK_WARNING = 'w',
+    MARK_FAULTY = 'f',
+    MARK_MISSING = 'm',
+    MARK_UNKNOWN = 'u',
+    MARK_SKIPPED = 's',
+} Mark;
+
+/* How a node fared in the latest sweep. */
+typedef struct {
+    char *node;
+    gint64 checked;
+    Result result;
+    char *marks; /* a Mark for each GPU, in the order of their addresses */
+    char *detail;
+    char *action;
+} Tile;
+
+typedef struct {
+    char *id;
+    char *user;
+    char *nodes; /* a host list */
+    gint64 started;
+    int gpus_held;
+    int gpus_idle;
+} IdleJob;
+
+/* The cluster as the latest complete sweep left it. */
+typedef struct {
+    GPtrArray *tiles;     /* Tile */
+    GPtrArray *idle_jobs; /* IdleJob */
+    int jobs;             /* that hold GPUs; -1 if they were not looked at */
+    int jobs_unknown;     /* of those, neither busy nor idle */
+    gint64 tried;         /* when the latest sweep ended, complete or not; 0 if there was none */
+    char *failure;        /* why that one was not complete; else NULL */
+} Picture;
+
 /* Takes the finding. */
 Incident *incident_new(const char *node, Finding *finding, gint64 now);
 void incident_free(Incident *incident);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Incident, incident_free)
+
+gboolean incident_is_followed(const Incident *incident);
 
 History *history_new(const char *node);
 void history_free(History *history);
@@ -105,3 +151,8 @@ void history_add_gpu(History *history, const GpuId *gpu);
 void silence_free(Silence *silence);
 void placement_free(Placement *placement);
 void offender_free(Offender *offender);
+
+/* With nothing in it. */
+Picture *picture_new(void);
+void picture_free(Picture *picture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picture, picture_free)

@@ -196,6 +196,26 @@ static void follow_change(const Policy *policy, Case *c, const char *ours, Act i
     }
 }
 
+/*
+ * Only the reason's time shows it. Slurm also moves that around a reboot, but then the node has a
+ * reboot flag, or words after our reason.
+ */
+gboolean incident_is_superseded(const Incident *incident, const Node *node)
+{
+    return incident->reason_time && node->reason_time &&
+           node->reason_time != incident->reason_time && node->state & NODE_DRAIN &&
+           !(node->state & NODE_REBOOTING) && g_strcmp0(node->reason, incident->reason) == 0;
+}
+
+void policy_note_drain(Case *c, const Node *node)
+{
+    Incident *incident = c->history->incident;
+    g_autofree char *ours = reason_ours(node);
+
+    if (incident && ours && g_strcmp0(ours, incident->reason) == 0)
+        incident->reason_time = node->reason_time;
+}
+
 void policy_reconcile(const Policy *policy, Case *c)
 {
     g_autofree char *ours = reason_ours(c->node);
@@ -210,9 +230,12 @@ void policy_reconcile(const Policy *policy, Case *c)
     if (intent == ACT_REBOOT &&
         (c->node->state & NODE_REBOOTING || c->node->boot_time > incident->intended))
         comeback_rebooted(policy, c);
-    if (incident && incident->drained && (!ours || g_strcmp0(ours, incident->reason) != 0))
+    if (incident && incident->drained &&
+        (!ours || g_strcmp0(ours, incident->reason) != 0 ||
+         incident_is_superseded(incident, c->node)))
         follow_change(policy, c, ours, intent);
     incident = c->history->incident;
     if (ours && !(incident && incident->reason))
         adopt(policy, c, ours);
+    policy_note_drain(c, c->node);
 }

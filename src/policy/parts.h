@@ -22,6 +22,9 @@ void incident_observe(const Policy *policy, Case *c);
 
 void incident_close(const Policy *policy, Case *c);
 
+/* Whether the node has left the incident's drain, and been drained again in the same words. */
+gboolean incident_is_superseded(const Incident *incident, const Node *node);
+
 /* Starts the count of passes again. */
 void incident_setback(Incident *incident);
 

@@ -44,6 +44,10 @@ gboolean policy_allows(const Case *c, const Node *node);
 /* Records the act. `node` is as it was just before, and `made` what policy_allows() said. */
 void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made);
 
+/* Takes Slurm's time for our drain from the node as it is just after, to know it from a later one.
+ */
+void policy_note_drain(Case *c, const Node *node);
+
 /* Records that the act failed. If it may yet take effect, the intent stays for the next run. */
 void policy_failed(const Policy *policy, Case *c, const char *cause, gboolean may_take_effect);
 

@@ -3,8 +3,10 @@ libchecker_a_SOURCES += \
 	src/report/gauge.c src/report/gauge.h \
 	src/report/idle-mail.c src/report/idle-mail.h \
 	src/report/json.c src/report/json.h \
+	src/report/metrics.c src/report/metrics.h \
 	src/report/notice.c src/report/notice.h \
 	src/report/past.c src/report/past.h \
+	src/report/picture.c src/report/picture.h \
 	src/report/processes.c src/report/processes.h \
 	src/report/results.c src/report/results.h \
 	src/report/status.c src/report/status.h \

@@ -13,7 +13,8 @@
 /* A test that ends this soon counts in the same sweep, and a longer one in a later sweep. */
 enum {
     QUICK_TEST_S = 5,
-    TEST_POLL_US = 50000
+    TEST_POLL_US = 50000,
+    READ_BACK_S = 2
 };
 
 gboolean act_needs_cluster(const Run *run)
@@ -89,6 +90,15 @@ static void report_failure(Run *run, Case *c, const GError *error)
     run->failed = TRUE;
 }
 
+/* If Slurm is slow to say, the next sweep learns it. */
+static void read_drain_back(const Run *run, Case *c)
+{
+    g_autoptr(Node) after = cluster_load_node(c->node->name, run_deadline(run, READ_BACK_S), NULL);
+
+    if (after)
+        policy_note_drain(c, after);
+}
+
 static void change_node(Run *run, Case *c, GHashTable *index)
 {
     g_autoptr(GError) error = NULL;
@@ -105,6 +115,8 @@ static void change_node(Run *run, Case *c, GHashTable *index)
     if (made)
         mirror(c->node, c, c->decision.act);
     policy_acted(&run->policy, c, before, made);
+    if (c->decision.action == ACTION_DRAINED && run->store)
+        read_drain_back(run, c);
 }
 
 static void change_nodes(Run *run)

@@ -9,6 +9,7 @@
 #include "run/examine.h"
 #include "run/hook-notes.h"
 #include "run/memory.h"
+#include "run/publish.h"
 #include "run/select.h"
 #include "run/tell.h"
 #include "util/clock.h"
@@ -175,6 +176,7 @@ static gboolean take_lock(Run *run, const char *name)
 
 gboolean hook_run(Run *run, const char *name)
 {
+    Ending ending = { .started_ms = clock_ms(), .node = name };
     g_autoptr(GError) error = NULL;
     Node *node = NULL;
 
@@ -189,6 +191,8 @@ gboolean hook_run(Run *run, const char *name)
         c->skipped = select_why_hook_skips(run, node);
         g_ptr_array_add(run->cases, c);
         handle(run, c);
+        ending.taken = clock_now();
+        ending.node = c->node->name;
     } else {
         run->slurm_silent = TRUE;
         run_fail(run, error);
@@ -198,6 +202,10 @@ gboolean hook_run(Run *run, const char *name)
             memory_open(run);
         tell_people(run);
         memory_prune(run);
+        if (node)
+            examine_reached_any(run, &error);
+        ending.failure = error;
+        publish_run(run, &ending);
     }
     return node != NULL;
 }

@@ -7,6 +7,7 @@ libchecker_a_SOURCES += \
 	src/run/hook-notes.c src/run/hook-notes.h \
 	src/run/memory.c src/run/memory.h \
 	src/run/metered.c src/run/metered.h \
+	src/run/publish.c src/run/publish.h \
 	src/run/remind.c src/run/remind.h \
 	src/run/run.c src/run/run.h \
 	src/run/select.c src/run/select.h \

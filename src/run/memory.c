@@ -104,7 +104,7 @@ void memory_save(Run *run)
         const Case *c = run->cases->pdata[i];
         Incident *incident = c->history->incident;
 
-        if (incident && c->decision.action != ACTION_NONE) {
+        if (incident && (c->decision.action != ACTION_NONE || !incident_is_followed(incident))) {
             g_free(incident->standing);
             incident->standing = results_action(c);
         }
@@ -112,27 +112,52 @@ void memory_save(Run *run)
     memory_save_facts(run);
 }
 
-void memory_forget_removed(Run *run)
+/* A case for each node that has an open incident, and no case in this run. */
+static GPtrArray *load_passed_by(const Run *run, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GHashTable) index = NULL;
-    g_autoptr(GPtrArray) open = NULL;
-    g_autoptr(GPtrArray) gone = case_array_new();
+    g_autoptr(GHashTable) selected = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) open = store_open_incidents(run->store, error);
+    g_autoptr(GPtrArray) cases = case_array_new();
 
-    if (!run->store || run->read_only)
-        return;
-    index = run_index_cluster(run);
-    open = store_open_incidents(run->store, &error);
+    for (guint i = 0; i < run->cases->len; i++)
+        g_hash_table_add(selected, ((const Case *)run->cases->pdata[i])->node->name);
     for (guint i = 0; open && i < open->len; i++) {
         const char *name = ((const Incident *)open->pdata[i])->node;
 
-        if (!run_index_find(index, name))
-            g_ptr_array_add(gone, case_new(node_new(name)));
+        if (!g_hash_table_contains(selected, name))
+            g_ptr_array_add(cases, case_new(node_new(name)));
     }
-    if (gone->len > 0 && store_load_cases(run->store, gone, run->policy.now, &error)) {
-        for (guint i = 0; i < gone->len; i++)
-            policy_forget(&run->policy, gone->pdata[i]);
-        store_save_cases(run->store, gone, run->policy.now, &error);
+    if (!open || !store_load_cases(run->store, cases, run->policy.now, error))
+        return NULL;
+    return g_steal_pointer(&cases);
+}
+
+static void mark_unselected(Incident *incident, const Node *node)
+{
+    g_autofree char *state = node_state_text(node->state);
+
+    g_free(incident->standing);
+    incident->standing = g_strdup_printf(STANDING_UNSELECTED ", which is %s", state);
+}
+
+void memory_review_passed_by(Run *run)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) cases = run->store && !run->read_only ? load_passed_by(run, &error) : NULL;
+
+    if (cases && cases->len > 0) {
+        g_autoptr(GHashTable) index = run_index_cluster(run);
+
+        for (guint i = 0; i < cases->len; i++) {
+            Case *c = cases->pdata[i];
+            const Node *node = run_index_find(index, c->node->name);
+
+            if (c->history->incident && node)
+                mark_unselected(c->history->incident, node);
+            else if (c->history->incident)
+                policy_forget(&run->policy, c);
+        }
+        store_save_cases(run->store, cases, run->policy.now, &error);
     }
     if (error)
         memory_lose(run, error);

@@ -27,7 +27,7 @@ void memory_save(Run *run);
 /* The same for a run that is no sweep: what "status" says of each incident stays as it is. */
 void memory_save_facts(Run *run);
 
-/* Closes the incidents of nodes that have left the cluster. */
-void memory_forget_removed(Run *run);
+/* Closes the incidents of nodes that have left the cluster, and marks those no longer selected. */
+void memory_review_passed_by(Run *run);
 
 void memory_prune(Run *run);

@@ -4,6 +4,7 @@
 #include "run/act.h"
 #include "run/examine.h"
 #include "run/memory.h"
+#include "run/publish.h"
 #include "run/remind.h"
 #include "run/select.h"
 #include "run/tell.h"
@@ -32,49 +33,57 @@ static gboolean examine(Run *run, GError **error)
 
 static void conclude(Run *run)
 {
-    g_autoptr(GError) unreached = NULL;
     g_autoptr(GError) error = NULL;
 
-    if (!examine_reached_any(run, &unreached))
-        run_fail(run, unreached);
     /* On a failure, the count from the start of the sweep has to do. */
     if (act_needs_cluster(run) && !act_recount(run, &error))
         run_fail(run, error);
     act_on_cases(run);
     tell_logs(run);
-    memory_forget_removed(run);
+    memory_review_passed_by(run);
 }
 
 /* After the notices have gone, which matter more. */
-static void record_use(Run *run, gint64 taken)
+static GPtrArray *record_use(Run *run, gint64 taken)
 {
-    g_autoptr(GPtrArray) workloads = run->jobs ? workloads_from_jobs(run->jobs) : NULL;
+    GPtrArray *workloads = run->jobs ? workloads_from_jobs(run->jobs) : NULL;
 
     if (workloads)
         workloads_record(run, workloads, taken);
+    return workloads;
 }
 
 gboolean sweep_run(Run *run)
 {
+    Ending ending = { .started_ms = clock_ms() };
     g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) workloads = NULL;
     gboolean has_cluster = run_load_cluster(run, &error);
     gboolean judged = FALSE;
     gint64 taken = 0;
 
     /* A mistake in the settings changes nothing, but what is owed goes out even without Slurm. */
-    if (has_cluster && !select_configured(run, &error))
-        return run_fail(run, error);
+    if (has_cluster && !select_configured(run, &error)) {
+        ending.failure = error;
+        run_fail(run, error);
+        publish_run(run, &ending);
+        return FALSE;
+    }
     memory_open(run);
     judged = has_cluster && examine(run, &error);
     taken = clock_now();
+    if (!judged || !examine_reached_any(run, &error))
+        run_fail(run, error);
     if (judged)
         conclude(run);
-    else
-        run_fail(run, error);
     remind_expire(run, taken);
     tell_people(run);
-    if (judged)
-        record_use(run, taken);
+    if (judged) {
+        ending.taken = taken;
+        ending.workloads = workloads = record_use(run, taken);
+    }
     memory_prune(run);
+    ending.failure = error;
+    publish_run(run, &ending);
     return judged;
 }

@@ -68,6 +68,7 @@ Incident *row_incident(Row *row)
     incident->tests = (int)sql_integer(row);
     incident->test_open = sql_integer(row) != 0;
     incident->over_limit = sql_integer(row) != 0;
+    incident->reason_time = sql_integer(row);
     return incident;
 }
 
@@ -78,7 +79,7 @@ void incidents_save(Store *store, Incident *incident)
 
     sql_run(store,
             "REPLACE INTO incidents (" INCIDENT_COLUMNS ") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?,"
-            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(INTEGER(incident->id), TEXT(incident->node), TEXT(finding->code),
                    TEXT(remedy_name(finding->remedy)), TEXT(finding->cause), TEXT(finding->message),
                    INTEGER(finding->needs_boot), GPU_ID(&finding->gpu), INTEGER(incident->gpus),
@@ -90,7 +91,7 @@ void incidents_save(Store *store, Incident *incident)
                    INTEGER(incident->passes), INTEGER(incident->passing_since),
                    INTEGER(incident->rebooted), TEXT(incident->reboot_from),
                    INTEGER(incident->tests), INTEGER(incident->test_open),
-                   INTEGER(incident->over_limit)));
+                   INTEGER(incident->over_limit), INTEGER(incident->reason_time)));
     if (!store->failure)
         incident->id = sqlite3_last_insert_rowid(store->db);
 }

@@ -61,6 +61,18 @@ static const char *const steps[] = {
     /* GPU-seconds, by days since the epoch. */
     "CREATE TABLE waste (day INTEGER NOT NULL, user TEXT NOT NULL, held INTEGER DEFAULT 0,"
     " sampled INTEGER DEFAULT 0, idle INTEGER DEFAULT 0, PRIMARY KEY (day, user)) WITHOUT ROWID;",
+
+    /* Step 3. Each sweep replaces what its tables hold, and "sweep" has one row. */
+    "ALTER TABLE incidents ADD COLUMN reason_time INTEGER;"
+
+    "CREATE TABLE tiles (node TEXT PRIMARY KEY NOT NULL, checked INTEGER, result TEXT NOT NULL,"
+    " marks TEXT NOT NULL, detail TEXT NOT NULL, action TEXT NOT NULL) WITHOUT ROWID;"
+
+    "CREATE TABLE idle_jobs (id TEXT NOT NULL, user TEXT NOT NULL, nodes TEXT NOT NULL,"
+    " started INTEGER, gpus_held INTEGER, gpus_idle INTEGER);"
+
+    "CREATE TABLE sweep (tried INTEGER, failure TEXT, jobs INTEGER, jobs_unknown INTEGER);"
+    "INSERT INTO sweep VALUES (0, NULL, -1, 0);",
 };
 
 int schema_version(void)

@@ -74,7 +74,7 @@ GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
     "id, node, code, remedy, cause, message, needs_boot, pci, uuid, serial, gpus, codes, opened, " \
     "drained, closed, reason, standing, told, held_told, intent, intended, boot_id, "              \
     "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, test_open, "  \
-    "over_limit"
+    "over_limit, reason_time"
 Incident *row_incident(Row *row);
 
 #define EVENT_COLUMNS "node, kind, cause, time, incident, code, note, text, pci, uuid, serial"

@@ -54,6 +54,7 @@ typedef struct {
     Node *node; /* as Slurm has it */
     gboolean ours;
     gboolean unseen_return; /* it has left our drain since the store was last written */
+    gboolean unseen_drain;  /* and the hook has drained it again since */
     Spell spell;
 
     const char *fault;
@@ -85,6 +86,7 @@ static struct {
 /* Over all seeds, to show that the histories get everywhere. */
 static int events_seen[EVENT_KINDS];
 static int crashes;
+static int second_drains;
 
 static gboolean chance(int percent)
 {
@@ -131,6 +133,7 @@ static void append_to_reason(Machine *m, const char *words)
     g_autofree char *longer = g_strconcat(m->node->reason, words, NULL);
 
     text_set(&m->node->reason, longer);
+    m->node->reason_time = world.now + 1;
 }
 
 static void boot(Machine *m)
@@ -158,7 +161,10 @@ static void meddle(Machine *m)
         g_autofree char *edited = g_strconcat(m->node->reason, ", keep out", NULL);
 
         set_drain(m, edited, FALSE);
-    } else if (what == 2) {
+    } else if (what == 2 && !m->unseen_drain) {
+        /* With "reason=", which moves the reason's time though the words are the same. */
+        if (m->ours && chance(50))
+            m->node->reason_time = world.now + 2;
         m->node->state |= NODE_REBOOT_REQUESTED;
     } else {
         lift(m, NODE_OUT);
@@ -182,9 +188,14 @@ static void wear(Machine *m)
     }
     if (chance(m->node->state & NODE_OUT ? 6 : 1))
         meddle(m);
-    /* The hook. In Slurm, a second drain with the same reason looks like the first. */
-    if (m->fault && !(m->node->state & NODE_OUT) && !m->unseen_return && chance(10))
+    /* The hook. A reboot before the next sweep would hide that its drain is a second one. */
+    if (m->fault && !(m->node->state & (NODE_OUT | NODE_REBOOTING)) && !m->spell.resumed &&
+        chance(m->unseen_return ? 50 : 10)) {
+        m->unseen_drain = m->unseen_return;
+        second_drains += m->unseen_drain;
         set_drain(m, m->fault, TRUE);
+        m->node->reason_time += 3;
+    }
 }
 
 static void let_time_pass(void)
@@ -340,6 +351,8 @@ static void act(const Policy *policy, Machine *m, Case *c)
         m->seen_ours = FALSE;
     } else {
         policy_acted(policy, c, before, made);
+        if (c->decision.action == ACTION_DRAINED)
+            policy_note_drain(c, m->node);
     }
 }
 
@@ -378,7 +391,9 @@ static void note_plan(Machine *m)
 {
     m->clean_sweeps = m->clean_probes > 0 && m->faulty_probes == 0 ? m->clean_sweeps + 1 : 0;
     m->unseen_return &= (m->node->state & NODE_OUT) != 0;
+    m->unseen_drain = FALSE;
     promise(TOLD_ONCE, !m->spell.resumed || m->spell.told_resumed == 1);
+    m->spell.resumed = FALSE;
 }
 
 static void sweep(void)
@@ -498,6 +513,7 @@ static void test_promises(void)
     for (gsize i = 0; i < G_N_ELEMENTS(expected); i++)
         g_assert_cmpint(events_seen[expected[i]], >, 10);
     g_assert_cmpint(crashes, >, 100);
+    g_assert_cmpint(second_drains, >, 100);
 }
 
 int main(int argc, char **argv)

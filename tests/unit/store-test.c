@@ -87,6 +87,7 @@ static void write_open_incident(Store *store)
     Incident *incident = c->history->incident = begin_incident(c, THEN + 3 * HOUR);
 
     incident->reason = g_strdup(REASON);
+    incident->reason_time = THEN + 5;
     incident->standing = g_strdup("rebooting");
     incident->told = 1U << EVENT_DRAINED | 1U << EVENT_HELD;
     incident->held_told = THEN + 1;
@@ -111,7 +112,30 @@ static void write_open_incident(Store *store)
     g_assert_true(store_save_cases(store, cases, incident->opened, NULL));
 }
 
-/* Puts a row in each table of version 1. */
+static void add_tile(Picture *picture, const char *node, gint64 now)
+{
+    Tile *tile = g_new(Tile, 1);
+
+    *tile = (Tile){ g_strdup(node),     now, RESULT_FAULTY, g_strdup("ofom"), g_strdup("Xid 48"),
+                    g_strdup("drained") };
+    g_ptr_array_add(picture->tiles, tile);
+}
+
+static void write_picture(Store *store)
+{
+    g_autoptr(Picture) picture = picture_new();
+    IdleJob *job = g_new(IdleJob, 1);
+
+    *job = (IdleJob){ g_strdup("88"), g_strdup("alice"), g_strdup("gpu[01-02]"), THEN, 8, 3 };
+    g_ptr_array_add(picture->idle_jobs, job);
+    add_tile(picture, "gpu02", THEN + 3 * HOUR);
+    picture->tried = THEN + 3 * HOUR + 1;
+    picture->jobs = 5;
+    picture->jobs_unknown = 2;
+    g_assert_true(store_save_picture(store, picture, TRUE, NULL));
+}
+
+/* Puts a row in each table of versions 1 and 3. */
 static void fill(const char *dir)
 {
     g_autoptr(Store) store = must_open(dir, STORE_WRITE);
@@ -122,6 +146,7 @@ static void fill(const char *dir)
 
     write_closed_incident(store);
     write_open_incident(store);
+    write_picture(store);
     g_free(message->id);
     message->id = g_strdup("1@example.org");
     g_assert_true(store_set_silence(store, nodes, &silence, NULL));
@@ -225,6 +250,34 @@ static void check_whole(const char *dir, StoreMode mode)
     check_owed(store);
 }
 
+static void check_picture(const Picture *picture)
+{
+    const Tile *tile = picture->tiles->pdata[0];
+    const IdleJob *job = picture->idle_jobs->pdata[0];
+    g_autofree char *words = g_strjoin("|", tile->node, tile->marks, tile->detail, tile->action,
+                                       job->id, job->user, job->nodes, NULL);
+
+    g_assert_cmpstr(words, ==, "gpu02|ofom|Xid 48|drained|88|alice|gpu[01-02]");
+    g_assert_true(tile->checked == THEN + 3 * HOUR && tile->result == RESULT_FAULTY);
+    g_assert_true(job->started == THEN && job->gpus_held == 8 && job->gpus_idle == 3);
+    g_assert_true(picture->jobs == 5 && picture->jobs_unknown == 2);
+}
+
+/* What came with version 3 reads as not known in an older store. */
+static void check_third_step(const char *dir, int version)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_READ);
+    g_autoptr(Picture) picture = store_load_picture(store, NULL);
+    g_autoptr(GPtrArray) open = store_open_incidents(store, NULL);
+
+    g_assert_cmpint(((Incident *)open->pdata[0])->reason_time, ==, version < 3 ? 0 : THEN + 5);
+    g_assert_cmpuint(picture->tiles->len, ==, version >= 3);
+    if (version < 3)
+        g_assert_true(picture->tried == 0 && picture->jobs == -1);
+    else
+        check_picture(picture);
+}
+
 static GBytes *read_file(const char *dir)
 {
     g_autofree char *path = g_build_filename(dir, "gpu-checker.db", NULL);
@@ -305,6 +358,7 @@ static void test_fixtures(void)
         g_assert_cmpint(version_of(fixture), ==, version);
         write_file(dir, g_bytes_get_data(fixture, NULL), g_bytes_get_size(fixture));
         check_whole(dir, STORE_READ);
+        check_third_step(dir, version);
         assert_unchanged(dir, fixture);
         check_whole(dir, STORE_WRITE);
         migrated = read_file(dir);
@@ -318,6 +372,69 @@ static void test_round_trip(void)
 {
     fill("round-trip");
     check_whole("round-trip", STORE_READ);
+    check_third_step("round-trip", schema_version());
+}
+
+static void test_next_picture(void)
+{
+    g_autoptr(Store) store = must_open("picture", STORE_WRITE);
+    g_autoptr(Picture) next = picture_new();
+    g_autoptr(Picture) kept = NULL;
+
+    write_picture(store);
+    add_tile(next, "gpu03", THEN + 4 * HOUR);
+    next->failure = g_strdup("no Slurm");
+    g_assert_true(store_save_picture(store, next, TRUE, NULL));
+    kept = store_load_picture(store, NULL);
+    check_picture(kept);
+    g_assert_cmpstr(kept->failure, ==, "no Slurm");
+    g_assert_cmpint(store_last_complete(store, NULL, NULL), ==, THEN + 3 * HOUR);
+
+    g_clear_pointer(&next->failure, g_free);
+    g_assert_true(store_save_picture(store, next, FALSE, NULL));
+    g_assert_cmpint(store_last_complete(store, NULL, NULL), ==, THEN + 4 * HOUR);
+    g_assert_cmpint(store_last_complete(store, "gpu02", NULL), ==, THEN + 3 * HOUR);
+    g_assert_true(store_save_picture(store, next, TRUE, NULL));
+    g_assert_cmpint(store_last_complete(store, "gpu02", NULL), ==, 0);
+}
+
+static void assert_uses_indexes(Store *store, const char *sql)
+{
+    g_autofree char *explain = g_strconcat("EXPLAIN QUERY PLAN ", sql, NULL);
+    sqlite3_stmt *plan = NULL;
+
+    g_assert_cmpint(sqlite3_prepare_v2(store->db, explain, -1, &plan, NULL), ==, SQLITE_OK);
+    while (sqlite3_step(plan) == SQLITE_ROW) {
+        const char *step = (const char *)sqlite3_column_text(plan, 3);
+
+        if (g_regex_match_simple(
+                "^SCAN (TABLE )?(incidents|events|evidence|placements|samples|waste)"
+                "\\b(?!.*incidents_open)",
+                step, 0, 0))
+            g_error("%s: %s", sql, step);
+    }
+    sqlite3_finalize(plan);
+}
+
+/* What "status", "history NODE" and "jobs" ask never reads through a table that grows. */
+static void test_plans(void)
+{
+    g_autoptr(Store) store = must_open("plans", STORE_WRITE);
+    g_autoptr(GPtrArray) workloads = workload_array_new();
+    g_autoptr(GList) statements = NULL;
+
+    g_ptr_array_add(workloads, workload_new(WORKLOAD_SLURM_JOB, "88", "1"));
+    workload_add_holding(workloads->pdata[0], "gpu01", 1);
+    g_assert_true(store_load_workloads(store, workloads, NULL));
+    g_ptr_array_unref(load(store, "gpu01", THEN));
+    g_ptr_array_unref(store_open_incidents(store, NULL));
+    g_ptr_array_unref(store_events_of(store, "gpu01", THEN, NULL));
+    g_ptr_array_unref(store_placements_of(store, "gpu01", NULL));
+    g_ptr_array_unref(store_load_waste(store, THEN, NULL));
+    statements = g_hash_table_get_keys(store->statements);
+    g_assert_cmpuint(g_list_length(statements), >=, 10);
+    for (const GList *link = statements; link; link = link->next)
+        assert_uses_indexes(store, link->data);
 }
 
 static void test_prune(void)
@@ -407,6 +524,8 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/store/round-trip", test_round_trip);
     g_test_add_func("/store/fixtures", test_fixtures);
+    g_test_add_func("/store/next-picture", test_next_picture);
+    g_test_add_func("/store/plans", test_plans);
     g_test_add_func("/store/prune", test_prune);
     g_test_add_func("/store/refused", test_refused);
     g_test_add_func("/store/full", test_full);

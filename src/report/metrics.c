@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/metrics.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+#define PREFIX "gpu_checker_"
+#define LAST_COMPLETE "last_complete_sweep_timestamp_seconds"
+#define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* The gauge whose samples are being written. */
+typedef struct {
+    GString *out;
+    const char *name;
+} Gauge;
+
+static Gauge begin(GString *out, const char *name, const char *help)
+{
+    g_string_append_printf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s gauge\n", name, help,
+                           name);
+    return (Gauge){ out, name };
+}
+
+static void append_label_value(GString *out, const char *value)
+{
+    g_autofree char *clean = text_clean(value, G_MAXSIZE);
+
+    for (const char *at = clean; *at; at++) {
+        if (*at == '\\' || *at == '"')
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *at);
+    }
+}
+
+/* `labels` holds names and values in turn, or is NULL. */
+static void add(Gauge gauge, const char *const *labels, double value)
+{
+    g_string_append(g_string_append(gauge.out, PREFIX), gauge.name);
+    for (gsize i = 0; labels && labels[i]; i += 2) {
+        g_string_append_printf(gauge.out, "%c%s=\"", i == 0 ? '{' : ',', labels[i]);
+        append_label_value(gauge.out, labels[i + 1]);
+        g_string_append(gauge.out, labels[i + 2] ? "\"" : "\"}");
+    }
+    g_string_append_printf(gauge.out, " %.15g\n", value);
+}
+
+static void render_sweep(const Metrics *metrics, GString *out)
+{
+    add(begin(out, "build_info", "Always 1, with the version of the program."),
+        LABELS("version", PACKAGE_VERSION), 1);
+    add(begin(out, LAST_COMPLETE, "When a sweep last judged the nodes, or 0."), NULL,
+        (double)metrics->last_complete);
+    add(begin(out, "last_sweep_timestamp_seconds", "When the latest sweep ended, complete or not."),
+        NULL, (double)metrics->ended);
+    add(begin(out, "last_sweep_duration_seconds", "How long the latest sweep took."), NULL,
+        metrics->duration_s);
+    add(begin(out, "last_sweep_success", "Whether the latest sweep did all its job."), NULL,
+        metrics->succeeded);
+    if (metrics->undelivered >= 0)
+        add(begin(out, "notices_undelivered", "Messages that still wait for delivery."), NULL,
+            metrics->undelivered);
+}
+
+static void render_totals(const GPtrArray *cases, GString *out)
+{
+    Gauge nodes = begin(out, "nodes", "Selected nodes, by their result.");
+    guint counts[RESULT_SKIPPED + 1] = { 0 };
+    guint held = 0;
+
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+
+        counts[case_result(c)]++;
+        held += c->decision.action == ACTION_HELD;
+    }
+    for (Result result = RESULT_OK; result <= RESULT_SKIPPED; result++)
+        add(nodes, LABELS("result", result_name(result)), counts[result]);
+    add(begin(out, "drains_held", "Faulty nodes that max_drained_nodes keeps from being drained."),
+        NULL, held);
+}
+
+static void add_count(Gauge gauge, const Case *c, int count)
+{
+    if (count >= 0)
+        add(gauge, LABELS("node", c->node->name), count);
+}
+
+static void add_result(Gauge gauge, const Case *c)
+{
+    add(gauge, LABELS("node", c->node->name, "result", result_name(case_result(c))), 1);
+}
+
+static void add_in_service(Gauge gauge, const Case *c)
+{
+    add_count(gauge, c, !(c->node->state & NODE_OUT));
+}
+
+static void add_silenced(Gauge gauge, const Case *c)
+{
+    if (c->silenced)
+        add_count(gauge, c, 1);
+}
+
+static void add_expected(Gauge gauge, const Case *c)
+{
+    add_count(gauge, c, c->verdict ? c->verdict->expected : c->node->gpus);
+}
+
+static void add_found(Gauge gauge, const Case *c)
+{
+    add_count(gauge, c, c->verdict ? c->verdict->found : -1);
+}
+
+/* How many of the findings before that place are like this one. */
+static guint count_alike(const GPtrArray *findings, guint before, const Finding *finding)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < before; i++) {
+        const Finding *other = findings->pdata[i];
+
+        count += other->severity == finding->severity && g_str_equal(other->code, finding->code);
+    }
+    return count;
+}
+
+static void add_findings(Gauge gauge, const Case *c)
+{
+    const GPtrArray *findings = c->verdict ? c->verdict->findings : NULL;
+
+    for (guint i = 0; findings && i < findings->len; i++) {
+        const Finding *finding = findings->pdata[i];
+
+        if (count_alike(findings, i, finding) == 0)
+            add(gauge,
+                LABELS("node", c->node->name, "code", finding->code, "severity",
+                       severity_name(finding->severity)),
+                count_alike(findings, findings->len, finding));
+    }
+}
+
+static void render_nodes(const GPtrArray *cases, GString *out)
+{
+    static const struct {
+        const char *name;
+        const char *help;
+        void (*add)(Gauge gauge, const Case *c);
+    } gauges[] = {
+        { "node_result", "Always 1, with the node's result.", add_result },
+        { "node_in_service", "Whether the node is neither drained, down nor failed.",
+          add_in_service },
+        { "node_silenced", "1 for a node that is silenced.", add_silenced },
+        { "node_gpus_expected", "GPUs and MIG devices that the node should have.", add_expected },
+        { "node_gpus_found", "GPUs and MIG devices that the node showed.", add_found },
+        { "node_findings", "The node's findings, by code and severity.", add_findings },
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(gauges); i++) {
+        Gauge gauge = begin(out, gauges[i].name, gauges[i].help);
+
+        for (guint j = 0; j < cases->len; j++)
+            gauges[i].add(gauge, cases->pdata[j]);
+    }
+}
+
+static void render_incidents(const GPtrArray *incidents, GString *out)
+{
+    Gauge gauge = begin(out, "incident_start_timestamp_seconds", "When an open incident began.");
+
+    for (guint i = 0; i < incidents->len; i++) {
+        const Incident *incident = incidents->pdata[i];
+
+        add(gauge, LABELS("node", incident->node, "code", incident->finding->code),
+            (double)incident->opened);
+    }
+    add(begin(out, "incidents_open", "Open incidents."), NULL, incidents->len);
+}
+
+void metrics_render(const Metrics *metrics, GString *out)
+{
+    render_sweep(metrics, out);
+    if (metrics->incidents)
+        render_incidents(metrics->incidents, out);
+    if (metrics->cases) {
+        render_totals(metrics->cases, out);
+        render_nodes(metrics->cases, out);
+    }
+}
+
+gint64 metrics_parse_last_complete(const char *text)
+{
+    static const char start[] = "\n" PREFIX LAST_COMPLETE " ";
+    const char *line = strstr(text, start);
+    gint64 time = line ? g_ascii_strtoll(line + strlen(start), NULL, 10) : 0;
+
+    return MAX(time, 0);
+}
