@@ -1,6 +1,7 @@
 libchecker_a_SOURCES += \
 	src/run/act.c src/run/act.h \
 	src/run/by-hand.c src/run/by-hand.h \
+	src/run/capture.c src/run/capture.h \
 	src/run/examine.c src/run/examine.h \
 	src/run/holders.c src/run/holders.h \
 	src/run/hook.c src/run/hook.h \
