@@ -86,6 +86,17 @@ void chart_advise(Chart *chart, const Advice *advice)
     chart_fix(chart, "%s", advice->fix);
 }
 
+void chart_reopen(Chart *chart, const char *topic)
+{
+    chart->topic = topic;
+    for (guint i = chart->remarks->len; i > 0; i--) {
+        const Remark *remark = chart->remarks->pdata[i - 1];
+
+        if (remark->grade == GRADE_OK && g_str_equal(remark->topic, topic))
+            g_ptr_array_remove_index(chart->remarks, i - 1);
+    }
+}
+
 gboolean chart_is_silent(const Chart *chart)
 {
     return chart->remarks->len == 0 || !g_str_equal(last_remark(chart)->topic, chart->topic);

@@ -43,6 +43,9 @@ typedef struct {
 /* Like chart_fix(), with the first advice that fits. */
 void chart_advise(Chart *chart, const Advice *advice);
 
+/* Turns back to an earlier topic, and withdraws the ok that it got. */
+void chart_reopen(Chart *chart, const char *topic);
+
 /* Whether nothing has been said yet of the current topic. */
 gboolean chart_is_silent(const Chart *chart);
 

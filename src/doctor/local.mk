@@ -9,3 +9,5 @@ libchecker_a_SOURCES += \
 	src/doctor/unused.c \
 	src/doctor/visit.h \
 	src/store/soundness.c src/store/soundness.h
+
+check_PROGRAMS += tests/unit/release-test

@@ -134,7 +134,7 @@ static void report_lack(const Visit *visit, const GPtrArray *cases, const char *
     if (names->len == 0)
         return;
     list = hostlist_fold(names);
-    visit->chart->topic = code + strlen(SECTION_CHECK_PREFIX);
+    chart_reopen(visit->chart, code + strlen(SECTION_CHECK_PREFIX));
     chart_add(visit->chart, GRADE_FAILED, "%s: %s=%s never runs: it is missing or not executable",
               list, setting, program);
     chart_fix(visit->chart, "install it on every GPU node, or correct %s in %s", setting,
