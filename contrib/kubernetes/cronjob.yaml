@@ -14,6 +14,11 @@ data:
     smtp_server = smtp.example.org
     from = gpu-checker@example.org
     to = admins@example.org
+
+    [kubernetes]
+    prometheus_namespace = monitoring
+    # Mail goes to the addresses in each namespace's annotation.
+    mail_annotation = gpu-checker/mail
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -41,12 +46,14 @@ spec:
             runAsNonRoot: true
             runAsUser: 65534
             fsGroup: 65534
+            fsGroupChangePolicy: OnRootMismatch
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: gpu-checker
               image: registry.example.org/gpu-checker
               command: [gpu-checker, -c, /etc/gpu-checker/gpu-checker.ini]
-              args: [jobs, --kubernetes, --idle, --notify]
+              # If your exporter's series name no pods, drop --no-probe and set up kubectl-probe.
+              args: [jobs, --kubernetes, --idle, --notify, --no-probe]
               securityContext:
                 allowPrivilegeEscalation: false
                 capabilities: {drop: [ALL]}

@@ -16,15 +16,17 @@ rules:
   # Whom to mail.
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [get]}
-  # Prometheus, as SCHEME:SERVICE:PORT; keep only yours. A POST counts as "create".
+  # Prometheus, as SCHEME:SERVICE:PORT; keep only yours. These names are allowed in every
+  # namespace, so also set prometheus_namespace, or move this rule to a Role in that one.
   - apiGroups: [""]
     resources: [services/proxy]
-    verbs: [get, create]
+    verbs: [get]
     resourceNames:
       - http:prometheus:9090
       - http:prometheus-k8s:9090
       - http:prometheus-operated:9090
       - http:prometheus-server:80
+      - http:prometheus-svc:9090
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

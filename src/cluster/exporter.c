@@ -13,8 +13,19 @@
 enum {
     STEPS = 72,
     GPUS_IN_A_QUERY = 64, /* which keeps its URL under 8 kB */
+    MAX_LABEL = 320,
     MIB = 1 << 20
 };
+
+/*
+ * The first of each list that a series has counts. Prometheus gives the exporter's own pod and
+ * namespace the plain names, and puts "exported_" before those that clash.
+ */
+#define POD_LABELS "exported_pod,exported_pod_name,pod_name,pod"
+#define NAMESPACE_LABELS "exported_namespace,pod_namespace,namespace_name,namespace"
+#define INDEX_LABELS "gpu,minor_number"
+#define MODEL_LABELS "modelName"
+#define HOLDER_LABELS POD_LABELS "," NAMESPACE_LABELS
 
 static const MetricNames presets[] = {
     [EXPORTER_DCGM] = { "UUID,uuid", "DCGM_FI_DEV_GPU_UTIL", 1, "DCGM_FI_DEV_FB_USED",
@@ -73,19 +84,52 @@ static const char *bare_uuid(const char *uuid)
     return g_str_has_prefix(uuid, "GPU-") ? uuid + strlen("GPU-") : uuid;
 }
 
+static const char *first_label(const Series *series, const char *labels)
+{
+    g_auto(GStrv) names = text_split(labels, ",");
+    const char *value = NULL;
+
+    for (char **name = names; *name && !value; name++)
+        value = g_hash_table_lookup(series->labels, *name);
+    return value;
+}
+
+/* -1 if it has none. */
+static int number_label(const Series *series, const char *labels)
+{
+    const char *text = first_label(series, labels);
+    gint64 number = -1;
+
+    if (text)
+        g_ascii_string_to_signed(text, 10, 0, G_MAXINT, &number, NULL);
+    return (int)number;
+}
+
+/* NULL if it names no pod. */
+static char *holder_of(const Series *series)
+{
+    const char *ns = first_label(series, NAMESPACE_LABELS);
+    const char *pod = first_label(series, POD_LABELS);
+
+    return ns && pod ? g_strconcat(ns, "/", pod, NULL) : NULL;
+}
+
 /* With a step of 0, for the latest value. */
 static char *write_query(const Batch *batch, const char *metric, int step_s)
 {
     g_autoptr(GString) uuids = g_string_new(NULL);
     GString *query = g_string_new(NULL);
+    gboolean by_holder = FALSE;
 
     for (guint i = 0; i < batch->count; i++) {
         g_autofree char *uuid = g_strdup(bare_uuid(batch->gpus[i]->id.uuid));
 
+        by_holder |= batch->gpus[i]->holder != NULL;
         g_string_append_printf(uuids, "%s%s", i ? "|" : "",
                                g_strcanon(uuid, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '-'));
     }
-    g_string_printf(query, "avg by (%s,%s) (", batch->names->uuid_label, batch->names->mig_label);
+    g_string_printf(query, "avg by (%s,%s%s) (", batch->names->uuid_label, batch->names->mig_label,
+                    by_holder ? "," HOLDER_LABELS : "");
     for (guint i = 0; batch->labels[i]; i++) {
         g_string_append_printf(query, "%s%s%s{%s=~\"(GPU-)?(%s)\"}", i ? " or " : "",
                                step_s ? "avg_over_time(" : "", metric, batch->labels[i],
@@ -98,16 +142,15 @@ static char *write_query(const Batch *batch, const char *metric, int step_s)
 
 static gboolean is_about(const Batch *batch, const Series *series, const GpuUse *gpu)
 {
-    const char *instance = g_hash_table_lookup(series->labels, batch->names->mig_label);
-    gint64 number = -1;
-
-    if (instance)
-        g_ascii_string_to_signed(instance, 10, 0, G_MAXINT, &number, NULL);
-    for (char **label = batch->labels; *label && number == gpu->gpu_instance; label++) {
+    for (char **label = batch->labels; *label; label++) {
         const char *uuid = g_hash_table_lookup(series->labels, *label);
+        g_autofree char *holder = NULL;
 
-        if (uuid && g_str_equal(bare_uuid(uuid), bare_uuid(gpu->id.uuid)))
-            return TRUE;
+        if (!uuid || !g_str_equal(bare_uuid(uuid), bare_uuid(gpu->id.uuid)))
+            continue;
+        holder = gpu->holder ? holder_of(series) : NULL;
+        return g_strcmp0(holder, gpu->holder) == 0 &&
+               number_label(series, batch->names->mig_label) == gpu->gpu_instance;
     }
     return FALSE;
 }
@@ -238,4 +281,54 @@ gboolean exporter_read(Prometheus *prometheus, const MetricNames *names, const G
         gpu->latest.percent = NAN;
     }
     return read_kind(whole, gpus, error) && read_kind(split, gpus, error);
+}
+
+static void list_series(const Series *series, const MetricNames *names, GHashTable *seen,
+                        GPtrArray *gpus)
+{
+    const char *uuid = first_label(series, names->uuid_label);
+    const char *model = first_label(series, MODEL_LABELS);
+    int instance = number_label(series, names->mig_label);
+    g_autofree char *holder = holder_of(series);
+    g_autofree char *whole = NULL;
+    GpuUse *gpu = NULL;
+
+    if (!uuid || !g_hash_table_add(seen, g_strdup_printf("%s %d %s", bare_uuid(uuid), instance,
+                                                         holder ? holder : "")))
+        return;
+    whole = g_strconcat(g_str_has_prefix(uuid, "MIG-") ? "" : "GPU-", bare_uuid(uuid), NULL);
+    gpu = gpu_use_new();
+    gpu->id.uuid = text_clean(whole, MAX_LABEL);
+    gpu->id.index = number_label(series, INDEX_LABELS);
+    gpu->model = model ? text_clean(model, MAX_LABEL) : NULL;
+    gpu->gpu_instance = instance;
+    gpu->holder = g_steal_pointer(&holder);
+    g_ptr_array_add(gpus, gpu);
+}
+
+/* One metric at a time: without their names, the series of two would collide. */
+GPtrArray *exporter_list(Prometheus *prometheus, const MetricNames *names, gint64 now,
+                         GError **error)
+{
+    const char *const metrics[] = { names->utilization_metric, names->mig_metric,
+                                    names->memory_used_metric };
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_free);
+
+    for (gsize i = 0; i < G_N_ELEMENTS(metrics); i++) {
+        g_autofree char *query = NULL;
+        g_autoptr(GPtrArray) all = NULL;
+
+        if (!metrics[i])
+            continue;
+        query = g_strdup_printf("count by (%s,%s," HOLDER_LABELS "," INDEX_LABELS "," MODEL_LABELS
+                                ") (%s)",
+                                names->uuid_label, names->mig_label, metrics[i]);
+        all = prometheus_query(prometheus, query, 0, now, 0, error);
+        if (!all)
+            return NULL;
+        for (guint j = 0; j < all->len; j++)
+            list_series(all->pdata[j], names, seen, gpus);
+    }
+    return g_steal_pointer(&gpus);
 }

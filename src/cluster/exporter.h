@@ -14,5 +14,12 @@ MetricNames exporter_names(const PrometheusSettings *settings);
 gboolean exporter_read(Prometheus *prometheus, const MetricNames *names, const GPtrArray *gpus,
                        int window_s, gint64 now, GError **error);
 
+/*
+ * A GpuUse with no figures for each GPU or MIG device that has a series now, once for each pod that
+ * its labels name. The caller owns the array.
+ */
+GPtrArray *exporter_list(Prometheus *prometheus, const MetricNames *names, gint64 now,
+                         GError **error);
+
 /* How long those steps are. */
 int exporter_step_s(int window_s);

@@ -18,6 +18,8 @@ enum {
 
 struct Prometheus {
     const PrometheusSettings *settings;
+    Kube *kube; /* NULL unless it is reached as the next */
+    const KubeService *service;
     char *host;
     char *login; /* a header, or NULL */
     char *warning;
@@ -68,6 +70,18 @@ Prometheus *prometheus_new(const PrometheusSettings *settings, GError **error)
     return g_steal_pointer(&prometheus);
 }
 
+Prometheus *prometheus_behind(const PrometheusSettings *settings, Kube *kube,
+                              const KubeService *service)
+{
+    Prometheus *prometheus = g_new(Prometheus, 1);
+    g_autofree char *name = g_strconcat(service->ns, "/", service->name, NULL);
+
+    *prometheus = (Prometheus){
+        .settings = settings, .kube = kube, .service = service, .host = text_clean(name, MAX_QUOTE)
+    };
+    return prometheus;
+}
+
 void prometheus_free(Prometheus *prometheus)
 {
     if (!prometheus)
@@ -76,6 +90,11 @@ void prometheus_free(Prometheus *prometheus)
     g_free(prometheus->login);
     g_free(prometheus->warning);
     g_free(prometheus);
+}
+
+const char *prometheus_place(const Prometheus *prometheus)
+{
+    return prometheus->host;
 }
 
 const char *prometheus_warning(const Prometheus *prometheus)
@@ -87,16 +106,19 @@ const char *prometheus_warning(const Prometheus *prometheus)
 static HttpReply *fetch(const Prometheus *prometheus, const char *path, GError **error)
 {
     const PrometheusSettings *settings = prometheus->settings;
-    g_autofree char *url =
-        g_strconcat(settings->url, g_str_has_suffix(settings->url, "/") ? "" : "/", path, NULL);
+    const char *base = prometheus->kube ? "" : settings->url;
+    g_autofree char *url = g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", path, NULL);
     const char *const headers[] = { prometheus->login, NULL };
     HttpRequest request = { .url = url,
                             .headers = headers,
                             .ca_file = settings->ca_file,
                             .timeout_s = settings->timeout_s,
                             .max_reply_bytes = MAX_REPLY_BYTES };
-    HttpReply *reply = http_request(&request, error);
+    HttpReply *reply = NULL;
 
+    if (prometheus->kube)
+        return kube_proxy(prometheus->kube, prometheus->service, &request, error);
+    reply = http_request(&request, error);
     if (!reply)
         g_prefix_error(error, "Prometheus at ");
     return reply;
@@ -146,7 +168,9 @@ static void explain(const Prometheus *prometheus, int status, const json_t *answ
     const char *said = json_string_value(json_object_get(answer, "error"));
     g_autofree char *cause = text_clean(said, MAX_QUOTE);
 
-    if (status == 401 || status == 403)
+    if (prometheus->kube && !said && status < 500)
+        text_set(&cause, "it does not answer through the API server; set url in [prometheus]");
+    else if (status == 401 || status == 403)
         text_set(&cause, prometheus->login
                              ? "it refuses the login"
                              : "it wants a login; set token_file, or user and password_file");

@@ -6,6 +6,7 @@
 #include "run/examine.h"
 #include "run/memory.h"
 #include "run/metered.h"
+#include "run/pod-use.h"
 #include "run/remind.h"
 #include "run/select.h"
 #include "run/tell.h"
@@ -29,7 +30,24 @@ typedef struct {
     char *since;
     char *users;
     char *jobs;
+    PodOptions pods;
 } Options;
+
+/* What holds GPUs, with its figures. */
+typedef struct {
+    GPtrArray *workloads;
+    gint64 now;
+    char *source; /* of the figures */
+    Pods *pods;   /* NULL for Slurm's jobs */
+} Survey;
+
+static void survey_clear(Survey *survey)
+{
+    g_clear_pointer(&survey->workloads, g_ptr_array_unref);
+    g_free(survey->source);
+    pods_free(survey->pods);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
 
 static GPtrArray *list_workloads(const Run *run, const Options *options)
 {
@@ -89,7 +107,7 @@ static void probe_nodes(Run *run, const GPtrArray *workloads)
     }
 }
 
-static void judge(Run *run, const GPtrArray *workloads, gint64 now)
+static void measure(Run *run, const GPtrArray *workloads, gint64 now)
 {
     workloads_sample(run, workloads, now);
     if (run->settings->prometheus.url) {
@@ -100,8 +118,56 @@ static void judge(Run *run, const GPtrArray *workloads, gint64 now)
             run_fail(run, error);
         metered_read(run, prometheus, workloads, now);
     }
-    for (guint i = 0; i < workloads->len; i++)
-        idle_judge(workloads->pdata[i], &run->settings->idle, now);
+}
+
+static gboolean survey_jobs(Run *run, const Options *options, Survey *survey)
+{
+    if (!run_jobs(run))
+        return FALSE;
+    if (run->read_only)
+        memory_open(run);
+    survey->workloads = list_workloads(run, options);
+    if (!options->no_probe)
+        probe_nodes(run, survey->workloads);
+    survey->now = clock_now();
+    survey->source = g_strdup(run->settings->prometheus.url ? "Prometheus" : "the sweeps' samples");
+    measure(run, survey->workloads, survey->now);
+    return TRUE;
+}
+
+static gboolean survey_pods(Run *run, const Options *options, Survey *survey)
+{
+    g_autoptr(GError) error = NULL;
+
+    run->slurm_silent = TRUE;
+    survey->pods = pods_load(run->settings, &options->pods, FALSE, &error);
+    if (!survey->pods)
+        return run_fail(run, error);
+    /* Of pods, the store knows only who has been told. */
+    if (options->dry_run)
+        memory_open(run);
+    survey->workloads = pods_workloads(survey->pods, options->jobs);
+    survey->now = clock_now();
+    survey->source =
+        pod_use_read(run, survey->pods, survey->workloads, !options->no_probe, survey->now);
+    return TRUE;
+}
+
+static GPtrArray *notify(Run *run, const Reminder *reminder, const Survey *survey)
+{
+    GPtrArray *messages = NULL;
+
+    if (survey->pods)
+        pod_use_find_people(run, survey->pods, survey->workloads);
+    messages = remind_owners(run, reminder, survey->workloads, survey->now);
+    /* What the probes saw is the sweep's to tell. */
+    g_ptr_array_set_size(run->cases, 0);
+    /* There may be no sweep to forget the pods that have gone. */
+    if (survey->pods)
+        workloads_record(run, &(const GPtrArray){ NULL, 0 }, survey->now);
+    remind_expire(run, survey->now);
+    tell_people(run);
+    return messages;
 }
 
 static void append_message(const Message *message, GString *out)
@@ -115,9 +181,10 @@ static void append_message(const Message *message, GString *out)
     g_string_append_printf(out, "Subject: %s\n\n%s", message->subject, message->body);
 }
 
-static void print(const Run *run, const Options *options, const GPtrArray *workloads,
-                  const GPtrArray *messages, gint64 now)
+static void print(const Run *run, const Options *options, const Survey *survey,
+                  const GPtrArray *messages)
 {
+    const GPtrArray *workloads = survey->workloads;
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *summary = workloads_summary(workloads);
@@ -131,9 +198,8 @@ static void print(const Run *run, const Options *options, const GPtrArray *workl
         cli_print_json(workloads_json(shown));
         return;
     }
-    workloads_render(shown, now, cli_wants_colour(), out);
-    g_string_append_printf(out, "%s (window %s, from %s)\n", summary, window,
-                           run->settings->prometheus.url ? "Prometheus" : "the sweeps' samples");
+    workloads_render(shown, survey->now, cli_wants_colour(), out);
+    g_string_append_printf(out, "%s (window %s, from %s)\n", summary, window, survey->source);
     for (guint i = 0; options->dry_run && i < messages->len; i++)
         append_message(messages->pdata[i], out);
     cli_print(out->str);
@@ -160,33 +226,22 @@ static int show_jobs(Cli *cli, const Options *options)
     g_autoptr(Run) run =
         cli_start_run(cli, options->notify && !options->dry_run ? CONFIG_REQUIRED : 0);
     g_autoptr(Reminder) reminder = NULL;
-    g_autoptr(GPtrArray) workloads = NULL;
+    g_auto(Survey) survey = { 0 };
     g_autoptr(GPtrArray) messages = NULL;
     g_autoptr(GError) error = NULL;
-    gint64 now = 0;
 
     if (!run)
         return STATUS_TROUBLE;
     run->read_only = run->skips_checks = TRUE;
     if (options->notify && !(reminder = prepare_mail(run, options, &error)))
         return cli_fail(error);
-    if (!run_jobs(run))
+    if (!(options->pods.enabled ? survey_pods : survey_jobs)(run, options, &survey))
         return STATUS_TROUBLE;
-    if (run->read_only)
-        memory_open(run);
-    workloads = list_workloads(run, options);
-    if (!options->no_probe)
-        probe_nodes(run, workloads);
-    now = clock_now();
-    judge(run, workloads, now);
-    if (reminder) {
-        messages = remind_owners(run, reminder, workloads, now);
-        /* What the probes saw is the sweep's to tell. */
-        g_ptr_array_set_size(run->cases, 0);
-        remind_expire(run, now);
-        tell_people(run);
-    }
-    print(run, options, workloads, messages, now);
+    for (guint i = 0; i < survey.workloads->len; i++)
+        idle_judge(survey.workloads->pdata[i], &run->settings->idle, survey.now);
+    if (reminder)
+        messages = notify(run, reminder, &survey);
+    print(run, options, &survey, messages);
     return run->failed ? STATUS_TROUBLE : STATUS_OK;
 }
 
@@ -223,6 +278,10 @@ static int check_and_show(Cli *cli, Options *options)
     options->idle |= options->notify;
     if (options->waste && (options->idle || options->jobs))
         return cli_misuse(cli, "--waste cannot go with --idle, --notify or --job");
+    if (options->waste && options->pods.enabled)
+        return cli_misuse(cli, "--waste is counted by the sweep, for Slurm's jobs only");
+    if (pods_misuse(&options->pods, options->users))
+        return cli_misuse(cli, "%s", pods_misuse(&options->pods, options->users));
     if (options->since && !options->waste)
         return cli_misuse(cli, "--since needs --waste");
     if (options->dry_run && !options->notify)
@@ -236,9 +295,10 @@ static int jobs(Cli *cli)
     const GOptionEntry entries[] = {
         { "user", 'u', 0, G_OPTION_ARG_FILENAME, &options.users, "Only these users", "USER,..." },
         { "job", 'j', 0, G_OPTION_ARG_FILENAME, &options.jobs, "Only these jobs", "ID,..." },
+        POD_OPTION_ENTRIES(options.pods),
         { "idle", 0, 0, G_OPTION_ARG_NONE, &options.idle, "Only jobs with an idle GPU", NULL },
         { "notify", 0, 0, G_OPTION_ARG_NONE, &options.notify, "And mail their owners", NULL },
-        { "dry-run", 'n', 0, G_OPTION_ARG_NONE, &options.dry_run, "Print that mail instead", NULL },
+        { "dry-run", 0, 0, G_OPTION_ARG_NONE, &options.dry_run, "Print that mail instead", NULL },
         { "no-probe", 0, 0, G_OPTION_ARG_NONE, &options.no_probe,
           "Ask no node; go by the last sweep", NULL },
         { "waste", 0, 0, G_OPTION_ARG_NONE, &options.waste, "Rank users by idle GPU-hours", NULL },
@@ -252,6 +312,7 @@ static int jobs(Cli *cli)
     g_free(options.since);
     g_free(options.users);
     g_free(options.jobs);
+    pods_clear_options(&options.pods);
     return status;
 }
 
@@ -259,6 +320,7 @@ const Command command_jobs = {
     .name = "jobs",
     .summary = "Show how well each job uses its GPUs, and mail the owners of idle ones",
     .description = "The figures come from the samples that each sweep stores, or from Prometheus\n"
-                   "where [prometheus] url is set. See gpu-checker-usage(7).",
+                   "where [prometheus] url is set. See gpu-checker-usage(7) and\n"
+                   "gpu-checker-kubernetes(7).",
     .run = jobs,
 };

@@ -9,6 +9,7 @@
 #include "report/processes.h"
 #include "run/examine.h"
 #include "run/holders.h"
+#include "run/pods.h"
 #include "run/select.h"
 #include "usage/filter.h"
 #include "util/clock.h"
@@ -33,6 +34,7 @@ typedef struct {
     int count;
     char *users;
     char *jobs;
+    PodOptions pods;
 } Options;
 
 /* Slurm is asked about this machine's jobs, but need not be there. */
@@ -70,6 +72,20 @@ static gboolean choose_nodes(const Cli *cli, Run *run, GError **error)
     }
     return nodes &&
            (run->policy.nodes_in_scope > 0 || error_set(error, "no node with GPUs is selected"));
+}
+
+/* This machine's logs name its pods, so the API server is asked only to select among them. */
+static gboolean choose_pods(const Cli *cli, Run *run, const Options *options, Pods **pods,
+                            GError **error)
+{
+    g_autofree char *list = cli->operand_count > 0 ? cli_node_list(cli) : NULL;
+    gboolean selects = options->pods.selector || options->jobs;
+
+    run->slurm_silent = TRUE;
+    if (options->local && !selects)
+        return TRUE;
+    *pods = pods_load(run->settings, &options->pods, selects, error);
+    return *pods && (options->local || pods_choose_nodes(*pods, run, list, error));
 }
 
 /* Why the node's list of processes may be short; NULL if it is whole. */
@@ -112,13 +128,15 @@ static gboolean tell_problems(const Run *run, json_t *problems)
     return any_listed;
 }
 
-static gboolean is_wanted(const Process *process, const Options *options)
+static gboolean is_wanted(const Process *process, const Options *options, const Pods *pods)
 {
     g_autofree char *uid = process->user ? g_strdup_printf("%u", (guint)process->uid) : NULL;
     const char *person = process->container && process->uid == 0
                              ? container_likely_person(process->container)
                              : NULL;
 
+    if (options->pods.enabled)
+        return pods_want_process(pods, &options->pods, options->jobs, process);
     return (!options->jobs || filter_has(options->jobs, process->workload)) &&
            (!options->users || filter_has(options->users, process->user) ||
             filter_has(options->users, uid) || filter_has(options->users, person));
@@ -132,7 +150,7 @@ static int compare_memory(gconstpointer one, gconstpointer other)
     return (first < second) - (first > second);
 }
 
-static GArray *list_rows(const Run *run, const Options *options)
+static GArray *list_rows(const Run *run, const Options *options, const Pods *pods)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(ProcessRow));
 
@@ -142,7 +160,7 @@ static GArray *list_rows(const Run *run, const Options *options)
         for (guint j = 0; c->snapshot && j < c->snapshot->processes->len; j++) {
             ProcessRow row = { c->node->name, c->snapshot->processes->pdata[j] };
 
-            if (is_wanted(row.process, options))
+            if (is_wanted(row.process, options, pods))
                 g_array_append_val(rows, row);
         }
     }
@@ -151,9 +169,9 @@ static GArray *list_rows(const Run *run, const Options *options)
     return rows;
 }
 
-static gboolean print(const Run *run, const Options *options)
+static gboolean print(const Run *run, const Options *options, const Pods *pods)
 {
-    g_autoptr(GArray) rows = list_rows(run, options);
+    g_autoptr(GArray) rows = list_rows(run, options, pods);
     g_autoptr(GString) out = g_string_new(NULL);
     json_t *problems = json_array();
     gboolean listed = FALSE;
@@ -173,6 +191,8 @@ static gboolean print(const Run *run, const Options *options)
 
         json_object_set(document, "problems", problems);
         json_render(document, out);
+    } else if (listed && options->pods.enabled) {
+        processes_render_pods(rows, options->verbose, cli_wants_colour(), out);
     } else if (listed) {
         processes_render(rows, options->verbose, cli_wants_colour(), out);
     }
@@ -184,16 +204,24 @@ static gboolean print(const Run *run, const Options *options)
 static gboolean look(const Cli *cli, Run *run, Options *options)
 {
     g_autoptr(GError) error = NULL;
+    g_autoptr(Pods) pods = NULL;
+    gboolean chosen = FALSE;
 
     g_ptr_array_set_size(run->cases, 0);
     g_clear_pointer(&run->jobs, g_ptr_array_unref);
     run->jobs_asked = run->slurm_silent = FALSE;
     if (options->local)
         choose_this_machine(run, options);
-    if ((!options->local && !choose_nodes(cli, run, &error)) || !examine_cases(run, FALSE, &error))
+    if (options->pods.enabled)
+        chosen = choose_pods(cli, run, options, &pods, &error);
+    else
+        chosen = options->local || choose_nodes(cli, run, &error);
+    if (!chosen || !examine_cases(run, FALSE, &error))
         return run_fail(run, error);
     holders_identify(run, run->cases);
-    return print(run, options) && (run->jobs || options->local);
+    if (options->pods.enabled)
+        pods_name_processes(pods, run->cases);
+    return print(run, options, pods) && (run->jobs || options->local || options->pods.enabled);
 }
 
 static int show(Cli *cli, Options *options)
@@ -204,7 +232,8 @@ static int show(Cli *cli, Options *options)
     if (!run)
         return STATUS_TROUBLE;
     run->read_only = run->skips_checks = TRUE;
-    run->parts = PROBE_GPUS | PROBE_PROCESSES | PROBE_DETAILS;
+    run->parts =
+        PROBE_GPUS | PROBE_PROCESSES | PROBE_DETAILS | (options->pods.enabled ? PROBE_POD_LOGS : 0);
     ok = look(cli, run, options);
     /* A first look that fails is a mistake to mend; a later failure may pass. */
     if (!ok || !options->watch)
@@ -229,7 +258,10 @@ static int check_and_show(Cli *cli, Options *options, const char *order)
         return cli_misuse(cli, "--json prints one document, and so cannot go with --watch");
     if (options->interval_s < 1 || options->count < 0)
         return cli_misuse(cli, "--interval and --count need a number of 1 or more");
+    if (pods_misuse(&options->pods, options->users))
+        return cli_misuse(cli, "%s", pods_misuse(&options->pods, options->users));
     options->by_memory = sort == 0;
+    options->without_slurm = options->pods.enabled;
     return show(cli, options);
 }
 
@@ -241,6 +273,7 @@ static int ps(Cli *cli)
         { "local", 0, 0, G_OPTION_ARG_NONE, &options.local, "Look at this machine", NULL },
         { "user", 'u', 0, G_OPTION_ARG_FILENAME, &options.users, "Only these users", "USER,..." },
         { "job", 'j', 0, G_OPTION_ARG_FILENAME, &options.jobs, "Only these jobs", "ID,..." },
+        POD_OPTION_ENTRIES(options.pods),
         { "sort", 0, 0, G_OPTION_ARG_FILENAME, &order, "By memory (the default) or node", "KEY" },
         { "verbose", 'v', 0, G_OPTION_ARG_NONE, &options.verbose,
           "Describe containers, and show whole command lines", NULL },
@@ -257,6 +290,7 @@ static int ps(Cli *cli)
 
     g_free(options.users);
     g_free(options.jobs);
+    pods_clear_options(&options.pods);
     return status;
 }
 
@@ -266,6 +300,7 @@ const Command command_ps = {
     .summary = "List the processes on the GPUs, and whose they are",
     .description =
         "--local needs no Slurm and no configuration. A leftover is a compute process of\n"
-        "no running job. Nothing is ever killed. See gpu-checker-usage(7).",
+        "no running job. Nothing is ever killed. See gpu-checker-usage(7) and\n"
+        "gpu-checker-kubernetes(7).",
     .run = ps,
 };

@@ -56,3 +56,15 @@ void kube_node_free(KubeNode *node)
     g_strfreev(node->addresses);
     g_free(node);
 }
+
+void pod_place_free(PodPlace *place)
+{
+    if (!place)
+        return;
+    g_free(place->uid);
+    g_free(place->container_id);
+    g_free(place->ns);
+    g_free(place->pod);
+    g_free(place->container);
+    g_free(place);
+}

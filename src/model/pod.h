@@ -34,6 +34,15 @@ typedef struct {
     gboolean ready;
 } KubeNode;
 
+/* Where a process is. Any field may be NULL; the rest are fit to show. */
+typedef struct {
+    char *uid; /* compare it with a Pod's node_uid */
+    char *container_id;
+    char *ns;
+    char *pod;
+    char *container;
+} PodPlace;
+
 /* Whether a resource is an NVIDIA GPU, a share of one, or a MIG instance. */
 gboolean pod_resource_is_gpu(const char *resource);
 gboolean pod_resource_is_mig(const char *resource);
@@ -44,3 +53,6 @@ void pod_free(Pod *pod);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pod, pod_free)
 
 void kube_node_free(KubeNode *node);
+
+void pod_place_free(PodPlace *place);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PodPlace, pod_place_free)

@@ -13,6 +13,7 @@ Process *process_new(const Device *device, int pid)
 void process_free(Process *process)
 {
     g_free(process->command);
+    pod_place_free(process->place);
     g_free(process->cgroup_job);
     g_free(process->claimed_job);
     g_free(process->user);
@@ -37,6 +38,7 @@ Container *container_new(const char *id, const char *engine)
     container->id = g_strdup(id);
     container->engine = engine;
     container->mounts = g_ptr_array_new_with_free_func(mount_free);
+    container->devices = g_ptr_array_new_with_free_func(g_free);
     return container;
 }
 
@@ -48,6 +50,8 @@ void container_free(Container *container)
     g_free(container->image_id);
     g_free(container->author);
     g_ptr_array_unref(container->mounts);
+    g_free(container->pod_uid);
+    g_ptr_array_unref(container->devices);
     g_free(container);
 }
 

@@ -2,6 +2,7 @@
 /* What runs on a GPU. Every string is cleaned, and NULL if not known; a missing number is -1. */
 #pragma once
 
+#include "model/pod.h"
 #include "model/snapshot.h"
 
 typedef struct {
@@ -11,13 +12,18 @@ typedef struct {
 } Mount;
 
 typedef struct {
-    char *id;           /* 64 hex digits */
+    char *id;           /* 64 hex digits; NULL for one that only the kubelet's checkpoint shows */
     const char *engine; /* static: docker, podman, containerd or kubernetes */
     char *name;
     char *image;
     char *image_id;
     char *author;
     GPtrArray *mounts; /* Mount */
+
+    /* From the checkpoint. */
+    char *pod_uid;
+    GPtrArray *devices; /* the ids of those that it was given */
+    gboolean shares;    /* other pods may hold the same */
 } Container;
 
 /* A GPU, or one MIG device of it: what a job can hold. */
@@ -48,6 +54,7 @@ typedef struct {
     int inner_pid; /* in its container */
     char *command;
     Container *container;     /* the snapshot's */
+    PodPlace *place;          /* NULL outside any pod */
     char *cgroup_job;         /* a job's id or SLUID, from the kernel */
     char *claimed_job;        /* a job's id, from what its owner can forge */
     gboolean has_environment; /* that we may read */

@@ -31,6 +31,7 @@ void gpu_use_free(GpuUse *gpu)
 {
     gpu_id_clear(&gpu->id);
     g_free(gpu->model);
+    g_free(gpu->holder);
     g_array_unref(gpu->points);
     g_free(gpu);
 }
@@ -95,6 +96,11 @@ Holding *workload_add_holding(Workload *workload, const char *node, int count)
     return holding;
 }
 
+gboolean workload_is_pod(const Workload *workload)
+{
+    return g_str_equal(workload->kind, WORKLOAD_POD);
+}
+
 static void workload_free(gpointer data)
 {
     Workload *workload = data;
@@ -102,6 +108,9 @@ static void workload_free(gpointer data)
     g_free(workload->id);
     g_free(workload->key);
     g_free(workload->user);
+    g_free(workload->owner);
+    g_strfreev(workload->people);
+    g_strfreev(workload->addresses);
     g_free(workload->account);
     g_free(workload->qos);
     g_free(workload->partition);

@@ -5,6 +5,7 @@
 #include "model/finding.h"
 
 #define WORKLOAD_SLURM_JOB "slurm-job"
+#define WORKLOAD_POD "pod"
 
 typedef enum {
     USE_UNKNOWN,
@@ -21,6 +22,7 @@ typedef struct {
 typedef struct {
     GpuId id;
     char *model;
+    char *holder;  /* the pod, as NAMESPACE/NAME, whose series alone count; else NULL */
     int mig_index; /* -1 for a whole GPU, like the next */
     int gpu_instance;
     int memory_used_mib;
@@ -47,9 +49,12 @@ typedef struct {
 typedef struct {
     const char *kind; /* static */
     char *id;
-    char *key; /* unique among all kinds, and new if the workload starts again */
-    char *user;
-    char *account; /* this and the next two may be NULL */
+    char *key;        /* unique among all kinds, and new if the workload starts again */
+    char *user;       /* of a pod, its namespace */
+    char *owner;      /* a pod's controller, as in Job/train; else NULL */
+    char **people;    /* the users who answer for a pod */
+    char **addresses; /* or where their mail goes */
+    char *account;    /* this and the next two may be NULL */
     char *qos;
     char *partition;
     char *cancel; /* the command that ends it */
@@ -92,6 +97,8 @@ GpuUse *holding_gpu(const Holding *holding, guint place);
 /* `instance` tells this run of it from any other with the same id. */
 Workload *workload_new(const char *kind, const char *id, const char *instance);
 Holding *workload_add_holding(Workload *workload, const char *node, int count);
+
+gboolean workload_is_pod(const Workload *workload);
 
 /* Empty arrays that own their items. */
 GPtrArray *workload_array_new(void);

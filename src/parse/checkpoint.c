@@ -74,8 +74,7 @@ GPtrArray *checkpoint_parse(const char *text, gsize length, GError **error)
 {
     g_autoptr(GPtrArray) grants = g_ptr_array_new_with_free_func(grant_free);
     json_t *root = json_loadb(text, length, JSON_DECODE_INT_AS_REAL, NULL);
-    json_t *data = json_object_get(root, "Data"); /* the oldest have no such wrapping */
-    json_t *entries = json_object_get(data ? data : root, "PodDeviceEntries");
+    json_t *entries = json_object_get(json_object_get(root, "Data"), "PodDeviceEntries");
     gboolean ok = json_is_array(entries) || json_is_null(entries);
 
     for (gsize i = 0; ok && i < json_array_size(entries); i++)

@@ -91,24 +91,16 @@ static int completeness(const PodPlace *place)
     return place ? 2 * (place->uid != NULL) + (place->container_id != NULL) : 0;
 }
 
-PodPlace *pod_place_from_cgroup(const char *lines)
+/* The hierarchies of version 1 can disagree. */
+void pod_place_offer(PodPlace **best, const char *path)
 {
-    g_auto(GStrv) each = g_strsplit_set(lines ? lines : "", "\r\n", -1);
-    PodPlace *best = NULL;
+    g_autoptr(PodPlace) place = g_new0(PodPlace, 1);
 
-    /* The hierarchies of version 1 can disagree. */
-    for (guint i = 0; each[i]; i++) {
-        g_auto(GStrv) fields = g_strsplit(each[i], ":", 3);
-        g_autoptr(PodPlace) place = g_new0(PodPlace, 1);
-
-        if (g_strv_length(fields) == 3)
-            read_path(fields[2], place);
-        if (completeness(place) > completeness(best)) {
-            pod_place_free(best);
-            best = g_steal_pointer(&place);
-        }
+    read_path(path, place);
+    if (completeness(place) > completeness(*best)) {
+        pod_place_free(*best);
+        *best = g_steal_pointer(&place);
     }
-    return best;
 }
 
 static gboolean is_name(const char *text)
@@ -157,16 +149,4 @@ gboolean pod_place_learn(PodPlace *place, const char *entry)
     if (g_str_has_suffix(entry, ".log"))
         return learn_container(place, parts, strlen(entry) == LONGEST_FILE_NAME);
     return learn_pod(place, parts);
-}
-
-void pod_place_free(PodPlace *place)
-{
-    if (!place)
-        return;
-    g_free(place->uid);
-    g_free(place->container_id);
-    g_free(place->ns);
-    g_free(place->pod);
-    g_free(place->container);
-    g_free(place);
 }

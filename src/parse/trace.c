@@ -5,8 +5,15 @@
 #include <string.h>
 
 #include "parse/cgroup.h"
+#include "parse/checkpoint.h"
+#include "parse/pod-place.h"
 #include "parse/scan.h"
+#include "util/error.h"
 #include "util/text.h"
+
+/* See probe/pods.sh. */
+#define SECTION_POD_LOGS "pod-logs"
+#define SECTION_CHECKPOINT "checkpoint"
 
 enum {
     MAX_COMMAND = 1000,
@@ -32,6 +39,7 @@ static void take_cgroup(Snapshot *snapshot, Process *process, const char *path)
     const char *engine = NULL;
     g_autofree char *id = process->container ? NULL : cgroup_container(path, &engine);
 
+    pod_place_offer(&process->place, path);
     if (!process->cgroup_job)
         process->cgroup_job = cgroup_slurm_job(path);
     if (!id)
@@ -140,7 +148,7 @@ static void take_object(const Snapshot *snapshot, const json_t *object)
     for (guint i = 0; id && i < snapshot->containers->len; i++) {
         Container *container = snapshot->containers->pdata[i];
 
-        if (g_str_equal(id, container->id))
+        if (g_strcmp0(id, container->id) == 0)
             take_container(container, object);
         else if (g_strcmp0(id, container->image_id) == 0)
             set_word(&container->author, object, "author");
@@ -183,6 +191,59 @@ static void read_engine(Snapshot *snapshot, const Evidence *evidence, const char
             g_strdup_printf("%s: %s", engine, section ? complaint : "not found on the PATH"));
 }
 
+static void read_pod_logs(Snapshot *snapshot, const Section *section)
+{
+    const GString *text = whole_text(snapshot, section, "listing the logs of pods");
+    g_auto(GStrv) entries = text_split(text ? text->str : "", "\r\n");
+
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        PodPlace *place = ((Process *)snapshot->processes->pdata[i])->place;
+
+        for (char **entry = entries; place && !place->container && *entry; entry++)
+            pod_place_learn(place, *entry);
+    }
+}
+
+/* The grants of one container come together. */
+static void take_grants(Snapshot *snapshot, const GPtrArray *grants)
+{
+    Container *container = NULL;
+
+    for (guint i = 0; i < grants->len; i++) {
+        const DeviceGrant *grant = grants->pdata[i];
+        const DeviceGrant *before = i > 0 ? grants->pdata[i - 1] : NULL;
+
+        if (!before || !g_str_equal(before->pod_uid, grant->pod_uid) ||
+            !g_str_equal(before->container, grant->container)) {
+            container = container_new(NULL, "kubernetes");
+            container->name = text_clean(grant->container, MAX_WORDS);
+            container->pod_uid = text_clean(grant->pod_uid, MAX_WORDS);
+            g_ptr_array_add(snapshot->containers, container);
+        }
+        container->shares |= grant->shared;
+        g_ptr_array_add(container->devices, text_clean(grant->device, MAX_WORDS));
+    }
+}
+
+static void read_checkpoint(Snapshot *snapshot, const Section *section)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) grants = NULL;
+
+    if (section && section->end == SECTION_DONE && section->status != 0) {
+        g_autofree char *line = g_strndup(section->text->str, strcspn(section->text->str, "\r\n"));
+        g_autofree char *words = text_clean(line, MAX_WORDS);
+
+        error_set(&error, "cannot read the kubelet's checkpoint: %s", words);
+    } else if (whole_text(snapshot, section, "reading the kubelet's checkpoint")) {
+        grants = checkpoint_parse(section->text->str, section->text->len, &error);
+    }
+    if (error)
+        g_ptr_array_add(snapshot->trace_problems, g_strdup(error->message));
+    if (grants)
+        take_grants(snapshot, grants);
+}
+
 void trace_parse(Snapshot *snapshot, const Evidence *evidence)
 {
     const Section *commands = evidence_section(evidence, SECTION_COMMANDS);
@@ -191,6 +252,8 @@ void trace_parse(Snapshot *snapshot, const Evidence *evidence)
 
     if (text)
         read_by_pid(snapshot, text, take_fact);
+    read_pod_logs(snapshot, evidence_section(evidence, SECTION_POD_LOGS));
+    read_checkpoint(snapshot, evidence_section(evidence, SECTION_CHECKPOINT));
     if (!commands)
         return;
     text = whole_text(snapshot, commands, "reading the command lines");

@@ -14,7 +14,7 @@ libchecker_a_SOURCES += \
 
 # What runs on the nodes is built into the program, without its comments.
 node_scripts = src/probe/probe.sh src/probe/xml.awk src/probe/kernel-log.awk \
-	src/probe/processes.awk
+	src/probe/pods.sh src/probe/processes.awk
 nodist_libchecker_a_SOURCES += src/probe/embedded.c
 EXTRA_DIST += $(node_scripts)
 CLEANFILES += src/probe/embedded.c

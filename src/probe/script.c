@@ -4,6 +4,7 @@
 #include <string.h>
 
 extern const char embedded_probe_sh[];
+extern const char embedded_pods_sh[];
 extern const char embedded_xml_awk[];
 extern const char embedded_kernel_log_awk[];
 extern const char embedded_processes_awk[];
@@ -67,6 +68,18 @@ static void append_tracing(GString *script, const Settings *settings, gboolean w
     append_quoted(script, "process_awk=", wanted ? embedded_processes_awk : "");
 }
 
+static void append_pods(GString *script, const Settings *settings, ProbeParts parts)
+{
+    if (parts & (PROBE_POD_LOGS | PROBE_CHECKPOINT))
+        g_string_append(script, embedded_pods_sh);
+    if (parts & PROBE_POD_LOGS)
+        g_string_append_printf(script, "probe_pod_logs %d\n", PROCESS_LIMIT_S);
+    if (parts & PROBE_CHECKPOINT) {
+        g_string_append_printf(script, "probe_checkpoint %d", PROCESS_LIMIT_S);
+        append_quoted(script, " ", settings->kubernetes.checkpoint_file);
+    }
+}
+
 char *script_build(const Settings *settings, const ProbeRequest *request, const char *mark)
 {
     g_autofree char *digest =
@@ -91,6 +104,7 @@ char *script_build(const Settings *settings, const ProbeRequest *request, const 
     append_checks(script, request->checks);
     if (request->parts & PROBE_PROCESSES)
         g_string_append_printf(script, "probe_processes %d\n", PROCESS_LIMIT_S);
+    append_pods(script, settings, request->parts);
     if (request->parts & PROBE_DETAILS)
         g_string_append_printf(script, "probe_details %d\n", PROCESS_LIMIT_S);
     g_string_append(script, "finish\n} </dev/null\n");

@@ -15,17 +15,20 @@ enum {
 };
 
 static const char usual_subject[] = "Idle GPUs in your {ids}";
-static const char usual_body[] =
-    "Hello {user},\n\n"
-    "The GPUs marked idle below have averaged under {threshold}% use for the last {window}.\n"
-    "Others may be waiting for them.\n\n"
-    "{jobs}\n\n"
-    "If you no longer need them, please free them with:\n\n"
-    "{cancel}\n\n"
-    "If only some of a job's GPUs are at work, asking for fewer next time may\n"
-    "also start it sooner. If all is as you intend, there is nothing to do:\n"
-    "this message cancels nothing.\n\n"
-    "Thank you.\n";
+#define USUAL_BODY(greeting, noun)                                                                 \
+    greeting                                                                                       \
+        ",\n\n"                                                                                    \
+        "The GPUs marked idle below have averaged under {threshold}% use for the last {window}.\n" \
+        "Others may be waiting for them.\n\n"                                                      \
+        "{jobs}\n\n"                                                                               \
+        "If you no longer need them, please free them with:\n\n"                                   \
+        "{cancel}\n\n"                                                                             \
+        "If only some of a " noun "'s GPUs are at work, asking for fewer next time may\n"          \
+        "also start it sooner. If all is as you intend, there is nothing to do:\n"                 \
+        "this message cancels nothing.\n\n"                                                        \
+        "Thank you.\n"
+static const char job_body[] = USUAL_BODY("Hello {user}", "job");
+static const char pod_body[] = USUAL_BODY("To the people of namespace {user}", "pod");
 
 static const char *const fields[] = {
     "user", "ids", "jobs", "cancel", "window", "threshold", NULL
@@ -106,6 +109,7 @@ Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
                            const IdleSettings *idle, gint64 now)
 {
     g_auto(GStrv) values = make_values(workloads, idle, now);
+    const char *usual_body = workload_is_pod(workloads->pdata[0]) ? pod_body : job_body;
     const char *rest = template ? template : usual_body;
     g_autofree char *heading = NULL;
     g_autofree char *filled = NULL;

@@ -13,9 +13,15 @@ static const char *const trace_names[] = {
     [TRACE_NONE] = "untraced", [TRACE_VANISHED] = "vanished", [TRACE_DONE] = "traced"
 };
 
+static const PodPlace nowhere = { 0 };
+
 /* NULL for none. */
-static char *container_label(const Container *container)
+static char *container_label(const Process *process)
 {
+    const Container *container = process->container;
+
+    if (process->place && process->place->container)
+        return g_strdup(process->place->container);
     if (!container)
         return NULL;
     return container->name ? g_strdup(container->name) : g_strndup(container->id, SHORT_ID);
@@ -34,11 +40,27 @@ static void add_command(Table *table, const Process *process, gboolean whole)
         gauge_add_text(table, command);
 }
 
-static void add_row(Table *table, const ProcessRow *row, gboolean containers, gboolean verbose)
+/* A pod with no name is shown by its UID. */
+static void add_holder(Table *table, const Process *process, gboolean pods)
+{
+    const PodPlace *place = process->place ? process->place : &nowhere;
+
+    if (pods) {
+        gauge_add_text(table, place->ns);
+        gauge_add_text(table, place->pod ? place->pod : place->uid);
+        return;
+    }
+    gauge_add_text(table, process->user);
+    gauge_add_text(table, process->leftover ? "leftover" : process->workload);
+    table_tint(table, process->leftover ? TINT_WARNING : TINT_NONE);
+}
+
+static void add_row(Table *table, const ProcessRow *row, gboolean pods, gboolean containers,
+                    gboolean verbose)
 {
     const Process *process = row->process;
     const Gpu *gpu = process->device.gpu;
-    g_autofree char *container = container_label(process->container);
+    g_autofree char *container = container_label(process);
 
     table_add(table, row->node);
     gauge_add_gpu(table, gpu->id.index, process->device.mig_index);
@@ -46,9 +68,7 @@ static void add_row(Table *table, const ProcessRow *row, gboolean containers, gb
     gauge_add_text(table, gpu->id.pci);
     gauge_add_number(table, process->memory_mib);
     gauge_add_number(table, process->pid);
-    gauge_add_text(table, process->user);
-    gauge_add_text(table, process->leftover ? "leftover" : process->workload);
-    table_tint(table, process->leftover ? TINT_WARNING : TINT_NONE);
+    add_holder(table, process, pods);
     if (containers) {
         gauge_add_text(table, container);
         gauge_add_number(table, process->inner_pid);
@@ -81,23 +101,25 @@ static void describe_container(const char *node, const Container *container, GSt
         g_string_append_printf(out, "  likely person: %s\n", person);
 }
 
-void processes_render(const GArray *rows, gboolean verbose, gboolean colour, GString *out)
+static void render(const GArray *rows, gboolean pods, gboolean verbose, gboolean colour,
+                   GString *out)
 {
     g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
     g_autoptr(Table) table = NULL;
     g_autofree char *headings = NULL;
-    gboolean containers = FALSE;
+    gboolean containers = pods;
 
     for (guint i = 0; i < rows->len; i++) {
         const Process *process = g_array_index(rows, ProcessRow, i).process;
 
         containers |= process->container || process->inner_pid >= 0;
     }
-    headings = g_strconcat("NODE\tGPU\tMODEL\tPCI\t>MIB\t>PID\tUSER\tJOB\t",
+    headings = g_strconcat("NODE\tGPU\tMODEL\tPCI\t>MIB\t>PID\t",
+                           pods ? "NAMESPACE\tPOD\t" : "USER\tJOB\t",
                            containers ? "CONTAINER\t>INNER-PID\t" : "", "COMMAND", NULL);
     table = table_new(headings);
     for (guint i = 0; i < rows->len; i++)
-        add_row(table, &g_array_index(rows, ProcessRow, i), containers, verbose);
+        add_row(table, &g_array_index(rows, ProcessRow, i), pods, containers, verbose);
     table_render(table, colour, out);
     if (rows->len == 0)
         g_string_append(out, "No GPU processes found.\n");
@@ -107,6 +129,16 @@ void processes_render(const GArray *rows, gboolean verbose, gboolean colour, GSt
         if (row->process->container && g_hash_table_add(described, row->process->container))
             describe_container(row->node, row->process->container, out);
     }
+}
+
+void processes_render(const GArray *rows, gboolean verbose, gboolean colour, GString *out)
+{
+    render(rows, FALSE, verbose, colour, out);
+}
+
+void processes_render_pods(const GArray *rows, gboolean verbose, gboolean colour, GString *out)
+{
+    render(rows, TRUE, verbose, colour, out);
 }
 
 void processes_render_gpus(const GPtrArray *cases, gboolean colour, GString *out)
@@ -153,15 +185,19 @@ static json_t *json_process(const ProcessRow *row)
 {
     const Process *process = row->process;
     const Device *device = &process->device;
-    g_autofree char *container = container_label(process->container);
+    const PodPlace *place = process->place ? process->place : &nowhere;
+    g_autofree char *container = container_label(process);
 
-    return json_pack("{so si so so so so so so sn sb ss so so so}", "node", json_text(row->node),
-                     "pid", process->pid, "inner_pid", json_reading(process->inner_pid), "user",
-                     json_text(process->user), "uid", json_reading(process->uid), "memory_mib",
-                     json_reading(process->memory_mib), "job", json_text(process->workload),
-                     "container", json_text(container), "pod", "leftover", process->leftover,
-                     "trace", trace_names[process->trace], "command", json_text(process->command),
-                     "gpu", json_device(&device->gpu->id, device->gpu->model, device->mig_index),
+    return json_pack("{so si so so so so so so so so so sb ss so so so}", "node",
+                     json_text(row->node), "pid", process->pid, "inner_pid",
+                     json_reading(process->inner_pid), "user", json_text(process->user), "uid",
+                     json_reading(process->uid), "memory_mib", json_reading(process->memory_mib),
+                     "job", json_text(place->pod ? NULL : process->workload), "container",
+                     json_text(container), "pod", json_text(place->pod ? process->workload : NULL),
+                     "namespace", json_text(place->ns), "pod_uid", json_text(place->uid),
+                     "leftover", process->leftover, "trace", trace_names[process->trace], "command",
+                     json_text(process->command), "gpu",
+                     json_device(&device->gpu->id, device->gpu->model, device->mig_index),
                      "container_details", json_container(process->container));
 }
 

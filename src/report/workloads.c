@@ -64,7 +64,7 @@ static void add_workload(Table *table, const Workload *workload, gint64 now, gbo
         for (guint j = 0; j < holding_size(holding); j++) {
             table_add(table, workload->id);
             if (!brief) {
-                table_add(table, workload->user);
+                gauge_add_text(table, workload_is_pod(workload) ? workload->owner : workload->user);
                 gauge_add_number(table, gpus);
             }
             table_add(table, age);
@@ -81,6 +81,7 @@ static void render(const GPtrArray *workloads, gint64 now, gboolean brief, gbool
     g_autofree char *noun = NULL;
     g_autofree char *headings = NULL;
     g_autoptr(Table) table = NULL;
+    const char *whose = NULL;
     gboolean mail = FALSE;
 
     if (workloads->len == 0)
@@ -88,11 +89,11 @@ static void render(const GPtrArray *workloads, gint64 now, gboolean brief, gbool
     for (guint i = 0; !brief && i < workloads->len; i++)
         mail |= ((const Workload *)workloads->pdata[i])->mail != NULL;
     noun = g_ascii_strup(workloads_noun(workloads->pdata[0]), -1);
-    headings =
-        g_strconcat(noun,
-                    brief ? "\t>AGE\tNODE\tGPU\t>MEAN\t>MIB\tUSE"
-                          : "\tUSER\t>GPUS\t>AGE\tNODE\tGPU\t>NOW\t>MEAN\t>MEMORY (MIB)\t\tUSE",
-                    mail ? "\tMAIL" : "", NULL);
+    whose = workload_is_pod(workloads->pdata[0]) ? "\tOWNER" : "\tUSER";
+    headings = g_strconcat(noun, brief ? "" : whose,
+                           brief ? "\t>AGE\tNODE\tGPU\t>MEAN\t>MIB\tUSE"
+                                 : "\t>GPUS\t>AGE\tNODE\tGPU\t>NOW\t>MEAN\t>MEMORY (MIB)\t\tUSE",
+                           mail ? "\tMAIL" : "", NULL);
     table = table_new(headings);
     for (guint i = 0; i < workloads->len; i++)
         add_workload(table, workloads->pdata[i], now, brief, mail);
@@ -151,12 +152,13 @@ static json_t *json_workload(const Workload *workload)
         for (guint j = 0; j < holding_size(holding); j++)
             json_array_append_new(gpus, json_gpu(holding, holding_gpu(holding, j)));
     }
-    return json_pack("{ss so so so so so so si ss so so so}", "kind", workload->kind, "id",
-                     json_text(workload->id), "user", json_text(workload->user), "account",
-                     json_text(workload->account), "qos", json_text(workload->qos), "partition",
-                     json_text(workload->partition), "started", json_time(workload->started),
-                     "gpus_held", count_gpus(workload), "verdict", use_name(workload->use), "why",
-                     json_text(workload->why), "mail", json_text(workload->mail), "gpus", gpus);
+    return json_pack("{ss so so so so so so so si ss so so so}", "kind", workload->kind, "id",
+                     json_text(workload->id), "user", json_text(workload->user), "owner",
+                     json_text(workload->owner), "account", json_text(workload->account), "qos",
+                     json_text(workload->qos), "partition", json_text(workload->partition),
+                     "started", json_time(workload->started), "gpus_held", count_gpus(workload),
+                     "verdict", use_name(workload->use), "why", json_text(workload->why), "mail",
+                     json_text(workload->mail), "gpus", gpus);
 }
 
 json_t *workloads_json(const GPtrArray *workloads)

@@ -14,6 +14,7 @@
 #include "util/text.h"
 
 enum {
+    MAX_NAME = 200,
     LOCK_WAIT_S = 30,
     SHELF_LIFE_S = 86400,
     MAX_TEMPLATE_BYTES = 64 << 10,
@@ -44,16 +45,27 @@ static char *read_text(const char *path, gsize limit, GError **error)
     return ok ? g_strndup(text, length) : NULL;
 }
 
+/* A Kubernetes user's name may hold a colon or a #, as in oidc:alice or a URL. */
+static char **split_entry(char *line)
+{
+    char *rest = line + strcspn(g_strchug(line), " \t,");
+
+    if (*line == '#')
+        return g_new0(char *, 1);
+    rest[strcspn(rest, "#")] = '\0';
+    /* A colon may also divide the name from the addresses. */
+    g_strdelimit(*g_strchomp(rest) && rest > line ? rest - 1 : line, ":", ' ');
+    return text_split(line, " \t\r,");
+}
+
 static gboolean read_map(GHashTable *addresses, const char *path, GError **error)
 {
     g_autofree char *text = read_text(path, MAX_MAP_BYTES, error);
     g_auto(GStrv) lines = text ? g_strsplit(text, "\n", -1) : NULL;
 
     for (guint i = 0; lines && lines[i]; i++) {
-        g_auto(GStrv) words = NULL;
+        g_auto(GStrv) words = split_entry(lines[i]);
 
-        lines[i][strcspn(lines[i], "#")] = '\0';
-        words = text_split(lines[i], " \t\r,:");
         if (!words[0])
             continue;
         for (guint j = 1; j == 1 || words[j]; j++) {
@@ -122,6 +134,48 @@ static char **addresses_of(const Reminder *reminder, const IdleSettings *idle, c
     return g_strdupv((char *[]){ address, NULL });
 }
 
+/* NULL if there are none. One user who has no address does not silence the others. */
+static char **addresses_for_pod(const Reminder *reminder, const IdleSettings *idle,
+                                const Workload *pod)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
+
+    if (pod->addresses)
+        return g_strdupv(pod->addresses);
+    for (char **user = pod->people; user && *user; user++) {
+        g_auto(GStrv) found = addresses_of(reminder, idle, *user);
+        g_autofree char *name = text_clean(*user, MAX_NAME);
+
+        if (!found)
+            log_problem(
+                "there is no address for user %s of namespace %s; see address_map in [idle]", name,
+                pod->user);
+        for (char **address = found; address && *address; address++) {
+            if (!g_ptr_array_find_with_equal_func(all, *address, g_str_equal, NULL))
+                g_ptr_array_add(all, g_strdup(*address));
+        }
+    }
+    g_ptr_array_add(all, NULL);
+    return all->len > 1 ? g_strdupv((char **)all->pdata) : NULL;
+}
+
+/* NULL if there are none, which it logs. */
+static char **recipients(const Settings *settings, const Reminder *reminder, const Workload *first)
+{
+    gboolean pod = workload_is_pod(first);
+    char **to = pod ? addresses_for_pod(reminder, &settings->idle, first)
+                    : addresses_of(reminder, &settings->idle, first->user);
+
+    if (!to && pod)
+        log_problem("there is no address for namespace %s; annotate it with %s, or see "
+                    "role_bindings in [kubernetes]",
+                    first->user, settings->kubernetes.mail_annotation);
+    else if (!to)
+        log_problem("there is no address for user %s; set mail_domain or address_map in [idle]",
+                    first->user);
+    return to;
+}
+
 static void note_all(const GPtrArray *workloads, const char *what)
 {
     for (guint i = 0; i < workloads->len; i++)
@@ -144,13 +198,10 @@ static gboolean queue(Run *run, const Message *message, const GPtrArray *workloa
 static Message *remind(Run *run, const Reminder *reminder, const GPtrArray *workloads, gint64 now)
 {
     const IdleSettings *idle = &run->settings->idle;
-    const char *user = ((const Workload *)workloads->pdata[0])->user;
-    char **to = addresses_of(reminder, idle, user);
+    char **to = recipients(run->settings, reminder, workloads->pdata[0]);
     g_autoptr(Message) message = NULL;
 
     if (!to) {
-        log_problem("there is no address for user %s; set mail_domain or address_map in [idle]",
-                    user);
         run->failed = TRUE;
         note_all(workloads, "no address");
         return NULL;

@@ -122,6 +122,8 @@ void idle_judge(Workload *workload, const IdleSettings *idle, gint64 now)
 
 gboolean idle_is_exempt(const Workload *workload, const IdleSettings *idle)
 {
+    if (workload_is_pod(workload))
+        return filter_has(idle->exempt_namespaces, workload->user);
     return filter_has(idle->exempt_users, workload->user) ||
            filter_has(idle->exempt_accounts, workload->account) ||
            filter_has(idle->exempt_qos, workload->qos) ||

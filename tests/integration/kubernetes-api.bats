@@ -73,21 +73,10 @@ END
     [[ $output == *'cannot list pods in namespace "lab": that permission is missing (403)'* ]]
 }
 
-base64url() { basenc --base64url -w0 | tr -d =; }
-
-# token_until TIME: the service account's token, signed again with that expiry.
-token_until() {
-    local head body
-    IFS=. read -r head body _ <"$KUBE_DIR/token"
-    body=$(jq -Rcj --argjson exp "$1" 'gsub("-"; "+") | gsub("_"; "/") | @base64d | fromjson |
-        .exp = $exp' <<<"$body" | base64url)
-    echo "$head.$body.$(printf %s "$head.$body" | openssl dgst -sha256 -sign "$KUBE_DIR/sa.key" | base64url)"
-}
-
 @test "an expired token is explained and not shown" {
-    token_until $(($(date +%s) + 600)) >token
+    kube_token_until $(($(date +%s) + 600)) >token
     client --token-file token nodes
-    token_until $(($(date +%s) - 600)) >token
+    kube_token_until $(($(date +%s) - 600)) >token
     run -1 client --token-file token nodes
     [[ $output == *'(401): it has expired'* && $output != *"$(cut -d. -f3 token)"* ]]
 }
@@ -123,6 +112,51 @@ END
     [[ $(<expired) == 410 ]]
 }
 
+# troubled WAY [OPTION...]: lists the pods of a server that misbehaves in that way.
+troubled() {
+    [[ -e port ]] || kube_start troubled python3 "$BATS_TEST_DIRNAME/troubled-api.py" port requests
+    wait_until 30 test -s port
+    : >requests
+    driver --server "http://127.0.0.1:$(<port)/$1" "${@:2}" pods
+}
+
+@test "a busy server is asked again, and one that never finishes is given up" {
+    troubled busy-once
+    [[ $(wc -l <requests) == 2 ]]
+    run -1 troubled busy
+    [[ $output == *'answered 429'* && $(wc -l <requests) == 4 ]]
+    run -1 troubled expires
+    [[ $output == *'expired before its last page 4 times'* && $(wc -l <requests) == 8 ]]
+    run -1 troubled repeats
+    [[ $output == *'the same page again'* ]]
+    run -1 troubled huge
+    [[ $output == *'the reply is over'* ]]
+    run -1 troubled many
+    [[ $output == *'over 500000 of them'* ]]
+    for way in stalls endless; do
+        run -1 troubled $way --timeout 2
+        [[ $output == *time* ]]
+    done
+}
+
+@test "a plugin's failure is told without its token" {
+    cp "$KUBE_DIR/token" .
+    kube_config config '{"exec": {"command": "./plugin", "interactiveMode": "Never",
+        "apiVersion": "client.authentication.k8s.io/v1"}}'
+    plugin_fails() {
+        printf '#!/bin/sh\n%s\n' "$1" >plugin && chmod +x plugin
+        run -1 driver --kubeconfig config --timeout "${3:-60}" nodes
+        [[ $output == *plugin*"$2"* ]]
+        run -1 grep -Ff <(tr . '\n' <token | fold -w 16 | grep -x '.\{16\}') <<<"$output"
+    }
+    # shellcheck disable=SC2016
+    plugin_fails 'echo "cannot refresh $(cat token)" >&2; exit 1' 'cannot refresh [hidden]'
+    plugin_fails 'cat token' 'not JSON'
+    plugin_fails 'cat token; exit 4' 'exit status 4'
+    plugin_fails 'cat token; head -c 5000000 /dev/zero' 'over 4 MiB'
+    plugin_fails 'cat token >&2; exec sleep 60' '' 8
+}
+
 @test "Prometheus through the service proxy" {
     run -1 client prometheus
     [[ $output == *'cannot find Prometheus'* ]]
@@ -130,13 +164,13 @@ END
     kube_service lab prometheus
     run -0 client proxy '/api/v1/query?query=6*7'
     [[ $output == 200*'"42"'* ]]
-    run -0 client proxy /api/v1/query 'query=6*8'
-    [[ $output == 200*'"48"'* ]]
-    run -0 client proxy /api/v1/query 'query=('
+    run -0 client proxy '/api/v1/query?query=('
     [[ $output == 400*bad_data* ]]
+    run -1 client proxy /api/v1/query query=1
+    [[ $output == *'cannot create services/proxy "http:prometheus:9090"'*403* ]]
     kube_service gpu-checker other
-    run -1 client -n gpu-checker proxy /api/v1/query query=1
-    [[ $output == *'cannot create services/proxy "http:other:9090"'*403* ]]
+    run -1 client -n gpu-checker proxy '/api/v1/query?query=1'
+    [[ $output == *'cannot get services/proxy "http:other:9090"'*403* ]]
 }
 
 @test "the manifests are accepted, and let the wrapper call the node's kubelet" {

@@ -111,6 +111,17 @@ kube_token() {
     kube_api POST "/api/v1/namespaces/$1/serviceaccounts/$2/token" '{}' | jq -er .status.token
 }
 
+base64url() { basenc --base64url -w0 | tr -d =; }
+
+# kube_token_until TIME: the service account's token, signed again with that expiry.
+kube_token_until() {
+    local head body
+    IFS=. read -r head body _ <"$KUBE_DIR/token"
+    body=$(jq -Rcj --argjson exp "$1" 'gsub("-"; "+") | gsub("_"; "/") | @base64d | fromjson |
+        .exp = $exp' <<<"$body" | base64url)
+    echo "$head.$body.$(printf %s "$head.$body" | openssl dgst -sha256 -sign "$KUBE_DIR/sa.key" | base64url)"
+}
+
 # kube_namespace NAME [JQ-FILTER]
 kube_namespace() {
     kube_create /api/v1/namespaces "$1" "${2:-.}"

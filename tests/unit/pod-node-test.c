@@ -10,28 +10,38 @@
 #define UID "11111111-2222-4333-8444-55555555555a"
 #define SLICE "pod11111111_2222_4333_8444_55555555555a.slice"
 
+static PodPlace *place_of(const char *paths)
+{
+    g_auto(GStrv) each = g_strsplit(paths, "\n", -1);
+    PodPlace *place = NULL;
+
+    for (char **path = each; *path; path++)
+        pod_place_offer(&place, *path);
+    return place;
+}
+
 static void test_cgroup(void)
 {
     static const char *const cases[][3] = {
-        { "0::/kubepods.slice/kubepods-burstable-" SLICE "/cri-containerd-" ID ".scope", UID, ID },
-        { "0::/kubepods.slice/kubepods-" SLICE "/crio-" ID ".scope/container", UID, ID },
-        { "0::/kubepods.slice/kubepods-" SLICE "/docker-" ID ".scope", UID, ID },
-        { "0::/kubepods.slice/kubepods-" SLICE "/crio-conmon-" ID ".scope", UID, NULL },
-        { "4:memory:/\n3:cpu:/kubepods/besteffort/pod" UID "/" ID "\n0::/\n", UID, ID },
-        { "0::/kubepods/pod" BARE "/crio-" ID, BARE, ID },
-        { "0::/system.slice/containerd.service/kubepods-" SLICE ":cri-containerd:" ID, UID, ID },
-        { "0::/kubelet.slice/kubelet-kubepods-" SLICE "/cri-containerd-" ID ".scope", UID, ID },
-        { "0::/../../kubepods-burstable-" SLICE "/cri-containerd-" ID ".scope", UID, ID },
-        { "0::/../../pod" UID "/" ID, UID, ID },
-        { "0::/../cri-containerd-" ID ".scope", NULL, ID },
-        { "0::/kubepods/pod" UID "/" ID "/kubepods/pod" BARE, UID, ID },
-        { "0::/docker/" ID, NULL, NULL },
-        { "0::/user.slice/pod" UID "/" ID, NULL, NULL },
+        { "/kubepods.slice/kubepods-burstable-" SLICE "/cri-containerd-" ID ".scope", UID, ID },
+        { "/kubepods.slice/kubepods-" SLICE "/crio-" ID ".scope/container", UID, ID },
+        { "/kubepods.slice/kubepods-" SLICE "/docker-" ID ".scope", UID, ID },
+        { "/kubepods.slice/kubepods-" SLICE "/crio-conmon-" ID ".scope", UID, NULL },
+        { "/\n/kubepods/besteffort/pod" UID "/" ID "\n/\n", UID, ID },
+        { "/kubepods/pod" BARE "/crio-" ID, BARE, ID },
+        { "/system.slice/containerd.service/kubepods-" SLICE ":cri-containerd:" ID, UID, ID },
+        { "/kubelet.slice/kubelet-kubepods-" SLICE "/cri-containerd-" ID ".scope", UID, ID },
+        { "/../../kubepods-burstable-" SLICE "/cri-containerd-" ID ".scope", UID, ID },
+        { "/../../pod" UID "/" ID, UID, ID },
+        { "/../cri-containerd-" ID ".scope", NULL, ID },
+        { "/kubepods/pod" UID "/" ID "/kubepods/pod" BARE, UID, ID },
+        { "/docker/" ID, NULL, NULL },
+        { "/user.slice/pod" UID "/" ID, NULL, NULL },
         { "", NULL, NULL },
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(PodPlace) place = pod_place_from_cgroup(cases[i][0]);
+        g_autoptr(PodPlace) place = place_of(cases[i][0]);
 
         g_assert_cmpstr(place ? place->uid : NULL, ==, cases[i][1]);
         g_assert_cmpstr(place ? place->container_id : NULL, ==, cases[i][2]);
@@ -40,7 +50,7 @@ static void test_cgroup(void)
 
 static void test_logs(void)
 {
-    g_autoptr(PodPlace) place = pod_place_from_cgroup("0::/kubepods/pod" UID "/" ID);
+    g_autoptr(PodPlace) place = place_of("/kubepods/pod" UID "/" ID);
 
     g_assert_false(pod_place_learn(place, "lab_old_" BARE));
     g_assert_false(pod_place_learn(place, "x_lab_main-" BARE ".log"));
@@ -52,6 +62,20 @@ static void test_logs(void)
     g_assert_cmpstr(place->container, ==, "side-car");
 }
 
+/* The kubelet cuts the id's end off, so that the name has 255 bytes. */
+static void test_long_log(void)
+{
+    g_autoptr(PodPlace) place = place_of("/kubepods/pod" UID "/" ID);
+    g_autofree char *pod = g_strnfill(200, 'p');
+    g_autofree char *whole = g_strconcat(pod, "_lab_main-" ID, NULL);
+    g_autofree char *shorter = g_strdup_printf("%.250s.log", whole);
+    g_autofree char *cut = g_strdup_printf("%.251s.log", whole);
+
+    g_assert_false(pod_place_learn(place, shorter));
+    g_assert_true(pod_place_learn(place, cut));
+    g_assert_cmpstr(place->pod, ==, pod);
+}
+
 #define ENTRIES(ids)                                                                               \
     "{\"PodDeviceEntries\":[{\"PodUID\":\"u\",\"ContainerName\":\"c\","                            \
     "\"ResourceName\":\"nvidia.com/gpu\",\"DeviceIDs\":" ids "}]}"
@@ -59,7 +83,7 @@ static void test_logs(void)
 static void test_checkpoint(void)
 {
     static const char *const formats[] = {
-        ENTRIES("[\"GPU-a\",\"GPU-b\"]"),
+        "{\"Data\":" ENTRIES("[\"GPU-a\",\"GPU-b\"]") "}",
         "{\"Data\":" ENTRIES("[\"GPU-a::0\",\"GPU-a::1\",\"GPU-b::3\"]") "}",
         "{\"Data\":" ENTRIES("{\"-1\":[\"GPU-a\"],\"1\":[\"GPU-a\",\"GPU-b\"]}") "}",
     };
@@ -83,6 +107,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/pod-node/cgroup", test_cgroup);
     g_test_add_func("/pod-node/logs", test_logs);
+    g_test_add_func("/pod-node/long-log", test_long_log);
     g_test_add_func("/pod-node/checkpoint", test_checkpoint);
     return g_test_run();
 }

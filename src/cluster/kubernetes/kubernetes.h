@@ -48,6 +48,9 @@ GPtrArray *kube_gpu_nodes(Kube *kube, GError **error);
 /* Running Pods that hold GPUs. `ns` and `selector` are kubectl's -n and -l; NULL means all. */
 GPtrArray *kube_gpu_pods(Kube *kube, const char *ns, const char *selector, GError **error);
 
+/* The same with those that ask for none, as a privileged pod need not. */
+GPtrArray *kube_running_pods(Kube *kube, const char *ns, const char *selector, GError **error);
+
 /* `value` becomes a new string, or NULL if the namespace or the annotation does not exist. */
 gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, char **value,
                                    GError **error);
@@ -57,7 +60,8 @@ char **kube_binding_users(Kube *kube, const char *ns, const char *const *binding
 
 /*
  * KubeServices that may be Prometheus, at least one, the likeliest first. With a NULL selector it
- * tries the usual labels, and with a NULL `ns` every namespace, where anyone may use those labels.
+ * tries the usual labels, and with a NULL `ns` every namespace. Anyone may use those labels, so
+ * if any is in a usual namespace for monitoring, the rest are left out.
  */
 GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector, GError **error);
 

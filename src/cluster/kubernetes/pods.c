@@ -174,7 +174,7 @@ static gpointer read_pod(json_t *item)
     pod->ns = g_strdup(kube_json_text(item, "metadata.namespace"));
     pod->name = g_strdup(kube_json_text(item, "metadata.name"));
     pod->uid = g_strdup(kube_json_text(item, "metadata.uid"));
-    if (pod->gpus == 0 || !pod->ns || !pod->name || !pod->uid)
+    if (!pod->ns || !pod->name || !pod->uid)
         return NULL;
     pod->node_uid = g_strdup(static_uid ? static_uid : pod->uid);
     pod->node = g_strdup(kube_json_text(item, "spec.nodeName"));
@@ -184,11 +184,29 @@ static gpointer read_pod(json_t *item)
     return g_steal_pointer(&pod);
 }
 
-GPtrArray *kube_gpu_pods(Kube *kube, const char *ns, const char *selector, GError **error)
+static gpointer read_gpu_pod(json_t *item)
+{
+    g_autoptr(Pod) pod = read_pod(item);
+
+    return pod && pod->gpus > 0 ? g_steal_pointer(&pod) : NULL;
+}
+
+static GPtrArray *list_pods(Kube *kube, const char *ns, const char *selector, ApiReader read,
+                            GError **error)
 {
     ApiTarget target = {
         .resource = "pods", .ns = ns, .labels = selector, .fields = "status.phase=Running"
     };
 
-    return api_list(kube, &target, read_pod, (GDestroyNotify)pod_free, api_deadline(kube), error);
+    return api_list(kube, &target, read, (GDestroyNotify)pod_free, api_deadline(kube), error);
+}
+
+GPtrArray *kube_gpu_pods(Kube *kube, const char *ns, const char *selector, GError **error)
+{
+    return list_pods(kube, ns, selector, read_gpu_pod, error);
+}
+
+GPtrArray *kube_running_pods(Kube *kube, const char *ns, const char *selector, GError **error)
+{
+    return list_pods(kube, ns, selector, read_pod, error);
 }

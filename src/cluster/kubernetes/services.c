@@ -53,13 +53,19 @@ static gpointer read_service(json_t *item)
     return service;
 }
 
-/* The cluster's own Prometheus comes before one that a user runs. */
-static int service_rank(const KubeService *service)
+/* As opposed to one that a tenant runs. */
+static gboolean is_clusters_own(const KubeService *service)
 {
     static const char *const usual[] = { "monitoring",  "prometheus",   "observability",
-                                         "kube-system", "arena-system", NULL };
+                                         "kube-system", "arena-system", "kubeflow",
+                                         NULL };
 
-    return 2 * (text_index(usual, service->ns) < 0) + (service->port != PROMETHEUS_PORT);
+    return text_index(usual, service->ns) >= 0;
+}
+
+static int service_rank(const KubeService *service)
+{
+    return 2 * !is_clusters_own(service) + (service->port != PROMETHEUS_PORT);
 }
 
 static int compare_services(gconstpointer a, gconstpointer b)
@@ -113,5 +119,8 @@ GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector
         return NULL;
     }
     g_ptr_array_sort(services, compare_services);
+    while (is_clusters_own(services->pdata[0]) &&
+           !is_clusters_own(services->pdata[services->len - 1]))
+        g_ptr_array_remove_index(services, services->len - 1);
     return g_steal_pointer(&services);
 }

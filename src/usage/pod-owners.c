@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "usage/pod-owners.h"
+
+#include "util/text.h"
+
+enum {
+    MAX_NAME = 253
+};
+
+/* A name goes into a command that people paste, and a tenant may write anything as an owner. */
+static char *plain(const char *name)
+{
+    return g_strcanon(g_strndup(name ? name : "_", MAX_NAME),
+                      G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
+}
+
+static char *pair(const char *first, const char *second)
+{
+    g_autofree char *one = plain(first);
+    g_autofree char *other = plain(second);
+
+    return g_strconcat(one, "/", other, NULL);
+}
+
+char *pod_owners_id(const Pod *pod)
+{
+    return pair(pod->ns, pod->name);
+}
+
+Workload *pod_owners_workload(const Pod *pod, gint64 now)
+{
+    g_autofree char *id = pod_owners_id(pod);
+    g_autofree char *name = plain(pod->name);
+    g_autofree char *uid = plain(pod->uid);
+    g_autofree char *node = plain(pod->node);
+    g_autofree char *remark = NULL;
+    Workload *workload = workload_new(WORKLOAD_POD, id, uid);
+
+    workload->user = plain(pod->ns);
+    if (pod->owner_name) {
+        workload->owner = pair(pod->owner_kind, pod->owner_name);
+        remark = g_strdup_printf("  # or %s, which may start it again", workload->owner);
+    }
+    workload->cancel =
+        g_strconcat("kubectl -n ", workload->user, " delete pod ", name, remark, NULL);
+    workload->started = pod->start_time > 0 ? MIN(pod->start_time, now) : now;
+    workload_add_holding(workload, node, pod->gpus);
+    return workload;
+}
+
+GHashTable *pod_owners_index(const GPtrArray *pods)
+{
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < pods->len; i++) {
+        Pod *pod = pods->pdata[i];
+
+        /* A static pod's UID on its node is an annotation, which cannot outrank a real one. */
+        if (g_str_equal(pod->uid, pod->node_uid) || !g_hash_table_contains(index, pod->node_uid))
+            g_hash_table_insert(index, pod->node_uid, pod);
+        for (guint j = 0; j < pod->containers->len; j++) {
+            char *id = ((PodContainer *)pod->containers->pdata[j])->id;
+
+            if (id)
+                g_hash_table_insert(index, id, pod);
+        }
+    }
+    return index;
+}
+
+static void complete(PodPlace *place, const Pod *pod)
+{
+    if (!place->pod) {
+        place->ns = plain(pod->ns);
+        place->pod = plain(pod->name);
+    }
+    for (guint i = 0; place->container_id && i < pod->containers->len; i++) {
+        const PodContainer *container = pod->containers->pdata[i];
+
+        if (!place->container && g_strcmp0(container->id, place->container_id) == 0)
+            place->container = plain(container->name);
+    }
+}
+
+void pod_owners_name(const Snapshot *snapshot, GHashTable *index)
+{
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        Process *process = snapshot->processes->pdata[i];
+        PodPlace *place = process->place;
+        const Pod *pod = NULL;
+
+        if (!place)
+            continue;
+        if (index)
+            pod = g_hash_table_lookup(index, place->uid ? place->uid : place->container_id);
+        if (pod)
+            complete(place, pod);
+        if (place->pod) {
+            g_free(process->workload);
+            process->workload = pair(place->ns, place->pod);
+        }
+    }
+}
+
+static int compare_gpus(gconstpointer one, gconstpointer other)
+{
+    const GpuUse *first = *(GpuUse *const *)one;
+    const GpuUse *second = *(GpuUse *const *)other;
+
+    if (first->id.index != second->id.index)
+        return first->id.index < second->id.index ? -1 : 1;
+    if (first->gpu_instance != second->gpu_instance)
+        return first->gpu_instance < second->gpu_instance ? -1 : 1;
+    return g_strcmp0(first->id.uuid, second->id.uuid);
+}
+
+guint pod_owners_by_label(const GPtrArray *workloads, GPtrArray *gpus)
+{
+    g_autoptr(GHashTable) holdings = g_hash_table_new(g_str_hash, g_str_equal);
+    guint matched = 0;
+
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+
+        g_hash_table_insert(holdings, workload->id, workload->holdings->pdata[0]);
+    }
+    g_ptr_array_sort(gpus, compare_gpus);
+    g_ptr_array_set_free_func(gpus, NULL);
+    for (guint i = 0; i < gpus->len; i++) {
+        GpuUse *gpu = gpus->pdata[i];
+        Holding *holding = gpu->holder ? g_hash_table_lookup(holdings, gpu->holder) : NULL;
+
+        if (holding)
+            g_ptr_array_add(holding->gpus, gpu);
+        else
+            gpu_use_free(gpu);
+    }
+    g_ptr_array_set_size(gpus, 0);
+    for (guint i = 0; i < workloads->len; i++) {
+        Holding *holding = ((const Workload *)workloads->pdata[i])->holdings->pdata[0];
+
+        if (holding->gpus->len > (guint)holding->count)
+            g_ptr_array_set_size(holding->gpus, 0);
+        matched += holding->gpus->len > 0;
+    }
+    return matched;
+}
+
+static gboolean holds_whole(const Holding *holding, const char *uuid)
+{
+    for (guint i = 0; i < holding->gpus->len; i++) {
+        const GpuUse *gpu = holding->gpus->pdata[i];
+
+        if (gpu->gpu_instance < 0 && g_strcmp0(gpu->id.uuid, uuid) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void add_granted(Holding *holding, const char *uuid, const Snapshot *snapshot)
+{
+    GpuUse *use = NULL;
+
+    /* Series know a MIG device by its instance, which only a process on it shows. */
+    if (!g_str_has_prefix(uuid, "GPU-") || holds_whole(holding, uuid))
+        return;
+    use = gpu_use_new();
+    use->id.uuid = g_strdup(uuid);
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        const Gpu *gpu = snapshot->gpus->pdata[i];
+
+        if (g_strcmp0(gpu->id.uuid, uuid) == 0) {
+            gpu_id_copy(&use->id, &gpu->id);
+            text_set(&use->model, gpu->model);
+        }
+    }
+    g_ptr_array_add(holding->gpus, use);
+}
+
+static void read_grants(Holding *holding, const Pod *pod, const Snapshot *snapshot)
+{
+    gboolean shares = FALSE;
+
+    for (guint i = 0; i < snapshot->containers->len; i++) {
+        const Container *container = snapshot->containers->pdata[i];
+
+        if (g_strcmp0(container->pod_uid, pod->node_uid) != 0)
+            continue;
+        shares |= container->shares;
+        for (guint j = 0; j < container->devices->len; j++)
+            add_granted(holding, container->devices->pdata[j], snapshot);
+    }
+    g_ptr_array_sort(holding->gpus, compare_gpus);
+    /* Several shares may be of one GPU. */
+    if (shares && holding->gpus->len > 0)
+        holding->count = (int)holding->gpus->len;
+}
+
+void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snapshot)
+{
+    Holding *holding = workload->holdings->pdata[0];
+
+    if (holding->gpus->len == 0)
+        read_grants(holding, pod, snapshot);
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        Process *process = snapshot->processes->pdata[i];
+
+        if (process->place && g_strcmp0(process->place->uid, pod->node_uid) == 0 &&
+            (holding->gpus->len == 0 || holds_whole(holding, process->device.gpu->id.uuid)))
+            text_set(&process->workload, workload->id);
+    }
+}
