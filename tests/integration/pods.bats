@@ -16,7 +16,7 @@ whole() { series "$1{$2}" $((NOW - 25200)) $((NOW + 900)) "$3"; }
 
 # scraped NAMESPACE POD GPU: the labels of dcgm-exporter behind its Helm chart.
 scraped() {
-    printf 'UUID="GPU-%s",gpu="%s",modelName="H100",pod="dcgm",namespace="gpu-operator",' "$1-$2-$3" "$3"
+    printf 'UUID="GPU-%s",gpu="%s",modelName="H100",pod="dcgm",namespace="gpu-operator",' "$1-${2/./-}-$3" "$3"
     printf 'exported_namespace="%s",exported_pod="%s"' "$1" "$2"
 }
 
@@ -105,7 +105,7 @@ setup() {
 }
 
 teardown() {
-    printf '%s\n' "${output-}" "${stderr-}"
+    printf '%s\n' "$(jq -c . <<<"${output-}" 2>/dev/null || echo "${output-}")" "${stderr-}"
     prometheus_stop other
     [[ ! -e pods.pids ]] || xargs kill -s KILL <pods.pids || true
     end_background
@@ -292,7 +292,7 @@ grant() {
     kube_admin -n team label service prometheus role=metrics
     config_set kubernetes prometheus_selector role=metrics
     jobs_json 3 -l team=x
-    [[ $stderr == *kube-system*503* ]]
+    [[ $stderr == *'in namespace "kube-system"'* ]]
     config_set kubernetes prometheus_namespace team
     jobs_json 0 -l team=x
 }
@@ -354,17 +354,22 @@ grant() {
     refused 'keep one way to the cluster' ps --kubernetes
 }
 
-@test "libslurm never looks for its configuration" {
-    export SLURM_CONF=$PWD/slurm.conf
-    mkfifo slurm.conf
-    background sh -c ': >slurm.conf; : >opened'
-    ps_json 0 'gpu[01-02]'
-    run -0 sandbox on gpu01 env SLURM_CONF="$SLURM_CONF" "$GPU_CHECKER" ps --kubernetes --local
-    jobs_json 0 --notify -n lab
-    [[ $(new_mails) == 1 && ! -e opened ]]
-    config_set misc slurm_timeout_s 2
-    run -3 gpu_checker jobs
-    wait_until 10 test -e opened
+@test "no function of libslurm is called, not even to tell what a sweep left untold" {
+    # The dynamic linker logs each function at its first call.
+    slurm_calls() {
+        rm -f bindings.*
+        LD_DEBUG=bindings LD_DEBUG_OUTPUT=$PWD/bindings "$GPU_CHECKER" "$@" >>log 2>&1 || true
+        cat bindings.* | grep -c "binding file $GPU_CHECKER .*libslurm" || true
+    }
+    (($(slurm_calls --help) == 0)) || skip "this build binds every function at its start"
+    (($(slurm_calls jobs) > 0))
+    sandbox break gpu01 lost 1
+    config_set email enabled false
+    SLURM_CONF=$SANDBOX_DIR/slurm/slurm.conf run gpu_checker sweep
+    sandbox mend gpu01
+    config_set email enabled true
+    [[ $(slurm_calls ps --kubernetes) == 0 && $(slurm_calls ps --kubernetes --local) == 0 ]]
+    [[ $(slurm_calls jobs --kubernetes --notify -n lab) == 0 && $(new_mails) == 2 ]]
 }
 
 @test "the CronJob's command works with its ConfigMap, account and user" {
