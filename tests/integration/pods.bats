@@ -355,13 +355,19 @@ grant() {
 }
 
 @test "no function of libslurm is called, not even to tell what a sweep left untold" {
-    # The dynamic linker logs each function at its first call.
+    # A library that has each function that the program takes from libslurm, and notes any call.
+    nm -Du "$GPU_CHECKER" | sed -n 's/^ *U \(slurm_[a-z0-9_]*\).*/void \1(void) { called(); }/p' >calls.h
+    cc -shared -fPIC -o trap.so -x c - <<END
+#include <stdio.h>
+#include <unistd.h>
+static void called(void) { FILE *f = fopen("$PWD/calls", "a"); fputs("1\n", f); fclose(f); _exit(9); }
+#include "$PWD/calls.h"
+END
     slurm_calls() {
-        rm -f bindings.*
-        LD_DEBUG=bindings LD_DEBUG_OUTPUT=$PWD/bindings "$GPU_CHECKER" "$@" >>log 2>&1 || true
-        cat bindings.* | grep -c "binding file $GPU_CHECKER .*libslurm" || true
+        : >calls
+        LD_PRELOAD=$PWD/trap.so "$GPU_CHECKER" "$@" >>log 2>&1 || true
+        wc -l <calls
     }
-    (($(slurm_calls --help) == 0)) || skip "this build binds every function at its start"
     (($(slurm_calls jobs) > 0))
     sandbox break gpu01 lost 1
     config_set email enabled false
