@@ -95,7 +95,7 @@ static void render_incidents(const Status *status, GString *out)
         render_since(incident->opened, status->now, out);
         html_element(out, "td class=words", incident->finding->message);
         html_element(out, "td", incident->finding->gpu.serial);
-        html_element(out, "td", incident->standing);
+        html_element(out, "td class=state", incident->standing);
         g_string_append(out, "</tr>\n");
     }
     g_string_append(out, "</table>\n");
@@ -140,7 +140,7 @@ static void render_jobs(const Page *page, GString *out)
                   picture->jobs - idle - picture->jobs_unknown, idle, picture->jobs_unknown);
     if (idle == 0)
         return;
-    html_table(out, "Job\tUser\tNodes\tStarted\t>For\t>Idle GPUs");
+    html_table(out, "Job\tUser\tNodes\tStarted\t>Running for\t>Idle GPUs");
     for (guint i = 0; i < picture->idle_jobs->len; i++) {
         const IdleJob *job = picture->idle_jobs->pdata[i];
 

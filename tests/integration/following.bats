@@ -1,0 +1,57 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Incidents whose nodes change between two sweeps, or leave the sweep's sight.
+
+load helpers
+load incidents
+
+# open_incidents FILTER: what it makes of each, on one line.
+open_incidents() {
+    gpu_checker status --json | jq -r "[.incidents[] | $1] | join(\" \")"
+}
+
+@test "a second drain in the same words is a second incident" {
+    sandbox break gpu01 lost
+    sweep
+    first=$(node_reason gpu01)
+    stamp=$(sinfo --noheader --nodes=gpu01 --format=%H)
+    # Slurm keeps the reason's time in seconds.
+    sleep 1
+    undrain gpu01
+    hook gpu01
+    [[ $(node_reason gpu01) == "$first" ]]
+    [[ $(sinfo --noheader --nodes=gpu01 --format=%H) != "$stamp" ]] ||
+        skip "this Slurm keeps the reason through a resume, and its time through the next drain"
+    sweep
+    sweep
+    [[ $(events_of gpu01) == 'drained,resumed by hand,drained' ]]
+    [[ $(open_incidents .id) == 2 && $(told 'gpu01 drained') == 2 ]]
+}
+
+@test "a reboot, or the same reason given again, is no second drain" {
+    sandbox break 'gpu[01-02]' lost --survives-reboot
+    sweep
+    sleep 1
+    scontrol update nodename=gpu02 state=drain reason="$(node_reason gpu02)"
+    scontrol reboot gpu01
+    sweep
+    wait_until 90 is_back gpu01
+    sweep
+    [[ $(events_of gpu01) == drained && $(events_of gpu02) == drained && $(mail_count) == 1 ]]
+}
+
+@test "an incident says so while the settings do not select its node" {
+    config_set report metrics_file "$PWD/gpu.prom"
+    config_set misc do_drain_nodes false
+    sandbox break gpu01 lost
+    sweep
+    config_set nodes exclude_nodes gpu01
+    sweep
+    [[ $(open_incidents .state) == 'not followed: the settings no longer select the node, which is idle' ]]
+    grep -x 'gpu_checker_incidents_open 0' gpu.prom
+    config_unset nodes exclude_nodes
+    sandbox break gpu01 ssh-refused
+    sweep
+    [[ $(open_incidents .id) == 1 && $(open_incidents .state) != *'not followed'* ]]
+    grep -x 'gpu_checker_incidents_open 1' gpu.prom
+}
