@@ -25,6 +25,7 @@ static const struct {
     { "webhook",    visit_webhook },
     { "idle",       visit_idle },
     { "prometheus", visit_prometheus },
+    { "kubernetes", visit_kubernetes },
     { "settings",   visit_unused },
     /* clang-format on */
 };

@@ -36,6 +36,16 @@ static gboolean holds_secret(const Settings *settings)
            (url && g_regex_match_simple("://[^/]*@", url, G_REGEX_RAW, 0));
 }
 
+/* One that only names a plugin or other files is no secret. */
+static gboolean holds_credentials(const char *kubeconfig)
+{
+    g_autofree char *text = NULL;
+
+    return kubeconfig && g_file_test(kubeconfig, G_FILE_TEST_IS_REGULAR) &&
+           g_file_get_contents(kubeconfig, &text, NULL, NULL) &&
+           g_regex_match_simple("(token|password|client-key-data)\"?:", text, G_REGEX_RAW, 0);
+}
+
 void visit_secrets(Visit *visit)
 {
     const Settings *settings = visit->settings;
@@ -51,6 +61,11 @@ void visit_secrets(Visit *visit)
     refuse_mode(chart, settings->email.smtp_password_file, either, "holds a password");
     refuse_mode(chart, settings->prometheus.password_file, either, "holds a password");
     refuse_mode(chart, settings->prometheus.token_file, either, "holds a token");
+    refuse_mode(chart, settings->kubernetes.token_file, either, "holds a token");
+    if (holds_credentials(settings->kubernetes.kubeconfig))
+        refuse_mode(chart, settings->kubernetes.kubeconfig, either, "holds credentials");
+    else
+        refuse_mode(chart, settings->kubernetes.kubeconfig, S_IWOTH, "can name a program to run");
     if (chart_is_silent(chart))
         chart_add(chart, GRADE_OK, "none is open to every user");
 }

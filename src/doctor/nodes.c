@@ -16,7 +16,9 @@ enum {
 };
 
 #define LOOK_HOOK SECTION_CHECK_PREFIX "hook"
+#define LOOK_CONFIG SECTION_CHECK_PREFIX "config"
 #define LOOK_REBOOT SECTION_CHECK_PREFIX "reboot"
+#define HOOK_CONFIG SYSCONFDIR "/gpu-checker.ini"
 
 static const Advice probe_advice[] = {
     { "host key changed", "if that is expected, remove the line; the next sweep learns the key" },
@@ -86,40 +88,50 @@ static void look_free(gpointer look)
     g_free(look);
 }
 
+/* Takes the command. */
+static void add_look(GPtrArray *looks, const char *code, char *command)
+{
+    SiteCheck *look = g_new0(SiteCheck, 1);
+
+    look->code = g_strdup(code);
+    look->command = command;
+    look->timeout_s = LOOK_TIMEOUT_S;
+    g_ptr_array_add(looks, look);
+}
+
 /* slurmd runs the program as root, so no other login can tell that it is not executable. */
-static void look_for(GPtrArray *looks, const char *code, const char *program)
+static void look_for_program(GPtrArray *looks, const char *code, const char *program)
 {
     g_autofree char *path = g_strndup(program, strcspn(program, " "));
     g_autofree char *quoted = g_shell_quote(path);
-    SiteCheck *look = NULL;
 
-    if (!g_path_is_absolute(path))
-        return;
-    look = g_new0(SiteCheck, 1);
-    look->code = g_strdup(code);
-    look->command =
-        g_strdup_printf("test -f %s && { test -x %s || test \"$(id -u)\" != 0; }", quoted, quoted);
-    look->timeout_s = LOOK_TIMEOUT_S;
-    g_ptr_array_add(looks, look);
+    if (g_path_is_absolute(path))
+        add_look(looks, code,
+                 g_strdup_printf("test -f %s && { test -x %s || test \"$(id -u)\" != 0; }", quoted,
+                                 quoted));
 }
 
 static GPtrArray *plan_looks(const Visit *visit)
 {
     GPtrArray *looks = g_ptr_array_new_with_free_func(look_free);
+    const SlurmSetup *slurm = visit->slurm;
 
+    if (!slurm)
+        return looks;
     if (visit->has_hook)
-        look_for(looks, LOOK_HOOK, visit->slurm->health_check_program);
-    if (visit->slurm && visit->settings->resume.reboot && !visit->slurm->reboots_from_controller)
-        look_for(looks, LOOK_REBOOT, visit->slurm->reboot_program);
+        look_for_program(looks, LOOK_HOOK, slurm->health_check_program);
+    /* Only a wrapper could name another file. */
+    if (g_str_has_suffix(slurm->health_check_program, "/" PACKAGE_NAME "-hook"))
+        add_look(looks, LOOK_CONFIG, g_strdup("test -e '" HOOK_CONFIG "'"));
+    if (visit->settings->resume.reboot && !slurm->reboots_from_controller)
+        look_for_program(looks, LOOK_REBOOT, slurm->reboot_program);
     return looks;
 }
 
-/* Under the topic that the code ends in. */
-static void report_lack(const Visit *visit, const GPtrArray *cases, const char *code,
-                        const char *setting, const char *program)
+/* The nodes on which that look failed, as a host list for the caller to free; or NULL. */
+static char *find_lacking(const GPtrArray *cases, const char *code)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autofree char *list = NULL;
 
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
@@ -131,14 +143,38 @@ static void report_lack(const Visit *visit, const GPtrArray *cases, const char *
                 g_ptr_array_add(names, c->node->name);
         }
     }
-    if (names->len == 0)
+    return names->len > 0 ? hostlist_fold(names) : NULL;
+}
+
+static void report_program(const Visit *visit, const char *topic, const char *nodes,
+                           const char *setting, const char *program)
+{
+    if (!nodes)
         return;
-    list = hostlist_fold(names);
-    chart_reopen(visit->chart, code + strlen(SECTION_CHECK_PREFIX));
+    chart_reopen(visit->chart, topic);
     chart_add(visit->chart, GRADE_FAILED, "%s: %s=%s never runs: it is missing or not executable",
-              list, setting, program);
+              nodes, setting, program);
     chart_fix(visit->chart, "install it on every GPU node, or correct %s in %s", setting,
               visit->slurm->path);
+}
+
+static void report_looks(const Visit *visit, const GPtrArray *cases)
+{
+    g_autofree char *no_hook = find_lacking(cases, LOOK_HOOK);
+    g_autofree char *no_config = find_lacking(cases, LOOK_CONFIG);
+    g_autofree char *no_reboot = find_lacking(cases, LOOK_REBOOT);
+
+    report_program(visit, "hook", no_hook, "HealthCheckProgram",
+                   visit->slurm->health_check_program);
+    /* No failure, since the nodes' build may have another sysconfdir. */
+    if (no_config) {
+        chart_reopen(visit->chart, "hook");
+        chart_add(visit->chart, GRADE_WARNING,
+                  "%s: there is no " HOOK_CONFIG ", and the hook checks nothing without its file",
+                  no_config);
+        chart_fix(visit->chart, "copy the configuration there, on every GPU node");
+    }
+    report_program(visit, "reboot", no_reboot, "RebootProgram", visit->slurm->reboot_program);
 }
 
 static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer data)
@@ -230,10 +266,8 @@ static void probe(const Visit *visit, Prober *prober, const GPtrArray *cases)
     prober_run(prober, take_evidence, visit->run);
     report_probes(visit->chart, cases);
     report_kernel_logs(visit, cases);
-    if (!visit->slurm)
-        return;
-    report_lack(visit, cases, LOOK_HOOK, "HealthCheckProgram", visit->slurm->health_check_program);
-    report_lack(visit, cases, LOOK_REBOOT, "RebootProgram", visit->slurm->reboot_program);
+    if (visit->slurm)
+        report_looks(visit, cases);
 }
 
 void visit_nodes(Visit *visit)

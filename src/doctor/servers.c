@@ -2,9 +2,12 @@
 /* The servers that are told or asked. Only with --send-test does any of them get a message. */
 #include "doctor/visit.h"
 
+#include <string.h>
+
 #include "cluster/exporter.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
+#include "run/pods.h"
 #include "run/remind.h"
 #include "util/clock.h"
 #include "util/http.h"
@@ -157,4 +160,31 @@ void visit_prometheus(Visit *visit)
     } else if (count > 0) {
         chart_add(chart, GRADE_OK, "%s has %d series of %s", host, count, names.utilization_metric);
     }
+}
+
+void visit_kubernetes(Visit *visit)
+{
+    static const Advice advice[] = {
+        { "(403)", "bind the account to the role in the shipped kubernetes/rbac.yaml" },
+        { "(401)", "renew the credentials in [kubernetes] kubeconfig or token_file" },
+        { "certificate",
+          "put the server's authority in [kubernetes] ca_file, or in the kubeconfig" },
+        { "", "see that the API server runs, and correct [kubernetes]; kubectl must be able to "
+              "list nodes and pods with the same" },
+    };
+    const KubernetesSettings *own = &visit->settings->kubernetes;
+    g_autofree char *where = own->server ? http_host(own->server) : g_strdup(own->kubeconfig);
+    g_autoptr(GString) summary = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+
+    if (!pods_are_configured(visit->settings))
+        return;
+    if (pods_check_access(visit->settings, summary, &error)) {
+        chart_add(visit->chart, GRADE_OK, "%s", summary->str);
+        return;
+    }
+    if (where && !strstr(error->message, where))
+        g_prefix_error(&error, "%s: ", where);
+    chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
+    chart_advise(visit->chart, advice);
 }

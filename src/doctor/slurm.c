@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "run/pods.h"
+
 enum {
     MAX_WRAPPER_BYTES = 65536,
     USUAL_BOOT_S = 600, /* a server with eight GPUs may need as long */
@@ -23,8 +25,12 @@ void visit_slurm(Visit *visit)
     g_autofree char *controller = cluster_name_controller(run_slurm_deadline(run), &error);
 
     if (!controller) {
-        chart_add(visit->chart, GRADE_FAILED, "libslurm cannot read slurm.conf: %s",
-                  error->message);
+        /* A site with Kubernetes alone still has ps and jobs. */
+        gboolean is_needed =
+            run->settings->misc.do_drain_nodes || !pods_are_configured(run->settings);
+
+        chart_add(visit->chart, is_needed ? GRADE_FAILED : GRADE_WARNING,
+                  "libslurm cannot read slurm.conf: %s", error->message);
         chart_fix(visit->chart, "give this machine the cluster's slurm.conf, or set SLURM_CONF");
         return;
     }

@@ -4,6 +4,7 @@
 
 #include "config/table.h"
 #include "notify/mail.h"
+#include "run/pods.h"
 #include "util/text.h"
 
 typedef struct {
@@ -68,7 +69,10 @@ static void report_keys(const Visit *visit)
           "there is no test", "set test_command" },
         { !s->resume.reboot, "resume", "max_rebooting", "no node is rebooted",
           "set reboot = true" },
-        { !s->prometheus.url, "prometheus", "!url", "no server is named", "set url" },
+        { !s->prometheus.url && !pods_are_configured(s), "prometheus", "!url", "no server is named",
+          "set url" },
+        { s->prometheus.url != NULL, "kubernetes", "prometheus_namespace prometheus_selector",
+          "[prometheus] url names the server", NULL },
     };
 
     for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
@@ -123,5 +127,5 @@ void visit_unused(Visit *visit)
     for (guint i = 0; visit->run->cluster && i < settings->checks->len; i++)
         report_section(visit, settings->checks->pdata[i]);
     if (chart_is_silent(visit->chart))
-        chart_add(visit->chart, GRADE_OK, "each has an effect");
+        chart_add(visit->chart, GRADE_OK, "found none that has no effect");
 }

@@ -39,6 +39,7 @@ void visit_mail(Visit *visit);
 void visit_webhook(Visit *visit);
 void visit_idle(Visit *visit);
 void visit_prometheus(Visit *visit);
+void visit_kubernetes(Visit *visit);
 
 /* unused.c */
 void visit_unused(Visit *visit);

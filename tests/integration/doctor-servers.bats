@@ -6,6 +6,8 @@ load helpers
 load doctor
 load prometheus
 
+export no_proxy=127.0.0.1
+
 setup_file() { sandbox_up --nodes 1; }
 
 teardown() {
@@ -80,7 +82,6 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     python3 "$BATS_TEST_DIRNAME/webhook-sink.py" >/dev/null 2>&1 3>&- &
     echo $! >sink.pid
     wait_until 30 test -s port
-    export no_proxy=127.0.0.1
     config_set email enabled false
     config_set report webhook_url "http://127.0.0.1:$(<port)/hooks/s3cret"
     doctor 0
@@ -109,7 +110,6 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     now=$(date +%s)
     series 'DCGM_FI_DEV_GPU_UTIL{UUID="GPU-1"}' $((now - 120)) "$now" 50 | prometheus_fill "$folder"
     prometheus_start "$folder" --query.lookback-delta=1h
-    export no_proxy=127.0.0.1
     config_set prometheus url "http://$PROMETHEUS_ADDRESS"
     doctor 0
     said prometheus ok "$PROMETHEUS_ADDRESS has 1 series"

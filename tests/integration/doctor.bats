@@ -161,6 +161,8 @@ become_guest() {
     doctor 3 'gpu[01-02]'
     said hook failed "gpu?01-02?: *$PWD/gpu-checker-hook*missing*=> install"
     [[ $(checks_with ok) != *hook* ]]
+    config=$(gpu_checker --help | grep -o '/[^ ]*/gpu-checker.ini')
+    [[ -e $config ]] || said hook warning "gpu?01-02?: there is no $config*=> copy"
     slurm_conf "HealthCheckProgram=\"$PWD/gpu-checker hook\""
     doctor 3 gpu01
     said hook failed 'no arguments => name gpu-checker-hook'
