@@ -14,14 +14,11 @@ open_incidents() {
     sandbox break gpu01 lost
     sweep
     first=$(node_reason gpu01)
-    stamp=$(sinfo --noheader --nodes=gpu01 --format=%H)
     # Slurm keeps the reason's time in seconds.
     sleep 1
     undrain gpu01
     hook gpu01
     [[ $(node_reason gpu01) == "$first" ]]
-    [[ $(sinfo --noheader --nodes=gpu01 --format=%H) != "$stamp" ]] ||
-        skip "this Slurm keeps the reason through a resume, and its time through the next drain"
     sweep
     sweep
     [[ $(events_of gpu01) == 'drained,resumed by hand,drained' ]]

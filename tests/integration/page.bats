@@ -63,7 +63,8 @@ END
     sweep
     sqlite3 "$(store_file)" "UPDATE tiles SET node = '$MARKUP', marks = '$MARKUP', action = '$MARKUP'
             WHERE node = 'gpu08';
-        UPDATE incidents SET standing = '$MARKUP', pci = '$MARKUP', uuid = '$MARKUP', serial = '$MARKUP';
+        UPDATE incidents SET message = '$MARKUP', standing = '$MARKUP', pci = '$MARKUP',
+            uuid = '$MARKUP', serial = '$MARKUP';
         UPDATE sweep SET failure = '$MARKUP' || x'ff1b', jobs = 1;
         INSERT INTO idle_jobs VALUES ('$MARKUP', '$MARKUP', '$MARKUP', 1, 1, 1)"
     gpu_checker status --html >page.html
