@@ -16,7 +16,7 @@ enum {
 
 static void open_logs(const char *info, const char *errors, int megabytes, int backups)
 {
-    log_open(&(LoggerSettings){ (char *)info, (char *)errors, megabytes, backups, TRUE });
+    log_open(&(LoggerSettings){ (char *)info, (char *)errors, megabytes, backups, TRUE, FALSE });
 }
 
 /* Logs one fault and one problem, and gives what that wrote to standard error. */
