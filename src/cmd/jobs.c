@@ -141,8 +141,10 @@ static gboolean survey_pods(Run *run, const Options *options, Survey *survey)
 
     run->slurm_silent = TRUE;
     survey->pods = pods_load(run->settings, &options->pods, FALSE, &error);
-    if (!survey->pods)
-        return run_fail(run, error);
+    if (!survey->pods) {
+        run_fail(run, error);
+        return FALSE;
+    }
     /* Of pods, the store knows only who has been told. */
     if (options->dry_run)
         memory_open(run);

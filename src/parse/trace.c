@@ -230,7 +230,9 @@ static void read_checkpoint(Snapshot *snapshot, const Section *section)
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) grants = NULL;
 
-    if (section && section->end == SECTION_DONE && section->status != 0) {
+    if (!section)
+        return;
+    if (section->end == SECTION_DONE && section->status != 0) {
         g_autofree char *line = g_strndup(section->text->str, strcspn(section->text->str, "\r\n"));
         g_autofree char *words = text_clean(line, MAX_WORDS);
 

@@ -39,11 +39,12 @@ static void ask_about_vacant(const Metering *metering, char *node)
     }
 }
 
-static void ask_about(const Metering *metering, const Holding *holding)
+/* A pod's GPUs are known by UUID or not at all. */
+static void ask_about(const Metering *metering, const Workload *workload, const Holding *holding)
 {
     for (guint i = 0; i < holding->gpus->len; i++)
         g_ptr_array_add(metering->asked, holding->gpus->pdata[i]);
-    if (holding_size(holding) > holding->gpus->len)
+    if (holding_size(holding) > holding->gpus->len && !workload_is_pod(workload))
         ask_about_vacant(metering, holding->node);
 }
 
@@ -147,7 +148,7 @@ void metered_read(Run *run, Prometheus *prometheus, const GPtrArray *workloads, 
         const Workload *workload = workloads->pdata[i];
 
         for (guint j = 0; j < workload->holdings->len; j++)
-            ask_about(&metering, workload->holdings->pdata[j]);
+            ask_about(&metering, workload, workload->holdings->pdata[j]);
     }
     doubt = ask(run, prometheus, &metering);
     for (guint i = 0; i < workloads->len; i++) {

@@ -234,7 +234,7 @@ grant() {
     local file=$SANDBOX_DIR/nodes/gpu02/$CHECKPOINT
     config_set prometheus exporter nautilus
     jobs_json 0 -n bare
-    [[ $stderr == *"gpu02: cannot read the kubelet's checkpoint"*'No such file'* ]]
+    [[ $stderr == *"gpu02: cannot read the kubelet's checkpoint"*'No such file'* && $stderr != *Prometheus* ]]
     verdicts_are bare/{asleep,at-work,unlisted}=unknown
     mkdir -p "${file%/*}"
     {
@@ -368,10 +368,12 @@ END
         LD_PRELOAD=$PWD/trap.so "$GPU_CHECKER" "$@" >>log 2>&1 || true
         wc -l <calls
     }
+    export SLURM_CONF=$SANDBOX_DIR/slurm/slurm.conf
     (($(slurm_calls jobs) > 0))
     sandbox break gpu01 lost 1
     config_set email enabled false
-    SLURM_CONF=$SANDBOX_DIR/slurm/slurm.conf run gpu_checker sweep
+    config_set misc do_drain_nodes false
+    run gpu_checker sweep
     sandbox mend gpu01
     config_set email enabled true
     [[ $(slurm_calls ps --kubernetes) == 0 && $(slurm_calls ps --kubernetes --local) == 0 ]]
