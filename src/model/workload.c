@@ -98,7 +98,7 @@ Holding *workload_add_holding(Workload *workload, const char *node, int count)
 
 gboolean workload_is_pod(const Workload *workload)
 {
-    return g_str_equal(workload->kind, WORKLOAD_POD);
+    return g_strcmp0(workload->kind, WORKLOAD_POD) == 0;
 }
 
 static void workload_free(gpointer data)
