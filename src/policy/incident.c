@@ -118,7 +118,10 @@ static void observe_fault(Case *c, const Finding *first)
 static void assume_boot(const Policy *policy, const Case *c)
 {
     Incident *incident = c->history->incident;
-    gboolean rebooted = c->node->boot_time > incident->drained && c->snapshot->uptime_s >= 0 &&
+    /* Our clock may have been behind Slurm's, whose time holds until it adds to the reason. */
+    gint64 stamped = g_strcmp0(c->node->reason, incident->reason) == 0 ? incident->reason_time : 0;
+    gboolean rebooted = c->node->boot_time > MAX(incident->drained, stamped) &&
+                        c->snapshot->uptime_s >= 0 &&
                         c->snapshot->uptime_s < (double)(policy->now - incident->drained);
 
     text_set(&incident->boot_id, rebooted ? "" : c->snapshot->boot_id);

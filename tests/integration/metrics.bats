@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The metrics file, through a real node_exporter and Prometheus, and the output for Nagios.
-# shellcheck disable=SC2154 # bats sets $stderr.
+# shellcheck disable=SC2154,SC2030,SC2031 # bats sets $stderr, $output and $lines.
 
 load helpers
 load incidents

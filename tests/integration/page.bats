@@ -7,7 +7,8 @@ load helpers
 load incidents
 load usage
 
-MARKUP='"><img src=x onerror=document.title=1><script>document.title=2</script>&amp;'
+# shellcheck disable=SC2089 # It is only ever text.
+export MARKUP='"><img src=x onerror=document.title=1><script>document.title=2</script>&amp;'
 
 setup_file() { sandbox_up --nodes 8 --mig gpu08; }
 
@@ -69,7 +70,6 @@ END
         INSERT INTO idle_jobs VALUES ('$MARKUP', '$MARKUP', '$MARKUP', 1, 1, 1)"
     gpu_checker status --html >page.html
     survey
-    export MARKUP
     expect '.title' '"GPU health"'
     expect '.tags - ("html head meta title style body h1 h2 p ul li b strong nav a div span i section
         table thead tbody tr th td" | [scan("\\w+")])' '[]'

@@ -171,6 +171,14 @@ static void meddle(Machine *m)
     }
 }
 
+static void drain_by_hook(Machine *m)
+{
+    m->unseen_drain = m->unseen_return;
+    second_drains += m->unseen_drain;
+    set_drain(m, m->fault, TRUE);
+    m->node->reason_time += 3;
+}
+
 static void wear(Machine *m)
 {
     if (chance(m->fault ? 10 : 4))
@@ -190,12 +198,8 @@ static void wear(Machine *m)
         meddle(m);
     /* The hook. A reboot before the next sweep would hide that its drain is a second one. */
     if (m->fault && !(m->node->state & (NODE_OUT | NODE_REBOOTING)) && !m->spell.resumed &&
-        chance(m->unseen_return ? 50 : 10)) {
-        m->unseen_drain = m->unseen_return;
-        second_drains += m->unseen_drain;
-        set_drain(m, m->fault, TRUE);
-        m->node->reason_time += 3;
-    }
+        chance(m->unseen_return ? 50 : 10))
+        drain_by_hook(m);
 }
 
 static void let_time_pass(void)
@@ -260,7 +264,8 @@ static void examine(const Policy *policy, Machine *m, Case *c)
 static void note_event(Machine *m, const Case *c, Event *event)
 {
     events_seen[event->kind]++;
-    m->spell.told_resumed += event->kind == EVENT_RESUMED;
+    /* A return that is learnt along with a second drain ends the spell before. */
+    m->spell.told_resumed += event->kind == EVENT_RESUMED && !m->unseen_drain;
     m->spell.told_drained += event->kind == EVENT_DRAINED;
     promise(TOLD_ONCE, m->spell.told_drained <= 1 && m->spell.told_resumed <= 1);
     promise(CHECKED, event->kind != EVENT_RECOVERED || !event->code || m->clean_probes > 0);
@@ -319,7 +324,7 @@ static void resume(Machine *m, Act act)
 static void change(Machine *m, const Case *c)
 {
     promise(OWN_ONLY, world.settings.misc.do_drain_nodes && !(m->node->state & NODE_REBOOTING));
-    promise(OWN_ONLY, c->decision.act == ACT_DRAIN || m->ours);
+    promise(OWN_ONLY, c->decision.act == ACT_DRAIN || (m->ours && !m->unseen_drain));
     if (c->decision.act == ACT_DRAIN) {
         drain(m, c);
     } else if (c->decision.act == ACT_REBOOT) {
@@ -330,14 +335,22 @@ static void change(Machine *m, const Case *c)
     }
 }
 
-/* A person may get in first. Slurm may refuse, or miss its deadline and do it all the same. */
+/* A person or the hook may get in first. Slurm may refuse, or miss its deadline and do it all the
+ * same. */
 static void act(const Policy *policy, Machine *m, Case *c)
 {
     g_autoptr(Node) before = NULL;
     gboolean made = FALSE;
 
-    if (chance(10))
+    if (chance(10)) {
         meddle(m);
+    } else if (m->ours && world.now - m->node->reason_time < DAY_S && chance(5)) {
+        /* Only a drain that the cap has counted already: no plan can allow for another. */
+        m->fault = m->spell.fault;
+        m->seen_ours = FALSE;
+        lift(m, NODE_OUT);
+        drain_by_hook(m);
+    }
     if (chance(5)) {
         policy_failed(policy, c, "refused", FALSE);
         return;
