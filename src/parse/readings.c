@@ -86,6 +86,8 @@ void readings_set(Readings *readings, Field field, const char *text)
     char *slot = readings->texts[field];
     gint64 so_far = field >= FIELD_UNCORRECTABLE ? number_in(slot) : -1;
 
+    if (field == FIELD_COLLAPSED && !says_lost(text) && !says_reset(text))
+        return;
     if (so_far < 0)
         g_strlcpy(slot, text, READING_SIZE);
     else if (number_in(text) > 0)

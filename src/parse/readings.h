@@ -14,6 +14,7 @@ typedef enum {
     FIELD_MEMORY_USED,
     FIELD_LAST_CORE = FIELD_MEMORY_USED,
 
+    FIELD_COLLAPSED, /* an error that stands in place of an element's children */
     FIELD_ADDRESS,
     FIELD_MODEL,
     FIELD_UUID,

@@ -178,7 +178,7 @@ static void XMLCALL on_text(void *data, const char *text, int length)
 
     if (element == &root) {
         g_string_append_len(reader->errors, text, length);
-    } else if (element && !element->children) {
+    } else if (element) {
         for (int i = 0; i < length && reader->text_length < READING_SIZE - 1; i++) {
             if (reader->text_length > 0 || !g_ascii_isspace(text[i]))
                 reader->text[reader->text_length++] = g_ascii_isspace(text[i]) ? ' ' : text[i];
@@ -199,7 +199,7 @@ static void read_leaf(Reader *reader, const Element *element)
         if (g_ascii_isdigit(*text))
             text_set(&reader->snapshot->driver_version, text);
     } else {
-        readings_set(&reader->readings, element->field, text);
+        readings_set(&reader->readings, element->children ? FIELD_COLLAPSED : element->field, text);
     }
 }
 
@@ -209,9 +209,10 @@ static void XMLCALL on_end(void *data, const char *name G_GNUC_UNUSED)
     const Element *element = current(reader);
 
     reader->depth--;
-    if (element && !element->children)
+    if (element && (!element->children || reader->text_length > 0))
         read_leaf(reader, element);
-    else if (element == &in_root[ROOT_GPU] && reader->gpus->len <= ROSTER_MAX_GPUS)
+    reader->text_length = 0;
+    if (element == &in_root[ROOT_GPU] && reader->gpus->len <= ROSTER_MAX_GPUS)
         g_ptr_array_add(reader->gpus, readings_to_gpu(&reader->readings));
 }
 

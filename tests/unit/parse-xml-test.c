@@ -126,6 +126,37 @@ static void test_loose_join(void)
     fixture_expect(node, "ok reading-missing:note");
 }
 
+static void test_collapsed_containers(void)
+{
+    static const char *const cases[][3] = {
+        { "temperature", "GPU is lost", "faulty gpu-lost:fault" },
+        { "clocks_event_reasons", "GPU is lost", "faulty gpu-lost:fault" },
+        { "ecc_errors", "GPU requires reset", "faulty gpu-needs-reset:fault" },
+        { "remapped_rows", "N/A", "ok" },
+        { "remapped_rows", "Unknown Error", "ok" },
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Evidence) node = fixture_node();
+
+        fixture_set(node, 1, cases[i][0], cases[i][1]);
+        fixture_expect(node, cases[i][2]);
+    }
+}
+
+static void test_gpu_without_readings(void)
+{
+    static const char *const core[] = { "temperature", "performance_state", "ecc_mode",
+                                        "fb_memory_usage" };
+    g_autoptr(Evidence) node = fixture_node();
+
+    for (int gpu = 0; gpu < 4; gpu++) {
+        for (gsize i = 0; i < G_N_ELEMENTS(core); i++)
+            fixture_set(node, gpu, core[i], "N/A");
+        fixture_expect(node, gpu < 3 ? "ok reading-missing:note" : "unknown");
+    }
+}
+
 /* Whatever the bytes, there is a verdict, and its texts are fit to show. */
 static void test_mutations(void)
 {
@@ -164,5 +195,7 @@ int main(int argc, char **argv)
     g_test_add_func("/xml/damage", test_damage);
     g_test_add_func("/xml/loose-join", test_loose_join);
     g_test_add_func("/xml/mutations", test_mutations);
+    g_test_add_func("/xml/collapsed-containers", test_collapsed_containers);
+    g_test_add_func("/xml/gpu-without-readings", test_gpu_without_readings);
     return g_test_run();
 }
