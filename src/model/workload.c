@@ -114,6 +114,7 @@ static void workload_free(gpointer data)
     g_free(workload->account);
     g_free(workload->qos);
     g_free(workload->partition);
+    g_free(workload->handle);
     g_free(workload->cancel);
     g_ptr_array_unref(workload->holdings);
     g_free(workload);

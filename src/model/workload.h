@@ -57,6 +57,7 @@ typedef struct {
     char *account;    /* this and the next two may be NULL */
     char *qos;
     char *partition;
+    char *handle; /* what squeue calls a job, such as 88_3; else NULL */
     char *cancel; /* the command that ends it */
     gint64 started;
     gboolean shares; /* it holds only shares of GPUs */

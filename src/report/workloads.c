@@ -62,7 +62,7 @@ static void add_workload(Table *table, const Workload *workload, gint64 now, gbo
         const Holding *holding = workload->holdings->pdata[i];
 
         for (guint j = 0; j < holding_size(holding); j++) {
-            table_add(table, workload->id);
+            table_add(table, workload->handle ? workload->handle : workload->id);
             if (!brief) {
                 gauge_add_text(table, workload_is_pod(workload) ? workload->owner : workload->user);
                 gauge_add_number(table, gpus);

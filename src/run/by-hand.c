@@ -72,7 +72,7 @@ gboolean by_hand_resume(Run *run, gboolean force, GError **error)
         if (!is_ours(c))
             text_set(&c->skipped, c->node->state & NODE_OUT ? "not our drain" : "not drained");
         else if (force)
-            text_set(&c->skipped, "--force");
+            text_set(&c->skipped, "not probed, by --force");
     }
     if (!examine_cases(run, FALSE, error))
         return FALSE;

@@ -14,6 +14,7 @@ static Workload *describe_job(const Job *job)
     workload->account = g_strdup(job->account);
     workload->qos = g_strdup(job->qos);
     workload->partition = g_strdup(job->partition);
+    workload->handle = g_strdup(job->handle);
     workload->cancel = g_strconcat("scancel ", job->handle, NULL);
     workload->started = job->started;
     workload->shares = job->shares;

@@ -11,6 +11,7 @@ enum {
 };
 
 static const char too_young[] = "younger than the window";
+static const char not_held[] = "beyond those that it holds";
 static const char is_faulty[] = "a GPU is faulty";
 
 typedef struct {
@@ -90,6 +91,22 @@ void idle_judge_gpu(GpuUse *gpu, const IdleSettings *idle, gint64 started, gint6
         conclude(gpu, low ? USE_IDLE : USE_BUSY, NULL);
 }
 
+/* Where nothing confines a job, it may keep a context open on GPUs that it does not hold. */
+static void judge_holding(const Holding *holding, const IdleSettings *idle, gint64 started,
+                          gint64 now)
+{
+    int busy = 0;
+
+    for (guint i = 0; i < holding_size(holding); i++) {
+        idle_judge_gpu(holding_gpu(holding, i), idle, started, now);
+        busy += holding_gpu(holding, i)->use == USE_BUSY;
+    }
+    for (guint i = 0; i < holding_size(holding) && busy >= holding->count; i++) {
+        if (holding_gpu(holding, i)->use != USE_BUSY)
+            conclude(holding_gpu(holding, i), USE_UNKNOWN, not_held);
+    }
+}
+
 void idle_judge(Workload *workload, const IdleSettings *idle, gint64 now)
 {
     guint counts[USE_IDLE + 1] = { 0 };
@@ -101,15 +118,15 @@ void idle_judge(Workload *workload, const IdleSettings *idle, gint64 now)
     for (guint i = 0; i < workload->holdings->len; i++) {
         const Holding *holding = workload->holdings->pdata[i];
 
+        judge_holding(holding, idle, workload->started, now);
         for (guint j = 0; j < holding_size(holding); j++) {
             GpuUse *gpu = holding_gpu(holding, j);
 
-            idle_judge_gpu(gpu, idle, workload->started, now);
             /* Its sound GPUs may only be waiting for the faulty one. */
             if (holding->faulty || (faulty && gpu->use == USE_IDLE))
                 conclude(gpu, USE_UNKNOWN, is_faulty);
             counts[gpu->use]++;
-            if (gpu->use == USE_UNKNOWN && (!why || why == too_young))
+            if (gpu->use == USE_UNKNOWN && gpu->why != not_held && (!why || why == too_young))
                 why = gpu->why;
         }
     }

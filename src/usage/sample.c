@@ -43,6 +43,7 @@ typedef enum {
     HAS_OTHERS = 1 << 1,
     HAS_UNTRACED = 1 << 2,
     HAS_LEFTOVER = 1 << 3,
+    HAS_DAEMON = 1 << 4,
 } Occupants;
 
 static Occupants occupants_of(const Snapshot *snapshot, const Gpu *gpu, const char *workload)
@@ -56,7 +57,9 @@ static Occupants occupants_of(const Snapshot *snapshot, const Gpu *gpu, const ch
             continue;
         if (process->workload)
             occupants |= g_strcmp0(process->workload, workload) == 0 ? HAS_OURS : HAS_OTHERS;
-        else if (process->computes && !process->is_daemon)
+        else if (process->computes && process->is_daemon)
+            occupants |= HAS_DAEMON;
+        else if (process->computes)
             occupants |= process->leftover ? HAS_LEFTOVER : HAS_UNTRACED;
     }
     return occupants;
@@ -64,7 +67,7 @@ static Occupants occupants_of(const Snapshot *snapshot, const Gpu *gpu, const ch
 
 gboolean sample_is_occupied(const Snapshot *snapshot, const Gpu *gpu)
 {
-    return occupants_of(snapshot, gpu, NULL) != 0;
+    return (occupants_of(snapshot, gpu, NULL) & ~HAS_DAEMON) != 0;
 }
 
 static GpuUse *find_or_add(Holding *holding, const Device *device)
@@ -107,12 +110,38 @@ static GHashTable *find_in_use(Holding *holding, const char *workload, const Sna
     return in_use;
 }
 
+/*
+ * A job's work may run outside it: in a container, over ssh, or in the MPS server. It may well, if
+ * every GPU that could be the job's is at work, or one is with nothing on it but a daemon.
+ */
+static gboolean may_work_unseen(const Snapshot *snapshot, const char *workload)
+{
+    guint working = 0;
+    guint quiet = 0;
+
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        const Gpu *gpu = snapshot->gpus->pdata[i];
+        Occupants occupants = occupants_of(snapshot, gpu, workload);
+
+        if (occupants & (HAS_OURS | HAS_OTHERS))
+            continue;
+        if (occupants == HAS_DAEMON && gpu->utilization_percent > 0)
+            return TRUE;
+        if (occupants && gpu->utilization_percent > 0)
+            working++;
+        else
+            quiet++;
+    }
+    return working > 0 && quiet == 0;
+}
+
 /* Also decides whether the holding is faulty. */
 static gboolean is_clear(Holding *holding, const char *workload, const Snapshot *snapshot,
                          const Verdict *verdict, gboolean has_unused)
 {
-    gboolean clear = snapshot->gpus->len > 0 && !snapshot->in_job &&
-                     !(has_unused && snapshot->processes_left_out > 0);
+    gboolean clear =
+        snapshot->gpus->len > 0 && !snapshot->in_job &&
+        !(has_unused && (snapshot->processes_left_out > 0 || may_work_unseen(snapshot, workload)));
 
     holding->faulty = has_fault(snapshot, verdict, NULL);
     for (guint i = 0; i < snapshot->gpus->len; i++) {

@@ -61,7 +61,10 @@ static Holding *add_job(GPtrArray *workloads, int gpus)
     return workload_add_holding(workload, "gpu01", gpus);
 }
 
-/* `owners` has a character for each GPU's process: a job's id, "l" for a leftover, or "?". */
+/*
+ * `owners` has a character for each GPU's process: a job's id, "l" for a leftover, "d" for a
+ * daemon, or "?". A letter's GPU is at work only if it is a capital.
+ */
 static gboolean take(Holding *holding, const char *owners, int broken, gint64 now)
 {
     g_autoptr(Evidence) node = fixture_node();
@@ -76,7 +79,10 @@ static gboolean take(Holding *holding, const char *owners, int broken, gint64 no
         Process *process = snapshot->processes->pdata[i];
 
         process->workload = g_ascii_isdigit(owners[i]) ? g_strndup(&owners[i], 1) : NULL;
-        process->leftover = owners[i] == 'l';
+        process->leftover = g_ascii_tolower(owners[i]) == 'l';
+        process->is_daemon = g_ascii_tolower(owners[i]) == 'd';
+        if (g_ascii_islower(owners[i]))
+            ((Gpu *)snapshot->gpus->pdata[i])->utilization_percent = 0;
     }
     return sample_take(holding, "7", snapshot, verdict, now);
 }
@@ -91,7 +97,8 @@ static void test_doubts(void)
     } cases[] = {
         { "7???", 1, -1, TRUE }, { "788?", 2, -1, FALSE }, { "788l", 2, -1, TRUE },
         { "7lll", 1, 0, FALSE }, { "7lll", 1, 1, TRUE },   { "7lll", 2, 1, FALSE },
-        { "78ll", 2, 1, TRUE },
+        { "78ll", 2, 1, TRUE },  { "LLLL", 4, -1, FALSE }, { "788L", 2, -1, FALSE },
+        { "78Ll", 2, -1, TRUE }, { "Dddd", 1, -1, FALSE }, { "dddd", 1, -1, TRUE },
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -138,6 +145,25 @@ static void test_samples_are_bounded(void)
     g_assert_cmpint(((Workload *)workloads->pdata[0])->use, ==, USE_IDLE);
 }
 
+static void test_stray_context(void)
+{
+    for (int held = 1; held <= 2; held++) {
+        g_autoptr(GPtrArray) workloads = workload_array_new();
+        Holding *holding = add_job(workloads, held);
+
+        for (int percent = 0; percent <= 100; percent += 100) {
+            GpuUse *gpu = gpu_use_new();
+
+            for (gint64 time = OLD; time <= NOW; time += 500)
+                gpu_use_add(gpu, time, percent);
+            g_ptr_array_add(holding->gpus, gpu);
+        }
+        idle_judge(workloads->pdata[0], &idle, NOW);
+        g_assert_cmpint(((Workload *)workloads->pdata[0])->use, ==,
+                        held == 1 ? USE_BUSY : USE_IDLE);
+    }
+}
+
 static void test_exemptions(void)
 {
     Workload job = { .user = (char *)"al", .account = (char *)"lab", .qos = (char *)"low" };
@@ -158,6 +184,7 @@ int main(int argc, char **argv)
     g_test_add_func("/idle/doubts", test_doubts);
     g_test_add_func("/idle/comings-and-goings", test_comings_and_goings);
     g_test_add_func("/idle/samples-are-bounded", test_samples_are_bounded);
+    g_test_add_func("/idle/stray-context", test_stray_context);
     g_test_add_func("/idle/exemptions", test_exemptions);
     return g_test_run();
 }
