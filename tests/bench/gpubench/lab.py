@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The sandboxes that the measures share, and the commands to run on them."""
+
+import configparser
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from .meter import Command, measure
+
+TOP = Path(__file__).resolve().parents[3]
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+GPUS = 8
+# What the probe runs on a healthy node, with the XML thrown away.
+BARE_COMMANDS = "nvidia-smi -L; nvidia-smi -q -x >/dev/null; nvidia-smi nvlink -s; dmesg"
+LAST_GPU = rf"GPU {GPUS - 1}: .*\(UUID"
+
+
+class Cluster:
+    def __init__(self, program, folder, size):
+        self.program = program
+        self.dir = folder
+        self.size = size
+        self.env = {"PATH": PATH, "HOME": str(folder),
+                    "SLURM_CONF": f"{folder}/slurm/slurm.conf"}
+        self.configs = 0
+        self.sandbox("up", "--quiet", "--large", "--real-size", f"--nodes={size}",
+                     f"--gpus={GPUS}", f"--owner={os.getpid()}")
+        layout = json.loads((folder / "sandbox.json").read_text())
+        self.addresses = {node["name"]: node["address"] for node in layout["nodes"]}
+        self.names = list(self.addresses)
+        self.port = layout["ports"]["ssh"]
+
+    def sandbox(self, *words):
+        subprocess.run([TOP / "contrib/sandbox/sandbox", "--dir", self.dir, *words],
+                       check=True, stdout=subprocess.DEVNULL)
+
+    def config(self, **sections):
+        """The sandbox's settings, with the usual timings, and these over them."""
+        settings = configparser.ConfigParser()
+        settings.read(self.dir / "gpu-checker.ini")
+        settings.remove_option("misc", "check_timeout_s")
+        settings.remove_option("drain", "confirm_delay_s")
+        settings.read_dict(sections)
+        self.configs += 1
+        path = self.dir / f"bench-{self.configs}.ini"
+        with open(path, "w") as file:
+            settings.write(file)
+        return path
+
+    def ours(self, words, proof, times=1, **sections):
+        return Command([self.program, "-c", self.config(**sections), *words],
+                       self.env, proof, times)
+
+    def sweep(self, faulty=0, **sections):
+        return self.ours(["sweep"], rf"^{self.size} nodes: {self.size - faulty} ok, "
+                         rf"0 warning, {faulty} faulty", **sections)
+
+    def reset(self):
+        """Makes all healthy, and has a first sweep enter the GPUs in the store."""
+        self.sandbox("reset")
+        measure(self.sweep())
+
+    def node_env(self):
+        """The first node's environment, as the sandbox's on-node makes it."""
+        home = self.dir / "nodes" / self.names[0]
+        return dict(self.env, PATH=f"{home}/bin:{PATH}", GPU_CHECKER_SYSROOT=str(home),
+                    SLURMD_NODENAME=self.names[0])
+
+
+class Lab:
+    def __init__(self, program, folder, nodes, rounds):
+        self.program = program
+        self.dir = folder
+        self.nodes = nodes
+        self.rounds = rounds
+        self.quick_rounds = 10 * rounds
+        self.clusters = {}
+
+    def cluster(self, large=False):
+        size = self.nodes * (10 if large else 1)
+        if size not in self.clusters:
+            self.clusters[size] = Cluster(self.program, self.dir / str(size), size)
+            measure(self.clusters[size].sweep())
+        return self.clusters[size]
+
+    def scratch(self, name):
+        shutil.rmtree(self.dir / name, ignore_errors=True)
+        (self.dir / name).mkdir()
+        return self.dir / name
+
+    def close(self):
+        for cluster in self.clusters.values():
+            cluster.sandbox("down")

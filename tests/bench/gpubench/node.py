@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What runs on a node, beside the users' jobs."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+from .lab import BARE_COMMANDS, GPUS, LAST_GPU
+from .meter import Command, compare, measure
+
+# NVML takes this long, at the least, to sample each GPU's PCIe throughput for -q -x.
+QUERY_S = 0.04 * GPUS
+TOOLS = (("dash", "mawk"), ("dash", "gawk"), ("bash", "gawk"), ("busybox", "busybox"))
+
+
+def _capture_probe(cluster, folder):
+    """The script that a sweep sends to the first node."""
+    config = cluster.config(probe={"transport": "command", "command": f"tee {folder}/probe"})
+    (folder / "probe").touch()
+    subprocess.run([cluster.program, "-c", config, "check", cluster.names[0]],
+                   env=cluster.env, capture_output=True, timeout=60)
+    return folder / "probe"
+
+
+def _count_processes(command, folder):
+    log = folder / "strace"
+    measure(replace(command, argv=["strace", "-f", "-e", "trace=none", "-o", log, *command.argv]))
+    return len(re.findall(r"\+\+\+ (exited|killed)", log.read_text()))
+
+
+def _use_tools(cluster, folder, shell, awk):
+    """An environment in which "sh" and "awk" are these."""
+    folder.mkdir()
+    (folder / "sh").symlink_to(shutil.which(shell))
+    (folder / "awk").symlink_to(shutil.which(awk))
+    env = cluster.node_env()
+    return dict(env, PATH=f"{folder}:{env['PATH']}")
+
+
+def probe(lab, report):
+    """the processes and CPU that a sweep's probe takes on a node"""
+    cluster, folder = lab.cluster(), lab.scratch("probe")
+    script = _capture_probe(cluster, folder)
+    commands = {"its commands alone": Command(["sh", "-c", BARE_COMMANDS], cluster.node_env(),
+                                              LAST_GPU, 2)}
+    for shell, awk in TOOLS:
+        if shutil.which(shell) and shutil.which(awk):
+            # Through a pipe, as from sshd: bash reads one in single bytes.
+            commands[f"with {shell} and {awk}"] = Command(
+                ["sh", "-s"], _use_tools(cluster, folder / f"{shell}-{awk}", shell, awk),
+                r" status (list|xml|nvlink|kernel) 0$", 4, input=script.read_bytes())
+    for (label, command), cost in zip(commands.items(),
+                                      compare(commands.values(), lab.quick_rounds)):
+        if shutil.which("strace"):
+            label += f", {_count_processes(command, folder)} processes"
+        report.cost(label, cost)
+
+
+def _slowed(env, folder):
+    """An environment in which -q -x takes as long as the real one must."""
+    real = shutil.which("nvidia-smi", path=env["PATH"])
+    (folder / "nvidia-smi").write_text(
+        f'#!/bin/sh\n[ "$1" != -q ] || sleep {QUERY_S}\nexec {real} "$@"\n')
+    (folder / "nvidia-smi").chmod(0o755)
+    return dict(env, PATH=f"{folder}:{env['PATH']}")
+
+
+def hook(lab, report):
+    """the hook on a healthy node, beside a shell script"""
+    cluster = lab.cluster()
+    config = cluster.config(misc={"state_dir": lab.scratch("hook")})
+    line = f"{BARE_COMMANDS}; scontrol show node {cluster.names[0]}"
+    at_once = cluster.node_env()
+    for env, smi in ((at_once, "nvidia-smi answers at once"),
+                     (_slowed(at_once, lab.scratch("slow")), f"-q -x takes {QUERY_S} s")):
+        ours, script = compare(
+            [Command([cluster.program, "-c", config, "hook", "--json"], env, '"result": "ok"'),
+             Command(["sh", "-c", line], env, f"{LAST_GPU}|^NodeName=", 3)], lab.quick_rounds)
+        report.cost(f"{smi}: the hook", ours)
+        report.cost(f"{smi}: the script", script)
+        report.target("wall, hook / script", ours.wall_s / script.wall_s, 2)
+        report.figure("CPU, hook / script", ours.cpu_s / script.cpu_s)

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A store that has aged a year, beside one of a day.
+
+The program writes the first rows itself, in sweeps of a cluster with jobs and
+faults. The past is copies of those rows, so it follows the schema.
+"""
+
+import random
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+
+from .lab import GPUS
+from .meter import BenchError, compare, measure
+
+DAY_S = 86400
+# A day, for each 100 nodes.
+INCIDENTS, WARNINGS, SWAPS, USERS = 1, 5, 0.1, 25
+NODES_A_JOB = 8
+
+
+def _live_a_little(cluster):
+    """Leaves jobs running and incidents open. Gives the count of each."""
+    jobs, broken = cluster.size // 2 // NODES_A_JOB, cluster.names[-1::-100]
+    for _ in range(jobs):
+        subprocess.run(["salloc", "--quiet", "--no-shell", "--immediate=30",
+                        f"--nodes={NODES_A_JOB}", f"--gres=gpu:{GPUS}"],
+                       env=cluster.env, check=True)
+    cluster.sandbox("break", ",".join(broken), "xid=79")
+    measure(cluster.sweep(faulty=len(broken)))
+    return jobs, len(broken)
+
+
+def _first_row(db, table, condition="1"):
+    row = db.execute(f"SELECT * FROM {table} WHERE {condition} LIMIT 1").fetchone()
+    if not row:
+        raise BenchError(f"the sweeps left no row in {table}")
+    return dict(row)
+
+
+def _copy(db, table, row, **changes):
+    """Inserts the row with these changes, and gives its id."""
+    row = {key: value for key, value in (row | changes).items() if key != "id"}
+    return db.execute(f"INSERT INTO {table} ({', '.join(row)}) "
+                      f"VALUES ({', '.join('?' * len(row))})", list(row.values())).lastrowid
+
+
+def _add_past(db, nodes, days):
+    incident, evidence = _first_row(db, "incidents"), _first_row(db, "evidence")
+    event, waste = _first_row(db, "events", "incident"), _first_row(db, "waste")
+    boards = [dict(row) for row in db.execute("SELECT * FROM placements")]
+    chance = random.Random(1)
+
+    def happenings(rate):
+        """Times and boards, oldest first."""
+        count = round(rate * nodes / 100 * days)
+        for number in range(count, 0, -1):
+            board = chance.choice(boards)
+            yield (incident["opened"] - 7200 - days * DAY_S * number // count, board,
+                   {key: board[key] for key in ("node", "pci", "uuid", "serial")})
+
+    for time, _, gpu in happenings(INCIDENTS):
+        number = _copy(db, "incidents", incident, **gpu, opened=time, drained=time,
+                       closed=time + 3600)
+        _copy(db, "evidence", evidence, incident=number)
+        for kind, later in (("drained", 0), ("rebooted", 1800), ("resumed", 3600)):
+            _copy(db, "events", event, **gpu, incident=number, kind=kind, time=time + later)
+    for time, _, gpu in happenings(WARNINGS):
+        _copy(db, "events", event, **gpu, incident=0, kind="warning", time=time)
+    for time, board, _ in happenings(SWAPS):
+        _copy(db, "placements", board, uuid=f"GPU-{time:032}", serial=str(time),
+              since=time - DAY_S, until=time)
+    for day in range(waste["day"] - days, waste["day"]):
+        for user in range(USERS * nodes // 100 + 1):
+            _copy(db, "waste", waste, day=day, user=f"user{user}")
+
+
+def _aged_copy(lab, cluster, days):
+    """Gives the state_dir, and the node with the longest record."""
+    folder = lab.scratch(f"days-{days}")
+    shutil.copy(cluster.dir / "state/gpu-checker.db", folder)
+    with closing(sqlite3.connect(folder / "gpu-checker.db")) as db, db:
+        db.row_factory = sqlite3.Row
+        _add_past(db, cluster.size, days)
+        return folder, _first_row(
+            db, "(SELECT node FROM events GROUP BY node ORDER BY count(*) DESC)")["node"]
+
+
+def aged(lab, report):
+    """commands on a year's store of the large cluster, beside a day's"""
+    cluster = lab.cluster(large=True)
+    jobs, broken = _live_a_little(cluster)
+    day, _ = _aged_copy(lab, cluster, 1)
+    year, node = _aged_copy(lab, cluster, 365)
+    report.note("MB in a day's store, and in a year's", ", ".join(
+        f"{(folder / 'gpu-checker.db').stat().st_size / 1e6:7.0f}" for folder in (day, year)))
+
+    def on_both(label, words, proof, times=1, **sections):
+        young, old = compare([cluster.ours(words, proof, times, misc={"state_dir": folder},
+                                           **sections) for folder in (day, year)],
+                             lab.quick_rounds)
+        report.cost(f"{label}: a day", young)
+        report.cost(f"{label}: a year", old)
+        return f"{label}: wall, year / day", old.wall_s / young.wall_s
+
+    report.target(*on_both("status", ["status"], r"^gpu\d+ ", broken), 3)
+    report.target(*on_both("history NODE", ["history", node], r"\A."), 3)
+    report.target(*on_both("jobs --no-probe", ["jobs", "--no-probe"], rf"^{jobs} jobs?\b"), 3)
+    report.figure(*on_both("a sweep of one node", ["sweep"], r"^\d+ nodes?: 1 ok",
+                           nodes={"partitions_to_check": "", "include_nodes": cluster.names[0]}))
+    cluster.reset()

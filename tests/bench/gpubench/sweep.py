@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The sweep, as the head node sees it."""
+
+import base64
+import hmac
+import os
+
+from . import peers
+from .lab import BARE_COMMANDS
+from .meter import compare, measure, peak_memory
+
+LIST = "nvidia-smi -L"
+TIMEOUT_S = 10
+KNOWN_HOSTS_LINES = 10000
+FAR_NODES = 10000
+
+
+def beside_peers(lab, report):
+    """a deep sweep beside clush, pdsh and gpu_checker.py"""
+    cluster = lab.cluster()
+    commands = {f"gpu-checker sweep, {cluster.size} nodes": cluster.sweep()}
+    for peer, line, goal in ((peers.clush, LIST, "cpu_s"), (peers.clush, LIST, "wall_s"),
+                             (peers.clush, BARE_COMMANDS, "wall_s"),
+                             (peers.pdsh, BARE_COMMANDS, "wall_s")):
+        fanout = peers.best_fanout(peer, cluster, line, goal)
+        label = (f"{peer.__name__}, {LIST if line == LIST else 'all commands'}, "
+                 f"fan-out {fanout} (least {'CPU' if goal == 'cpu_s' else 'wall'})")
+        commands[label] = peer(cluster, fanout, line)
+    costs = compare(commands.values(), lab.rounds)
+    for label, cost in zip(commands, costs):
+        report.cost(label, cost)
+    ours, thriftiest, quickest, clush, pdsh = costs
+    report.target(f"CPU / clush, {LIST}", ours.cpu_s / thriftiest.cpu_s, 0.25)
+    report.target(f"wall / clush, {LIST}", ours.wall_s / quickest.wall_s, 1)
+    report.target("wall / clush, all commands", ours.wall_s / clush.wall_s, 1)
+    report.figure("wall / pdsh, all commands", ours.wall_s / pdsh.wall_s)
+    if why := peers.why_no_script():
+        report.note("gpu_checker.py", f"skipped: {why}")
+        return
+    script = measure(peers.script(cluster, lab.scratch("script")))
+    report.cost(f"gpu_checker.py, {LIST}, one run", script)
+    report.figure("wall / gpu_checker.py", ours.wall_s / script.wall_s)
+
+
+def with_hung_nodes(lab, report):
+    """a sweep with a fifth of the nodes hung for good"""
+    cluster = lab.cluster()
+    hung = cluster.names[4::5]
+    settings = {"misc": {"check_timeout_s": TIMEOUT_S}, "drain": {"max_drained_nodes": len(hung)}}
+    [healthy] = compare([cluster.sweep(**settings)], lab.rounds)
+    cluster.sandbox("break", ",".join(hung), "hang")
+    # A node is drained only when a second probe has confirmed its fault.
+    broken = measure(cluster.ours(["sweep", "--json"], '"action": "drained"', len(hung),
+                                  **settings))
+    cluster.reset()
+    report.cost("none hung", healthy)
+    report.cost(f"{len(hung)} hung, confirmed and drained, one run", broken)
+    report.target(f"more, in timeouts of {TIMEOUT_S} s",
+                  (broken.wall_s - healthy.wall_s) / TIMEOUT_S, 3)
+
+
+def _hashed_line(name, key):
+    salt = os.urandom(20)
+    digest = hmac.digest(salt, name.encode(), "sha1")
+    return f"|1|{base64.b64encode(salt).decode()}|{base64.b64encode(digest).decode()} {key}"
+
+
+def _hashed_known_hosts(cluster):
+    """The nodes come last, by name and address. All lines have one key, as cloned nodes do."""
+    key = (cluster.dir / "ssh/host_key.pub").read_text()
+    names = [f"[{host}]:{cluster.port}" for pair in cluster.addresses.items() for host in pair]
+    others = [f"other{number}" for number in range(KNOWN_HOSTS_LINES - len(names))]
+    path = cluster.dir / "ssh/hashed_known_hosts"
+    path.write_text("".join(_hashed_line(name, key) for name in others + names))
+    return path
+
+
+def at_scale(lab, report):
+    """ten times the nodes, and a long hashed known_hosts"""
+    small, large = lab.cluster(), lab.cluster(large=True)
+    hashing = large.sweep(ssh={"known_hosts": _hashed_known_hosts(large),
+                               "host_key_checking": "strict"})
+    few, many, hashed = compare([small.sweep(), large.sweep(), hashing], lab.rounds)
+    report.cost(f"{small.size} nodes", few)
+    report.cost(f"{large.size} nodes", many)
+    report.cost(f"the same, with {KNOWN_HOSTS_LINES} hashed lines", hashed)
+    report.target(f"CPU a node, {large.size} / {small.size}",
+                  many.cpu_s / large.size / (few.cpu_s / small.size), 1.3)
+    report.target("ms a node added by the hashed lines",
+                  (hashed.cpu_s - many.cpu_s) / large.size * 1000, 3)
+    least, most = peak_memory(small.sweep()) / 1e6, peak_memory(large.sweep()) / 1e6
+    report.figure(f"peak PSS in MB, {small.size} nodes", least)
+    report.target(f"peak PSS in MB, {large.size} nodes", most, 200)
+    report.target("the same, with the hashed lines", peak_memory(hashing) / 1e6, 200)
+    beyond = (FAR_NODES - large.size) / (large.size - small.size)
+    report.note(f"{FAR_NODES} nodes, extrapolated and not measured",
+                f"{many.cpu_s + (many.cpu_s - few.cpu_s) * beyond:7.0f} s CPU, "
+                f"{most + (most - least) * beyond:.0f} MB")
