@@ -13,6 +13,7 @@ from .meter import Command, measure
 TOP = Path(__file__).resolve().parents[3]
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 GPUS = 8
+NODES_A_JOB = 4
 # What the probe runs on a healthy node, with the XML thrown away.
 BARE_COMMANDS = "nvidia-smi -L; nvidia-smi -q -x >/dev/null; nvidia-smi nvlink -s; dmesg"
 LAST_GPU = rf"GPU {GPUS - 1}: .*\(UUID"
@@ -32,6 +33,17 @@ class Cluster:
         self.addresses = {node["name"]: node["address"] for node in layout["nodes"]}
         self.names = list(self.addresses)
         self.port = layout["ports"]["ssh"]
+        self.jobs = max(size // 2 // NODES_A_JOB, 1)
+        self._settle()
+
+    def _settle(self):
+        """Gives half the nodes to jobs, and has a first sweep enter the GPUs in the store."""
+        # At once: with no slurmd, Slurm soon marks the nodes as not responding.
+        for _ in range(self.jobs):
+            subprocess.run(["salloc", "--quiet", "--no-shell", "--immediate=30",
+                            f"--nodes={NODES_A_JOB}", f"--gres=gpu:{GPUS}"],
+                           env=self.env, check=True)
+        measure(self.sweep())
 
     def sandbox(self, *words):
         subprocess.run([TOP / "contrib/sandbox/sandbox", "--dir", self.dir, *words],
@@ -59,9 +71,8 @@ class Cluster:
                          rf"0 warning, {faulty} faulty", **sections)
 
     def reset(self):
-        """Makes all healthy, and has a first sweep enter the GPUs in the store."""
         self.sandbox("reset")
-        measure(self.sweep())
+        self._settle()
 
     def node_env(self):
         """The first node's environment, as the sandbox's on-node makes it."""
@@ -83,7 +94,6 @@ class Lab:
         size = self.nodes * (10 if large else 1)
         if size not in self.clusters:
             self.clusters[size] = Cluster(self.program, self.dir / str(size), size)
-            measure(self.clusters[size].sweep())
         return self.clusters[size]
 
     def scratch(self, name):

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What runs on a node, beside the users' jobs."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
+from contextlib import contextmanager
 from dataclasses import replace
 
 from .lab import BARE_COMMANDS, GPUS, LAST_GPU
@@ -38,23 +41,46 @@ def _use_tools(cluster, folder, shell, awk):
     return dict(env, PATH=f"{folder}:{env['PATH']}")
 
 
-def probe(lab, report):
-    """the processes and CPU that a sweep's probe takes on a node"""
-    cluster, folder = lab.cluster(), lab.scratch("probe")
-    script = _capture_probe(cluster, folder)
-    commands = {"its commands alone": Command(["sh", "-c", BARE_COMMANDS], cluster.node_env(),
-                                              LAST_GPU, 2)}
-    for shell, awk in TOOLS:
-        if shutil.which(shell) and shutil.which(awk):
-            # Through a pipe, as from sshd: bash reads one in single bytes.
-            commands[f"with {shell} and {awk}"] = Command(
-                ["sh", "-s"], _use_tools(cluster, folder / f"{shell}-{awk}", shell, awk),
-                r" status (list|xml|nvlink|kernel) 0$", 4, input=script.read_bytes())
+@contextmanager
+def _gpus_in_use(cluster):
+    """Puts a process on each GPU of the first node. They are no children of ours."""
+    pids = subprocess.check_output(
+        ["sh", "-c", f"for gpu in $(seq {GPUS}); do sleep 600 >/dev/null & echo $!; done"],
+        env=dict(cluster.env, SLURM_JOB_ID="1"), text=True).split()
+    try:
+        for gpu, pid in enumerate(pids):
+            cluster.sandbox("process", cluster.names[0], str(gpu), pid, "1000")
+        yield
+        for gpu, pid in enumerate(pids):
+            cluster.sandbox("process", cluster.names[0], str(gpu), pid, "0")
+    finally:
+        for pid in pids:
+            os.kill(int(pid), signal.SIGTERM)
+
+
+def _report_each(lab, report, commands, folder):
     for (label, command), cost in zip(commands.items(),
                                       compare(commands.values(), lab.quick_rounds)):
         if shutil.which("strace"):
             label += f", {_count_processes(command, folder)} processes"
         report.cost(label, cost)
+
+
+def probe(lab, report):
+    """the processes and CPU that a sweep's probe takes on a node"""
+    cluster, folder = lab.cluster(), lab.scratch("probe")
+    script = _capture_probe(cluster, folder).read_bytes()
+    # Through a pipe, as from sshd: bash reads one in single bytes.
+    probes = {f"{shell} and {awk}": Command(
+        ["sh", "-s"], _use_tools(cluster, folder / f"{shell}-{awk}", shell, awk),
+        r" status (list|xml|nvlink|kernel|processes) 0$", 4, input=script)
+        for shell, awk in TOOLS if shutil.which(shell) and shutil.which(awk)}
+    bare = Command(["sh", "-c", BARE_COMMANDS], cluster.node_env(), LAST_GPU, 2)
+    _report_each(lab, report, {"its commands alone": bare} | {
+        f"idle, {tools}": command for tools, command in probes.items()}, folder)
+    with _gpus_in_use(cluster):
+        _report_each(lab, report, {f"in use, {tools}": replace(command, times=5)
+                                   for tools, command in probes.items()}, folder)
 
 
 def _slowed(env, folder):

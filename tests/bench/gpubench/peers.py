@@ -60,7 +60,7 @@ def why_no_script():
 def script(cluster, folder):
     """gpu_checker.py, without its pause after each node."""
     config = cluster.config(
-        nodes={"partitions_to_check": "gpu", "states_to_check": "idle",
+        nodes={"partitions_to_check": "gpu", "states_to_check": "allocated,mixed,idle",
                "states_not_to_check": "drain", "include_nodes": "", "exclude_nodes": ""},
         email={"enabled": "false"},
         logger={"info_filename": "info.log", "error_filename": "error.log", "backup_count": 1,

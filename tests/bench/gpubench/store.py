@@ -8,28 +8,13 @@ faults. The past is copies of those rows, so it follows the schema.
 import random
 import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 
-from .lab import GPUS
 from .meter import BenchError, compare, measure
 
 DAY_S = 86400
 # A day, for each 100 nodes.
 INCIDENTS, WARNINGS, SWAPS, USERS = 1, 5, 0.1, 25
-NODES_A_JOB = 8
-
-
-def _live_a_little(cluster):
-    """Leaves jobs running and incidents open. Gives the count of each."""
-    jobs, broken = cluster.size // 2 // NODES_A_JOB, cluster.names[-1::-100]
-    for _ in range(jobs):
-        subprocess.run(["salloc", "--quiet", "--no-shell", "--immediate=30",
-                        f"--nodes={NODES_A_JOB}", f"--gres=gpu:{GPUS}"],
-                       env=cluster.env, check=True)
-    cluster.sandbox("break", ",".join(broken), "xid=79")
-    measure(cluster.sweep(faulty=len(broken)))
-    return jobs, len(broken)
 
 
 def _first_row(db, table, condition="1"):
@@ -90,7 +75,9 @@ def _aged_copy(lab, cluster, days):
 def aged(lab, report):
     """commands on a year's store of the large cluster, beside a day's"""
     cluster = lab.cluster(large=True)
-    jobs, broken = _live_a_little(cluster)
+    broken = cluster.names[::-100]
+    cluster.sandbox("break", ",".join(broken), "xid=79")
+    measure(cluster.sweep(faulty=len(broken)))
     day, _ = _aged_copy(lab, cluster, 1)
     year, node = _aged_copy(lab, cluster, 365)
     report.note("MB in a day's store, and in a year's", ", ".join(
@@ -104,9 +91,10 @@ def aged(lab, report):
         report.cost(f"{label}: a year", old)
         return f"{label}: wall, year / day", old.wall_s / young.wall_s
 
-    report.target(*on_both("status", ["status"], r"^gpu\d+ ", broken), 3)
+    report.target(*on_both("status", ["status"], r"^gpu\d+ ", len(broken)), 3)
     report.target(*on_both("history NODE", ["history", node], r"\A."), 3)
-    report.target(*on_both("jobs --no-probe", ["jobs", "--no-probe"], rf"^{jobs} jobs?\b"), 3)
+    report.target(*on_both("jobs --no-probe", ["jobs", "--no-probe"],
+                           rf"^{cluster.jobs} jobs?\b"), 3)
     report.figure(*on_both("a sweep of one node", ["sweep"], r"^\d+ nodes?: 1 ok",
                            nodes={"partitions_to_check": "", "include_nodes": cluster.names[0]}))
     cluster.reset()

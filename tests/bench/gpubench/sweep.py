@@ -92,6 +92,8 @@ def at_scale(lab, report):
     report.figure(f"peak PSS in MB, {small.size} nodes", least)
     report.target(f"peak PSS in MB, {large.size} nodes", most, 200)
     report.target("the same, with the hashed lines", peak_memory(hashing) / 1e6, 200)
+    if small.size < 100:  # So few nodes leave some of the fan-out unused.
+        return
     beyond = (FAR_NODES - large.size) / (large.size - small.size)
     report.note(f"{FAR_NODES} nodes, extrapolated and not measured",
                 f"{many.cpu_s + (many.cpu_s - few.cpu_s) * beyond:7.0f} s CPU, "
