@@ -21,6 +21,9 @@ enum {
     /* How long a worker may take to hang up after the probe's last line. */
     HANG_UP_S = 1,
     SPARE_DESCRIPTORS = 16,
+    GATHER_US_A_WORKER = 300,
+    LONGEST_GATHER_US = 20000,
+    PACKETS_A_TURN = 32,
 };
 
 typedef struct {
@@ -266,27 +269,43 @@ static void receive(Prober *prober, Slot *slot, WirePacket *packet)
     }
 }
 
+/* Takes what is waiting, but leaves a turn to the other slots. */
+static void receive_some(Prober *prober, Slot *slot, WirePacket *packet)
+{
+    int left = PACKETS_A_TURN;
+
+    do
+        receive(prober, slot, packet);
+    while (--left > 0 && slot->busy && wire_is_ready(slot->worker.wire));
+}
+
 /* Waits for the busy workers, until `wake_ms` at the latest. FALSE if there is nothing to await. */
 static gboolean attend(Prober *prober, gint64 wake_ms, struct pollfd *polls, WirePacket *packet)
 {
     gint64 polled_ms = 0;
+    guint busy = 0;
 
     for (guint i = 0; i < prober->slot_count; i++) {
         const Slot *slot = &prober->slots[i];
 
         polls[i] = (struct pollfd){ slot->busy ? slot->worker.wire : -1, POLLIN, 0 };
+        busy += slot->busy;
         if (slot->busy)
             wake_ms = MIN(wake_ms, MIN(slot->quiet_ms, slot->final_ms));
     }
     if (wake_ms == G_MAXINT64)
         return FALSE;
+    /* Output comes in dozens of pieces a node, and a poll of all workers for each costs the most.
+     */
+    if (busy > 1)
+        g_usleep(MIN(busy * GATHER_US_A_WORKER, LONGEST_GATHER_US));
     poll(polls, prober->slot_count, clock_left_ms(wake_ms));
     polled_ms = clock_ms();
     for (guint i = 0; i < prober->slot_count; i++) {
         Slot *slot = &prober->slots[i];
 
         if (polls[i].revents)
-            receive(prober, slot, packet);
+            receive_some(prober, slot, packet);
         /* What is waiting to be read may be the progress that a busy head node has yet to see. */
         if (slot->busy &&
             (polled_ms >= slot->final_ms || (polled_ms >= slot->quiet_ms && !polls[i].revents)))

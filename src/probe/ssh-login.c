@@ -14,6 +14,12 @@
     "ecdh-sha2-nistp521,diffie-hellman-group14-sha256,diffie-hellman-group-exchange-sha256,"       \
     "diffie-hellman-group16-sha512"
 
+/* libssh's own, but with AES first: it sets up ChaCha20 anew for each of a probe's small packets.
+ */
+#define CIPHERS                                                                                    \
+    "aes256-gcm@openssh.com,aes128-gcm@openssh.com,chacha20-poly1305@openssh.com,aes256-ctr,"      \
+    "aes192-ctr,aes128-ctr"
+
 static int no_passphrase(G_GNUC_UNUSED const char *prompt, G_GNUC_UNUSED char *buffer,
                          G_GNUC_UNUSED size_t length, G_GNUC_UNUSED int echo,
                          G_GNUC_UNUSED int verify, G_GNUC_UNUSED void *data)
@@ -120,9 +126,13 @@ static gboolean set_options(const SshSettings *settings, ssh_session session, in
         { SSH_OPTIONS_USER, settings->user },
         { SSH_OPTIONS_TIMEOUT, &timeout_s },
         { SSH_OPTIONS_PROCESS_CONFIG, &no },
+        /* Or libssh asks the name service for our home, once for each node. */
+        { SSH_OPTIONS_SSH_DIR, "/dev/null" },
         { SSH_OPTIONS_KNOWNHOSTS, "/dev/null" },
         { SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null" },
         { SSH_OPTIONS_KEY_EXCHANGE, exchange },
+        { SSH_OPTIONS_CIPHERS_C_S, CIPHERS },
+        { SSH_OPTIONS_CIPHERS_S_C, CIPHERS },
         { SSH_OPTIONS_HOSTKEYS, host_keys },
     };
 

@@ -31,6 +31,20 @@ typedef struct {
     int status; /* -1 for a signal */
 } Remote;
 
+/* The library under libssh sets itself up at first use, which each worker would do again. */
+static void warm_up(void)
+{
+    ssh_key key = NULL;
+    guchar *hash = NULL;
+    size_t length = 0;
+
+    ssh_free(ssh_new());
+    if (ssh_pki_generate(SSH_KEYTYPE_ED25519, 0, &key) == SSH_OK &&
+        ssh_get_publickey_hash(key, SSH_PUBLICKEY_HASH_SHA256, &hash, &length) == SSH_OK)
+        ssh_clean_pubkey_hash(&hash);
+    ssh_key_free(key);
+}
+
 SshTransport *ssh_transport_new(const SshSettings *settings, const HostKeys *host_keys,
                                 GError **error)
 {
@@ -38,6 +52,7 @@ SshTransport *ssh_transport_new(const SshSettings *settings, const HostKeys *hos
 
     transport->settings = settings;
     transport->host_keys = host_keys;
+    warm_up();
     if (!ssh_login_load_keys(transport, error))
         g_clear_pointer(&transport, ssh_transport_free);
     return transport;

@@ -2,6 +2,7 @@
 #include "probe/wire.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -44,4 +45,9 @@ gboolean wire_receive(int fd, WirePacket *packet)
     packet->length = (gsize)count - 1;
     packet->payload[packet->length] = '\0';
     return TRUE;
+}
+
+gboolean wire_is_ready(int fd)
+{
+    return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) > 0;
 }

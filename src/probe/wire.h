@@ -36,3 +36,6 @@ gboolean wire_send(int fd, WireType type, const char *bytes, gssize length);
 
 /* Waits for one packet. FALSE if the other end has gone. */
 gboolean wire_receive(int fd, WirePacket *packet);
+
+/* Whether wire_receive() would return at once. */
+gboolean wire_is_ready(int fd);
