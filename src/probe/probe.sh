@@ -30,8 +30,8 @@ start() {
     set_traps
     # Simulated clusters on one machine may give their nodes the same names.
     [ -n "${GPU_CHECKER_SYSROOT-}" ] || return 0
-    sum=$(echo "$tag$GPU_CHECKER_SYSROOT" | cksum)
-    tag=$(printf '%.15s' "${tag%/*}/${sum%% *}")
+    read -r boot <"$GPU_CHECKER_SYSROOT/proc/sys/kernel/random/boot_id" || return 0
+    tag=${tag%??????}${boot%%??-*}
 }
 
 # Sets state and born (in hundredths of a second after boot) for a process of ours.
@@ -102,9 +102,10 @@ tagged() {
     return "$status"
 }
 
-# Ends the input at the status line, even if a child left in the background holds the pipe.
+# Ends the input at the status line, even if a child left in the background holds the pipe. For use
+# in the middle of a pipeline, where it takes the place of the subshell.
 until_status() {
-    sed "/^$mark status /q"
+    exec sed "/^$mark status /q"
 }
 
 skip() {

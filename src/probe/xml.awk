@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Trims "nvidia-smi -q -x" on the node: drops process names and the bulky elements that are never
-# read, and keeps at most 256 processes for each GPU. All else passes, error text too.
+# Trims "nvidia-smi -q -x" on the node: drops process names and the elements that no rule reads
+# and no warranty claim needs, and keeps at most 256 processes for each GPU. All else passes, error
+# text too.
 #
 # POSIX awk with no single quote, and comments only on lines of their own: the probe embeds it.
 # The last line of the input is "MARK status NAME N", with MARK in the variable "mark". It is
@@ -14,6 +15,18 @@ BEGIN {
     list = list " encoder_stats fbc_stats power_smoothing power_profiles module_power_readings"
     list = list " gpu_memory_power_readings cc_protected_memory_usage dram_encryption_mode"
     list = list " driver_model gpu_operation_mode inforom_bbx_flush pci_bridge_chip ibmnpu"
+    list = list " bar1_memory_usage clocks clocks_event_reasons_counters gpu_virtualization_mode"
+    list = list " capabilities product_brand product_architecture display_mode display_attached"
+    list = list " display_active addressing_mode accounting_mode accounting_mode_buffer_size"
+    list = list " multigpu_board c2c_mode sparse_operation_mode compute_mode pci_bus pci_device"
+    list = list " pci_domain pci_base_class pci_sub_class tx_util rx_util atomic_caps_outbound"
+    list = list " atomic_caps_inbound encoder_util decoder_util jpeg_util ofa_util"
+    list = list " default_power_limit requested_power_limit min_power_limit max_power_limit"
+    for (i = split("event throttle", words, " "); i > 0; i--) {
+        reason = " clocks_" words[i] "_reason_"
+        list = list reason "gpu_idle" reason "applications_clocks_setting" reason "sync_boost"
+        list = list reason "display_clocks_setting"
+    }
     for (i = split(list, words, " "); i > 0; i--)
         unread["<" words[i] ">"] = "</" words[i] ">"
     for (i = split(daemons, words, ","); i > 0; i--)
@@ -54,7 +67,7 @@ function note_pid(line,    pid) {
     seen[pid] = 1
 }
 
-function filter(line,    tag) {
+function filter(line,    tag, opening) {
     if (in_name || index(line, "<process_name>")) {
         if (!in_name && skip_to == "" && names_daemon(line))
             print "<daemon/>"
@@ -74,8 +87,12 @@ function filter(line,    tag) {
     }
     tag = line
     sub(/^[ \t]+/, "", tag)
-    if (tag in unread) {
-        skip_to = unread[tag]
+    opening = substr(tag, 1, index(tag, ">"))
+    if (opening in unread) {
+        if (tag == opening)
+            skip_to = unread[tag]
+        else if (tag !~ /^<[^<]*<\/[^<>]*>$/)
+            print line
         return
     }
     if (tag == "<processes>") {
@@ -90,6 +107,9 @@ function filter(line,    tag) {
     }
     print line
 }
+
+# The short way for more than half of all lines.
+skip_to != "" && /^\t*<supported_graphics_clock>[0-9]* MHz<\/supported_graphics_clock>$/ { next }
 
 # One line behind, so that only the very last line can be the status, wherever the XML stopped.
 NR > 1 { filter(last) }
