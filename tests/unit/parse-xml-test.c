@@ -85,6 +85,23 @@ static void test_status_survives_a_cut(void)
     }
 }
 
+static void test_unread_elements(void)
+{
+    g_autoptr(GString) text = g_string_new("\t<tx_util>1 KB/s</tx_util>\n"
+                                           "\t<clocks>\n\t\t<sm_clock>1</sm_clock>\n\t</clocks>\n"
+                                           "\t<rx_util>GPU is lost\n"
+                                           "\t<tx_util>1</tx_util><uuid>GPU-1</uuid>\n"
+                                           "\t<pci_bus_id>0</pci_bus_id>\n");
+
+    for (const char *const *awk = fixture_awks(); *awk; awk++) {
+        g_autoptr(GString) output = fixture_run_awk(*awk, "xml.awk", text, 0);
+
+        g_assert_cmpstr(output->str, ==,
+                        "\t<rx_util>GPU is lost\n\t<tx_util>1</tx_util><uuid>GPU-1</uuid>\n"
+                        "\t<pci_bus_id>0</pci_bus_id>\nMARK status name 0\nMARK pids\n");
+    }
+}
+
 static void test_damage(void)
 {
     g_autoptr(Evidence) node = fixture_node();
@@ -192,6 +209,7 @@ int main(int argc, char **argv)
     g_test_add_func("/xml/process-names", test_process_names);
     g_test_add_func("/xml/many-processes", test_many_processes);
     g_test_add_func("/xml/status-survives-a-cut", test_status_survives_a_cut);
+    g_test_add_func("/xml/unread-elements", test_unread_elements);
     g_test_add_func("/xml/damage", test_damage);
     g_test_add_func("/xml/loose-join", test_loose_join);
     g_test_add_func("/xml/mutations", test_mutations);
