@@ -36,15 +36,12 @@ char *coverage_describe(const char *command, const Call *call)
                            call->words ? ": " : "", call->words ? call->words : "");
 }
 
-static int count_without_readings(const Snapshot *snapshot)
+static int count_in_state(const Snapshot *snapshot, GpuState state)
 {
     int count = 0;
 
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *gpu = snapshot->gpus->pdata[i];
-
-        count += gpu->state == GPU_UNREAD || (gpu->state == GPU_READ && !gpu->answers);
-    }
+    for (guint i = 0; i < snapshot->gpus->len; i++)
+        count += ((const Gpu *)snapshot->gpus->pdata[i])->state == state;
     return count;
 }
 
@@ -73,17 +70,15 @@ static char *gap_in_call(const Snapshot *snapshot, SmiCall which)
 static char *gap_in_xml(const Snapshot *snapshot)
 {
     const Call *xml = &snapshot->smi[CALL_XML];
-    int unread = count_without_readings(snapshot);
+    int unread = count_in_state(snapshot, GPU_UNREAD);
+    gboolean any_read = count_in_state(snapshot, GPU_READ) > 0;
 
     if (!call_is_done(xml))
         return gap_in_call(snapshot, CALL_XML);
-    if (unread == 0 ||
-        (xml->answer == SMI_OK && snapshot->xml_whole && (guint)unread < snapshot->gpus->len))
+    if (unread == 0 || (xml->answer == SMI_OK && snapshot->xml_whole && any_read))
         return NULL;
     if (xml->answer != SMI_OK)
         return gap_in_call(snapshot, CALL_XML);
-    if (snapshot->xml_whole && !xml->words)
-        return g_strdup("nvidia-smi -q -x has no readings for any GPU");
     return g_strdup_printf("the output of nvidia-smi -q -x cannot be read%s%s",
                            xml->words ? ": " : "", xml->words ? xml->words : "");
 }
@@ -153,7 +148,7 @@ void rule_reading_missing(Judge *judge)
 {
     const Snapshot *snapshot = judge->snapshot;
     g_autofree char *gap = coverage_gap(snapshot);
-    int unread = count_without_readings(snapshot);
+    int unread = 0;
 
     if (gap) {
         judge_unknown(judge, "the GPUs were not checked");
@@ -161,6 +156,11 @@ void rule_reading_missing(Judge *judge)
     }
     if (snapshot->failure)
         note_missing(judge, "the probe ended early", snapshot->failure);
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        const Gpu *gpu = snapshot->gpus->pdata[i];
+
+        unread += gpu->state == GPU_UNREAD || (gpu->state == GPU_READ && !gpu->answers);
+    }
     if (unread > 0) {
         judge_report(judge, &(Sign){ .cause = "reading missing" },
                      "nvidia-smi -q -x has no readings for %d listed GPU%s", unread,

@@ -170,7 +170,7 @@ static void test_gpu_without_readings(void)
     for (int gpu = 0; gpu < 4; gpu++) {
         for (gsize i = 0; i < G_N_ELEMENTS(core); i++)
             fixture_set(node, gpu, core[i], "N/A");
-        fixture_expect(node, gpu < 3 ? "ok reading-missing:note" : "unknown");
+        fixture_expect(node, "ok reading-missing:note");
     }
 }
 
