@@ -112,6 +112,8 @@ static void set_drain(Machine *m, const char *reason, gboolean ours)
 {
     m->node->state |= NODE_DRAIN;
     m->node->reason_time = world.now;
+    /* Nothing could see through a Slurm that dates a past boot after the drain. */
+    m->node->boot_time = MIN(m->node->boot_time, world.now);
     text_set(&m->node->reason, reason);
     m->unseen_return |= m->ours;
     m->ours = ours;
