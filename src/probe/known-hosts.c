@@ -3,17 +3,12 @@
 
 #include <string.h>
 
+#include "probe/hashed-names.h"
 #include "util/text.h"
-
-enum {
-    SHA1_BYTES = 20
-};
 
 typedef struct {
     KnownKey key;
     char **patterns; /* NULL for a hashed name */
-    guchar salt[SHA1_BYTES];
-    guchar hash[SHA1_BYTES];
 } Entry;
 
 struct KnownHosts {
@@ -21,7 +16,7 @@ struct KnownHosts {
     GPtrArray *entries;  /* owns every Entry */
     GHashTable *by_name; /* from a plain name to a GPtrArray of entries */
     GPtrArray *wild;     /* those with wildcards or exceptions */
-    GPtrArray *hashed;
+    HashedNames *hashed;
     GHashTable *revoked; /* by key */
 };
 
@@ -40,7 +35,7 @@ KnownHosts *known_hosts_new(void)
     hosts->by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     hosts->wild = g_ptr_array_new();
-    hosts->hashed = g_ptr_array_new();
+    hosts->hashed = hashed_names_new();
     hosts->revoked = g_hash_table_new(g_str_hash, g_str_equal);
     return hosts;
 }
@@ -52,7 +47,7 @@ void known_hosts_free(KnownHosts *hosts)
     g_hash_table_unref(hosts->revoked);
     g_hash_table_unref(hosts->by_name);
     g_ptr_array_unref(hosts->wild);
-    g_ptr_array_unref(hosts->hashed);
+    hashed_names_free(hosts->hashed);
     g_ptr_array_unref(hosts->entries);
     g_string_chunk_free(hosts->strings);
     g_free(hosts);
@@ -72,10 +67,12 @@ static gboolean decode_digest(const char *base64, guchar digest[SHA1_BYTES])
 static void index_hashed(KnownHosts *hosts, Entry *entry, const char *names)
 {
     g_auto(GStrv) parts = text_split(names, "|");
+    guchar salt[SHA1_BYTES];
+    guchar hash[SHA1_BYTES];
 
-    if (g_strv_length(parts) == 3 && g_str_equal(parts[0], "1") &&
-        decode_digest(parts[1], entry->salt) && decode_digest(parts[2], entry->hash))
-        g_ptr_array_add(hosts->hashed, entry);
+    if (g_strv_length(parts) == 3 && g_str_equal(parts[0], "1") && decode_digest(parts[1], salt) &&
+        decode_digest(parts[2], hash))
+        hashed_names_add(hosts->hashed, salt, hash, entry);
 }
 
 static void index_named(KnownHosts *hosts, Entry *entry, const char *names)
@@ -152,17 +149,6 @@ static gboolean matches_patterns(const Entry *entry, const char *spelled)
     return matched;
 }
 
-static gboolean matches_hash(const Entry *entry, const char *spelled)
-{
-    g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA1, entry->salt, SHA1_BYTES);
-    guchar hash[SHA1_BYTES];
-    gsize length = sizeof hash;
-
-    g_hmac_update(hmac, (const guchar *)spelled, -1);
-    g_hmac_get_digest(hmac, hash, &length);
-    return memcmp(hash, entry->hash, sizeof hash) == 0;
-}
-
 void known_hosts_find(const KnownHosts *hosts, const char *spelled, GPtrArray *keys)
 {
     const GPtrArray *named = g_hash_table_lookup(hosts->by_name, spelled);
@@ -173,10 +159,7 @@ void known_hosts_find(const KnownHosts *hosts, const char *spelled, GPtrArray *k
         if (matches_patterns(hosts->wild->pdata[i], spelled))
             g_ptr_array_add(keys, hosts->wild->pdata[i]);
     }
-    for (guint i = 0; i < hosts->hashed->len; i++) {
-        if (matches_hash(hosts->hashed->pdata[i], spelled))
-            g_ptr_array_add(keys, hosts->hashed->pdata[i]);
-    }
+    hashed_names_find(hosts->hashed, spelled, keys);
 }
 
 const KnownKey *known_hosts_revoked(const KnownHosts *hosts, const char *key)

@@ -2,6 +2,7 @@ libchecker_a_SOURCES += \
 	src/probe/command.c src/probe/command.h \
 	src/probe/evidence-file.c src/probe/evidence-file.h \
 	src/probe/framing.c src/probe/framing.h \
+	src/probe/hashed-names.c src/probe/hashed-names.h \
 	src/probe/host-keys.c src/probe/host-keys.h \
 	src/probe/known-hosts.c src/probe/known-hosts.h \
 	src/probe/prober.c src/probe/prober.h \

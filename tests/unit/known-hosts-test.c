@@ -66,6 +66,47 @@ static void test_hashed(void)
     assert_finds(hosts, "gpu01", 2222, "");
 }
 
+static void append_hashed(GString *text, const char *name, const char *key)
+{
+    guchar salt[20];
+    guchar hash[20];
+    gsize length = sizeof hash;
+    g_autoptr(GHmac) hmac = NULL;
+    g_autofree char *salt_text = NULL;
+    g_autofree char *hash_text = NULL;
+
+    for (gsize i = 0; i < sizeof salt; i++)
+        salt[i] = (guchar)g_test_rand_int();
+    hmac = g_hmac_new(G_CHECKSUM_SHA1, salt, sizeof salt);
+    g_hmac_update(hmac, (const guchar *)name, -1);
+    g_hmac_get_digest(hmac, hash, &length);
+    salt_text = g_base64_encode(salt, sizeof salt);
+    hash_text = g_base64_encode(hash, sizeof hash);
+    g_string_append_printf(text, "|1|%s|%s ssh-ed25519 %s\n", salt_text, hash_text, key);
+}
+
+/* Line N is for a name of N letters, which crosses each border of SHA-1's blocks and padding. */
+static void test_hashed_as_glib_does(void)
+{
+    const guint longest = 261;
+    g_autofree char *letters = g_strnfill(longest, 'n');
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(KnownHosts) hosts = NULL;
+
+    for (guint length = 1; length <= longest; length++)
+        append_hashed(text, letters + longest - length, "A");
+    append_hashed(text, "twice", "B");
+    append_hashed(text, "twice", "C");
+    hosts = load(text->str);
+    for (guint length = 1; length <= longest; length++) {
+        g_autofree char *expected = g_strdup_printf("A:%u", length);
+
+        assert_finds(hosts, letters + longest - length, 22, expected);
+    }
+    assert_finds(hosts, "twice", 22, "B:262 C:263");
+    assert_finds(hosts, "", 22, "");
+}
+
 static void test_markers(void)
 {
     g_autoptr(KnownHosts) hosts = load("@cert-authority gpu01 ssh-ed25519 A\n"
@@ -98,6 +139,7 @@ int main(int argc, char **argv)
     g_test_add_func("/known-hosts/names", test_names);
     g_test_add_func("/known-hosts/patterns", test_patterns);
     g_test_add_func("/known-hosts/hashed", test_hashed);
+    g_test_add_func("/known-hosts/hashed-as-glib-does", test_hashed_as_glib_does);
     g_test_add_func("/known-hosts/markers", test_markers);
     g_test_add_func("/known-hosts/nonsense", test_nonsense);
     return g_test_run();
