@@ -80,6 +80,16 @@ static void append_pods(GString *script, const Settings *settings, ProbeParts pa
     }
 }
 
+/* bash, which is RHEL's sh, takes a script from a pipe with one system call for each byte. */
+static void prepend_bulk_read(GString *script)
+{
+    g_autofree char *line = g_strdup_printf(
+        "[ -z \"${BASH_VERSINFO-}\" ] || eval \"$(PATH=/usr/bin:/bin; exec head -c %zu)\"\n",
+        script->len);
+
+    g_string_prepend(script, line);
+}
+
 char *script_build(const Settings *settings, const ProbeRequest *request, const char *mark)
 {
     g_autofree char *digest =
@@ -108,5 +118,6 @@ char *script_build(const Settings *settings, const ProbeRequest *request, const 
     if (request->parts & PROBE_DETAILS)
         g_string_append_printf(script, "probe_details %d\n", PROCESS_LIMIT_S);
     g_string_append(script, "finish\n} </dev/null\n");
+    prepend_bulk_read(script);
     return g_string_free(script, FALSE);
 }
