@@ -9,6 +9,7 @@ static const char *const kind_names[EVENT_KINDS + 1] = {
     [EVENT_DRAINED] = "drained",
     [EVENT_WOULD_DRAIN] = "would drain",
     [EVENT_LEFT_ALONE] = "faulty",
+    [EVENT_NEW_FAULT] = "new fault",
     [EVENT_REPLACE] = "needs replacement",
     [EVENT_TEST_FAILED] = "test failed",
     [EVENT_REBOOT_FAILED] = "reboot failed",

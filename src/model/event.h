@@ -11,6 +11,7 @@ typedef enum {
     EVENT_DRAINED,
     EVENT_WOULD_DRAIN,
     EVENT_LEFT_ALONE, /* faulty, under another's reason */
+    EVENT_NEW_FAULT,  /* on a node that bears our drain already */
     EVENT_REPLACE,    /* the fault outlived its reboot */
     EVENT_TEST_FAILED,
     EVENT_REBOOT_FAILED,

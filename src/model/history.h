@@ -25,7 +25,7 @@ typedef struct {
     char *node;
     int gpus;         /* on the node: what a drain takes out of service */
     Finding *finding; /* the fault that names it */
-    char *codes;      /* of all its faults so far, separated by spaces */
+    char *codes;      /* all its faults so far, as CODE@PCI, separated by spaces */
     gint64 opened;
     gint64 drained; /* 0 if it never bore our drain */
     gint64 closed;

@@ -20,6 +20,7 @@ typedef struct {
     const char *code;
     GPtrArray *cases;
     guint recent; /* our drains with this code in the last day */
+    guint unseen; /* held before, and neither mended nor confirmed now */
 } Group;
 
 static guint cap_size(const Policy *policy)
@@ -65,9 +66,19 @@ static GArray *group_by_code(const GPtrArray *cases)
             c->decision.act == ACT_DRAIN ? c->history->incident->finding->code : NULL;
 
         if (code && !find_group(groups, code))
-            g_array_append_vals(groups, &(Group){ code, g_ptr_array_new(), 0 }, 1);
+            g_array_append_vals(groups, &(Group){ code, g_ptr_array_new(), 0, 0 }, 1);
         if (code)
             g_ptr_array_add(find_group(groups, code)->cases, c);
+    }
+    /* A held group does not become fit to drain because some of it could not be reached. */
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+        const Incident *incident = c->history->incident;
+        Group *group = incident ? find_group(groups, incident->finding->code) : NULL;
+
+        if (group && incident->held_told && !incident->drained && !(c->node->state & NODE_OUT) &&
+            case_result(c) == RESULT_UNKNOWN && !c->silenced)
+            group->unseen++;
     }
     g_array_sort(groups, smallest_first);
     return groups;
@@ -124,7 +135,7 @@ void cap_apply(const Policy *policy, const GPtrArray *cases)
 
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = &g_array_index(groups, Group, i);
-        guint size = group->cases->len;
+        guint size = group->cases->len + group->unseen;
         g_autofree char *why = NULL;
 
         if (group->recent + size > cap)
@@ -137,6 +148,6 @@ void cap_apply(const Policy *policy, const GPtrArray *cases)
         if (why)
             hold(policy, group, why);
         else
-            total += size;
+            total += group->cases->len;
     }
 }

@@ -17,7 +17,7 @@ static gboolean booted_since(const Case *c, const char *boot_id)
            !g_str_equal(boot_id, c->snapshot->boot_id);
 }
 
-static gboolean awaits_boot(const Case *c)
+gboolean comeback_awaits_boot(const Case *c)
 {
     const Incident *incident = c->history->incident;
 
@@ -62,7 +62,7 @@ static gboolean reboot_may_help(const Case *c)
             return FALSE;
     }
     return (remedy == REMEDY_RESET || remedy == REMEDY_REBOOT) &&
-           (case_result(c) == RESULT_FAULTY || awaits_boot(c));
+           (case_result(c) == RESULT_FAULTY || comeback_awaits_boot(c));
 }
 
 const char *comeback_outlook(const Policy *policy, const Case *c)
@@ -73,10 +73,10 @@ const char *comeback_outlook(const Policy *policy, const Case *c)
         return "It stays drained until a person resumes it.";
     if (!may_act(policy, c))
         return "It has come back max_per_week times already, and is now held for a person.";
-    if (settings->resume.reboot && reboot_may_help(c))
+    if (settings->resume.reboot && !c->history->incident->rebooted && reboot_may_help(c))
         return "Nothing need be done now: it reboots by itself once it has no jobs, and returns "
                "if it then stays clean.";
-    if (awaits_boot(c))
+    if (comeback_awaits_boot(c))
         return "It returns by itself once someone has rebooted it and it stays clean.";
     return "It returns by itself once someone has repaired it and it stays clean.";
 }
@@ -212,7 +212,7 @@ static const char *find_bar(const Policy *policy, const Case *c)
         return "[resume] is not enabled";
     if (incident->over_limit)
         return "it has been resumed max_per_week times";
-    if (awaits_boot(c))
+    if (comeback_awaits_boot(c))
         return "it has not rebooted since the fault";
     if (c->node->state & NODE_DOWN && !booted_since(c, incident->boot_id))
         return "it is DOWN and has not rebooted";

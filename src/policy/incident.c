@@ -2,6 +2,8 @@
 /* An incident's record: when it opens and closes, and how it follows what Slurm says. */
 #include "policy/parts.h"
 
+#include <string.h>
+
 #include "policy/reason.h"
 #include "util/text.h"
 
@@ -69,32 +71,69 @@ static void replace_finding(Incident *incident, Finding *finding)
     incident->finding = finding;
 }
 
-/* Adds the codes of the verdict's faults to the incident's, and says whether any is new. */
-static gboolean learn_codes(Incident *incident, const Verdict *verdict)
+static char *fault_key(const Finding *finding)
 {
-    gboolean learnt = FALSE;
-
-    for (guint i = 0; i < verdict->findings->len; i++) {
-        const Finding *finding = verdict->findings->pdata[i];
-        g_auto(GStrv) codes = text_split(incident->codes, " ");
-        g_autofree char *more = g_strconcat(incident->codes, " ", finding->code, NULL);
-
-        if (finding->severity == SEVERITY_FAULT &&
-            text_index((const char **)codes, finding->code) < 0) {
-            text_set(&incident->codes, more);
-            learnt = TRUE;
-        }
-    }
-    return learnt;
+    return g_strconcat(finding->code, "@", finding->gpu.pci, NULL);
 }
 
-static void observe_fault(Case *c, const Finding *first)
+/* A bare code is a fault that was known before its GPU was, as from the hook's reason. */
+static gboolean knows_fault(const Incident *incident, const Finding *finding)
+{
+    g_auto(GStrv) known = text_split(incident->codes, " ");
+    g_autofree char *key = fault_key(finding);
+    g_autofree char *placed = g_strconcat(" ", finding->code, "@", NULL);
+
+    return g_strv_contains((const char **)known, key) ||
+           (g_strv_contains((const char **)known, finding->code) &&
+            !strstr(incident->codes, placed));
+}
+
+const Finding *incident_find_new_fault(const Case *c)
+{
+    for (guint i = 0; i < c->verdict->findings->len; i++) {
+        const Finding *finding = c->verdict->findings->pdata[i];
+
+        if (finding->severity == SEVERITY_FAULT && !knows_fault(c->history->incident, finding))
+            return finding;
+    }
+    return NULL;
+}
+
+static void learn_faults(Incident *incident, const Verdict *verdict)
+{
+    for (guint i = 0; i < verdict->findings->len; i++) {
+        const Finding *finding = verdict->findings->pdata[i];
+        g_auto(GStrv) known = text_split(incident->codes, " ");
+        g_autofree char *key = fault_key(finding);
+        g_autofree char *more = g_strconcat(incident->codes, " ", key, NULL);
+
+        if (finding->severity == SEVERITY_FAULT && !g_strv_contains((const char **)known, key))
+            text_set(&incident->codes, more);
+    }
+}
+
+static void tell_new_fault(const Policy *policy, Case *c, const Finding *finding)
+{
+    Event *event =
+        incident_record(policy, c, EVENT_NEW_FAULT, "It is drained already, for %s. %s",
+                        c->history->incident->finding->cause, comeback_outlook(policy, c));
+
+    text_set(&event->code, finding->code);
+    text_set(&event->cause, finding->cause);
+    gpu_id_copy(&event->gpu, &finding->gpu);
+}
+
+static void observe_fault(const Policy *policy, Case *c, const Finding *first)
 {
     Incident *incident = c->history->incident;
     const Finding *same = verdict_find(c->verdict, incident->finding->code, SEVERITY_FAULT);
     gboolean needs_boot = FALSE;
-    gboolean news = c->confirmed && learn_codes(incident, c->verdict);
+    const Finding *news = c->confirmed && !c->silenced ? incident_find_new_fault(c) : NULL;
+    /* The notice of a drain lists every fault that the node has by then. */
+    gboolean drain_untold = incident->drained && !(incident->told & 1U << EVENT_DRAINED);
 
+    if ((c->confirmed && !c->silenced) || drain_untold)
+        learn_faults(incident, c->verdict);
     if (!incident->drained && c->confirmed) {
         replace_finding(incident, finding_copy(first));
         if (news)
@@ -112,6 +151,9 @@ static void observe_fault(Case *c, const Finding *first)
     /* A lesser fault after the reboot does not call for another. */
     if (needs_boot || !incident->finding->needs_boot)
         text_set(&incident->boot_id, c->snapshot ? c->snapshot->boot_id : NULL);
+    /* After our reboot, any fault marks the node for replacement, and is told as that. */
+    if (news && incident->reason && !drain_untold && !comeback_reboot_on_trial(c))
+        tell_new_fault(policy, c, news);
 }
 
 /* For a fault that we never saw ourselves. Both Slurm and the node must vouch for a reboot. */
@@ -139,7 +181,7 @@ void incident_observe(const Policy *policy, Case *c)
     if (!incident)
         return;
     if (first)
-        observe_fault(c, first);
+        observe_fault(policy, c, first);
     if (!snapshot || !snapshot->boot_id)
         return;
     if (!incident->boot_id)

@@ -20,6 +20,9 @@ gboolean incident_is_news(Incident *incident, EventKind kind);
 /* Opens an incident for a confirmed fault, and keeps an open one up with the latest probe. */
 void incident_observe(const Policy *policy, Case *c);
 
+/* The first fault in the case's verdict that its open incident has not had, or NULL. */
+const Finding *incident_find_new_fault(const Case *c);
+
 void incident_close(const Policy *policy, Case *c);
 
 /* Whether the node has left the incident's drain, and been drained again in the same words. */
@@ -44,6 +47,7 @@ void cap_apply(const Policy *policy, const GPtrArray *cases);
 
 /* comeback.c: the way back for a node that bears our drain. */
 const char *comeback_outlook(const Policy *policy, const Case *c);
+gboolean comeback_awaits_boot(const Case *c);
 gboolean comeback_reboot_on_trial(const Case *c);
 void comeback_judge_reboot(const Policy *policy, Case *c);
 void comeback_decide(const Policy *policy, Case *c);

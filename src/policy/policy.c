@@ -18,8 +18,12 @@ static gboolean may_drain(const Node *node)
 
 gboolean policy_wants_confirmation(const Case *c)
 {
-    return case_result(c) == RESULT_FAULTY && !c->silenced &&
-           (!(c->history->incident && c->node->state & NODE_OUT) || comeback_reboot_on_trial(c));
+    const Incident *incident = c->history->incident;
+
+    if (case_result(c) != RESULT_FAULTY || c->silenced)
+        return FALSE;
+    return !(incident && c->node->state & NODE_OUT) || comeback_reboot_on_trial(c) ||
+           (incident->reason && incident->told & 1U << EVENT_DRAINED && incident_find_new_fault(c));
 }
 
 gboolean policy_needs_cluster(const Policy *policy, const Case *c)
@@ -75,7 +79,11 @@ static gboolean has_recovered(const Case *c)
 static void decide_undrained(const Policy *policy, Case *c)
 {
     if (has_recovered(c)) {
-        incident_record(policy, c, EVENT_RECOVERED, "The fault has gone; there is nothing to do.");
+        incident_record(policy, c, EVENT_RECOVERED, "%s",
+                        comeback_awaits_boot(c)
+                            ? "The fault no longer shows, but the node has not rebooted. Unless "
+                              "someone reset the GPU, its record may just have been lost."
+                            : "The fault has gone; there is nothing to do.");
         incident_close(policy, c);
     } else if (case_result(c) == RESULT_FAULTY && !may_drain(c->node)) {
         leave_fault_alone(policy, c, c->node);

@@ -10,9 +10,11 @@ enum {
     UNKNOWN_TOLD_AFTER = 3
 };
 
+/* One code covers many Xids, whose causes tell them apart. */
 static char *streak_key(const Finding *finding)
 {
-    return g_strconcat(finding->code, " ", finding->gpu.pci, NULL);
+    return g_strconcat(finding->code, " ",
+                       strstr(finding->code, "xid-") ? finding->cause : finding->gpu.pci, NULL);
 }
 
 void streaks_escalate(const History *history, Verdict *verdict)
@@ -86,12 +88,27 @@ static void observe_warnings(const Policy *policy, Case *c)
     g_ptr_array_add(c->events, event);
 }
 
+/* A drained node that reads clean is no better known if the rule that drained it has no answer. */
+static char *why_unknown(const Case *c)
+{
+    const Incident *incident = c->history->incident;
+
+    if (c->verdict->result == RESULT_UNKNOWN)
+        return g_strdup(c->verdict->unknown);
+    if (c->verdict->result != RESULT_FAULTY && incident && incident->reason &&
+        verdict_outcome(c->verdict, incident->finding->code) == OUTCOME_UNKNOWN)
+        return g_strdup_printf("the rule %s, which drained it, has no answer",
+                               incident->finding->code);
+    return NULL;
+}
+
 static void observe_unknown(const Policy *policy, Case *c)
 {
     History *history = c->history;
+    g_autofree char *why = why_unknown(c);
     Event *event = NULL;
 
-    if (c->verdict->result != RESULT_UNKNOWN) {
+    if (!why) {
         if (history->unknown_told && !history->incident && c->verdict->result != RESULT_FAULTY)
             event = event_new(c->node->name, EVENT_RECOVERED, "can be checked again", policy->now);
         history->unknown_sweeps = 0;
@@ -101,7 +118,7 @@ static void observe_unknown(const Policy *policy, Case *c)
         if (history->unknown_sweeps == UNKNOWN_TOLD_AFTER && !history->unknown_told &&
             !(c->node->state & NODE_DOWN)) {
             history->unknown_told = TRUE;
-            event = event_new(c->node->name, EVENT_UNKNOWN, c->verdict->unknown, policy->now);
+            event = event_new(c->node->name, EVENT_UNKNOWN, why, policy->now);
             event->note = g_strdup_printf("It could not be checked in %d sweeps running, so nobody "
                                           "knows whether its GPUs work. That drains no node.",
                                           UNKNOWN_TOLD_AFTER);

@@ -150,3 +150,61 @@ teardown() {
     sweep
     [[ $(told 'gpu01 drained') == 1 ]]
 }
+
+@test "a further fault is told once, on a drained node and in report-only mode" {
+    quick_resume
+    sandbox break gpu01 ecc 1
+    sweep
+    sandbox break gpu01 remap-failure 2
+    sweep
+    sweep
+    [[ $(mail_count) == 2 && $(mail_header Subject) == *'gpu01 new fault: '*0000:5b:00.0* ]]
+    [[ $(node_reason gpu01) == *ecc-uncorrectable* ]]
+    config_set misc do_drain_nodes false
+    sandbox break gpu02 ecc 1
+    sweep
+    sandbox break gpu02 ecc 3
+    sweep
+    sweep
+    [[ $(mail_count) == 4 && $(mail_body) == *0000:7b:00.0* ]]
+}
+
+@test "each warning Xid on a GPU is told" {
+    sandbox break gpu01 xid=63 1
+    sweep
+    sweep
+    sandbox break gpu01 xid=109 1
+    sweep
+    sweep
+    [[ $(mail_count) == 2 && $(mail_header Subject) == *'Xid 109'* ]]
+}
+
+@test "an Xid that merely leaves the log is not called a repair" {
+    config_set misc do_drain_nodes false
+    sandbox break gpu01 xid=79 1
+    sweep
+    sandbox mend gpu01
+    sweep
+    [[ $(mail_count) == 2 && $(mail_body) == *'has not rebooted'* ]]
+}
+
+@test "a drained node whose rule has no answer is told in its third sweep" {
+    quick_resume
+    sandbox break gpu01 xid=79 1
+    sweep
+    sandbox break gpu01 log-unreadable
+    for _ in 1 2 3 4; do sweep; done
+    [[ $(mail_count) == 2 && $(mail_header Subject) == *'gpu01 unknown: the rule gpu-off-bus'* ]]
+}
+
+@test "a held group stays held when one of its nodes cannot be reached" {
+    config_set drain max_drained_nodes 2
+    sandbox break 'gpu[01-03]' mismatch
+    sweep
+    sandbox break gpu03 ssh-refused
+    sweep
+    [[ -z $(drained_nodes) && $(mail_count) == 1 ]]
+    sandbox mend gpu03
+    sweep
+    [[ $(drained_nodes) == 'gpu01 gpu02' ]]
+}
