@@ -29,8 +29,7 @@ static int print_help(void)
            "  -c, --config FILE  the configuration; otherwise $GPU_CHECKER_CONFIG,\n"
            "                     ./gpu_checker_config.ini or " SYSCONFDIR "/gpu-checker.ini\n"
            "  -V, --version      show the version, and the libslurm that it was built for\n\n"
-           "The manual is in gpu-checker(8), gpu-checker.ini(5), gpu-checker-findings(7)\n"
-           "and gpu-checker-usage(7).\n");
+           "The manual is in gpu-checker(8), gpu-checker.ini(5) and the pages that they name.\n");
     return STATUS_OK;
 }
 

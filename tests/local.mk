@@ -21,7 +21,9 @@ dist-tests:
 	$(AM_V_at)chmod -R u+w $(distdir)/tests && cd $(distdir)/tests/unit && \
 		rm -rf .deps .dirstamp *.o *-test *-test.log *-test.trs
 
-check-programs: $(check_PROGRAMS)
+# After "all", which runs a make of its own: side by side, both would write the library.
+check-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
 # For clang-tidy and clangd, which read one flag a line and run in this folder.
 CLEANFILES += compile_flags.txt

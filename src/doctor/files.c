@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/soundness.h"
 #include "util/error.h"
 #include "util/log.h"
 #include "util/system-log.h"

@@ -7,7 +7,6 @@ libchecker_a_SOURCES += \
 	src/doctor/servers.c \
 	src/doctor/slurm.c \
 	src/doctor/unused.c \
-	src/doctor/visit.h \
-	src/store/soundness.c src/store/soundness.h
+	src/doctor/visit.h
 
 check_PROGRAMS += tests/unit/release-test

@@ -5,17 +5,19 @@
 #include "model/criteria.h"
 
 /* The sections, in the order in which the probe sends them. */
-#define SECTION_HOST "host"           /* lines of uptime=SECONDS, boot_id=ID and cgroup=LINE */
-#define SECTION_LIST "list"           /* nvidia-smi -L */
-#define SECTION_XML "xml"             /* nvidia-smi -q -x, less what is never read */
-#define SECTION_NVLINK "nvlink"       /* nvidia-smi nvlink -s */
-#define SECTION_KERNEL "kernel"       /* dmesg, condensed */
-#define SECTION_SURVIVORS "survivors" /* nvidia-smi -q -x -i N for each GPU, if -L failed */
-#define SECTION_CHECK_PREFIX "check-" /* a site's check: the section's name is its code */
-#define SECTION_PROCESSES "processes" /* lines of PID KEY VALUE; see probe/processes.awk */
-#define SECTION_COMMANDS "commands"   /* lines of PID COMMAND-LINE */
-#define SECTION_DOCKER "docker"       /* a line of JSON for each container and each image */
-#define SECTION_PODMAN "podman"       /* likewise */
+#define SECTION_HOST "host"             /* lines of uptime=SECONDS, boot_id=ID and cgroup=LINE */
+#define SECTION_LIST "list"             /* nvidia-smi -L */
+#define SECTION_XML "xml"               /* nvidia-smi -q -x, less what is never read */
+#define SECTION_NVLINK "nvlink"         /* nvidia-smi nvlink -s */
+#define SECTION_KERNEL "kernel"         /* dmesg, condensed */
+#define SECTION_SURVIVORS "survivors"   /* nvidia-smi -q -x -i N for each GPU, if -L failed */
+#define SECTION_CHECK_PREFIX "check-"   /* a site's check: the section's name is its code */
+#define SECTION_PROCESSES "processes"   /* lines of PID KEY VALUE; see probe/processes.awk */
+#define SECTION_COMMANDS "commands"     /* lines of PID COMMAND-LINE */
+#define SECTION_DOCKER "docker"         /* a line of JSON for each container and each image */
+#define SECTION_PODMAN "podman"         /* likewise */
+#define SECTION_POD_LOGS "pod-logs"     /* the names in the kubelet's log folders */
+#define SECTION_CHECKPOINT "checkpoint" /* the kubelet's record of which pod has which device */
 
 typedef enum {
     SECTION_DONE,    /* the command ended, with `status` */

@@ -12,8 +12,6 @@
 #include "util/text.h"
 
 /* See probe/pods.sh. */
-#define SECTION_POD_LOGS "pod-logs"
-#define SECTION_CHECKPOINT "checkpoint"
 
 enum {
     MAX_COMMAND = 1000,

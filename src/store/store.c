@@ -57,7 +57,7 @@ static int read_version(Store *store, GError **error)
     return -1;
 }
 
-static gboolean check_sound(Store *store, GError **error)
+gboolean store_check_sound(Store *store, GError **error)
 {
     g_autofree char *answer = NULL;
 
@@ -100,7 +100,7 @@ static gboolean open_to_write(Store *store, const char *state_dir, GError **erro
     if (!open_database(store, store->path, SQLITE_OPEN_READWRITE, error))
         return FALSE;
     version = read_version(store, error);
-    return version >= 0 && check_sound(store, error) &&
+    return version >= 0 && store_check_sound(store, error) &&
            (version == schema_version() || migrate(store, error));
 }
 

@@ -20,6 +20,9 @@ Store *store_open(const char *state_dir, StoreMode mode, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
+/* Reads the whole file for damage, as opening it to write does. */
+gboolean store_check_sound(Store *store, GError **error);
+
 /* Drops what ended before that time. Open incidents and undelivered messages stay. */
 gboolean store_prune(Store *store, gint64 before, GError **error);
 

@@ -22,6 +22,8 @@ prepare() {
 put_back() {
     rm -f "$(store_file)-journal"
     cp sound.db "$(store_file)"
+    # Or the drain below would count as a second one.
+    sqlite3 "$(store_file)" "UPDATE incidents SET reason_time = 0"
     undrain gpu01
     scontrol update nodename=gpu02 state=drain reason="$reason"
 }
