@@ -122,7 +122,9 @@ static void recall(Run *run, Case *c, HookNotes *notes)
         memory_recall(run);
         return;
     }
-    run->store = store_open(run->settings->misc.state_dir, STORE_READ, NULL);
+    /* Most nodes have none, and to read a missing store is to build an empty one. */
+    if (store_exists(run->settings->misc.state_dir))
+        run->store = store_open(run->settings->misc.state_dir, STORE_READ, NULL);
     memory_read_silences(run);
     g_clear_pointer(&run->store, store_close);
     policy_reconcile(&run->policy, c);

@@ -138,6 +138,13 @@ static gboolean open_to_read(Store *store, GError **error)
     return version == schema_version() || (version >= 0 && switch_to_copy(store, error));
 }
 
+gboolean store_exists(const char *state_dir)
+{
+    g_autofree char *path = g_build_filename(state_dir, FILE_NAME, NULL);
+
+    return access(path, F_OK) == 0;
+}
+
 Store *store_open(const char *state_dir, StoreMode mode, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);

@@ -16,6 +16,7 @@ typedef enum {
     STORE_WRITE, /* makes the file, or checks it and brings its schema up to date */
 } StoreMode;
 
+gboolean store_exists(const char *state_dir);
 Store *store_open(const char *state_dir, StoreMode mode, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
