@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2016,SC2154
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # The functions that run on a node. script.c puts these variables before them, and calls after:
@@ -20,6 +20,26 @@ set_traps() {
     trap 'end_tree "$job"; end_tree "$timer"; exit 1' HUP INT PIPE TERM
 }
 
+# Sets found to the path of a program, as "command -v" would without its subshell.
+find_program() {
+    found=$1 folders=$PATH:
+    case $1 in
+    */*) folders='' ;;
+    esac
+    while [ -n "$folders" ]; do
+        folder=${folders%%:*} folders=${folders#*:}
+        found=${folder:-.}/$1
+        [ -f "$found" ] && [ -x "$found" ] && return
+    done
+    [ -f "$found" ] && [ -x "$found" ]
+}
+
+# mawk takes a third of gawk's time, and Debian keeps it beside whichever is awk.
+choose_awk() {
+    awk='awk'
+    find_program awk && [ -x "${found%/*}/mawk" ] && awk=${found%/*}/mawk
+}
+
 start() {
     exec 2>/dev/null
     PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -28,6 +48,7 @@ start() {
     job='' timer='' reserve=0 pids=''
     read -r began _ </proc/uptime
     set_traps
+    choose_awk
     # Simulated clusters on one machine may give their nodes the same names.
     [ -n "${GPU_CHECKER_SYSROOT-}" ] || return 0
     read -r boot <"$GPU_CHECKER_SYSROOT/proc/sys/kernel/random/boot_id" || return 0
@@ -114,13 +135,21 @@ skip() {
     return 1
 }
 
+# After a long hang, the timer's number may belong to another process, which is younger than this
+# one. A quick step is spared the look: a shell reads /proc one byte at a time.
+timer_is_ours() {
+    read -r ended _ </proc/uptime
+    [ "${ended%.*}" -le $((${step_began%.*} + 1)) ] && return
+    look_at self && own_birth=$born && look_at "$timer" && [ "$born" -le "$own_birth" ]
+}
+
 # step SECTION LIMIT COMMAND...: frames a command, and sets status. Fails if it ran out of time.
 # It never waits for a command past its limit, since a hung driver makes processes unkillable.
 step() {
     section=$1 limit=$2 late=timeout
     shift 2
-    read -r now _ </proc/uptime
-    left=$((budget - reserve - ${now%.*} + ${began%.*}))
+    read -r step_began _ </proc/uptime
+    left=$((budget - reserve - ${step_began%.*} + ${began%.*}))
     if [ "$limit" -eq 0 ] || [ "$limit" -gt "$left" ]; then
         limit=$left late=cut
     fi
@@ -128,13 +157,10 @@ step() {
     say begin "$section" "$limit"
     sleep "$limit" >/dev/null &
     timer=$!
-    look_at "$timer"
-    timer_born=$born
     {
         "$@"
         status=$?
-        # After a long hang, the timer's number may belong to another process.
-        look_at "$timer" && [ "$born" = "$timer_born" ] && kill -s KILL "$timer"
+        timer_is_ours && kill -s KILL "$timer"
         exit "$status"
     } &
     job=$!
@@ -165,7 +191,7 @@ probe_host() {
 }
 
 read_xml() {
-    tagged "$@" | until_status | awk -v mark="$mark" "$xml_awk"
+    tagged "$@" | until_status | "$awk" -v mark="$mark" "$xml_awk"
 }
 
 # The same, with the pids on descriptor 4, which an nvidia-smi that hangs must not hold open.
@@ -174,7 +200,7 @@ read_xml_and_pids() {
         exec 4>&-
         tagged "$@"
     } | until_status |
-        awk -v mark="$mark" -v daemons="$daemons" -v pids_to=/dev/stderr "$xml_awk" 2>&4
+        "$awk" -v mark="$mark" -v daemons="$daemons" -v pids_to=/dev/stderr "$xml_awk" 2>&4
 }
 
 # xml_step SECTION COMMAND...: a step that also adds to pids, if processes are to be traced.
@@ -209,7 +235,8 @@ query_each_gpu() {
 
 # Stops at the first call that does not return, so that a hang costs one time limit.
 query_gpus() {
-    smi=$(command -v "$smi") && [ -x "$smi" ] || skip list absent || return
+    find_program "$smi" || skip list absent || return
+    smi=$found
     ! is_stuck || skip list stuck || return
     step list "$smi_limit" tagged "$smi" -L || return
     listed=$status
@@ -229,7 +256,7 @@ probe_gpus() {
 }
 
 read_kernel_log() {
-    reported dmesg | awk -v mark="$mark" "$kernel_awk"
+    reported dmesg | "$awk" -v mark="$mark" "$kernel_awk"
 }
 
 probe_kernel_log() {
@@ -239,7 +266,7 @@ probe_kernel_log() {
 
 # Keeps the last lines, where a tool gives its conclusion.
 run_check() {
-    reported /bin/sh -c "$1" | until_status | awk '
+    reported /bin/sh -c "$1" | until_status | "$awk" '
         { kept[NR % 40] = substr($0, 1, 400) }
         END { for (n = (NR > 40 ? NR - 39 : 1); n <= NR; n++) print kept[n % 40] }'
 }
@@ -271,11 +298,11 @@ trace_processes() {
             true <"/proc/$pid/environ" && echo "/proc/$pid/environ"
         done 2>/dev/null
         each_process environ entries -m 1 '^SLURM_JOB_ID=[0-9]*$'
-    } | awk -v pids="$pids" "$process_awk"
+    } | "$awk" -v pids="$pids" "$process_awk"
 }
 
 read_commands() {
-    each_process cmdline entries -m 200 '' | awk -F / '
+    each_process cmdline entries -m 200 '' | "$awk" -F / '
         $3 != pid { if (sent > 1048576) exit; pid = $3; room = 1024; printf "\n%s", pid }
         room > 0 {
             word = " " substr($0, index($0, ":") + 1, room)
@@ -289,7 +316,7 @@ read_commands() {
 # templates leave out the environment, which often holds secrets.
 inspect_containers() {
     ids=$(each_process cgroup grep -ohE "${2}[0-9a-f]{64}" |
-        awk '{ id = substr($0, length($0) - 63) } !seen[id]++ && ++count <= 64 { print id }')
+        "$awk" '{ id = substr($0, length($0) - 63) } !seen[id]++ && ++count <= 64 { print id }')
     [ -n "$ids" ] || return 0
     format='{"image_id":{{json .Image}},"id":"{{.Id}}","name":{{json .Name}},'
     format=$format'"image":{{json .Config.Image}},"mounts":{{json .Mounts}}}'
