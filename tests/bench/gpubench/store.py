@@ -83,10 +83,9 @@ def aged(lab, report):
     report.note("MB in a day's store, and in a year's", ", ".join(
         f"{(folder / 'gpu-checker.db').stat().st_size / 1e6:7.0f}" for folder in (day, year)))
 
-    def on_both(label, words, proof, times=1, **sections):
+    def on_both(label, words, proof, times=1, rounds=lab.quick_rounds, **sections):
         young, old = compare([cluster.ours(words, proof, times, misc={"state_dir": folder},
-                                           **sections) for folder in (day, year)],
-                             lab.quick_rounds)
+                                           **sections) for folder in (day, year)], rounds)
         report.cost(f"{label}: a day", young)
         report.cost(f"{label}: a year", old)
         return f"{label}: wall, year / day", old.wall_s / young.wall_s
@@ -96,5 +95,6 @@ def aged(lab, report):
     report.target(*on_both("jobs --no-probe", ["jobs", "--no-probe"],
                            rf"^{cluster.jobs} jobs?\b"), 3)
     report.figure(*on_both("a sweep of one node", ["sweep"], r"^\d+ nodes?: 1 ok",
+                           rounds=lab.rounds,
                            nodes={"partitions_to_check": "", "include_nodes": cluster.names[0]}))
     cluster.reset()

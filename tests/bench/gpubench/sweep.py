@@ -10,6 +10,7 @@ from .lab import BARE_COMMANDS
 from .meter import compare, measure, peak_memory
 
 LIST = "nvidia-smi -L"
+NARROW = min(peers.FANOUTS)
 TIMEOUT_S = 10
 KNOWN_HOSTS_LINES = 10000
 FAR_NODES = 10000
@@ -18,7 +19,8 @@ FAR_NODES = 10000
 def beside_peers(lab, report):
     """a deep sweep beside clush, pdsh and gpu_checker.py"""
     cluster = lab.cluster()
-    commands = {f"gpu-checker sweep, {cluster.size} nodes": cluster.sweep()}
+    commands = {f"gpu-checker sweep, {cluster.size} nodes": cluster.sweep(),
+                f"the same, fan-out {NARROW}": cluster.sweep(ssh={"fanout": NARROW})}
     for peer, line, goal in ((peers.clush, LIST, "cpu_s"), (peers.clush, LIST, "wall_s"),
                              (peers.clush, BARE_COMMANDS, "wall_s"),
                              (peers.pdsh, BARE_COMMANDS, "wall_s")):
@@ -29,10 +31,11 @@ def beside_peers(lab, report):
     costs = compare(commands.values(), lab.rounds)
     for label, cost in zip(commands, costs):
         report.cost(label, cost)
-    ours, thriftiest, quickest, clush, pdsh = costs
+    ours, narrow, thriftiest, quickest, clush, pdsh = costs
     report.target(f"CPU / clush, {LIST}", ours.cpu_s / thriftiest.cpu_s, 0.25)
     report.target(f"wall / clush, {LIST}", ours.wall_s / quickest.wall_s, 1)
     report.target("wall / clush, all commands", ours.wall_s / clush.wall_s, 1)
+    report.figure(f"the same, with our fan-out at {NARROW}", narrow.wall_s / clush.wall_s)
     report.figure("wall / pdsh, all commands", ours.wall_s / pdsh.wall_s)
     if why := peers.why_no_script():
         report.note("gpu_checker.py", f"skipped: {why}")
@@ -65,33 +68,33 @@ def _hashed_line(name, key):
     return f"|1|{base64.b64encode(salt).decode()}|{base64.b64encode(digest).decode()} {key}"
 
 
-def _hashed_known_hosts(cluster):
+def _hashing_sweep(cluster):
     """The nodes come last, by name and address. All lines have one key, as cloned nodes do."""
     key = (cluster.dir / "ssh/host_key.pub").read_text()
     names = [f"[{host}]:{cluster.port}" for pair in cluster.addresses.items() for host in pair]
     others = [f"other{number}" for number in range(KNOWN_HOSTS_LINES - len(names))]
     path = cluster.dir / "ssh/hashed_known_hosts"
     path.write_text("".join(_hashed_line(name, key) for name in others + names))
-    return path
+    return cluster.sweep(ssh={"known_hosts": path, "host_key_checking": "strict"})
 
 
 def at_scale(lab, report):
     """ten times the nodes, and a long hashed known_hosts"""
     small, large = lab.cluster(), lab.cluster(large=True)
-    hashing = large.sweep(ssh={"known_hosts": _hashed_known_hosts(large),
-                               "host_key_checking": "strict"})
-    few, many, hashed = compare([small.sweep(), large.sweep(), hashing], lab.rounds)
+    hashing = _hashing_sweep(large)
+    [few] = compare([small.sweep()], lab.rounds)
+    many, hashed = measure(large.sweep()), measure(hashing)
     report.cost(f"{small.size} nodes", few)
-    report.cost(f"{large.size} nodes", many)
+    report.cost(f"{large.size} nodes, one run", many)
     report.cost(f"the same, with {KNOWN_HOSTS_LINES} hashed lines", hashed)
     report.target(f"CPU a node, {large.size} / {small.size}",
                   many.cpu_s / large.size / (few.cpu_s / small.size), 1.3)
     report.target("ms a node added by the hashed lines",
                   (hashed.cpu_s - many.cpu_s) / large.size * 1000, 3)
-    least, most = peak_memory(small.sweep()) / 1e6, peak_memory(large.sweep()) / 1e6
-    report.figure(f"peak PSS in MB, {small.size} nodes", least)
-    report.target(f"peak PSS in MB, {large.size} nodes", most, 200)
-    report.target("the same, with the hashed lines", peak_memory(hashing) / 1e6, 200)
+    least = peak_memory(_hashing_sweep(small)) / 1e6
+    most = peak_memory(hashing) / 1e6
+    report.figure(f"peak PSS in MB, {small.size} nodes, hashed lines", least)
+    report.target(f"peak PSS in MB, {large.size} nodes, hashed lines", most, 200)
     if small.size < 100:  # So few nodes leave some of the fan-out unused.
         return
     beyond = (FAR_NODES - large.size) / (large.size - small.size)
