@@ -27,6 +27,7 @@ class Cluster:
         self.env = {"PATH": PATH, "HOME": str(folder),
                     "SLURM_CONF": f"{folder}/slurm/slurm.conf"}
         self.configs = 0
+        self.spoiled = False
         self.sandbox("up", "--quiet", "--large", "--real-size", f"--nodes={size}",
                      f"--gpus={GPUS}", f"--owner={os.getpid()}")
         layout = json.loads((folder / "sandbox.json").read_text())
@@ -70,8 +71,14 @@ class Cluster:
         return self.ours(["sweep"], rf"^{self.size} nodes: {self.size - faulty} ok, "
                          rf"0 warning, {faulty} faulty", **sections)
 
+    def spoil(self, names, fault):
+        """Breaks nodes, until the next measure asks for the cluster."""
+        self.sandbox("break", ",".join(names), fault)
+        self.spoiled = True
+
     def reset(self):
         self.sandbox("reset")
+        self.spoiled = False
         self._settle()
 
     def node_env(self):
@@ -94,6 +101,8 @@ class Lab:
         size = self.nodes * (10 if large else 1)
         if size not in self.clusters:
             self.clusters[size] = Cluster(self.program, self.dir / str(size), size)
+        elif self.clusters[size].spoiled:
+            self.clusters[size].reset()
         return self.clusters[size]
 
     def scratch(self, name):

@@ -76,7 +76,7 @@ def aged(lab, report):
     """commands on a year's store of the large cluster, beside a day's"""
     cluster = lab.cluster(large=True)
     broken = cluster.names[::-100]
-    cluster.sandbox("break", ",".join(broken), "xid=79")
+    cluster.spoil(broken, "xid=79")
     measure(cluster.sweep(faulty=len(broken)))
     day, _ = _aged_copy(lab, cluster, 1)
     year, node = _aged_copy(lab, cluster, 365)
@@ -97,4 +97,3 @@ def aged(lab, report):
     report.figure(*on_both("a sweep of one node", ["sweep"], r"^\d+ nodes?: 1 ok",
                            rounds=lab.rounds,
                            nodes={"partitions_to_check": "", "include_nodes": cluster.names[0]}))
-    cluster.reset()

@@ -10,7 +10,6 @@ from .lab import BARE_COMMANDS
 from .meter import compare, measure, peak_memory
 
 LIST = "nvidia-smi -L"
-NARROW = min(peers.FANOUTS)
 TIMEOUT_S = 10
 KNOWN_HOSTS_LINES = 10000
 FAR_NODES = 10000
@@ -19,23 +18,21 @@ FAR_NODES = 10000
 def beside_peers(lab, report):
     """a deep sweep beside clush, pdsh and gpu_checker.py"""
     cluster = lab.cluster()
-    commands = {f"gpu-checker sweep, {cluster.size} nodes": cluster.sweep(),
-                f"the same, fan-out {NARROW}": cluster.sweep(ssh={"fanout": NARROW})}
+    commands = {f"gpu-checker sweep, {cluster.size} nodes": cluster.sweep()}
     for peer, line, goal in ((peers.clush, LIST, "cpu_s"), (peers.clush, LIST, "wall_s"),
                              (peers.clush, BARE_COMMANDS, "wall_s"),
                              (peers.pdsh, BARE_COMMANDS, "wall_s")):
         fanout = peers.best_fanout(peer, cluster, line, goal)
-        label = (f"{peer.__name__}, {LIST if line == LIST else 'all commands'}, "
-                 f"fan-out {fanout} (least {'CPU' if goal == 'cpu_s' else 'wall'})")
+        label = f"{peer.__name__}, {LIST if line == LIST else 'all commands'}, fan-out {fanout}"
         commands[label] = peer(cluster, fanout, line)
     costs = compare(commands.values(), lab.rounds)
     for label, cost in zip(commands, costs):
         report.cost(label, cost)
-    ours, narrow, thriftiest, quickest, clush, pdsh = costs
-    report.target(f"CPU / clush, {LIST}", ours.cpu_s / thriftiest.cpu_s, 0.25)
-    report.target(f"wall / clush, {LIST}", ours.wall_s / quickest.wall_s, 1)
+    # One fan-out may be the best for both CPU and wall time, or each may have its own.
+    ours, *listing, clush, pdsh = costs
+    report.target(f"CPU / clush, {LIST}", ours.cpu_s / min(cost.cpu_s for cost in listing), 0.25)
+    report.target(f"wall / clush, {LIST}", ours.wall_s / min(cost.wall_s for cost in listing), 1)
     report.target("wall / clush, all commands", ours.wall_s / clush.wall_s, 1)
-    report.figure(f"the same, with our fan-out at {NARROW}", narrow.wall_s / clush.wall_s)
     report.figure("wall / pdsh, all commands", ours.wall_s / pdsh.wall_s)
     if why := peers.why_no_script():
         report.note("gpu_checker.py", f"skipped: {why}")
@@ -51,11 +48,10 @@ def with_hung_nodes(lab, report):
     hung = cluster.names[4::5]
     settings = {"misc": {"check_timeout_s": TIMEOUT_S}, "drain": {"max_drained_nodes": len(hung)}}
     [healthy] = compare([cluster.sweep(**settings)], lab.rounds)
-    cluster.sandbox("break", ",".join(hung), "hang")
+    cluster.spoil(hung, "hang")
     # A node is drained only when a second probe has confirmed its fault.
     broken = measure(cluster.ours(["sweep", "--json"], '"action": "drained"', len(hung),
                                   **settings))
-    cluster.reset()
     report.cost("none hung", healthy)
     report.cost(f"{len(hung)} hung, confirmed and drained, one run", broken)
     report.target(f"more, in timeouts of {TIMEOUT_S} s",
