@@ -45,7 +45,7 @@ static inline char *scratch_read(const char *path)
 
     g_file_get_contents(path, &text, NULL, &error);
     g_assert_no_error(error);
-    return text;
+    return g_steal_pointer(&text);
 }
 
 static inline char *scratch_path(const char *name)
