@@ -37,7 +37,7 @@ setup() {
     kube_create /api/v1/namespaces/gpu-checker/serviceaccounts unbound .
     kube_token gpu-checker unbound >token
     doctor 3
-    said kubernetes failed "$server*cannot list nodes*=>*rbac.yaml"
+    said kubernetes failed "$server*cannot list pods*=>*rbac.yaml"
     echo wrong >token
     doctor 3
     said kubernetes failed "$server*401*=> renew"
