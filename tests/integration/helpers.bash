@@ -63,6 +63,15 @@ gpu_checker() {
     "$GPU_CHECKER" "$@"
 }
 
+# shifted SPAN ARGUMENT...: runs gpu-checker with its calendar moved, as by +25h or -60.
+shifted() (
+    # faketime names these by its process id, and fails if a killed namesake left them.
+    rm -f /dev/shm/{faketime_shm,sem.faketime_sem}_"$BASHPID"
+    # If ASan's allocator reads the clock, it and faketime wait for each other.
+    ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0:allocator_release_to_os_interval_ms=-1 \
+        FAKETIME_DONT_FAKE_MONOTONIC=1 exec faketime -f "$1" "$GPU_CHECKER" "${@:2}"
+)
+
 # hook NODE: runs the hook once, as that node's slurmd would.
 hook() {
     sandbox on "$1" "$GPU_CHECKER_HOOK"

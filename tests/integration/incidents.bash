@@ -23,10 +23,7 @@ sweep() {
 
 # sweep_later SPAN: the same with the clock moved, as by +25h.
 sweep_later() {
-    # If ASan's allocator reads the clock, it and faketime wait for each other.
-    local asan=verify_asan_link_order=0:allocator_release_to_os_interval_ms=-1
-    ASAN_OPTIONS=${ASAN_OPTIONS-}:$asan FAKETIME_DONT_FAKE_MONOTONIC=1 \
-        run -0 --separate-stderr faketime -f "$1" "$GPU_CHECKER" sweep --json
+    run -0 --separate-stderr shifted "$1" sweep --json
 }
 
 # traced_sweep CALL INJECTION: a sweep whose own process meets that fault in that system call.

@@ -49,8 +49,7 @@ needs_root() {
 
 # at TIME ARGUMENT...: runs gpu-checker with its clock at that time, in seconds since the epoch.
 at() {
-    ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0 FAKETIME_DONT_FAKE_MONOTONIC=1 \
-        faketime -f "$(printf %+d $(($1 - $(date +%s))))" "$GPU_CHECKER" "${@:2}"
+    shifted "$(printf %+d $(($1 - $(date +%s))))" "${@:2}"
 }
 
 # job_on NODE GPUS GPU [SBATCH-OPTION...]: prints the id of a job with a process on that GPU.
