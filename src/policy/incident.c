@@ -242,14 +242,15 @@ static void follow_change(const Policy *policy, Case *c, const char *ours, Act i
 }
 
 /*
- * Only the reason's time shows it. Slurm also moves that around a reboot, but then the node has a
- * reboot flag, or words after our reason.
+ * Only the reason's time shows it. Slurm also moves that around a reboot and when the node is set
+ * DOWN, but then the node has such a flag, or words after our reason.
  */
 gboolean incident_is_superseded(const Incident *incident, const Node *node)
 {
     return incident->reason_time && node->reason_time &&
            node->reason_time != incident->reason_time && node->state & NODE_DRAIN &&
-           !(node->state & NODE_REBOOTING) && g_strcmp0(node->reason, incident->reason) == 0;
+           !(node->state & (NODE_REBOOTING | NODE_DOWN)) &&
+           g_strcmp0(node->reason, incident->reason) == 0;
 }
 
 void policy_note_drain(Case *c, const Node *node)

@@ -105,6 +105,7 @@ has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
     scontrol reboot gpu04
     sweep
     did gpu01 'ok, resumed'
+    [[ $(mail_body) != *'Drained by the hook'* ]]
     sweep
     did gpu02 'ok, kept out: *DOWN and has not rebooted'
     did gpu03 '*left alone'
