@@ -1,6 +1,6 @@
 libchecker_a_SOURCES += \
 	src/cluster/exporter.c src/cluster/exporter.h \
-	src/cluster/hostlist.c src/cluster/hostlist.h \
+	src/cluster/hostlist.c \
 	src/cluster/people.c src/cluster/people.h \
 	src/cluster/prometheus.c src/cluster/prometheus.h \
 	src/cluster/slurm.c src/cluster/slurm.h \

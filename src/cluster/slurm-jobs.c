@@ -5,8 +5,8 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "cluster/hostlist.h"
 #include "cluster/slurm-compat.h"
+#include "model/hostlist.h"
 #include "parse/cgroup.h"
 #include "parse/gres.h"
 #include "util/child.h"

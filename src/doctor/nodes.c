@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "cluster/hostlist.h"
 #include "health/coverage.h"
+#include "model/hostlist.h"
 #include "run/examine.h"
 #include "run/select.h"
 #include "util/text.h"

@@ -5,6 +5,7 @@ libchecker_a_SOURCES += \
 	src/model/evidence.c src/model/evidence.h \
 	src/model/finding.c src/model/finding.h \
 	src/model/history.c src/model/history.h \
+	src/model/hostlist.h \
 	src/model/message.c src/model/message.h \
 	src/model/node.c src/model/node.h \
 	src/model/process.c src/model/process.h \

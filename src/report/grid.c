@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cluster/hostlist.h"
+#include "model/hostlist.h"
 #include "report/html.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/picture.h"
 
-#include "cluster/hostlist.h"
 #include "health/rules.h"
+#include "model/hostlist.h"
 #include "report/results.h"
 
 enum {

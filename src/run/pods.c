@@ -2,8 +2,8 @@
 #include "run/pods.h"
 
 #include "cluster/exporter.h"
-#include "cluster/hostlist.h"
 #include "config/table.h"
+#include "model/hostlist.h"
 #include "usage/filter.h"
 #include "usage/pod-owners.h"
 #include "util/clock.h"

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "cluster/hostlist.h"
 #include "cluster/slurm.h"
 #include "config/spelling.h"
+#include "model/hostlist.h"
 #include "parse/gres.h"
 #include "policy/reason.h"
 #include "util/error.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "run/site.h"
 
-#include "cluster/hostlist.h"
+#include "model/hostlist.h"
 #include "parse/gres.h"
 #include "util/text.h"
 

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "cluster/hostlist.h"
+#include "model/hostlist.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
 #include "report/digest.h"

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Slurm's host lists, such as gpu[01-04,07]. These need no Slurm configuration or controller. */
+/*
+ * Slurm's host lists, such as gpu[01-04,07]. These do no I/O, and need no Slurm configuration or
+ * controller. They are defined in cluster/hostlist.c, the one folder that sees libslurm's header.
+ */
 #pragma once
 
 #include <glib.h>
