@@ -55,6 +55,12 @@ static void call_clear(gpointer data)
     g_free(call->words);
 }
 
+void snapshot_mark_log_end(const Snapshot *snapshot, LogPosition *position)
+{
+    if (snapshot && snapshot->boot_id && snapshot->log_end_s >= 0)
+        log_position_set(position, snapshot->boot_id, snapshot->log_end_s);
+}
+
 gboolean call_is_done(const Call *call)
 {
     return call->name && call->end == SECTION_DONE;

@@ -174,5 +174,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 /* The GPU at that address, which may be NULL; or NULL. */
 Gpu *snapshot_gpu_at(const Snapshot *snapshot, const char *pci);
 
+/* Moves `position` to the end of the kernel log, if there is a snapshot and it has read one. */
+void snapshot_mark_log_end(const Snapshot *snapshot, LogPosition *position);
+
 /* Whether the command ran to its end, with whatever status. */
 gboolean call_is_done(const Call *call);

@@ -186,8 +186,7 @@ void incident_observe(const Policy *policy, Case *c)
         return;
     if (!incident->boot_id)
         assume_boot(policy, c);
-    if (snapshot->log_end_s >= 0)
-        log_position_set(&incident->seen, snapshot->boot_id, snapshot->log_end_s);
+    snapshot_mark_log_end(snapshot, &incident->seen);
 }
 
 void policy_returned_by_hand(const Policy *policy, Case *c, const char *note)

@@ -56,10 +56,8 @@ static void resume_node(Run *run, Case *c, gboolean force)
 
 static void note_log_position(const Case *c)
 {
-    const Snapshot *snapshot = c->snapshot;
-
-    if (is_ours(c) && snapshot && snapshot->boot_id && snapshot->log_end_s >= 0)
-        log_position_set(&c->history->incident->seen, snapshot->boot_id, snapshot->log_end_s);
+    if (is_ours(c))
+        snapshot_mark_log_end(c->snapshot, &c->history->incident->seen);
 }
 
 gboolean by_hand_resume(Run *run, gboolean force, GError **error)

@@ -54,22 +54,25 @@ void examine_judge(Case *c, const Evidence *evidence)
     judge(c, evidence, NULL);
 }
 
+void examine_judge_again(const Run *run, Case *c)
+{
+    g_autoptr(Criteria) criteria = site_criteria(run->site, c->node);
+
+    verdict_free(c->verdict);
+    c->verdict = rules_judge(c->snapshot, criteria, &c->history->settled);
+    policy_review(c);
+    if (c->verdict->result != RESULT_FAULTY) {
+        c->confirmed = FALSE;
+        g_clear_pointer(&c->evidence, g_free);
+    }
+}
+
 static void reconsider_leftovers(Run *run)
 {
     g_autoptr(GPtrArray) cases = holders_recheck(run);
 
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-        g_autoptr(Criteria) criteria = site_criteria(run->site, c->node);
-
-        verdict_free(c->verdict);
-        c->verdict = rules_judge(c->snapshot, criteria, &c->history->settled);
-        policy_review(c);
-        if (c->verdict->result != RESULT_FAULTY) {
-            c->confirmed = FALSE;
-            g_clear_pointer(&c->evidence, g_free);
-        }
-    }
+    for (guint i = 0; i < cases->len; i++)
+        examine_judge_again(run, cases->pdata[i]);
 }
 
 /* The cursor goes back to the line's start, so that whatever is printed next covers it. */

@@ -17,5 +17,8 @@ Evidence *examine_probe(const Run *run, const Node *node, int budget_s, GError *
 /* Judges by the evidence's own criteria. A second call for a case confirms its fault, or doubts. */
 void examine_judge(Case *c, const Evidence *evidence);
 
+/* Judges the same snapshot once more is known. A fault that has gone is no longer confirmed. */
+void examine_judge_again(const Run *run, Case *c);
+
 /* FALSE, with an error that gives one node's cause, if nodes were probed and none was reached. */
 gboolean examine_reached_any(const Run *run, GError **error);

@@ -139,9 +139,8 @@ static void note_log_position(const Case *c, HookNotes *notes)
 {
     const Incident *incident = c->history->incident;
 
-    if (((incident && incident->drained) || notes->seen.boot_id) && c->snapshot &&
-        c->snapshot->boot_id && c->snapshot->log_end_s >= 0)
-        log_position_set(&notes->seen, c->snapshot->boot_id, c->snapshot->log_end_s);
+    if ((incident && incident->drained) || notes->seen.boot_id)
+        snapshot_mark_log_end(c->snapshot, &notes->seen);
 }
 
 static void handle(Run *run, Case *c)

@@ -2,7 +2,7 @@
 #include "run/settle.h"
 
 #include "cluster/slurm.h"
-#include "health/rules.h"
+#include "run/examine.h"
 #include "util/error.h"
 #include "util/state-dir.h"
 
@@ -32,19 +32,6 @@ static double read_notes(const Section *section, const char *boot_id)
     return end_s;
 }
 
-static void settle(const Run *run, Case *c, double end_s)
-{
-    g_autoptr(Criteria) criteria = site_criteria(run->site, c->node);
-
-    log_position_set(&c->history->settled, c->snapshot->boot_id, end_s);
-    verdict_free(c->verdict);
-    c->verdict = rules_judge(c->snapshot, criteria, &c->history->settled);
-    policy_review(c);
-    c->confirmed = case_result(c) == RESULT_FAULTY;
-    if (!c->confirmed)
-        g_clear_pointer(&c->evidence, g_free);
-}
-
 static void take_notes(const ProbeRequest *request, Evidence *taken, gpointer data)
 {
     g_autoptr(Evidence) evidence = taken;
@@ -61,8 +48,11 @@ static void take_notes(const ProbeRequest *request, Evidence *taken, gpointer da
     /* The hook drains before it writes, so a node that is in service after this was resumed. */
     node = cluster_load_node(c->node->name, run_slurm_deadline(run), &error);
     run->slurm_silent = error && error->code == CHECKER_ERROR_TIMEOUT;
-    if (node && !(node->state & NODE_OUT))
-        settle(run, c, MIN(end_s, c->snapshot->log_end_s));
+    if (!node || node->state & NODE_OUT)
+        return;
+    log_position_set(&c->history->settled, c->snapshot->boot_id,
+                     MIN(end_s, c->snapshot->log_end_s));
+    examine_judge_again(run, c);
 }
 
 static gboolean may_be_settled(const Case *c)
