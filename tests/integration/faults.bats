@@ -8,7 +8,7 @@ load helpers
 
 setup_file() {
     sandbox_up --nodes 6
-    cc -shared -fPIC -o "$BATS_FILE_TMPDIR/mishap.so" "$BATS_TEST_DIRNAME/mishap.c" -ldl
+    cc -shared -fPIC -o "$BATS_FILE_TMPDIR/inject-failure.so" "$BATS_TEST_DIRNAME/inject-failure.c" -ldl
 }
 
 setup() {
@@ -28,9 +28,9 @@ sweep() {
     run "-$1" --separate-stderr timeout 120 "${@:2}" "$GPU_CHECKER" sweep --json
 }
 
-# with_mishap STATUS VARIABLE=VALUE: a sweep; see mishap.c.
-with_mishap() {
-    sweep "$1" env LD_PRELOAD="$BATS_FILE_TMPDIR/mishap.so" "$2"
+# sweep_injecting STATUS VARIABLE=VALUE: a sweep; see inject-failure.c.
+sweep_injecting() {
+    sweep "$1" env LD_PRELOAD="$BATS_FILE_TMPDIR/inject-failure.so" "$2"
 }
 
 results() {
@@ -117,7 +117,7 @@ misbehaving_nodes() {
 
 @test "a stalled resolver costs only the node whose name it holds" {
     config_set ssh connect_timeout_s 5
-    with_mishap 0 "MISHAP_STALLED_NAME=$(head -n 1 "$SANDBOX_DIR/ssh/addresses")"
+    sweep_injecting 0 "INJECT_STALLED_NAME=$(head -n 1 "$SANDBOX_DIR/ssh/addresses")"
     [[ $(results) == 'unknown ok ok ok ok faulty' ]]
     says gpu01 'name lookup timed out'
     drained_and_told_once
@@ -126,7 +126,7 @@ misbehaving_nodes() {
 @test "a stalled look-up of the mail server loses no notice" {
     cp -p "$GPU_CHECKER_CONFIG" usual.ini
     config_set email smtp_server mail.invalid smtp_timeout_s 2
-    with_mishap 3 MISHAP_STALLED_NAME=mail.invalid
+    sweep_injecting 3 INJECT_STALLED_NAME=mail.invalid
     [[ $stderr == *mail.invalid*'the notice is kept'* ]]
     gpu_checker -c usual.ini sweep
     drained_and_told_once
@@ -151,7 +151,7 @@ misbehaving_nodes() {
 
 @test "a drain that a frozen slurmctld applies later is ours, and is told" {
     config_set misc slurm_timeout_s 3
-    with_mishap 3 "MISHAP_FREEZE=$(sandbox status | awk '$1 == "slurmctld" { print $3 }')"
+    sweep_injecting 3 "INJECT_FREEZE=$(sandbox status | awk '$1 == "slurmctld" { print $3 }')"
     [[ $(results) == 'ok ok ok ok ok faulty' && $stderr == *gpu06*'no answer within 3 s'* ]]
     sandbox thaw slurmctld
     wait_until 30 node_is gpu06 DRAIN
@@ -259,7 +259,7 @@ misbehaving_nodes() {
 }
 
 @test "when no more processes can start, those that did check every node" {
-    run -2 env LD_PRELOAD="$BATS_FILE_TMPDIR/mishap.so" MISHAP_FORKS=3 "$GPU_CHECKER" check --json
+    run -2 env LD_PRELOAD="$BATS_FILE_TMPDIR/inject-failure.so" INJECT_FORKS=3 "$GPU_CHECKER" check --json
     [[ $(results) == 'ok ok ok ok ok faulty' ]]
 }
 

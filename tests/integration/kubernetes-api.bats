@@ -114,7 +114,7 @@ END
 
 # troubled WAY [OPTION...]: lists the pods of a server that misbehaves in that way.
 troubled() {
-    [[ -e port ]] || kube_start troubled python3 "$BATS_TEST_DIRNAME/troubled-api.py" port requests
+    [[ -e port ]] || kube_start troubled python3 "$BATS_TEST_DIRNAME/faulty-api.py" port requests
     wait_until 30 test -s port
     : >requests
     driver --server "http://127.0.0.1:$(<port)/$1" "${@:2}" pods

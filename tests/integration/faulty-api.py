@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """An API server on loopback that fails as the first word of the path says, which a real one cannot
-be made to. Usage: troubled-api.py PORT-FILE LOG"""
+be made to. Usage: faulty-api.py PORT-FILE LOG"""
 import http.server
 import json
 import pathlib

@@ -14,35 +14,35 @@
 
 int slurm_update_node(void *update);
 
-/* The look-up of $MISHAP_STALLED_NAME never returns. */
+/* The look-up of $INJECT_STALLED_NAME never returns. */
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *req,
                 struct addrinfo **pai)
 {
     __typeof__(getaddrinfo) *real = dlsym(RTLD_NEXT, "getaddrinfo");
-    const char *stalled = getenv("MISHAP_STALLED_NAME");
+    const char *stalled = getenv("INJECT_STALLED_NAME");
 
     while (stalled && name && strcmp(name, stalled) == 0)
         pause();
     return real(name, service, req, pai);
 }
 
-/* The process $MISHAP_FREEZE stops just before a node's change is sent. */
+/* The process $INJECT_FREEZE stops just before a node's change is sent. */
 int slurm_update_node(void *update)
 {
     __typeof__(slurm_update_node) *real = dlsym(RTLD_NEXT, "slurm_update_node");
-    const char *pid = getenv("MISHAP_FREEZE");
+    const char *pid = getenv("INJECT_FREEZE");
 
     if (pid && strtol(pid, NULL, 10) > 1)
         kill((pid_t)strtol(pid, NULL, 10), SIGSTOP);
     return real(update);
 }
 
-/* After $MISHAP_FORKS of them, forks fail as they do at a limit on tasks. */
+/* After $INJECT_FORKS of them, forks fail as they do at a limit on tasks. */
 pid_t fork(void)
 {
     static long calls;
     __typeof__(fork) *real = dlsym(RTLD_NEXT, "fork");
-    const char *allowed = getenv("MISHAP_FORKS");
+    const char *allowed = getenv("INJECT_FORKS");
 
     if (allowed && ++calls > strtol(allowed, NULL, 10)) {
         errno = EAGAIN;
