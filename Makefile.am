@@ -72,19 +72,25 @@ deb: dist-gzip
 
 .PHONY: deb dist-folders
 
-include src/cluster/local.mk
-include src/cluster/kubernetes/local.mk
+include src/check/local.mk
 include src/cmd/local.mk
 include src/config/local.mk
+include src/doctor/local.mk
 include src/health/local.mk
+include src/kube/local.mk
 include src/model/local.mk
 include src/notify/local.mk
-include src/parse/local.mk
+include src/nvidia/local.mk
 include src/policy/local.mk
 include src/probe/local.mk
+include src/probe/ssh/local.mk
+include src/process/local.mk
+include src/prometheus/local.mk
 include src/report/local.mk
-include src/run/local.mk
+include src/report/html/local.mk
+include src/slurm/local.mk
 include src/store/local.mk
+include src/sweep/local.mk
 include src/usage/local.mk
 include src/util/local.mk
 include contrib/local.mk

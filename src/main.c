@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cluster/slurm.h"
 #include "cmd/commands.h"
 #include "config/spelling.h"
+#include "slurm/controller.h"
 #include "util/clock.h"
 #include "util/log.h"
 

@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "cluster/kubernetes/kubernetes.h"
+#include "kube/kube.h"
 
 static KubeOptions options;
 static char *ns;

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
+#include "check/examine.h"
+#include "check/select.h"
+#include "cmd/capture.h"
 #include "probe/evidence-file.h"
 #include "report/json.h"
 #include "report/nagios.h"
 #include "report/results.h"
 #include "report/verbose.h"
-#include "run/capture.h"
-#include "run/examine.h"
-#include "run/memory.h"
-#include "run/select.h"
+#include "sweep/persist.h"
 #include "util/clock.h"
 #include "util/log.h"
 

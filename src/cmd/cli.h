@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
+#include "check/run.h"
 #include "config/config.h"
-#include "run/run.h"
 
 /* Those of monitoring plugins. */
 enum {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "report/past.h"
+#include "report/history.h"
 #include "util/clock.h"
 #include "util/format.h"
 

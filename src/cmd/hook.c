@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "check/select.h"
 #include "report/json.h"
-#include "run/hook.h"
-#include "run/select.h"
+#include "sweep/hook.h"
 #include "util/log.h"
 
 /* For what has no deadline of its own, such as a configuration on a dead file server. */

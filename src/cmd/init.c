@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cluster/slurm.h"
+#include "slurm/controller.h"
 #include "util/child.h"
 #include "util/clock.h"
 #include "util/error.h"

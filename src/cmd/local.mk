@@ -1,7 +1,9 @@
 libchecker_a_SOURCES += \
+	src/cmd/capture.c src/cmd/capture.h \
 	src/cmd/check.c \
 	src/cmd/cli.c src/cmd/cli.h \
 	src/cmd/commands.h \
+	src/cmd/doctor.c \
 	src/cmd/history.c \
 	src/cmd/hook.c \
 	src/cmd/init.c \
@@ -15,8 +17,6 @@ libchecker_a_SOURCES += \
 
 man_MANS += man/gpu-checker.8
 EXTRA_DIST += man/gpu-checker.8.in
-
-include src/doctor/local.mk
 
 # Slurm passes its HealthCheckProgram no arguments, so the program's name chooses the command.
 all-local: gpu-checker-hook

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
+#include "check/examine.h"
+#include "check/select.h"
 #include "probe/evidence-file.h"
-#include "run/examine.h"
-#include "run/select.h"
 #include "util/error.h"
 #include "util/log.h"
 

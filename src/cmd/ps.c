@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cluster/slurm.h"
+#include "check/examine.h"
+#include "check/holders.h"
+#include "check/select.h"
 #include "report/json.h"
-#include "report/processes.h"
-#include "run/examine.h"
-#include "run/holders.h"
-#include "run/pods.h"
-#include "run/select.h"
+#include "slurm/controller.h"
 #include "usage/filter.h"
+#include "usage/pods.h"
+#include "usage/ps-report.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/format.h"

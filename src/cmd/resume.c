@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
+#include "check/select.h"
 #include "report/json.h"
-#include "run/by-hand.h"
-#include "run/select.h"
-#include "run/sweep.h"
+#include "sweep/resume.h"
+#include "sweep/sweep.h"
 #include "util/log.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "model/hostlist.h"
+#include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/format.h"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "report/page.h"
+#include "report/html/page.h"
 #include "report/status.h"
-#include "run/publish.h"
+#include "sweep/publish.h"
 #include "util/clock.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "report/json.h"
 #include "report/results.h"
-#include "run/sweep.h"
+#include "sweep/sweep.h"
 #include "util/log.h"
 
 static void print_changes(const Run *run)

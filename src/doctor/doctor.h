@@ -2,7 +2,7 @@
 /* Tests the whole set-up, and changes nothing. */
 #pragma once
 
-#include "doctor/chart.h"
+#include "doctor/results.h"
 
 /*
  * `config` is the file's path, or NULL to look for it. `nodes` is a host list to probe, or NULL

@@ -1,9 +1,8 @@
 libchecker_a_SOURCES += \
-	src/cmd/doctor.c \
-	src/doctor/chart.c src/doctor/chart.h \
 	src/doctor/doctor.c src/doctor/doctor.h \
 	src/doctor/files.c \
 	src/doctor/nodes.c \
+	src/doctor/results.c src/doctor/results.h \
 	src/doctor/servers.c \
 	src/doctor/slurm.c \
 	src/doctor/unused.c \

@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-#include "health/coverage.h"
-#include "model/hostlist.h"
-#include "run/examine.h"
-#include "run/select.h"
+#include "check/examine.h"
+#include "check/select.h"
+#include "nvidia/coverage.h"
+#include "slurm/hostlist.h"
 #include "util/text.h"
 
 enum {

@@ -4,11 +4,11 @@
 
 #include <string.h>
 
-#include "cluster/exporter.h"
 #include "notify/mail.h"
 #include "notify/webhook.h"
-#include "run/pods.h"
-#include "run/remind.h"
+#include "prometheus/exporter.h"
+#include "usage/pods.h"
+#include "usage/reminders.h"
 #include "util/clock.h"
 #include "util/http.h"
 #include "util/smtp.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "run/pods.h"
+#include "usage/pods.h"
 
 enum {
     MAX_WRAPPER_BYTES = 65536,

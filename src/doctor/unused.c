@@ -4,7 +4,7 @@
 
 #include "config/table.h"
 #include "notify/mail.h"
-#include "run/pods.h"
+#include "usage/pods.h"
 #include "util/text.h"
 
 typedef struct {

@@ -2,9 +2,9 @@
 /* The doctor's steps, and what they share. Each adds its remarks under the chart's topic. */
 #pragma once
 
-#include "cluster/slurm.h"
-#include "doctor/chart.h"
-#include "run/run.h"
+#include "check/run.h"
+#include "doctor/results.h"
+#include "slurm/controller.h"
 
 typedef struct {
     Chart *chart;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "health/coverage.h"
+#include "nvidia/coverage.h"
 
 /* A rule with the state that its function needs. */
 typedef struct {

@@ -5,13 +5,13 @@
  */
 #include "health/rules.h"
 
-#include "health/coverage.h"
-#include "health/rules-driver.h"
-#include "health/rules-gpu.h"
-#include "health/rules-kernel.h"
-#include "health/rules-link.h"
-#include "health/rules-process.h"
 #include "health/rules-site.h"
+#include "nvidia/coverage.h"
+#include "nvidia/rules-driver.h"
+#include "nvidia/rules-gpu.h"
+#include "nvidia/rules-kernel.h"
+#include "nvidia/rules-link.h"
+#include "process/rules.h"
 
 #define FAULT SEVERITY_FAULT
 #define WARNING SEVERITY_WARNING

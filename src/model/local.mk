@@ -5,10 +5,11 @@ libchecker_a_SOURCES += \
 	src/model/evidence.c src/model/evidence.h \
 	src/model/finding.c src/model/finding.h \
 	src/model/history.c src/model/history.h \
-	src/model/hostlist.h \
 	src/model/message.c src/model/message.h \
 	src/model/node.c src/model/node.h \
+	src/model/pod.c src/model/pod.h \
 	src/model/process.c src/model/process.h \
 	src/model/settings.c src/model/settings.h \
+	src/model/snapshot.c src/model/snapshot.h \
 	src/model/verdict.c src/model/verdict.h \
 	src/model/workload.c src/model/workload.h

@@ -1,11 +1,11 @@
 libchecker_a_SOURCES += \
 	src/policy/boards.c \
 	src/policy/cap.c \
-	src/policy/comeback.c \
 	src/policy/incident.c \
 	src/policy/parts.h \
 	src/policy/policy.c src/policy/policy.h \
 	src/policy/reason.c src/policy/reason.h \
+	src/policy/recovery.c \
 	src/policy/review.c \
 	src/policy/streaks.c
 

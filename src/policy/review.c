@@ -3,8 +3,8 @@
 #include "policy/parts.h"
 
 #include "health/rules.h"
-#include "parse/gres.h"
 #include "policy/reason.h"
+#include "slurm/gres.h"
 
 static void add_shortage(Verdict *verdict, const char *cause)
 {

@@ -2,20 +2,15 @@ libchecker_a_SOURCES += \
 	src/probe/command.c src/probe/command.h \
 	src/probe/evidence-file.c src/probe/evidence-file.h \
 	src/probe/framing.c src/probe/framing.h \
-	src/probe/hashed-names.c src/probe/hashed-names.h \
-	src/probe/host-keys.c src/probe/host-keys.h \
-	src/probe/known-hosts.c src/probe/known-hosts.h \
 	src/probe/prober.c src/probe/prober.h \
 	src/probe/request.h \
 	src/probe/script.c src/probe/script.h \
-	src/probe/ssh-login.c src/probe/ssh-login.h \
-	src/probe/ssh.c src/probe/ssh.h \
 	src/probe/wire.c src/probe/wire.h \
 	src/probe/worker.c src/probe/worker.h
 
 # What runs on the nodes is built into the program, without its comments.
-node_scripts = src/probe/probe.sh src/probe/xml.awk src/probe/kernel-log.awk \
-	src/probe/pods.sh src/probe/processes.awk
+node_scripts = src/probe/probe.sh src/nvidia/xml.awk src/nvidia/kernel-log.awk \
+	src/process/pods.sh src/process/processes.awk
 nodist_libchecker_a_SOURCES += src/probe/embedded.c
 EXTRA_DIST += $(node_scripts)
 CLEANFILES += src/probe/embedded.c

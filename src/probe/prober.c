@@ -8,7 +8,7 @@
 #include "probe/command.h"
 #include "probe/framing.h"
 #include "probe/script.h"
-#include "probe/ssh.h"
+#include "probe/ssh/ssh.h"
 #include "probe/wire.h"
 #include "util/clock.h"
 #include "util/log.h"

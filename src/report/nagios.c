@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "model/hostlist.h"
 #include "report/results.h"
+#include "slurm/hostlist.h"
 #include "util/text.h"
 
 #define PROBLEM_PREFIX PACKAGE_NAME ": "

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "model/hostlist.h"
+#include "slurm/hostlist.h"
 #include "util/text.h"
 
 enum {

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "model/hostlist.h"
 #include "report/json.h"
 #include "report/table.h"
+#include "slurm/hostlist.h"
 #include "util/format.h"
 #include "util/text.h"
 

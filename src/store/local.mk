@@ -2,7 +2,7 @@ libchecker_a_SOURCES += \
 	src/store/incidents.c src/store/incidents.h \
 	src/store/nodes.c \
 	src/store/outbox.c \
-	src/store/picture.c \
+	src/store/overview.c \
 	src/store/record.c \
 	src/store/samples.c \
 	src/store/schema.c src/store/schema.h \

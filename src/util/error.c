@@ -15,6 +15,16 @@ gboolean error_set(GError **error, const char *format, ...)
     return FALSE;
 }
 
+gboolean error_set_code(GError **error, CheckerError code, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    g_propagate_error(error, g_error_new_valist(CHECKER_ERROR, code, format, args));
+    va_end(args);
+    return FALSE;
+}
+
 gboolean error_set_errno(GError **error, const char *format, ...)
 {
     const char *cause = g_strerror(errno);

@@ -17,5 +17,9 @@ GQuark checker_error_quark(void);
 /* Sets the error and returns FALSE. */
 gboolean error_set(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The same, with ": " and the text for errno added. */
+/* The same, with another code than CHECKER_ERROR_FAILED. */
+gboolean error_set_code(GError **error, CheckerError code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Like error_set(), with ": " and the text for errno added. */
 gboolean error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

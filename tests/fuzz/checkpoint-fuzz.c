@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "parse/checkpoint.h"
+#include "process/checkpoint.h"
 
 #define CHECKPOINT(ids)                                                                            \
     "{\"Data\":{\"PodDeviceEntries\":[{\"PodUID\":\"u\",\"ContainerName\":\"c\","                  \

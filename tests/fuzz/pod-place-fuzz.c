@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "parse/pod-place.h"
+#include "process/pod-place.h"
 
 #define BARE "0123456789abcdef0123456789abcdef"
 #define ID BARE BARE

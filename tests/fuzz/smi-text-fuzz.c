@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "parse/smi-text.h"
+#include "nvidia/smi-text.h"
 
 void fuzz_seeds(void)
 {

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "parse/readings.h"
-#include "parse/smi-xml.h"
+#include "nvidia/readings.h"
+#include "nvidia/smi-xml.h"
 
 #define NAME_START "<process_name>"
 #define NAME_END "</process_name>"

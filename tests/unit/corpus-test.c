@@ -6,8 +6,8 @@
  */
 #include <string.h>
 
-#include "parse/gres.h"
 #include "rules-fixture.h"
+#include "slurm/gres.h"
 
 enum {
     COLUMN_FILE,

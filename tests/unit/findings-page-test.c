@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "health/rules.h"
-#include "health/xid.h"
+#include "nvidia/xid.h"
 
 /* With plain dashes. */
 static char *read_page(void)

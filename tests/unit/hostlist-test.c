@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "model/hostlist.h"
+#include "slurm/hostlist.h"
 
 #include "scratch.h"
 

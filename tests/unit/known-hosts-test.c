@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "probe/known-hosts.h"
+#include "probe/ssh/known-hosts.h"
 
 /* From ssh-keygen -H. */
 #define HASHED_GPU01 "|1|zzE3bZSks8JszO6rxvVWsAVnsbk=|6X1X4qGJle8gfSGThLhrwwRvN+A="

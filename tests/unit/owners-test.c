@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From a node's words about its processes to their jobs and containers. */
-#include "parse/cgroup.h"
+#include "process/cgroup.h"
+#include "process/owners.h"
 #include "rules-fixture.h"
-#include "usage/owners.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define SLUID "sEKNKTV3WPV500"

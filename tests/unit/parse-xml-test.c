@@ -65,7 +65,7 @@ static void test_many_processes(void)
         g_string_append_printf(processes, "<process_info>\n<pid>%d</pid>\n</process_info>\n", pid);
     fixture_set(node, 2, "processes", processes->str);
     for (const char *const *awk = fixture_awks(); *awk; awk++) {
-        g_autoptr(GString) output = fixture_run_awk(*awk, "xml.awk", xml_of(node), 15);
+        g_autoptr(GString) output = fixture_run_awk(*awk, "nvidia/xml.awk", xml_of(node), 15);
 
         g_assert_null(strstr(output->str, "<pid>257<"));
         g_assert_nonnull(strstr(output->str, "<processes_left_out>744<"));
@@ -79,7 +79,7 @@ static void test_status_survives_a_cut(void)
     g_autoptr(GString) text = g_string_new("No good\n<process_name>sec\nret");
 
     for (const char *const *awk = fixture_awks(); *awk; awk++) {
-        g_autoptr(GString) output = fixture_run_awk(*awk, "xml.awk", text, 143);
+        g_autoptr(GString) output = fixture_run_awk(*awk, "nvidia/xml.awk", text, 143);
 
         g_assert_cmpstr(output->str, ==, "No good\nMARK status name 143\nMARK pids\n");
     }
@@ -94,7 +94,7 @@ static void test_unread_elements(void)
                                            "\t<pci_bus_id>0</pci_bus_id>\n");
 
     for (const char *const *awk = fixture_awks(); *awk; awk++) {
-        g_autoptr(GString) output = fixture_run_awk(*awk, "xml.awk", text, 0);
+        g_autoptr(GString) output = fixture_run_awk(*awk, "nvidia/xml.awk", text, 0);
 
         g_assert_cmpstr(output->str, ==,
                         "\t<rx_util>GPU is lost\n\t<tx_util>1</tx_util><uuid>GPU-1</uuid>\n"

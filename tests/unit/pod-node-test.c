@@ -2,8 +2,8 @@
 /* What a node shows of its pods: cgroups, the names of logs, and the kubelet's checkpoint. */
 #include <string.h>
 
-#include "parse/checkpoint.h"
-#include "parse/pod-place.h"
+#include "process/checkpoint.h"
+#include "process/pod-place.h"
 
 #define BARE "0123456789abcdef0123456789abcdef"
 #define ID BARE BARE

@@ -163,8 +163,7 @@ const char *const *fixture_awks(void)
 
 GString *fixture_run_awk(const char *awk, const char *program, const GString *text, int status)
 {
-    g_autofree char *source =
-        g_test_build_filename(G_TEST_DIST, "..", "src", "probe", program, NULL);
+    g_autofree char *source = g_test_build_filename(G_TEST_DIST, "..", "src", program, NULL);
     g_autoptr(GString) input = g_string_new_len(text->str, (gssize)text->len);
     g_autofree char *path = NULL;
     g_autofree char *command = NULL;
@@ -186,7 +185,8 @@ GString *fixture_run_awk(const char *awk, const char *program, const GString *te
 void fixture_filter(Evidence *evidence, const char *name, const char *awk)
 {
     Section *section = evidence_section(evidence, name);
-    const char *program = g_str_equal(name, SECTION_KERNEL) ? "kernel-log.awk" : "xml.awk";
+    const char *program =
+        g_str_equal(name, SECTION_KERNEL) ? "nvidia/kernel-log.awk" : "nvidia/xml.awk";
     g_autoptr(GString) output = fixture_run_awk(awk, program, section->text, section->status);
 
     g_string_truncate(output, find(output->str, "MARK status name ") - output->str);

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "check/site.h"
+
+#include "slurm/gres.h"
+#include "slurm/hostlist.h"
+#include "util/text.h"
+
+struct Site {
+    const Settings *settings;
+    GHashTable *lists; /* from the address of a host list's text to its names in lower case */
+};
+
+static gboolean expand(Site *site, const char *list, const char *section, const char *key,
+                       GError **error)
+{
+    g_auto(GStrv) names = hostlist_expand(list, error);
+    GHashTable *set = NULL;
+
+    if (!names) {
+        g_prefix_error(error, "%s: %s: ", settings_origin(site->settings, section, key), key);
+        return FALSE;
+    }
+    set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **name = names; *name; name++)
+        g_hash_table_add(set, g_ascii_strdown(*name, -1));
+    g_hash_table_insert(site->lists, (gpointer)list, set);
+    return TRUE;
+}
+
+Site *site_new(const Settings *settings, GError **error)
+{
+    Site *site = g_new(Site, 1);
+    gboolean ok = FALSE;
+
+    site->settings = settings;
+    site->lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    ok = expand(site, settings->nodes.include, "nodes", "include_nodes", error) &&
+         expand(site, settings->nodes.exclude, "nodes", "exclude_nodes", error);
+    for (guint i = 0; ok && i < settings->expect_groups->len; i++) {
+        const ExpectGroup *group = settings->expect_groups->pdata[i];
+
+        ok = expand(site, group->nodes, group->section, "nodes", error);
+    }
+    for (guint i = 0; ok && i < settings->checks->len; i++) {
+        const SiteCheck *check = settings->checks->pdata[i];
+
+        ok = expand(site, check->nodes, check->section, "nodes", error);
+    }
+    if (!ok)
+        g_clear_pointer(&site, site_free);
+    return site;
+}
+
+void site_free(Site *site)
+{
+    if (!site)
+        return;
+    g_hash_table_unref(site->lists);
+    g_free(site);
+}
+
+static gboolean is_listed(const Site *site, const char *list, const char *node)
+{
+    g_autofree char *lower = g_ascii_strdown(node, -1);
+
+    return g_hash_table_contains(g_hash_table_lookup(site->lists, list), lower);
+}
+
+gboolean site_includes(const Site *site, const char *node)
+{
+    return is_listed(site, site->settings->nodes.include, node);
+}
+
+gboolean site_excludes(const Site *site, const char *node)
+{
+    return is_listed(site, site->settings->nodes.exclude, node);
+}
+
+static gboolean applies(const Site *site, const char *list, char **features, const Node *node)
+{
+    for (char **feature = features; feature && *feature; feature++) {
+        if (text_index((const char **)node->features, *feature) < 0)
+            return FALSE;
+    }
+    return !list || is_listed(site, list, node->name);
+}
+
+static void overlay(const Site *site, const Node *node, Criteria *criteria)
+{
+    const Settings *settings = site->settings;
+    GHashTableIter iter;
+    gpointer key = NULL;
+    gpointer severity = NULL;
+
+    if (settings_origin(settings, "drain", "boot_grace_s"))
+        criteria->boot_grace_s = settings->drain.boot_grace_s;
+    for (guint i = 0; i < settings->expect_groups->len; i++) {
+        const ExpectGroup *group = settings->expect_groups->pdata[i];
+
+        if (applies(site, group->nodes, group->features, node))
+            expectations_overlay(&criteria->expect, &group->expect);
+    }
+    g_hash_table_iter_init(&iter, settings->findings);
+    while (g_hash_table_iter_next(&iter, &key, &severity))
+        criteria_set_severity(criteria, key, (Severity)GPOINTER_TO_INT(severity));
+}
+
+gboolean site_uses_features(const Site *site)
+{
+    const Settings *settings = site->settings;
+    gboolean any = FALSE;
+
+    for (guint i = 0; i < settings->expect_groups->len; i++)
+        any |= ((const ExpectGroup *)settings->expect_groups->pdata[i])->features != NULL;
+    for (guint i = 0; i < settings->checks->len; i++)
+        any |= ((const SiteCheck *)settings->checks->pdata[i])->features != NULL;
+    return any;
+}
+
+/* Evidence names no features, so a general section must not undo what one for a feature set. */
+void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria)
+{
+    Expectations saved = EXPECTATIONS_NONE;
+
+    if (site_uses_features(site))
+        expectations_overlay(&saved, &criteria->expect);
+    overlay(site, node, criteria);
+    expectations_overlay(&criteria->expect, &saved);
+    expectations_clear(&saved);
+}
+
+Criteria *site_criteria(const Site *site, const Node *node)
+{
+    g_autoptr(GPtrArray) checks = site_checks(site, node);
+    Criteria *criteria = criteria_new();
+    int reported = 0;
+
+    criteria->gpus = node->gpus;
+    /* Its GRES has shrunk to what slurmd found, and the reason has the configured count. */
+    if (node->state & NODE_INVALID_REG && node->reason)
+        gres_parse_shortage(node->reason, &reported, &criteria->gpus);
+    criteria->boot_grace_s = site->settings->drain.boot_grace_s;
+    for (guint i = 0; i < checks->len; i++) {
+        const SiteCheck *check = checks->pdata[i];
+
+        criteria_set_severity(criteria, check->code, check->severity);
+    }
+    overlay(site, node, criteria);
+    return criteria;
+}
+
+GPtrArray *site_checks(const Site *site, const Node *node)
+{
+    GPtrArray *checks = g_ptr_array_new();
+
+    for (guint i = 0; i < site->settings->checks->len; i++) {
+        SiteCheck *check = site->settings->checks->pdata[i];
+
+        if (applies(site, check->nodes, check->features, node))
+            g_ptr_array_add(checks, check);
+    }
+    return checks;
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "check/users.h"
+
+#include <pwd.h>
+#include <string.h>
+
+#include "util/child.h"
+#include "util/text.h"
+
+enum {
+    FIRST_PERSON_UID = 1000,
+    NOBODY_UID = 65534,
+    MAX_NAME = 64
+};
+
+typedef struct {
+    GHashTable *uids;
+    GPtrArray *mounts;
+} Questions;
+
+static void note_home(GHashTable *homes, const struct passwd *user)
+{
+    if (user && user->pw_uid != NOBODY_UID &&
+        (user->pw_uid >= FIRST_PERSON_UID || g_str_has_prefix(user->pw_dir, "/home/")))
+        g_hash_table_insert(homes, g_strdup(user->pw_dir), g_strdup(user->pw_name));
+}
+
+/* A directory server may refuse to list its users, so each folder's name is tried as one too. */
+static const char *home_owner(GHashTable *homes, const char *source)
+{
+    g_autofree char *path = g_strdup(source);
+
+    for (char *slash = NULL; path && (slash = strrchr(path, '/')); *slash = '\0') {
+        if (!g_hash_table_contains(homes, path))
+            note_home(homes, getpwnam(slash + 1));
+        if (g_hash_table_contains(homes, path))
+            return g_hash_table_lookup(homes, path);
+    }
+    return "";
+}
+
+static GVariant *look_up(gconstpointer data, G_GNUC_UNUSED GError **error)
+{
+    const Questions *questions = data;
+    g_autoptr(GHashTable) homes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const struct passwd *user = NULL;
+    GVariantBuilder names;
+    GVariantBuilder owners;
+    GHashTableIter iter;
+    gpointer uid = NULL;
+
+    g_variant_builder_init(&names, G_VARIANT_TYPE("a(uay)"));
+    g_hash_table_iter_init(&iter, questions->uids);
+    while (g_hash_table_iter_next(&iter, &uid, NULL)) {
+        user = getpwuid(GPOINTER_TO_UINT(uid));
+        if (user)
+            g_variant_builder_add(&names, "(u^ay)", GPOINTER_TO_UINT(uid), user->pw_name);
+    }
+    while (questions->mounts->len > 0 && (user = getpwent()))
+        note_home(homes, user);
+    g_variant_builder_init(&owners, G_VARIANT_TYPE_BYTESTRING_ARRAY);
+    for (guint i = 0; i < questions->mounts->len; i++) {
+        const Mount *mount = questions->mounts->pdata[i];
+
+        g_variant_builder_add(&owners, "^ay", home_owner(homes, mount->source));
+    }
+    return g_variant_new("(a(uay)aay)", &names, &owners);
+}
+
+static void take_answer(const Questions *questions, GVariant *answer)
+{
+    g_autoptr(GVariantIter) names = NULL;
+    g_auto(GStrv) owners = NULL;
+    const char *name = NULL;
+    guint32 uid = 0;
+
+    g_variant_get(answer, "(a(uay)^aay)", &names, &owners);
+    while (g_variant_iter_next(names, "(u^&ay)", &uid, &name))
+        g_hash_table_insert(questions->uids, GUINT_TO_POINTER(uid), text_clean(name, MAX_NAME));
+    for (guint i = 0; i < questions->mounts->len && owners[i]; i++) {
+        Mount *mount = questions->mounts->pdata[i];
+
+        g_free(mount->owner);
+        mount->owner = *owners[i] ? text_clean(owners[i], MAX_NAME) : NULL;
+    }
+}
+
+gboolean people_identify(const GPtrArray *processes, gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GHashTable) uids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) containers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) mounts = g_ptr_array_new();
+    g_autoptr(GVariant) answer = NULL;
+    Questions questions = { uids, mounts };
+
+    for (guint i = 0; i < processes->len; i++) {
+        const Process *process = processes->pdata[i];
+
+        if (process->trace != TRACE_DONE)
+            continue;
+        g_hash_table_insert(uids, GUINT_TO_POINTER(process->uid),
+                            g_strdup_printf("%u", (guint)process->uid));
+        if (!process->container || !g_hash_table_add(containers, process->container))
+            continue;
+        for (guint j = 0; j < process->container->mounts->len; j++)
+            g_ptr_array_add(mounts, process->container->mounts->pdata[j]);
+    }
+    if (g_hash_table_size(uids) == 0)
+        return TRUE;
+    answer = child_call(look_up, &questions, deadline_ms, error);
+    if (answer)
+        take_answer(&questions, answer);
+    else
+        g_prefix_error(error, "cannot look up the users' names: ");
+    for (guint i = 0; i < processes->len; i++) {
+        Process *process = processes->pdata[i];
+
+        if (process->trace == TRACE_DONE)
+            text_set(&process->user, g_hash_table_lookup(uids, GUINT_TO_POINTER(process->uid)));
+    }
+    return answer != NULL;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "kube/json.h"
+
+json_t *kube_json_at(json_t *object, const char *path)
+{
+    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
+
+    for (guint i = 0; keys[i]; i++)
+        object = json_object_get(object, keys[i]);
+    return object;
+}
+
+const char *kube_json_text(json_t *object, const char *path)
+{
+    const char *text = json_string_value(kube_json_at(object, path));
+
+    return text && *text ? text : NULL;
+}
+
+gboolean kube_json_is(json_t *object, const char *path, const char *text)
+{
+    return g_strcmp0(kube_json_text(object, path), text) == 0;
+}

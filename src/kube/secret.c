@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* child_run() will not do here: its errors quote the output, and it cannot set variables. */
+#include "kube/secret.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/child.h"
+#include "util/error.h"
+#include "util/text.h"
+
+enum {
+    MAX_BYTES = 4 << 20
+};
+
+typedef struct {
+    const char *const *argv;
+    char **environment;
+} Program;
+
+static char *read_all(int fd, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    char buffer[4096];
+    ssize_t count = 0;
+
+    while (text->len <= MAX_BYTES &&
+           (count = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer))) > 0)
+        g_string_append_len(text, buffer, count);
+    if (count < 0)
+        error_set_errno(error, "cannot read it");
+    else if (count > 0)
+        error_set(error, "over %d MiB to read", MAX_BYTES >> 20);
+    return count == 0 ? g_strdup(text->str) : NULL;
+}
+
+static GVariant *read_in_child(gconstpointer path, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char *text = NULL;
+
+    if (fd < 0)
+        error_set_errno(error, "cannot read it");
+    else
+        text = read_all(fd, error);
+    return text ? g_variant_new_bytestring(text) : NULL;
+}
+
+char *secret_from_file(const char *path, gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GVariant) text = child_call(read_in_child, path, deadline_ms, error);
+
+    if (!text)
+        g_prefix_error(error, "%s: ", path);
+    return text ? g_variant_dup_bytestring(text, NULL) : NULL;
+}
+
+static GVariant *run_in_child(gconstpointer data, GError **error)
+{
+    const Program *program = data;
+    GSpawnFlags flags =
+        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+    char *text = NULL;
+    GPid pid = 0;
+    int output = -1;
+    int status = 0;
+
+    (void)signal(SIGPIPE, SIG_DFL);
+    if (!g_spawn_async_with_pipes(NULL, (char **)program->argv, program->environment, flags, NULL,
+                                  NULL, &pid, NULL, &output, NULL, error))
+        return NULL;
+    text = read_all(output, error);
+    if (!text) {
+        child_kill(pid);
+        return NULL;
+    }
+    waitpid(pid, &status, 0);
+    if (WIFSIGNALED(status))
+        error_set(error, "ended by signal %d", WTERMSIG(status));
+    else if (WEXITSTATUS(status) != 0)
+        error_set(error, "exit status %d", WEXITSTATUS(status));
+    return status == 0 ? g_variant_new_bytestring(text) : NULL;
+}
+
+/* A program's complaint says why it failed, but may quote a token: long words with digits go. */
+static void hide_tokens(GError *error)
+{
+    g_autoptr(GRegex) token = g_regex_new("(?=[\\w+=-]*[0-9])[\\w+=-]{16,}", G_REGEX_RAW, 0, NULL);
+    g_autofree char *message =
+        g_regex_replace_literal(token, error->message, -1, 0, "[hidden]", 0, NULL);
+
+    text_set(&error->message, message ? message : "failed");
+}
+
+json_t *secret_from_program(const char *const *argv, char **environment, gint64 deadline_ms,
+                            GError **error)
+{
+    Program program = { argv, environment };
+    GError *failure = NULL;
+    g_autoptr(GVariant) text = child_call(run_in_child, &program, deadline_ms, &failure);
+    json_t *answer = text ? json_loads(g_variant_get_bytestring(text), 0, NULL) : NULL;
+    g_autofree char *name = text_clean(argv[0], 200);
+
+    if (failure) {
+        hide_tokens(failure);
+        g_propagate_prefixed_error(error, failure, "%s: ", name);
+    } else if (!answer) {
+        error_set(error, "%s: what it printed is not JSON", name);
+    }
+    return answer;
+}

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "notify/digest.h"
+
+#include <string.h>
+
+#include "model/node.h"
+#include "notify/notice.h"
+#include "slurm/hostlist.h"
+#include "util/text.h"
+
+enum {
+    SUBJECT_LIMIT = 150,
+    SUBJECT_PART_LIMIT = 80,
+    /* With more events than this, each group gets only its first few paragraphs. */
+    MOST_PARAGRAPHS = 25,
+    PARAGRAPHS_OF_A_GROUP = 3,
+};
+
+/* The events of one kind and code. */
+typedef struct {
+    GPtrArray *events;
+    GPtrArray *names;
+    gboolean same_cause;
+} Group;
+
+char *digest_share(const GPtrArray *nodes)
+{
+    int all = 0;
+    int out = 0;
+    int all_gpus = 0;
+    int out_gpus = 0;
+
+    for (guint i = 0; i < nodes->len; i++) {
+        const Node *node = nodes->pdata[i];
+        gboolean is_out = (node->state & NODE_OUT) != 0;
+
+        if (node->gpus <= 0)
+            continue;
+        all++;
+        all_gpus += node->gpus;
+        out += is_out;
+        out_gpus += is_out ? node->gpus : 0;
+    }
+    return g_strdup_printf("Out of service now: %d of %d GPU nodes, with %d of %d GPUs (%.0f%%).",
+                           out, all, out_gpus, all_gpus, 100.0 * out_gpus / MAX(all_gpus, 1));
+}
+
+static void group_clear(gpointer data)
+{
+    Group *group = data;
+
+    g_ptr_array_unref(group->events);
+    g_ptr_array_unref(group->names);
+}
+
+static const Event *first_of(const Group *group)
+{
+    return group->events->pdata[0];
+}
+
+static int by_kind(gconstpointer a, gconstpointer b)
+{
+    return (int)first_of(a)->kind - (int)first_of(b)->kind;
+}
+
+static GArray *group_events(const GPtrArray *events)
+{
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(Group));
+
+    g_array_set_clear_func(groups, group_clear);
+    for (guint i = 0; i < events->len; i++) {
+        Event *event = events->pdata[i];
+        Group *group = NULL;
+
+        for (guint j = 0; j < groups->len && !group; j++) {
+            const Event *first = first_of(&g_array_index(groups, Group, j));
+
+            if (first->kind == event->kind && g_strcmp0(first->code, event->code) == 0)
+                group = &g_array_index(groups, Group, j);
+        }
+        if (!group) {
+            g_array_append_vals(groups, &(Group){ g_ptr_array_new(), g_ptr_array_new(), TRUE }, 1);
+            group = &g_array_index(groups, Group, groups->len - 1);
+        }
+        g_ptr_array_add(group->events, event);
+        g_ptr_array_add(group->names, event->node);
+        group->same_cause &= g_str_equal(first_of(group)->cause, event->cause);
+    }
+    g_array_sort(groups, by_kind);
+    return groups;
+}
+
+static char *headline(const Group *group, gsize limit)
+{
+    const Event *first = first_of(group);
+    g_autofree char *folded = hostlist_fold(group->names);
+    g_autofree char *counted = g_strdup_printf("%u nodes", group->names->len);
+    g_autofree char *cause = text_clean(first->cause, limit);
+
+    return g_strdup_printf("%s %s%s%s%s", strlen(folded) > limit ? counted : folded,
+                           event_kind_name(first->kind), notice_joint(first), cause,
+                           group->same_cause ? "" : " and the like");
+}
+
+static char *compose_subject(const GArray *groups)
+{
+    gboolean urgent = first_of(&g_array_index(groups, Group, 0))->kind == EVENT_HELD;
+    GString *subject = g_string_new(urgent ? "[gpu-checker] URGENT: " : "[gpu-checker] ");
+    guint left_out = 0;
+
+    for (guint i = 0; i < groups->len; i++) {
+        const Group *group = &g_array_index(groups, Group, i);
+        g_autofree char *part = headline(group, SUBJECT_PART_LIMIT);
+
+        if (i > 0 && (left_out || subject->len + strlen(part) > SUBJECT_LIMIT))
+            left_out += group->events->len;
+        else
+            g_string_append_printf(subject, "%s%s", i > 0 ? "; " : "", part);
+    }
+    if (left_out)
+        g_string_append_printf(subject, "; and %u more change%s", left_out, text_plural(left_out));
+    return g_string_free(subject, FALSE);
+}
+
+static void append_paragraphs(GString *body, const Group *group, guint most)
+{
+    for (guint i = 0; i < MIN(group->events->len, most); i++)
+        g_string_append_printf(body, "\n%s", ((const Event *)group->events->pdata[i])->text);
+    if (group->events->len > most)
+        g_string_append_printf(body, "\nAnd %u more like it: see \"gpu-checker status\".\n",
+                               group->events->len - most);
+}
+
+Message *digest_compose(const GPtrArray *events, const char *remarks, gint64 now)
+{
+    g_autoptr(GArray) groups = group_events(events);
+    g_autofree char *subject = compose_subject(groups);
+    g_autoptr(GString) body = g_string_new(NULL);
+
+    for (guint i = 0; i < groups->len && events->len > 1; i++) {
+        g_autofree char *line = headline(&g_array_index(groups, Group, i), G_MAXSIZE);
+
+        g_string_append_printf(body, "%s\n", line);
+    }
+    for (guint i = 0; i < groups->len; i++)
+        append_paragraphs(body, &g_array_index(groups, Group, i),
+                          events->len > MOST_PARAGRAPHS ? PARAGRAPHS_OF_A_GROUP : MOST_PARAGRAPHS);
+    if (*remarks)
+        g_string_append_printf(body, "\n%s", remarks);
+    return message_new(subject, body->str + (*body->str == '\n'), now);
+}

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "notify/notice.h"
+
+#include "report/verbose.h"
+#include "util/format.h"
+#include "util/text.h"
+
+enum {
+    MOST_FINDINGS = 8,
+    MOST_JOBS = 24,
+    SHORTEST_AGE_S = 60
+};
+
+static gboolean is_fault(const Event *event)
+{
+    return event->kind <= EVENT_REPLACE;
+}
+
+/* "resumed: GPU lost" would read as bad news. */
+const char *notice_joint(const Event *event)
+{
+    return event->kind >= EVENT_REPAIRED && event->code ? ", was: " : ": ";
+}
+
+gboolean notice_wants_jobs(const Event *event)
+{
+    return is_fault(event) || event->kind == EVENT_WARNING;
+}
+
+static const Incident *incident_of(const Case *c, const Event *event)
+{
+    if (!event->since)
+        return NULL;
+    if (c->history->incident || c->closed->len == 0)
+        return c->history->incident;
+    return c->closed->pdata[c->closed->len - 1];
+}
+
+static void append_findings(GString *text, const Case *c, const Event *event)
+{
+    const Incident *incident = incident_of(c, event);
+    int count = 0;
+
+    if (incident &&
+        !(c->verdict && verdict_find(c->verdict, incident->finding->code, SEVERITY_FAULT)))
+        verbose_finding(incident->finding, text);
+    for (guint i = 0; c->verdict && i < c->verdict->findings->len; i++) {
+        const Finding *finding = c->verdict->findings->pdata[i];
+
+        if (finding->severity >= SEVERITY_WARNING && count++ < MOST_FINDINGS)
+            verbose_finding(finding, text);
+    }
+    if (count > MOST_FINDINGS)
+        g_string_append_printf(text, "  and %d more\n", count - MOST_FINDINGS);
+}
+
+static void append_jobs(GString *text, const char *node, const GPtrArray *jobs)
+{
+    int count = 0;
+
+    g_string_append(text, "  Jobs on the node:");
+    for (guint i = 0; jobs && i < jobs->len; i++) {
+        const Job *job = jobs->pdata[i];
+
+        if (!g_strv_contains((const char **)job->nodes, node) || count++ >= MOST_JOBS)
+            continue;
+        g_string_append_printf(text, "%s %u (", count > 1 ? "," : "", job->id);
+        text_append_clean(text, job->user, -1);
+        g_string_append_c(text, ')');
+    }
+    if (count > MOST_JOBS)
+        g_string_append_printf(text, " and %d more", count - MOST_JOBS);
+    if (count == 0)
+        g_string_append(text, jobs ? " none" : " not known, as Slurm did not say");
+    g_string_append_c(text, '\n');
+}
+
+static void append_remedy(GString *text, const Incident *incident, const char *program)
+{
+    const char *node = incident->node;
+    Remedy remedy = incident->finding->remedy;
+
+    /* Not "reboot ASAP": with that, Slurm lifts the drain even if the node comes back broken. */
+    if (remedy == REMEDY_RESET || remedy == REMEDY_REBOOT)
+        g_string_append_printf(text, "    scontrol reboot %s  # waits for its jobs to end\n", node);
+    else if (remedy == REMEDY_REPLACE)
+        g_string_append_printf(text, "    %s history %s --evidence  # for the vendor\n", program,
+                               node);
+    else if (remedy == REMEDY_RESTART_SERVICE)
+        g_string_append_printf(text, "    ssh %s systemctl restart nvidia-fabricmanager\n", node);
+}
+
+static void append_commands(GString *text, const Case *c, const Event *event, const char *program)
+{
+    const Incident *incident = incident_of(c, event);
+    const char *node = c->node->name;
+
+    g_string_append_printf(text, "  Next:\n    %s check -v %s\n", program, node);
+    if (event->kind == EVENT_HELD || event->kind == EVENT_UNKNOWN)
+        g_string_append_printf(text, "    %s silence %s --for 4h  # if this is planned work\n",
+                               program, node);
+    if (!incident)
+        return;
+    if (is_fault(event) && !(c->node->state & NODE_OUT))
+        g_string_append_printf(text, "    scontrol update nodename=%s state=drain reason='%s'\n",
+                               node, event->cause);
+    if (is_fault(event) && event->kind != EVENT_HELD && event->kind != EVENT_LEFT_ALONE)
+        append_remedy(text, incident, program);
+    if (incident->reason)
+        g_string_append_printf(text, "    %s resume %s  # once it is repaired%s\n", program, node,
+                               incident->finding->needs_boot ? "; add --force after a GPU reset"
+                                                             : "");
+}
+
+static void append_time(GString *text, const Event *event)
+{
+    gint64 since = event->since ? event->since : event->time;
+    g_autofree char *when = format_time(since);
+    g_autofree char *span = format_span(event->time - since);
+
+    g_string_append_printf(text, "  %s %s", event->since ? "First seen" : "As of", when);
+    if (event->time - since >= SHORTEST_AGE_S)
+        g_string_append_printf(text, ", %s ago", span);
+    g_string_append_c(text, '\n');
+}
+
+char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, const char *program)
+{
+    GString *text = g_string_new(NULL);
+    g_autofree char *identity = verbose_identity(&event->gpu);
+    gboolean over = event->kind == EVENT_RECOVERED || event->kind == EVENT_RESUMED;
+
+    g_string_append_printf(text, "%s %s%s%s\n", event->node, event_kind_name(event->kind),
+                           notice_joint(event), event->cause);
+    if (event->note)
+        g_string_append_printf(text, "  %s\n", event->note);
+    append_time(text, event);
+    if (notice_wants_jobs(event)) {
+        append_findings(text, c, event);
+        append_jobs(text, c->node->name, jobs);
+    } else if (*identity) {
+        g_string_append_printf(text, "  GPU: %s\n", identity);
+    }
+    if (!over)
+        append_commands(text, c, event, program);
+    return g_string_free(text, FALSE);
+}

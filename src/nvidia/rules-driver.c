@@ -1,0 +1,300 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "nvidia/rules-driver.h"
+
+#include <string.h>
+
+#include "nvidia/coverage.h"
+#include "util/text.h"
+
+#define SLOW_MS 10000
+
+/* The first of -L and -q -x to give that answer. The other calls fail for reasons of their own. */
+static const Call *find_answer(const Snapshot *snapshot, SmiAnswer answer)
+{
+    for (int i = CALL_LIST; i <= CALL_XML; i++) {
+        if (snapshot->smi[i].answer == answer)
+            return &snapshot->smi[i];
+    }
+    return NULL;
+}
+
+static gboolean require_list(Judge *judge)
+{
+    if (judge->verdict->found < 0)
+        judge_unknown(judge, "nvidia-smi gave no list of GPUs");
+    return judge->verdict->found >= 0;
+}
+
+static void judge_driver(Judge *judge, SmiAnswer answer, const char *cause, const char *what)
+{
+    const Call *call = find_answer(judge->snapshot, answer);
+
+    if (call)
+        judge_report(judge, &(Sign){ .cause = cause, .evidence = call->words }, "%s", what);
+    require_list(judge);
+}
+
+void rule_driver_not_loaded(Judge *judge)
+{
+    judge_driver(judge, SMI_NO_DRIVER, "driver not loaded", "the NVIDIA driver is not loaded");
+}
+
+void rule_driver_mismatch(Judge *judge)
+{
+    judge_driver(judge, SMI_MISMATCH, "driver mismatch",
+                 "driver and library version mismatch, as after an upgrade");
+}
+
+void rule_driver_library_missing(Judge *judge)
+{
+    judge_driver(judge, SMI_NO_LIBRARY, "NVML library missing",
+                 "nvidia-smi cannot find the library libnvidia-ml.so");
+}
+
+/* An accepted version may stop at a dot: 550 accepts 550.163.01. */
+static gboolean is_accepted(const char *version, const char *accepted)
+{
+    g_auto(GStrv) choices = text_split(accepted, ", \t\n");
+
+    for (char **choice = choices; *choice; choice++) {
+        gsize length = strlen(*choice);
+
+        if (g_ascii_strncasecmp(version, *choice, length) == 0 &&
+            (version[length] == '\0' || version[length] == '.'))
+            return TRUE;
+    }
+    return choices[0] == NULL;
+}
+
+void rule_driver_version(Judge *judge)
+{
+    const char *version = judge->snapshot->driver_version;
+    const char *accepted = judge->criteria->expect.driver_version;
+
+    if (!accepted) {
+        judge_unknown(judge, "the site states no version");
+    } else if (!version) {
+        judge_unknown(judge, "the version was not read");
+    } else if (!is_accepted(version, accepted)) {
+        g_autofree char *wanted = text_clean(accepted, 100);
+
+        judge_report(judge, &(Sign){ .cause = "wrong driver version" }, "the driver is %s, not %s",
+                     version, wanted);
+    }
+}
+
+GpuAnswer rule_vbios_version(Judge *judge, const Gpu *gpu)
+{
+    const char *accepted = judge->criteria->expect.vbios_version;
+
+    if (!accepted) {
+        judge_unknown(judge, "the site states no version");
+    } else if (!gpu->vbios_version) {
+        return GPU_NO_READING;
+    } else if (!is_accepted(gpu->vbios_version, accepted)) {
+        g_autofree char *wanted = text_clean(accepted, 100);
+
+        judge_report(judge, &(Sign){ .cause = "wrong VBIOS version", .gpu = &gpu->id },
+                     "has VBIOS %s, not %s", gpu->vbios_version, wanted);
+    }
+    return GPU_JUDGED;
+}
+
+static gboolean fell_off_bus(const Snapshot *snapshot, const Gpu *gpu)
+{
+    for (guint i = 0; i < snapshot->events->len; i++) {
+        const KernelEvent *event = snapshot->events->pdata[i];
+
+        if (!event->is_switch && event->number == XID_OFF_BUS &&
+            !g_strcmp0(event->pci, gpu->id.pci))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void report_lost(Judge *judge, const Gpu *gpu)
+{
+    Sign sign = { .cause = "GPU lost", .gpu = &gpu->id, .evidence = gpu->complaint };
+    const char *what = "is lost: nvidia-smi cannot reach it";
+
+    if (fell_off_bus(judge->snapshot, gpu)) {
+        what = "is lost: it fell off the bus";
+    } else if (gpu->state == GPU_SILENT) {
+        what = "is lost: its readings are errors";
+    } else if (strstr(gpu->complaint, "reset")) {
+        what = "is lost until it is reset";
+        sign.remedy = REMEDY_RESET;
+    }
+    judge_report(judge, &sign, "%s", what);
+}
+
+void rule_gpu_lost(Judge *judge)
+{
+    const Snapshot *snapshot = judge->snapshot;
+    const Call *call = find_answer(snapshot, SMI_GPU_LOST);
+    gboolean named = FALSE;
+
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        const Gpu *gpu = snapshot->gpus->pdata[i];
+
+        if (gpu->state >= GPU_SILENT) {
+            report_lost(judge, gpu);
+            named = TRUE;
+        } else if (!gpu->answers) {
+            judge_unknown(judge, "a GPU gave no readings");
+        }
+    }
+    if (call && !named) {
+        judge_report(judge, &(Sign){ .cause = "GPU lost", .evidence = call->words },
+                     "a GPU is lost, and nvidia-smi does not say which");
+    }
+    if (require_list(judge) && judge->verdict->found < MAX(judge->criteria->gpus, 1))
+        judge_unknown(judge, "a GPU is missing");
+}
+
+void rule_gpu_missing(Judge *judge)
+{
+    const Snapshot *snapshot = judge->snapshot;
+    const Call *list = &snapshot->smi[CALL_LIST];
+    int expected = judge->criteria->gpus;
+    int found = judge->verdict->found;
+    g_autofree char *cause = NULL;
+
+    if (!require_list(judge))
+        return;
+    if (list->answer == SMI_GPU_LOST) {
+        judge_unknown(judge, "a GPU is lost");
+    } else if (expected < 0 && found == 0) {
+        judge_report(judge, &(Sign){ .cause = "no GPU found", .evidence = list->words },
+                     "no GPU found");
+    } else if (expected < 0) {
+        judge_unknown(judge, "no count is stated");
+    } else if (found < expected) {
+        cause = g_strdup_printf("%d of %d GPU%s found", found, expected, text_plural(expected));
+        judge_report(judge, &(Sign){ .cause = cause, .evidence = list->words }, "%s%s", cause,
+                     found == snapshot->listed_gpus ? "" : ", counting MIG devices");
+    }
+}
+
+void rule_gpu_extra(Judge *judge)
+{
+    int expected = judge->criteria->gpus;
+    int found = judge->verdict->found;
+
+    if (expected < 0) {
+        judge_unknown(judge, "no count is stated");
+    } else if (require_list(judge) && found > expected) {
+        judge_report(judge, &(Sign){ .cause = "more GPUs than GRES" },
+                     "%d GPU%s found, %d expected", found, text_plural(found), expected);
+    }
+}
+
+void rule_attached_count(Judge *judge)
+{
+    const Snapshot *snapshot = judge->snapshot;
+    int attached = snapshot->attached_gpus;
+
+    if (!require_list(judge))
+        return;
+    if (attached < 0) {
+        judge_unknown(judge, "the count was not read");
+    } else if (snapshot->smi[CALL_LIST].answer == SMI_GPU_LOST) {
+        judge_unknown(judge, "a GPU is lost");
+    } else if (attached != snapshot->listed_gpus) {
+        judge_report(judge, &(Sign){ .cause = "GPU counts disagree" },
+                     "nvidia-smi lists %d GPU%s but says that %d are attached",
+                     snapshot->listed_gpus, text_plural(snapshot->listed_gpus), attached);
+    }
+}
+
+/* A rule about every call can pass only when -L and -q -x ran, and no other call was cut off. */
+static void require_all_calls(Judge *judge)
+{
+    for (int i = 0; i < CALL_COUNT; i++) {
+        const Call *call = &judge->snapshot->smi[i];
+
+        if ((i <= CALL_XML || call->name) && !call_is_done(call))
+            judge_unknown(judge, "nvidia-smi did not run to its end");
+        else if (i <= CALL_XML && call->answer == SMI_REFUSED)
+            judge_unknown(judge, "nvidia-smi did not get to the GPUs");
+    }
+}
+
+void rule_smi_hang(Judge *judge)
+{
+    const Sign sign = { .cause = "nvidia-smi hangs" };
+
+    require_all_calls(judge);
+    for (int i = 0; i < CALL_COUNT; i++) {
+        const Call *call = &judge->snapshot->smi[i];
+
+        if (call->name && call->end == SECTION_TIMEOUT) {
+            judge_report(judge, &sign, "%s hangs: it timed out with no answer",
+                         coverage_command(i));
+            return;
+        }
+        if (call->name && call->end == SECTION_STUCK) {
+            judge_report(judge, &sign, "nvidia-smi hangs: that of an earlier probe is still stuck");
+            return;
+        }
+    }
+}
+
+static gboolean has_failed(const Snapshot *snapshot, SmiCall which)
+{
+    SmiAnswer answer = snapshot->smi[which].answer;
+
+    /* An odd status of -q -x alone is too weak a sign: the node is then unknown. */
+    if (which == CALL_LIST)
+        return answer == SMI_FAILED || answer == SMI_UNEXPLAINED;
+    return answer == SMI_FAILED || (answer == SMI_NO_DEVICES && snapshot->listed_gpus > 0 &&
+                                    snapshot->smi[CALL_LIST].answer == SMI_OK);
+}
+
+void rule_smi_failed(Judge *judge)
+{
+    for (int i = CALL_LIST; i <= CALL_XML; i++) {
+        const Call *call = &judge->snapshot->smi[i];
+
+        if (has_failed(judge->snapshot, i)) {
+            g_autofree char *what = coverage_describe(coverage_command(i), call);
+
+            judge_report(judge, &(Sign){ .cause = "nvidia-smi fails", .evidence = call->words },
+                         "%s", what);
+            return;
+        }
+        if (call->answer != SMI_OK)
+            judge_unknown(judge, "nvidia-smi did not succeed");
+    }
+}
+
+void rule_smi_slow(Judge *judge)
+{
+    require_all_calls(judge);
+    /* The survivors' section is left out, since it is several calls. */
+    for (int i = CALL_LIST; i <= CALL_NVLINK; i++) {
+        const Call *call = &judge->snapshot->smi[i];
+
+        if (call_is_done(call) && call->elapsed_ms > SLOW_MS) {
+            judge_report(judge, &(Sign){ .cause = "nvidia-smi is slow" },
+                         "%s is slow: it took %.1f s", coverage_command(i),
+                         call->elapsed_ms / 1000.0);
+            return;
+        }
+    }
+}
+
+void rule_inforom_corrupt(Judge *judge)
+{
+    const Snapshot *snapshot = judge->snapshot;
+    const Gpu *gpu = snapshot_gpu_at(snapshot, snapshot->inforom_pci);
+    const GpuId unlisted = { .index = -1, .pci = snapshot->inforom_pci };
+    const Sign sign = { .cause = "infoROM corrupt",
+                        .gpu = gpu ? &gpu->id : &unlisted,
+                        .evidence = snapshot->inforom_words };
+
+    if (snapshot->inforom_words || snapshot->smi[CALL_LIST].status == 14 ||
+        snapshot->smi[CALL_XML].status == 14)
+        judge_report(judge, &sign, "has a corrupt infoROM");
+    require_list(judge);
+}

@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The wording of an error outranks the exit status, which differs by driver and by call. */
+#include "nvidia/smi-text.h"
+
+#include <string.h>
+
+#include "nvidia/gpu-list.h"
+#include "util/scan.h"
+#include "util/text.h"
+
+/* In lower case. Within a line, and between lines, the earlier row wins. */
+static const struct {
+    const char *phrase;
+    SmiAnswer answer;
+} phrases[] = {
+    { "driver/library version mismatch", SMI_MISMATCH },
+    { "communicate with the nvidia driver", SMI_NO_DRIVER },
+    { "driver not loaded", SMI_NO_DRIVER },
+    { "find libnvidia-ml", SMI_NO_LIBRARY },
+    { "gpu is lost", SMI_GPU_LOST },
+    { "insufficient permissions", SMI_REFUSED },
+    { "blocked by the operating system", SMI_REFUSED },
+    { "no devices found", SMI_NO_DEVICES },
+    { "no devices were found", SMI_NO_DEVICES },
+    { "failed to initialize nvml", SMI_FAILED },
+};
+
+static guint find_phrase(const char *line)
+{
+    g_autofree char *lower = g_ascii_strdown(line, -1);
+    guint row = 0;
+
+    while (row < G_N_ELEMENTS(phrases) && !strstr(lower, phrases[row].phrase))
+        row++;
+    return row;
+}
+
+static SmiAnswer answer_for_status(int status)
+{
+    switch (status) {
+    case 0:
+    case 14: /* a corrupt infoROM, after the usual output */
+        return SMI_OK;
+    case 2:
+    case 3:
+    case 4:
+    case 17:
+    case 126: /* these two are the shell's: it could not be started */
+    case 127:
+        return SMI_REFUSED;
+    case 6:
+        return SMI_NO_DEVICES;
+    case 8:
+    case 10:
+        return SMI_FAILED;
+    case 9:
+        return SMI_NO_DRIVER;
+    case 12:
+        return SMI_NO_LIBRARY;
+    case 15:
+        return SMI_GPU_LOST;
+    case 18:
+        return SMI_MISMATCH;
+    default:
+        return SMI_UNEXPLAINED;
+    }
+}
+
+/*
+ * Reads "Unable to determine the ... for gpu ADDRESS: why", where newer drivers put "GPU2: " before
+ * the address. Returns the address, or NULL for any other line and for a lack of permission.
+ */
+static char *scan_unreachable(const char *line, int *index)
+{
+    const char *at = NULL;
+    char *pci = NULL;
+    guint row = 0;
+
+    if (g_ascii_strncasecmp(line, "Unable to ", strlen("Unable to ")) != 0)
+        return NULL;
+    at = strcasestr(line, " for gpu");
+    row = find_phrase(line);
+    if (!at || (row < G_N_ELEMENTS(phrases) && phrases[row].answer == SMI_REFUSED))
+        return NULL;
+
+    at = scan_blanks(at + strlen(" for gpu"));
+    *index = -1;
+    pci = scan_pci(&at);
+    if (pci)
+        return pci;
+    *index = scan_number(&at);
+    if (!scan_literal(&at, ":"))
+        return NULL;
+    at = scan_blanks(at);
+    return scan_pci(&at);
+}
+
+/* Reads "GPU 3: " and gives the index, or -1. */
+static int scan_heading(const char **at)
+{
+    const char *next = *at;
+    int index = scan_literal(&next, "GPU ") ? scan_number(&next) : -1;
+
+    /* An address, as in "GPU 0000:3b:00.0: ...", starts in the same way. */
+    if (index < 0 || !scan_literal(&next, ":") || g_ascii_isxdigit(*next))
+        return -1;
+    *at = scan_blanks(next);
+    return index;
+}
+
+static gboolean is_mig_line(const char *line)
+{
+    return g_str_has_prefix(line, "MIG ") && strstr(line, "Device");
+}
+
+static void read_heading(Gpu *gpu, const char *text)
+{
+    const char *uuid = strstr(text, "(UUID: ");
+    g_autofree char *model = uuid ? g_strndup(text, uuid - text) : g_strdup(text);
+
+    if (*g_strchomp(model))
+        gpu->model = text_clean(model, 64);
+    if (uuid)
+        gpu->id.uuid = scan_uuid(uuid + strlen("(UUID: "));
+}
+
+/* An error line without an index stands in its GPU's place, unless streams were reordered. */
+static void infer_indexes(GPtrArray *gpus)
+{
+    int next = 0;
+
+    for (guint i = 0; i < gpus->len; i++) {
+        Gpu *gpu = gpus->pdata[i];
+        gboolean taken = FALSE;
+
+        for (guint j = 0; j < gpus->len; j++)
+            taken = taken || ((Gpu *)gpus->pdata[j])->id.index == next;
+        if (gpu->id.index < 0 && !taken)
+            gpu->id.index = next;
+        if (gpu->id.index >= 0 && gpu->id.index < G_MAXINT)
+            next = gpu->id.index + 1;
+    }
+}
+
+static void count_listed(Snapshot *snapshot)
+{
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        const Gpu *gpu = snapshot->gpus->pdata[i];
+
+        if (!gpu->id.pci) {
+            snapshot->listed_gpus++;
+            snapshot->listed_units += MAX(gpu->mig_devices, 1);
+        }
+    }
+}
+
+void smi_parse_list(Snapshot *snapshot, const GString *text)
+{
+    g_auto(Lines) lines = lines_of(text);
+    const char *line = NULL;
+    Gpu *parent = NULL;
+
+    snapshot->listed_gpus = snapshot->listed_units = 0;
+    while ((line = lines_next(&lines))) {
+        const char *at = scan_blanks(line);
+        int index = scan_heading(&at);
+        g_autofree char *pci = index < 0 ? scan_unreachable(at, &index) : NULL;
+
+        if (pci) {
+            Gpu *lost = snapshot_gpu_at(snapshot, pci) ? NULL : roster_add(snapshot);
+
+            if (lost)
+                lost->id = (GpuId){ .index = index, .pci = g_steal_pointer(&pci) };
+        } else if (at != scan_blanks(line)) {
+            parent = roster_add(snapshot);
+            if (parent) {
+                parent->id.index = index;
+                read_heading(parent, at);
+            }
+        } else if (parent && is_mig_line(at)) {
+            parent->mig_devices++;
+        }
+    }
+    infer_indexes(snapshot->gpus);
+    if (snapshot->listed_gpus == 0)
+        count_listed(snapshot);
+}
+
+/* The listed GPU with that index; failing that, the first that has no links yet. */
+static Gpu *find_for_links(const Snapshot *snapshot, int index)
+{
+    Gpu *fallback = NULL;
+
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        Gpu *gpu = snapshot->gpus->pdata[i];
+
+        if (gpu->nvlinks_up >= 0)
+            continue;
+        if (gpu->id.index == index)
+            return gpu;
+        if (!fallback && gpu->state == GPU_UNREAD)
+            fallback = gpu;
+    }
+    return fallback;
+}
+
+static void read_link_line(Gpu *gpu, const char *line)
+{
+    const char *at = line;
+    gboolean up = FALSE;
+    gboolean down = FALSE;
+
+    if (scan_literal(&at, "Link ") && scan_number(&at) >= 0 && scan_literal(&at, ":")) {
+        at = scan_blanks(at);
+        down = strcasestr(at, "inactive") != NULL;
+        /* Any other state, such as a link asleep to save power, is not a link that is down. */
+        up = !down;
+    } else if (strcasestr(line, "all links are inactive")) {
+        gpu->nvlinks_all_inactive = TRUE;
+    } else if (!strcasestr(line, "does not have or support")) {
+        return;
+    }
+    gpu->nvlinks_up = MAX(gpu->nvlinks_up, 0) + up;
+    gpu->nvlinks_down = MAX(gpu->nvlinks_down, 0) + down;
+    if (up || down)
+        gpu->nvlinks_all_inactive = gpu->nvlinks_up == 0;
+}
+
+void smi_parse_nvlink(Snapshot *snapshot, const GString *text)
+{
+    g_auto(Lines) lines = lines_of(text);
+    const char *line = NULL;
+    Gpu *gpu = NULL;
+
+    while ((line = lines_next(&lines))) {
+        const char *at = scan_blanks(line);
+        int index = scan_heading(&at);
+
+        if (index >= 0)
+            gpu = find_for_links(snapshot, index);
+        else if (gpu)
+            read_link_line(gpu, at);
+    }
+}
+
+static gboolean is_result(const char *line)
+{
+    return *line == '\0' || *line == '<' || g_str_has_prefix(line, "Link ") || is_mig_line(line) ||
+           scan_heading(&line) >= 0;
+}
+
+static void read_inforom_warning(Snapshot *snapshot, const char *line)
+{
+    const char *at = strcasestr(line, " at gpu ");
+
+    if (snapshot->inforom_words)
+        return;
+    snapshot->inforom_words = text_clean(line, 200);
+    if (at) {
+        at += strlen(" at gpu ");
+        snapshot->inforom_pci = scan_pci(&at);
+    }
+}
+
+void smi_parse_errors(Snapshot *snapshot, Call *call, const GString *text)
+{
+    g_auto(Lines) lines = lines_of(text);
+    const char *line = NULL;
+    guint best = G_N_ELEMENTS(phrases);
+    gboolean unreachable = FALSE;
+
+    while ((line = lines_next(&lines))) {
+        g_autofree char *pci = NULL;
+        int index = -1;
+        guint row = 0;
+
+        line = scan_blanks(line);
+        if (is_result(line))
+            continue;
+        pci = scan_unreachable(line, &index);
+        row = find_phrase(line);
+        if (pci) {
+            roster_mark_unreachable(snapshot, index, pci, line);
+            unreachable = TRUE;
+        } else if (strcasestr(line, "infoROM is corrupted")) {
+            read_inforom_warning(snapshot, line);
+        }
+        if (!call->words || row < best) {
+            g_free(call->words);
+            call->words = text_clean(line, 200);
+        }
+        best = MIN(best, row);
+    }
+
+    if (unreachable)
+        call->answer = SMI_GPU_LOST;
+    else if (best < G_N_ELEMENTS(phrases))
+        call->answer = phrases[best].answer;
+    else
+        call->answer = answer_for_status(call->status);
+    /* "Failed to initialize NVML" for a reason that we do not know, with a status that we do. */
+    if (call->answer == SMI_FAILED && answer_for_status(call->status) == SMI_REFUSED)
+        call->answer = SMI_REFUSED;
+}

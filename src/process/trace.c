@@ -1,0 +1,264 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "process/trace.h"
+
+#include <jansson.h>
+#include <string.h>
+
+#include "process/cgroup.h"
+#include "process/checkpoint.h"
+#include "process/pod-place.h"
+#include "util/error.h"
+#include "util/scan.h"
+#include "util/text.h"
+
+/* See probe/pods.sh. */
+
+enum {
+    MAX_COMMAND = 1000,
+    MAX_WORDS = 300,
+    MAX_MOUNTS = 256
+};
+
+typedef void (*Take)(Snapshot *snapshot, Process *process, const char *text);
+
+static Container *find_container(const Snapshot *snapshot, const char *id)
+{
+    for (guint i = 0; i < snapshot->containers->len; i++) {
+        Container *container = snapshot->containers->pdata[i];
+
+        if (g_strcmp0(container->id, id) == 0)
+            return container;
+    }
+    return NULL;
+}
+
+static void take_cgroup(Snapshot *snapshot, Process *process, const char *path)
+{
+    const char *engine = NULL;
+    g_autofree char *id = process->container ? NULL : cgroup_container(path, &engine);
+
+    pod_place_offer(&process->place, path);
+    if (!process->cgroup_job)
+        process->cgroup_job = cgroup_slurm_job(path);
+    if (!id)
+        return;
+    process->container = find_container(snapshot, id);
+    if (!process->container) {
+        process->container = container_new(id, engine);
+        g_ptr_array_add(snapshot->containers, process->container);
+    }
+}
+
+static void take_fact(Snapshot *snapshot, Process *process, const char *text)
+{
+    if (scan_literal(&text, "cgroup ")) {
+        take_cgroup(snapshot, process, text);
+    } else if (scan_literal(&text, "uid ")) {
+        if (g_ascii_string_to_signed(text, 10, 0, G_MAXUINT32, &process->uid, NULL))
+            process->trace = TRACE_DONE;
+    } else if (scan_literal(&text, "inner ")) {
+        process->inner_pid = scan_number(&text);
+    } else if (scan_literal(&text, "job ")) {
+        g_free(process->claimed_job);
+        process->claimed_job = text_clean(text, 20);
+    } else if (g_str_equal(text, "readable")) {
+        process->has_environment = TRUE;
+    } else if (g_str_equal(text, "vanished")) {
+        process->trace = TRACE_VANISHED;
+    }
+}
+
+static void take_command(G_GNUC_UNUSED Snapshot *snapshot, Process *process, const char *text)
+{
+    if (process->trace == TRACE_DONE && !process->command)
+        process->command = g_strchomp(text_clean(text, MAX_COMMAND));
+}
+
+/* The section's text if it can be relied on. Otherwise it notes why `what` is not known. */
+static const GString *whole_text(Snapshot *snapshot, const Section *section, const char *what)
+{
+    if (!section)
+        return NULL;
+    if (section->end == SECTION_DONE && section->status == 0)
+        return section->text;
+    g_ptr_array_add(snapshot->trace_problems,
+                    g_strdup_printf("%s %s", what,
+                                    section->end == SECTION_DONE     ? "failed"
+                                    : section->end == SECTION_BROKEN ? "was cut off"
+                                                                     : "timed out"));
+    return NULL;
+}
+
+/* Hands each line of "PID TEXT" to every process with that pid. */
+static void read_by_pid(Snapshot *snapshot, const GString *text, Take take)
+{
+    g_autoptr(GHashTable) index =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_slist_free);
+    g_auto(Lines) lines = lines_of(text);
+    const char *line = NULL;
+
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        Process *process = snapshot->processes->pdata[i];
+        gpointer key = GINT_TO_POINTER(process->pid);
+        GSList *twins = g_hash_table_lookup(index, key);
+
+        g_hash_table_steal(index, key);
+        g_hash_table_insert(index, key, g_slist_prepend(twins, process));
+    }
+    while ((line = lines_next(&lines))) {
+        int pid = scan_number(&line);
+
+        for (GSList *at = g_hash_table_lookup(index, GINT_TO_POINTER(pid)); at; at = at->next)
+            take(snapshot, at->data, scan_blanks(line));
+    }
+}
+
+static void set_word(char **field, const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    g_free(*field);
+    *field = text && *text ? text_clean(text, MAX_WORDS) : NULL;
+}
+
+static void take_container(Container *container, const json_t *object)
+{
+    const json_t *mounts = json_object_get(object, "mounts");
+
+    set_word(&container->name, object, "name");
+    set_word(&container->image, object, "image");
+    set_word(&container->image_id, object, "image_id");
+    if (container->name && *container->name == '/')
+        text_set(&container->name, container->name + 1);
+    for (gsize i = 0; i < json_array_size(mounts) && container->mounts->len < MAX_MOUNTS; i++) {
+        Mount *mount = g_new0(Mount, 1);
+
+        set_word(&mount->source, json_array_get(mounts, i), "Source");
+        set_word(&mount->destination, json_array_get(mounts, i), "Destination");
+        g_ptr_array_add(container->mounts, mount);
+    }
+}
+
+static void take_object(const Snapshot *snapshot, const json_t *object)
+{
+    const char *id = json_string_value(json_object_get(object, "id"));
+
+    for (guint i = 0; id && i < snapshot->containers->len; i++) {
+        Container *container = snapshot->containers->pdata[i];
+
+        if (g_strcmp0(id, container->id) == 0)
+            take_container(container, object);
+        else if (g_strcmp0(id, container->image_id) == 0)
+            set_word(&container->author, object, "author");
+    }
+}
+
+static gboolean lacks_a_name(const Snapshot *snapshot, const char *engine)
+{
+    for (guint i = 0; i < snapshot->containers->len; i++) {
+        const Container *container = snapshot->containers->pdata[i];
+
+        if (!container->name && g_str_equal(container->engine, engine))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void read_engine(Snapshot *snapshot, const Evidence *evidence, const char *engine)
+{
+    const Section *section = evidence_section(evidence, engine);
+    const GString *text = whole_text(snapshot, section, engine);
+    g_autofree char *complaint = NULL;
+
+    if (text) {
+        g_auto(Lines) lines = lines_of(text);
+        const char *line = NULL;
+
+        while ((line = lines_next(&lines))) {
+            json_t *object = json_loads(line, 0, NULL);
+
+            if (!object && *line && !complaint)
+                complaint = text_clean(*line == '{' ? "its answer is too long" : line, MAX_WORDS);
+            take_object(snapshot, object);
+            json_decref(object);
+        }
+    }
+    if ((complaint || !section) && lacks_a_name(snapshot, engine))
+        g_ptr_array_add(
+            snapshot->trace_problems,
+            g_strdup_printf("%s: %s", engine, section ? complaint : "not found on the PATH"));
+}
+
+static void read_pod_logs(Snapshot *snapshot, const Section *section)
+{
+    const GString *text = whole_text(snapshot, section, "listing the logs of pods");
+    g_auto(GStrv) entries = text_split(text ? text->str : "", "\r\n");
+
+    for (guint i = 0; i < snapshot->processes->len; i++) {
+        PodPlace *place = ((Process *)snapshot->processes->pdata[i])->place;
+
+        for (char **entry = entries; place && !place->container && *entry; entry++)
+            pod_place_learn(place, *entry);
+    }
+}
+
+/* The grants of one container come together. */
+static void take_grants(Snapshot *snapshot, const GPtrArray *grants)
+{
+    Container *container = NULL;
+
+    for (guint i = 0; i < grants->len; i++) {
+        const DeviceGrant *grant = grants->pdata[i];
+        const DeviceGrant *before = i > 0 ? grants->pdata[i - 1] : NULL;
+
+        if (!before || !g_str_equal(before->pod_uid, grant->pod_uid) ||
+            !g_str_equal(before->container, grant->container)) {
+            container = container_new(NULL, "kubernetes");
+            container->name = text_clean(grant->container, MAX_WORDS);
+            container->pod_uid = text_clean(grant->pod_uid, MAX_WORDS);
+            g_ptr_array_add(snapshot->containers, container);
+        }
+        container->shares |= grant->shared;
+        g_ptr_array_add(container->devices, text_clean(grant->device, MAX_WORDS));
+    }
+}
+
+static void read_checkpoint(Snapshot *snapshot, const Section *section)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) grants = NULL;
+
+    if (!section)
+        return;
+    if (section->end == SECTION_DONE && section->status != 0) {
+        g_autofree char *line = g_strndup(section->text->str, strcspn(section->text->str, "\r\n"));
+        g_autofree char *words = text_clean(line, MAX_WORDS);
+
+        error_set(&error, "cannot read the kubelet's checkpoint: %s", words);
+    } else if (whole_text(snapshot, section, "reading the kubelet's checkpoint")) {
+        grants = checkpoint_parse(section->text->str, section->text->len, &error);
+    }
+    if (error)
+        g_ptr_array_add(snapshot->trace_problems, g_strdup(error->message));
+    if (grants)
+        take_grants(snapshot, grants);
+}
+
+void trace_parse(Snapshot *snapshot, const Evidence *evidence)
+{
+    const Section *commands = evidence_section(evidence, SECTION_COMMANDS);
+    const GString *text = whole_text(snapshot, evidence_section(evidence, SECTION_PROCESSES),
+                                     "tracing the processes");
+
+    if (text)
+        read_by_pid(snapshot, text, take_fact);
+    read_pod_logs(snapshot, evidence_section(evidence, SECTION_POD_LOGS));
+    read_checkpoint(snapshot, evidence_section(evidence, SECTION_CHECKPOINT));
+    if (!commands)
+        return;
+    text = whole_text(snapshot, commands, "reading the command lines");
+    if (text)
+        read_by_pid(snapshot, text, take_command);
+    read_engine(snapshot, evidence, SECTION_DOCKER);
+    read_engine(snapshot, evidence, SECTION_PODMAN);
+}

@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "prometheus/prometheus.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/error.h"
+#include "util/http.h"
+#include "util/text.h"
+
+enum {
+    MAX_REPLY_BYTES = 16 << 20,
+    MAX_SECRET_BYTES = 16384,
+    MAX_QUOTE = 300
+};
+
+struct Prometheus {
+    const PrometheusSettings *settings;
+    Kube *kube; /* NULL unless it is reached as the next */
+    const KubeService *service;
+    char *host;
+    char *login; /* a header, or NULL */
+    char *warning;
+};
+
+static char *read_secret(const char *key, const char *path, GError **error)
+{
+    char line[MAX_SECRET_BYTES] = "";
+    FILE *file = fopen(path, "re");
+
+    if (!file || (!fgets(line, sizeof line, file) && ferror(file)))
+        error_set_errno(error, "[prometheus] %s: cannot read %s", key, path);
+    else if (strcspn(line, "\r\n") == 0)
+        error_set(error, "[prometheus] %s: the first line of %s is empty", key, path);
+    if (file)
+        (void)fclose(file);
+    return strcspn(line, "\r\n") > 0 ? g_strndup(line, strcspn(line, "\r\n")) : NULL;
+}
+
+static char *make_login(const PrometheusSettings *settings, GError **error)
+{
+    g_autofree char *secret = NULL;
+    g_autofree char *pair = NULL;
+    g_autofree char *encoded = NULL;
+
+    if (settings->token_file) {
+        secret = read_secret("token_file", settings->token_file, error);
+        return secret ? g_strconcat("Authorization: Bearer ", g_strstrip(secret), NULL) : NULL;
+    }
+    secret = settings->password_file ? read_secret("password_file", settings->password_file, error)
+                                     : g_strdup(settings->password);
+    if (!secret)
+        return NULL;
+    pair = g_strconcat(settings->user, ":", secret, NULL);
+    encoded = g_base64_encode((const guchar *)pair, strlen(pair));
+    return g_strconcat("Authorization: Basic ", encoded, NULL);
+}
+
+Prometheus *prometheus_new(const PrometheusSettings *settings, GError **error)
+{
+    g_autoptr(Prometheus) prometheus = g_new0(Prometheus, 1);
+
+    prometheus->settings = settings;
+    prometheus->host = http_host(settings->url);
+    if ((settings->token_file || settings->user) &&
+        !(prometheus->login = make_login(settings, error)))
+        return NULL;
+    return g_steal_pointer(&prometheus);
+}
+
+Prometheus *prometheus_behind(const PrometheusSettings *settings, Kube *kube,
+                              const KubeService *service)
+{
+    Prometheus *prometheus = g_new(Prometheus, 1);
+    g_autofree char *name = g_strconcat(service->ns, "/", service->name, NULL);
+
+    *prometheus = (Prometheus){
+        .settings = settings, .kube = kube, .service = service, .host = text_clean(name, MAX_QUOTE)
+    };
+    return prometheus;
+}
+
+void prometheus_free(Prometheus *prometheus)
+{
+    if (!prometheus)
+        return;
+    g_free(prometheus->host);
+    g_free(prometheus->login);
+    g_free(prometheus->warning);
+    g_free(prometheus);
+}
+
+const char *prometheus_place(const Prometheus *prometheus)
+{
+    return prometheus->host;
+}
+
+const char *prometheus_warning(const Prometheus *prometheus)
+{
+    return prometheus->warning;
+}
+
+/* By GET, which proxies in front of Prometheus allow more readily. */
+static HttpReply *fetch(const Prometheus *prometheus, const char *path, GError **error)
+{
+    const PrometheusSettings *settings = prometheus->settings;
+    const char *base = prometheus->kube ? "" : settings->url;
+    g_autofree char *url = g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", path, NULL);
+    const char *const headers[] = { prometheus->login, NULL };
+    HttpRequest request = { .url = url,
+                            .headers = headers,
+                            .ca_file = settings->ca_file,
+                            .timeout_s = settings->timeout_s,
+                            .max_reply_bytes = MAX_REPLY_BYTES };
+    HttpReply *reply = NULL;
+
+    if (prometheus->kube)
+        return kube_proxy(prometheus->kube, prometheus->service, &request, error);
+    reply = http_request(&request, error);
+    if (!reply)
+        g_prefix_error(error, "Prometheus at ");
+    return reply;
+}
+
+static void series_free(gpointer data)
+{
+    Series *series = data;
+
+    g_hash_table_unref(series->labels);
+    g_array_unref(series->points);
+    g_free(series);
+}
+
+static void add_point(Series *series, const json_t *pair)
+{
+    double time = json_number_value(json_array_get(pair, 0));
+    const char *text = json_string_value(json_array_get(pair, 1));
+    char *end = NULL;
+    double value = text ? g_ascii_strtod(text, &end) : NAN;
+    Point point = { (gint64)CLAMP(time, 0, 1e15), text && *text && !*end ? value : NAN };
+
+    if (pair)
+        g_array_append_val(series->points, point);
+}
+
+static Series *read_series(const json_t *result)
+{
+    Series *series = g_new(Series, 1);
+    json_t *labels = json_object_get(result, "metric");
+    const json_t *values = json_object_get(result, "values");
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    series->labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    series->points = g_array_new(FALSE, FALSE, sizeof(Point));
+    json_object_foreach(labels, name, value)
+        g_hash_table_insert(series->labels, g_strdup(name), g_strdup(json_string_value(value)));
+    add_point(series, json_object_get(result, "value"));
+    for (gsize i = 0; i < json_array_size(values); i++)
+        add_point(series, json_array_get(values, i));
+    return series;
+}
+
+static void explain(const Prometheus *prometheus, int status, const json_t *answer, GError **error)
+{
+    const char *said = json_string_value(json_object_get(answer, "error"));
+    g_autofree char *cause = text_clean(said, MAX_QUOTE);
+
+    if (prometheus->kube && !said && status < 500)
+        text_set(&cause, "it does not answer through the API server; set url in [prometheus]");
+    else if (status == 401 || status == 403)
+        text_set(&cause, prometheus->login
+                             ? "it refuses the login"
+                             : "it wants a login; set token_file, or user and password_file");
+    else if (!said)
+        text_set(&cause, status >= 500 ? "the server has failed"
+                                       : "this is not an answer of Prometheus's; check the url");
+    error_set(error, "Prometheus at %s: HTTP %d: %s", prometheus->host, status, cause);
+}
+
+static GPtrArray *read_answer(Prometheus *prometheus, int status, const json_t *answer,
+                              GError **error)
+{
+    const json_t *results = json_object_get(json_object_get(answer, "data"), "result");
+    const json_t *warning = json_array_get(json_object_get(answer, "warnings"), 0);
+    GPtrArray *all = NULL;
+
+    if (status != 200 || !json_is_array(results) ||
+        g_strcmp0(json_string_value(json_object_get(answer, "status")), "success") != 0) {
+        explain(prometheus, status, answer, error);
+        return NULL;
+    }
+    if (warning && !prometheus->warning) {
+        g_autofree char *words = text_clean(json_string_value(warning), MAX_QUOTE);
+
+        prometheus->warning =
+            g_strdup_printf("Prometheus at %s warns: %s", prometheus->host, words);
+    }
+    all = g_ptr_array_new_with_free_func(series_free);
+    for (gsize i = 0; i < json_array_size(results); i++)
+        g_ptr_array_add(all, read_series(json_array_get(results, i)));
+    return all;
+}
+
+GPtrArray *prometheus_query(Prometheus *prometheus, const char *query, gint64 start, gint64 end,
+                            int step_s, GError **error)
+{
+    g_autofree char *escaped = g_uri_escape_string(query, NULL, FALSE);
+    g_autofree char *path =
+        step_s > 0 ? g_strdup_printf("api/v1/query_range?query=%s&start=%" G_GINT64_FORMAT
+                                     "&end=%" G_GINT64_FORMAT "&step=%d",
+                                     escaped, start, end, step_s)
+                   : g_strdup_printf("api/v1/query?query=%s&time=%" G_GINT64_FORMAT, escaped, end);
+    g_autoptr(HttpReply) reply = fetch(prometheus, path, error);
+    json_t *answer = reply ? json_loadb(reply->body->str, reply->body->len, 0, NULL) : NULL;
+    GPtrArray *all = reply ? read_answer(prometheus, reply->status, answer, error) : NULL;
+
+    json_decref(answer);
+    return all;
+}

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/overview.h"
+
+#include "health/rules.h"
+#include "report/results.h"
+#include "slurm/hostlist.h"
+
+enum {
+    MOST_MARKS = 64
+};
+
+/* A place for a GPU. `gpu` is NULL if the probe did not show one there. */
+typedef struct {
+    const GpuId *id;
+    const Gpu *gpu;
+} Slot;
+
+static gboolean is_same(const GpuId *a, const GpuId *b)
+{
+    if (a->pci && b->pci)
+        return g_str_equal(a->pci, b->pci);
+    if (a->uuid && b->uuid)
+        return g_str_equal(a->uuid, b->uuid);
+    return a->index >= 0 && a->index == b->index;
+}
+
+static void add_absent(GArray *slots, const GpuId *board)
+{
+    guint place = 0;
+
+    for (guint i = 0; i < slots->len; i++) {
+        const GpuId *id = g_array_index(slots, Slot, i).id;
+
+        if (is_same(id, board) || (!id->pci && !id->uuid))
+            return;
+        if (g_strcmp0(id->pci, board->pci) < 0)
+            place = i + 1;
+    }
+    g_array_insert_vals(slots, place, &(Slot){ board, NULL }, 1);
+}
+
+/* The GPUs that the probe showed, and among them the remembered boards that it did not. */
+static GArray *list_slots(const Case *c)
+{
+    GArray *slots = g_array_new(FALSE, FALSE, sizeof(Slot));
+
+    for (guint i = 0; c->verdict && c->snapshot && i < c->snapshot->gpus->len; i++) {
+        const Gpu *gpu = c->snapshot->gpus->pdata[i];
+
+        g_array_append_vals(slots, &(Slot){ &gpu->id, gpu }, 1);
+    }
+    for (guint i = 0; i < c->history->gpus->len && (int)slots->len < c->node->gpus; i++)
+        add_absent(slots, c->history->gpus->pdata[i]);
+    return slots;
+}
+
+static gboolean is_short(const Case *c)
+{
+    return c->verdict && verdict_find(c->verdict, CODE_GPU_MISSING, SEVERITY_WARNING);
+}
+
+static Mark mark_unseen(const Case *c)
+{
+    if (!c->verdict)
+        return MARK_SKIPPED;
+    return is_short(c) ? MARK_MISSING : MARK_UNKNOWN;
+}
+
+static Mark mark_slot(const Case *c, const Slot *slot)
+{
+    const Incident *incident = c->history->incident;
+    Severity worst = SEVERITY_IGNORE;
+
+    if (!c->verdict)
+        return incident && is_same(&incident->finding->gpu, slot->id) ? MARK_FAULTY : MARK_SKIPPED;
+    if (!slot->gpu && is_short(c))
+        return MARK_MISSING;
+    for (guint i = 0; i < c->verdict->findings->len; i++) {
+        const Finding *finding = c->verdict->findings->pdata[i];
+
+        if (is_same(&finding->gpu, slot->id))
+            worst = MAX(worst, finding->severity);
+    }
+    if (worst >= SEVERITY_WARNING)
+        return worst == SEVERITY_FAULT ? MARK_FAULTY : MARK_WARNING;
+    return slot->gpu && slot->gpu->state == GPU_READ && !c->verdict->unknown ? MARK_OK
+                                                                             : MARK_UNKNOWN;
+}
+
+static char *mark_gpus(const Case *c)
+{
+    g_autoptr(GArray) slots = list_slots(c);
+    GString *marks = g_string_new(NULL);
+    gboolean has_mig = FALSE;
+
+    for (guint i = 0; i < slots->len; i++) {
+        const Slot *slot = &g_array_index(slots, Slot, i);
+
+        g_string_append_c(marks, (char)mark_slot(c, slot));
+        has_mig |= slot->gpu && slot->gpu->mig_devices > 0;
+    }
+    /* Slurm counts MIG devices, so there its count does not say how many boards are gone. */
+    if (slots->len == 0 || (is_short(c) && !has_mig)) {
+        while ((int)marks->len < MIN(c->node->gpus, MOST_MARKS))
+            g_string_append_c(marks, (char)mark_unseen(c));
+    }
+    return g_string_free(g_string_truncate(marks, MOST_MARKS), FALSE);
+}
+
+void picture_add_cases(Picture *picture, const GPtrArray *cases, gint64 now)
+{
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+        Tile *tile = g_new(Tile, 1);
+
+        *tile = (Tile){ .node = g_strdup(c->node->name),
+                        .checked = now,
+                        .result = case_result(c),
+                        .marks = mark_gpus(c),
+                        .detail = results_detail(c),
+                        .action = results_action(c) };
+        g_ptr_array_add(picture->tiles, tile);
+    }
+}
+
+static int count_idle(const Holding *holding)
+{
+    int count = 0;
+
+    for (guint i = 0; i < holding_size(holding); i++)
+        count += holding_gpu(holding, i)->use == USE_IDLE;
+    return count;
+}
+
+static IdleJob *describe_idle(const Workload *workload)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    IdleJob *job = g_new0(IdleJob, 1);
+
+    for (guint i = 0; i < workload->holdings->len; i++) {
+        const Holding *holding = workload->holdings->pdata[i];
+
+        g_ptr_array_add(nodes, holding->node);
+        job->gpus_held += holding->count;
+        job->gpus_idle += count_idle(holding);
+    }
+    job->id = g_strdup(workload->id);
+    job->user = g_strdup(workload->user);
+    job->nodes = hostlist_fold(nodes);
+    job->started = workload->started;
+    return job;
+}
+
+void picture_add_workloads(Picture *picture, const GPtrArray *workloads)
+{
+    picture->jobs = (int)workloads->len;
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+
+        picture->jobs_unknown += workload->use == USE_UNKNOWN;
+        if (workload->use == USE_IDLE)
+            g_ptr_array_add(picture->idle_jobs, describe_idle(workload));
+    }
+}

@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "slurm/controller.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "slurm/compat.h"
+#include "slurm/gres.h"
+#include "util/child.h"
+#include "util/error.h"
+#include "util/text.h"
+
+/* Name, address, state, GPUs, features, partitions, reason, its time, boot time. */
+#define NODE_TYPE "(ayayuiayayayxx)"
+
+static const struct {
+    guint32 theirs;
+    NodeState ours;
+} flags[] = {
+    { NODE_STATE_CLOUD, NODE_CLOUD },
+    { NODE_STATE_COMPLETING, NODE_COMPLETING },
+    { NODE_STATE_DRAIN, NODE_DRAIN },
+    { NODE_STATE_INVALID_REG, NODE_INVALID_REG },
+    { NODE_STATE_FAIL, NODE_FAIL },
+    { NODE_STATE_MAINT, NODE_MAINTENANCE },
+    { NODE_STATE_POWER_DOWN, NODE_POWER_DOWN },
+    { NODE_STATE_POWER_UP, NODE_POWER_UP },
+    { NODE_STATE_POWERED_DOWN, NODE_POWERED_DOWN },
+    { NODE_STATE_POWERING_DOWN, NODE_POWERING_DOWN },
+    { NODE_STATE_POWERING_UP, NODE_POWERING_UP },
+    { NODE_STATE_REBOOT_REQUESTED, NODE_REBOOT_REQUESTED },
+    { NODE_STATE_REBOOT_ISSUED, NODE_REBOOT_ISSUED },
+    { NODE_STATE_RES, NODE_RESERVED },
+    { NODE_STATE_PLANNED, NODE_PLANNED },
+    { NODE_STATE_NO_RESPOND, NODE_NOT_RESPONDING },
+#ifdef NODE_STATE_DYNAMIC
+    { NODE_STATE_DYNAMIC, NODE_DYNAMIC },
+#endif
+#ifdef NODE_STATE_DYNAMIC_NORM
+    { NODE_STATE_DYNAMIC_FUTURE, NODE_DYNAMIC_FUTURE },
+    { NODE_STATE_DYNAMIC_NORM, NODE_DYNAMIC_NORM },
+#endif
+#ifdef NODE_STATE_NET
+    { NODE_STATE_NET, NODE_PERFCTRS },
+#endif
+#ifdef NODE_STATE_BLOCKED
+    { NODE_STATE_BLOCKED, NODE_BLOCKED },
+#endif
+#ifdef NODE_STATE_EXTERNAL
+    { NODE_STATE_EXTERNAL, NODE_EXTERNAL },
+#endif
+};
+
+char *cluster_slurm_version(void)
+{
+    return g_strdup_printf("%02d.%02d.%d", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
+                           SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER),
+                           SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
+}
+
+gboolean cluster_begin(GError **error)
+{
+    const char *path = g_getenv("SLURM_CONF");
+
+    /* libslurm would wait a minute for the file to turn up. */
+    if (path && access(path, R_OK) < 0)
+        return error_set_errno(error, "SLURM_CONF names %s", path);
+    slurm_init(NULL);
+    return TRUE;
+}
+
+/* libslurm's words for these, such as "Invalid user id", do not say what to do. */
+static const char *advise(int number)
+{
+    switch (number) {
+    case ESLURM_USER_ID_MISSING:
+        return " (only root or SlurmUser may change a node)";
+    case ESLURM_ACCESS_DENIED:
+        return " (run it as root or SlurmUser)";
+    case SLURM_PROTOCOL_AUTHENTICATION_ERROR:
+        return " (is munged running, with the cluster's key?)";
+    case SLURM_PROTOCOL_VERSION_ERROR:
+        return " (build " PACKAGE_NAME " again after an upgrade of Slurm)";
+    default:
+        return "";
+    }
+}
+
+GVariant *cluster_fail(GError **error)
+{
+    int number = errno;
+    gboolean silent = number == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT ||
+                      (number >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
+                       number <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR);
+
+    g_set_error(error, CHECKER_ERROR, silent ? CHECKER_ERROR_TIMEOUT : CHECKER_ERROR_FAILED, "%s%s",
+                slurm_strerror(number), advise(number));
+    return NULL;
+}
+
+static guint convert_state(guint32 theirs)
+{
+    static const NodeState bases[] = {
+        [NODE_STATE_UNKNOWN] = NODE_UNKNOWN, [NODE_STATE_DOWN] = NODE_DOWN,
+        [NODE_STATE_IDLE] = NODE_IDLE,       [NODE_STATE_ALLOCATED] = NODE_ALLOCATED,
+        [NODE_STATE_ERROR] = NODE_ERROR,     [NODE_STATE_MIXED] = NODE_MIXED,
+        [NODE_STATE_FUTURE] = NODE_FUTURE,
+    };
+    guint32 base = theirs & NODE_STATE_BASE;
+    guint state = base < G_N_ELEMENTS(bases) ? bases[base] : NODE_UNKNOWN;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(flags); i++) {
+        if (theirs & flags[i].theirs)
+            state |= flags[i].ours;
+    }
+    return state;
+}
+
+static GVariant *pack_node(const node_info_t *info)
+{
+    return g_variant_new("(^ay^ayui^ay^ay^ayxx)", info->name,
+                         info->node_addr ? info->node_addr : info->name,
+                         convert_state(info->node_state), gres_count_gpus(info->gres),
+                         cluster_text(info->features_act ? info->features_act : info->features),
+                         cluster_text(info->partitions), cluster_text(info->reason),
+                         (gint64)info->reason_time, (gint64)info->boot_time);
+}
+
+static Node *unpack_node(GVariant *packed)
+{
+    Node *node = g_new0(Node, 1);
+    const char *features = NULL;
+    const char *partitions = NULL;
+    const char *reason = NULL;
+
+    g_variant_get(packed, "(^ay^ayui^&ay^&ay^&ayxx)", &node->name, &node->address, &node->state,
+                  &node->gpus, &features, &partitions, &reason, &node->reason_time,
+                  &node->boot_time);
+    node->features = text_split(features, ",");
+    node->partitions = text_split(partitions, ",");
+    node->reason = *reason ? g_strdup(reason) : NULL;
+    return node;
+}
+
+/* These run in a child that exits at once, so they free nothing of libslurm's. */
+static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
+{
+    node_info_msg_t *nodes = NULL;
+    partition_info_msg_t *partitions = NULL;
+    GVariantBuilder packed;
+    GVariantBuilder names;
+
+    if (!cluster_begin(error))
+        return NULL;
+    if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS ||
+        slurm_load_partitions(0, &partitions, SHOW_ALL) != SLURM_SUCCESS)
+        return cluster_fail(error);
+    slurm_populate_node_partitions(nodes, partitions);
+    g_variant_builder_init(&packed, G_VARIANT_TYPE("a" NODE_TYPE));
+    for (guint32 i = 0; i < nodes->record_count; i++) {
+        /* Hidden nodes and unused slots have no name. */
+        if (nodes->node_array[i].name)
+            g_variant_builder_add_value(&packed, pack_node(&nodes->node_array[i]));
+    }
+    g_variant_builder_init(&names, G_VARIANT_TYPE_BYTESTRING_ARRAY);
+    for (guint32 i = 0; i < partitions->record_count; i++)
+        g_variant_builder_add(&names, "^ay", cluster_text(partitions->partition_array[i].name));
+    return g_variant_new("(a" NODE_TYPE "aay)", &packed, &names);
+}
+
+GPtrArray *cluster_load_nodes(gint64 deadline_ms, char ***partitions, GError **error)
+{
+    g_autoptr(GVariant) answer = child_call(fetch_nodes, NULL, deadline_ms, error);
+    g_autoptr(GVariant) packed = NULL;
+    GPtrArray *nodes = NULL;
+
+    if (!answer) {
+        g_prefix_error(error, "cannot read the nodes from Slurm: ");
+        return NULL;
+    }
+    g_variant_get(answer, "(@a" NODE_TYPE "^aay)", &packed, partitions);
+    nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+    for (gsize i = 0; i < g_variant_n_children(packed); i++) {
+        g_autoptr(GVariant) one = g_variant_get_child_value(packed, i);
+
+        g_ptr_array_add(nodes, unpack_node(one));
+    }
+    return nodes;
+}
+
+static GVariant *fetch_node(gconstpointer name, GError **error)
+{
+    node_info_msg_t *nodes = NULL;
+
+    if (!cluster_begin(error))
+        return NULL;
+    if (slurm_load_node_single(&nodes, (char *)name, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS)
+        return cluster_fail(error);
+    if (nodes->record_count == 0 || !nodes->node_array[0].name) {
+        error_set(error, "Slurm has no such node");
+        return NULL;
+    }
+    return pack_node(&nodes->node_array[0]);
+}
+
+Node *cluster_load_node(const char *name, gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GVariant) answer = child_call(fetch_node, name, deadline_ms, error);
+
+    if (!answer)
+        g_prefix_error(error, "cannot read node %s from Slurm: ", name);
+    return answer ? unpack_node(answer) : NULL;
+}
+
+static int update_node(const Change *change)
+{
+    static const guint32 states[] = {
+        [CHANGE_DRAIN] = NODE_STATE_DRAIN,
+        [CHANGE_UNDRAIN] = NODE_STATE_UNDRAIN,
+        [CHANGE_RESUME] = NODE_RESUME,
+    };
+    update_node_msg_t update;
+
+    slurm_init_update_node_msg(&update);
+    update.node_names = (char *)change->node;
+    update.node_state = states[change->kind];
+    update.reason = change->kind == CHANGE_DRAIN ? (char *)change->reason : NULL;
+#if SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(22, 5, 0)
+    update.reason_uid = getuid();
+#endif
+    return slurm_update_node(&update);
+}
+
+static GVariant *check_and_change(gconstpointer data, GError **error)
+{
+    const Change *change = data;
+    GVariant *packed = fetch_node(change->node, error);
+    gboolean allowed = packed && change->allowed(unpack_node(packed), change->data);
+
+    if (!packed)
+        return NULL;
+    if (allowed && change->kind != CHANGE_REBOOT && update_node(change) != SLURM_SUCCESS)
+        return cluster_fail(error);
+    return g_variant_new("(b@" NODE_TYPE ")", allowed, packed);
+}
+
+/*
+ * libslurm has no call for this. "nextstate=resume" is left out on purpose: it would return the
+ * node even if it came back broken.
+ */
+static gboolean reboot_node(const char *name, gint64 deadline_ms, GError **error)
+{
+    const char *argv[] = { "scontrol", "reboot", name, NULL };
+    g_autofree char *found = g_find_program_in_path(argv[0]);
+
+    /* The hook has no PATH. */
+    if (!found)
+        argv[0] = SLURM_BINDIR "/scontrol";
+    return child_run(argv, NULL, deadline_ms, NULL, error);
+}
+
+Node *cluster_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error)
+{
+    g_autoptr(GVariant) answer = NULL;
+    g_autoptr(GVariant) packed = NULL;
+
+    *made = FALSE;
+    if (g_ascii_strcasecmp(change->node, "ALL") == 0) {
+        error_set(error, "to Slurm, this name means every node");
+        return NULL;
+    }
+    answer = child_call(check_and_change, change, deadline_ms, error);
+    if (!answer)
+        return NULL;
+    g_variant_get(answer, "(b@" NODE_TYPE ")", made, &packed);
+    if (*made && change->kind == CHANGE_REBOOT && !reboot_node(change->node, deadline_ms, error)) {
+        *made = FALSE;
+        return NULL;
+    }
+    return unpack_node(packed);
+}

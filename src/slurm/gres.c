@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* An entry is name[:type][:no_consume][:count[K|M|G|T|P]][(S:sockets)]; commas part entries. */
+#include "slurm/gres.h"
+
+#include <string.h>
+
+#include "util/scan.h"
+
+/* Socket lists hold both commas and colons. */
+static char *without_parentheses(const char *gres)
+{
+    GString *out = g_string_new(NULL);
+    gboolean inside = FALSE;
+
+    for (const char *c = gres; *c; c++) {
+        if (*c == '(' || *c == ')')
+            inside = *c == '(';
+        else if (!inside && !g_ascii_isspace(*c))
+            g_string_append_c(out, *c);
+    }
+    return g_string_free(out, FALSE);
+}
+
+/* A last field that is no count is a type, and then the count is 1. */
+static gint64 count_in(const char *field)
+{
+    static const char suffixes[] = "KMGTP";
+    gint64 count = scan_number(&field);
+    const char *suffix = NULL;
+
+    if (count < 0)
+        return 1;
+    if (*field == '\0')
+        return count;
+    suffix = strchr(suffixes, g_ascii_toupper(*field));
+    if (!suffix || field[1] != '\0')
+        return 1;
+    for (const char *step = suffixes; step <= suffix; step++)
+        count = MIN(count * 1024, G_MAXINT);
+    return count;
+}
+
+int gres_count_gpus(const char *gres)
+{
+    g_autofree char *plain = without_parentheses(gres ? gres : "");
+    g_auto(GStrv) entries = g_strsplit(plain, ",", -1);
+    gint64 total = 0;
+
+    for (char **entry = entries; *entry; entry++) {
+        if (g_str_equal(*entry, "gpu"))
+            total++;
+        else if (g_str_has_prefix(*entry, "gpu:"))
+            total += count_in(strrchr(*entry, ':') + 1);
+    }
+    return (int)MIN(total, G_MAXINT);
+}
+
+gboolean gres_parse_shortage(const char *reason, int *reported, int *configured)
+{
+    static const char phrase[] = "gres/gpu count reported lower than configured (";
+    const char *at = reason ? strstr(reason, phrase) : NULL;
+    int has = 0;
+    int wants = 0;
+
+    if (!at)
+        return FALSE;
+    at += strlen(phrase);
+    has = scan_number(&at);
+    if (has < 0 || !scan_literal(&at, " < "))
+        return FALSE;
+    wants = scan_number(&at);
+    if (wants <= has || *at != ')')
+        return FALSE;
+    *reported = has;
+    *configured = wants;
+    return TRUE;
+}

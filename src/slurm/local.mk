@@ -1,0 +1,9 @@
+libchecker_a_SOURCES += \
+	src/slurm/compat.h \
+	src/slurm/controller.c src/slurm/controller.h \
+	src/slurm/gres.c src/slurm/gres.h \
+	src/slurm/hostlist.c src/slurm/hostlist.h \
+	src/slurm/jobs.c \
+	src/slurm/setup.c
+
+check_PROGRAMS += tests/unit/gres-test

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "sweep/resume-test.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/child.h"
+#include "util/error.h"
+#include "util/state-dir.h"
+#include "util/text.h"
+
+#define TRIAL_SECTION SECTION_CHECK_PREFIX "test"
+#define PASSED "passed"
+#define FAILED "failed: "
+
+enum {
+    OUTPUT_SHOWN = 200,
+    FILE_LIMIT = 4096,
+    SPARE_S = 10
+};
+
+static char *file_path(const Run *run, const Case *c)
+{
+    return state_dir_node_file(run->settings->misc.state_dir, "test", c->node->name);
+}
+
+/* The file's first line, which keeps one test's result from counting for another. */
+static char *heading(const Case *c)
+{
+    const Incident *incident = c->history->incident;
+
+    return g_strdup_printf("%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %d\n", incident->id,
+                           incident->opened, incident->tests);
+}
+
+static void read_result(int fd, Case *c)
+{
+    g_autofree char *expected = heading(c);
+    char text[FILE_LIMIT] = "";
+    const char *result = text + strlen(expected);
+
+    if (read(fd, text, sizeof text - 1) < 0 || !g_str_has_prefix(text, expected))
+        return;
+    if (g_str_equal(result, PASSED)) {
+        c->test = TEST_PASSED;
+    } else if (g_str_has_prefix(result, FAILED)) {
+        c->test = TEST_FAILED;
+        g_free(c->test_output);
+        c->test_output = text_clean(result + strlen(FAILED), FILE_LIMIT);
+    } else {
+        /* Starting it again in silence could go on for ever. */
+        c->test = TEST_FAILED;
+        text_set(&c->test_output, "it was killed before it ended; it must outlive the sweep, "
+                                  "which under systemd takes KillMode=process");
+    }
+}
+
+void trial_look(const Run *run, Case *c)
+{
+    g_autofree char *path = file_path(run, c);
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+
+    c->test = TEST_NONE;
+    if (fd < 0)
+        return;
+    if (flock(fd, LOCK_SH | LOCK_NB) < 0)
+        c->test = TEST_RUNNING;
+    else
+        read_result(fd, c);
+    close(fd);
+}
+
+static char *describe(const Evidence *evidence, int limit_s)
+{
+    const Section *section = evidence_section(evidence, TRIAL_SECTION);
+    g_autofree char *output = NULL;
+    gsize start = 0;
+
+    if (!section || section->end == SECTION_BROKEN)
+        return g_strconcat(FAILED, evidence->failure, NULL);
+    if (section->end != SECTION_DONE)
+        return g_strdup_printf(FAILED "no end within %d s", limit_s);
+    if (section->status == 0)
+        return g_strdup(PASSED);
+    start = section->text->len > OUTPUT_SHOWN ? section->text->len - OUTPUT_SHOWN : 0;
+    output = g_strdup(section->text->str + start);
+    g_strstrip(g_strdelimit(output, "\n\t", ' '));
+    return g_strdup_printf(FAILED "exit status %d%s%s", section->status, *output ? ": " : "",
+                           output);
+}
+
+static char *run_test(const Run *run, const Case *c)
+{
+    const ResumeSettings *resume = &run->settings->resume;
+    SiteCheck check = { .code = (char *)TRIAL_SECTION,
+                        .command = resume->test_command,
+                        .timeout_s = resume->test_timeout_s };
+    g_autoptr(GPtrArray) checks = g_ptr_array_new();
+    ProbeRequest request = { .node = c->node,
+                             .checks = checks,
+                             .budget_s = MIN(check.timeout_s, G_MAXINT - SPARE_S) + SPARE_S };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Prober) prober = prober_new(run->settings, run->transport, NEW_KEYS_FORGET, &error);
+    g_autoptr(Evidence) evidence = NULL;
+
+    if (!prober)
+        return g_strconcat(FAILED, error->message, NULL);
+    g_ptr_array_add(checks, &check);
+    evidence = prober_run_one(prober, &request);
+    return describe(evidence, check.timeout_s);
+}
+
+/* In a session of its own and off the caller's pipes, so that neither cron nor slurmd awaits it. */
+G_GNUC_NORETURN static void detach(const Run *run, const Case *c, int fd)
+{
+    int null = open("/dev/null", O_RDWR);
+    pid_t pid = null < 0 || setsid() < 0 ? -1 : fork();
+    const char *result = NULL;
+
+    if (pid != 0)
+        _exit(pid < 0);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        dup2(null, stream);
+    result = run_test(run, c);
+    _exit(!child_write_all(fd, result, strlen(result)));
+}
+
+static gboolean launch(const Run *run, const Case *c, int fd, GError **error)
+{
+    pid_t pid = child_fork(fd, error);
+    int status = -1;
+
+    if (pid == 0)
+        detach(run, c, fd);
+    if (pid < 0)
+        return FALSE;
+    waitpid(pid, &status, 0);
+    return status == 0 || error_set(error, "cannot start a process for test_command");
+}
+
+gboolean trial_start(const Run *run, const Case *c, GError **error)
+{
+    g_autofree char *path = file_path(run, c);
+    g_autofree char *first_line = heading(c);
+    int fd = state_dir_lock(path, run_deadline(run, 1), error);
+    gboolean ok = FALSE;
+
+    if (fd < 0)
+        return *error ? FALSE : error_set(error, "an earlier test is still running");
+    if (ftruncate(fd, 0) < 0 || !child_write_all(fd, first_line, strlen(first_line)))
+        error_set_errno(error, "cannot write %s", path);
+    else
+        ok = launch(run, c, fd, error);
+    close(fd);
+    return ok;
+}

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "usage/idle-mail.h"
+
+#include <string.h>
+
+#include "usage/jobs-report.h"
+#include "util/error.h"
+#include "util/format.h"
+#include "util/text.h"
+
+#define SUBJECT "Subject:"
+
+enum {
+    MAX_SUBJECT = 200
+};
+
+static const char usual_subject[] = "Idle GPUs in your {ids}";
+#define USUAL_BODY(greeting, noun)                                                                 \
+    greeting                                                                                       \
+        ",\n\n"                                                                                    \
+        "The GPUs marked idle below have averaged under {threshold}% use for the last {window}.\n" \
+        "Others may be waiting for them.\n\n"                                                      \
+        "{jobs}\n\n"                                                                               \
+        "If you no longer need them, please free them with:\n\n"                                   \
+        "{cancel}\n\n"                                                                             \
+        "If only some of a " noun "'s GPUs are at work, asking for fewer next time may\n"          \
+        "also start it sooner. If all is as you intend, there is nothing to do:\n"                 \
+        "this message cancels nothing.\n\n"                                                        \
+        "Thank you.\n"
+static const char job_body[] = USUAL_BODY("Hello {user}", "job");
+static const char pod_body[] = USUAL_BODY("To the people of namespace {user}", "pod");
+
+static const char *const fields[] = {
+    "user", "ids", "jobs", "cancel", "window", "threshold", NULL
+};
+
+/* The length of the {field} that starts here, or 0. `place` is -1 if we have no such field. */
+static gsize field_at(const char *text, int *place)
+{
+    gsize length = *text == '{' ? strspn(text + 1, G_CSET_a_2_z "_") : 0;
+    g_autofree char *name = NULL;
+
+    if (length == 0 || text[length + 1] != '}')
+        return 0;
+    name = g_strndup(text + 1, length);
+    *place = text_index(fields, name);
+    return length + 2;
+}
+
+gboolean idle_mail_check(const char *template, GError **error)
+{
+    g_autofree char *known = g_strjoinv("}, {", (char **)fields);
+
+    for (const char *at = template; *at; at++) {
+        int place = 0;
+        gsize length = field_at(at, &place);
+
+        if (place < 0)
+            return error_set(error, "there is no field %.*s; there are {%s}", (int)MIN(length, 40),
+                             at, known);
+    }
+    return template[strspn(template, " \t\r\n")] || error_set(error, "the file is empty");
+}
+
+static char *fill_in(const char *text, char *const *values)
+{
+    GString *out = g_string_new(NULL);
+
+    while (*text) {
+        int place = -1;
+        gsize length = field_at(text, &place);
+
+        if (place >= 0)
+            g_string_append(out, values[place]);
+        else if (*text != '\r')
+            g_string_append_c(out, *text);
+        text += place >= 0 ? length : 1;
+    }
+    return g_string_free(out, FALSE);
+}
+
+/* In the order of `fields`. */
+static char **make_values(const GPtrArray *workloads, const IdleSettings *idle, gint64 now)
+{
+    const Workload *first = workloads->pdata[0];
+    char **values = g_new0(char *, G_N_ELEMENTS(fields));
+    GString *ids = g_string_new(NULL);
+    GString *table = g_string_new(NULL);
+    GString *commands = g_string_new(NULL);
+
+    g_string_printf(ids, "%s%s", workloads_noun(first), text_plural(workloads->len));
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+
+        g_string_append_printf(ids, "%s %s", i ? "," : "",
+                               workload->handle ? workload->handle : workload->id);
+        g_string_append_printf(commands, "%s    %s", i ? "\n" : "", workload->cancel);
+    }
+    workloads_render_for_owner(workloads, now, table);
+    values[0] = g_strdup(first->user);
+    values[1] = g_string_free(ids, FALSE);
+    values[2] = g_strchomp(g_string_free(table, FALSE));
+    values[3] = g_string_free(commands, FALSE);
+    values[4] = format_span(idle->window_s);
+    values[5] = g_strdup_printf("%g", idle->threshold_percent);
+    return values;
+}
+
+Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
+                           const IdleSettings *idle, gint64 now)
+{
+    g_auto(GStrv) values = make_values(workloads, idle, now);
+    const char *usual_body = workload_is_pod(workloads->pdata[0]) ? pod_body : job_body;
+    const char *rest = template ? template : usual_body;
+    g_autofree char *heading = NULL;
+    g_autofree char *filled = NULL;
+    g_autofree char *subject = NULL;
+    g_autofree char *body = NULL;
+    g_autofree char *id = NULL;
+    Message *message = NULL;
+
+    if (g_ascii_strncasecmp(rest, SUBJECT, strlen(SUBJECT)) == 0) {
+        rest += strlen(SUBJECT);
+        heading = g_strndup(rest, strcspn(rest, "\n"));
+        rest += strlen(heading);
+        rest += strspn(rest, "\r\n");
+    }
+    filled = fill_in(heading ? heading : usual_subject, values);
+    subject = text_clean(g_strstrip(filled), MAX_SUBJECT);
+    body = fill_in(rest, values);
+    message = message_new(subject, body, now);
+    id = message->id;
+    message->id = g_strconcat(MESSAGE_REMINDER, id, NULL);
+    return message;
+}

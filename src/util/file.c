@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/child.h"
+#include "util/clock.h"
+#include "util/error.h"
+
+GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *size = NULL;
+
+    g_return_val_if_fail(fd >= 0, NULL);
+
+    while (text->len <= limit) {
+        struct pollfd ready = { fd, POLLIN, 0 };
+        char buffer[65536];
+        ssize_t count = 0;
+
+        if (poll(&ready, 1, clock_left_ms(deadline_ms)) == 0) {
+            error_set_code(error, CHECKER_ERROR_TIMEOUT, "timed out before its end was read");
+            return NULL;
+        }
+        count = read(fd, buffer, sizeof buffer);
+        if (count == 0)
+            return g_steal_pointer(&text);
+        if (count > 0) {
+            g_string_append_len(text, buffer, count);
+        } else if (errno != EINTR && errno != EAGAIN) {
+            error_set_errno(error, "cannot read it");
+            return NULL;
+        }
+    }
+    size = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
+    error_set(error, "it is larger than the limit of %s", size);
+    return NULL;
+}
+
+GString *file_read(const char *path, gsize limit, GError **error)
+{
+    GString *text = NULL;
+    int fd = -1;
+
+    g_return_val_if_fail(path, NULL);
+
+    fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0) {
+        error_set_errno(error, "%s", path);
+        return NULL;
+    }
+    text = file_read_fd(fd, limit, FILE_NO_DEADLINE, error);
+    close(fd);
+    if (!text)
+        g_prefix_error(error, "%s: ", path);
+    return text;
+}
+
+/* g_file_set_contents() takes no mode before GLib 2.66, and would replace /dev/null. */
+gboolean file_replace(const char *path, const GString *text, gboolean for_all, GError **error)
+{
+    g_autofree char *draft = NULL;
+    gboolean done = FALSE;
+    struct stat info;
+    int fd = -1;
+
+    g_return_val_if_fail(path && text, FALSE);
+
+    if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
+        return error_set(error, "cannot replace %s: it is not a regular file", path);
+    /* The draft gets another ending, since node_exporter reads every name that ends in .prom. */
+    draft = g_strconcat(path, ".XXXXXX", NULL);
+    fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return error_set_errno(error, "cannot write %s", path);
+    done = (!for_all || fchmod(fd, 0644) == 0) && child_write_all(fd, text->str, text->len) &&
+           fsync(fd) == 0 && rename(draft, path) == 0;
+    if (!done) {
+        error_set_errno(error, "cannot write %s", path);
+        unlink(draft);
+    }
+    close(fd);
+    return done;
+}

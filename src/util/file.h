@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads and replaces whole files. */
+#pragma once
+
+#include <glib.h>
+
+#define FILE_NO_DEADLINE G_MAXINT64
+
+/*
+ * Reads to the end of a descriptor, and leaves it open. NULL sets an error that gives the cause
+ * but no file name: more than `limit` bytes, no end by the deadline, or a failed read.
+ */
+GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms,
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The same for a path, without a deadline. The error starts with the path. */
+GString *file_read(const char *path, gsize limit, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * Replaces a regular file, so that a reader sees the old text or the new. With `for_all`, everyone
+ * may read it, whatever the umask.
+ */
+gboolean file_replace(const char *path, const GString *text, gboolean for_all,
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
