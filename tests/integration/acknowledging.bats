@@ -5,7 +5,7 @@
 load helpers
 load incidents
 
-@test "the sweep settles old lines, and counts new ones and those of a new boot" {
+@test "the sweep acknowledges old lines, and counts new ones and those of a new boot" {
     sandbox break 'gpu[01-03]' xid=48
     sweep
     sandbox break gpu01 xid=79
@@ -26,7 +26,7 @@ load incidents
     [[ $(drained_nodes) == 'gpu01 gpu02' && $(mail_count) == 2 ]]
 }
 
-@test "the hook settles them by itself, whoever drained the node" {
+@test "the hook acknowledges them by itself, whoever drained the node" {
     sandbox break 'gpu[01-02]' xid=48
     hook gpu01
     sweep
@@ -41,7 +41,7 @@ load incidents
     [[ $(drained_nodes) == gpu01 ]]
 }
 
-@test "a standalone hook settles them too" {
+@test "a standalone hook acknowledges them too" {
     config_set hook standalone true
     sandbox break gpu01 xid=48
     hook gpu01
@@ -50,7 +50,7 @@ load incidents
     [[ -z $(drained_nodes) && $(mail_count) == 1 ]]
 }
 
-@test "a drain that came and went between two sweeps is settled from the hook's notes" {
+@test "a drain that came and went between two sweeps is acknowledged from the hook's notes" {
     sandbox break 'gpu[01-02]' xid=48
     for node in gpu01 gpu02; do
         # With the same state_dir on the node as on the head node.
@@ -61,7 +61,7 @@ load incidents
     sandbox break gpu02 xid=79
     sweep
     did gpu01 ok
-    [[ $(drained_nodes) == gpu02 && $(told gpu01) == 0 && $(told 'Xid 48') == 0 ]]
+    [[ $(drained_nodes) == gpu02 && $(mails_with gpu01) == 0 && $(mails_with 'Xid 48') == 0 ]]
     sandbox break gpu01 xid=48
     sweep
     did gpu01 'faulty, drained'

@@ -43,7 +43,7 @@ setup() {
     said kubernetes failed "$server*401*=> renew"
 }
 
-@test "a kubeconfig is a secret only if it holds one" {
+@test "a kubeconfig is a secret only if it contains one" {
     config_set kubernetes kubeconfig config
     doctor 3
     said kubernetes failed "$PWD/config"

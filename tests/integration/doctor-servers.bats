@@ -50,7 +50,7 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     said mail failed "$(mail_server)*=> see that it runs"
 }
 
-@test "--send-test sends one mail past the outbox, and fails if anyone does not get it" {
+@test "--send-test sends one mail without the outbox, and fails if anyone does not get it" {
     config_set email to 'ann@example.org bob@example.org'
     run_json 0 doctor --send-test
     [[ $(mail_count) == 1 && $(mail_header Subject) == *test* ]]

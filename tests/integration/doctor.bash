@@ -2,22 +2,22 @@
 # What the tests of doctor share.
 
 # All that doctor might change: the files that gpu-checker writes, the mail, and Slurm's nodes.
-world() {
+visible_state() {
     find "$SANDBOX_DIR"/{state,logs,mail,ssh,gpu-checker.ini} "$SANDBOX_DIR"/nodes/*/state . \
         ! -name . ! -name 'result.json' ! -name '*stderr*' -printf '%p %m %u %s %T@\n' 2>/dev/null | sort
     [[ -n ${SLURM_IS_AWAY-} ]] || sinfo --all --Node --noheader --format='%N %T %H %u %E'
 }
 
-# doctor STATUS [ARGUMENT...]: it must exit so, change nothing, and have a fix for each complaint.
+# doctor STATUS [ARGUMENT...]: it must exit so, change nothing, and have a fix for each problem.
 doctor() {
     local before
-    before=$(world)
+    before=$(visible_state)
     run_json "$1" doctor "${@:2}" || return
-    diff <(echo "$before") <(world) || return
+    diff <(echo "$before") <(visible_state) || return
     jq -e '.checks | all((.result == "failed" or .result == "warning") == (.fix != null))' result.json
 }
 
-# said CHECK RESULT [PATTERN]: one such remark matches "*PATTERN*", as "MESSAGE => FIX".
+# said CHECK RESULT [PATTERN]: one such result matches "*PATTERN*", as "MESSAGE => FIX".
 said() {
     local line
     while IFS= read -r line; do

@@ -36,7 +36,7 @@ become_guest() {
     }
 }
 
-@test "a sound set-up passes, before its first sweep and after, and no host key is learned" {
+@test "a correct set-up passes, before its first sweep and after, and no host key is learned" {
     config_set ssh known_hosts "$PWD/no-keys"
     config_set misc state_dir "$PWD/not/yet"
     config_set check:mine command "touch $PWD/ran"
@@ -69,7 +69,7 @@ become_guest() {
     said probe failed "no node 'gpu99'"
 }
 
-@test "secrets that everyone can read fail, are not shown, and the printed fixes mend them" {
+@test "secrets that everyone can read fail, are not shown, and the printed fixes work" {
     cp "$SANDBOX_DIR/ssh/id_ed25519" "it's a key"
     echo s3cret | tee password >token
     config_set ssh keyfilename "$PWD/it's a key"
@@ -140,7 +140,7 @@ become_guest() {
     said slurm failed "$controller*no answer*=> start slurmctld"
 }
 
-@test "a hook that never runs fails, and another's program only warns" {
+@test "a hook that never runs fails, and some other program only warns" {
     slurm_conf "HealthCheckProgram=$GPU_CHECKER_HOOK"
     doctor 3 gpu01
     said hook failed "$SLURM_CONF: *never runs*HealthCheckInterval is 0 => set HealthCheckInterval"
@@ -265,7 +265,7 @@ END
     said drain warning 'only reports'
 }
 
-@test "a user is told of the files that only root can write" {
+@test "the files that only root can write are reported to another user" {
     become_guest
     config_set report metrics_file "$SANDBOX_DIR/logs/gpu.prom"
     config_set logger error_filename "$SANDBOX_DIR/logs/error.log"

@@ -48,7 +48,7 @@ finish_sweep() {
     [[ -z $(drained_nodes) ]]
 }
 
-@test "a group over the cap is held whole and told as urgent, and a smaller one is drained" {
+@test "a group over the cap stays in service and is reported as urgent, and a smaller one is drained" {
     sandbox break 'gpu[01-04]' mismatch
     sandbox break gpu05 missing
     run_json 0 sweep
@@ -60,7 +60,7 @@ finish_sweep() {
     [[ $(drained_nodes) == 'gpu01 gpu02 gpu03 gpu04 gpu05' ]]
 }
 
-@test "the cap counts our earlier drains from Slurm, by code and in all, and nobody else's" {
+@test "the cap counts our earlier drains from Slurm, by code and in all, and no drain set by someone else" {
     config_set drain max_drained_nodes 1
     scontrol update nodename=gpu08 state=drain reason=theirs
     sandbox break gpu01 missing
@@ -75,7 +75,7 @@ finish_sweep() {
     [[ $(drained_nodes) == 'gpu01 gpu03 gpu04 gpu08' ]]
 }
 
-@test "another's reason is never replaced" {
+@test "a reason set by someone else is never replaced" {
     config_set nodes include_nodes 'gpu[01-03]'
     scontrol update nodename=gpu01 state=drain reason='RMA 4711'
     scontrol update nodename=gpu02 state=down reason=fan
@@ -87,7 +87,7 @@ finish_sweep() {
     [[ $(sinfo --Node --format='%N %T %E') == "$before" ]]
 }
 
-@test "another's reason is data, whatever is in it" {
+@test "a reason set by someone else is data, whatever is in it" {
     config_set nodes include_nodes gpu01
     scontrol update nodename=gpu01 state=drain reason=$'fan\e[2J\xff\nBcc: eve@example.org'
     sandbox break gpu01 missing
@@ -149,7 +149,7 @@ finish_sweep() {
     [[ $(drained_nodes) == gpu02 ]]
 }
 
-@test "a Slurm that freezes before the drain ends the sweep with 3, and people are told" {
+@test "a Slurm that freezes before the drain ends the sweep with 3, and is reported" {
     config_set misc slurm_timeout_s 4
     sandbox break 'gpu[01-02]' missing
     start_sweep

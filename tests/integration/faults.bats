@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Whatever a node, a server or this machine does, the other nodes are checked and nothing is lost.
-# In each test gpu06 has lost a GPU, and must end up drained and told of once.
+# In each test gpu06 has lost a GPU, and must end up drained and reported once.
 # shellcheck disable=SC2030,SC2031,SC2154 # bats runs each test in a subshell, and sets stderr.
 
 load helpers
@@ -42,7 +42,7 @@ says() {
     jq -c --arg name "$1" '.nodes[] | select(.name == $name)' <<<"$output" | grep -qF -e "$2"
 }
 
-drained_and_told_once() {
+drained_and_reported_once() {
     [[ $(drained_nodes) == gpu06 ]]
     [[ $(node_reason gpu06) == '3 of 4 GPUs found [gpu-checker:gpu-missing]' ]]
     [[ $(mail_count) == 1 ]]
@@ -78,11 +78,11 @@ misbehaving_nodes() {
     says gpu01 'timed out'
     says gpu02 'the node stopped answering'
     says gpu04 'over the limit of 8 MiB'
-    drained_and_told_once
+    drained_and_reported_once
     wait_until 30 stuck_count gpu04 0
 }
 
-@test "a mute port, a stopped or dead sshd, endless output, a held pipe and tcsh" {
+@test "a silent port, a stopped or dead sshd, endless output, a pipe left open and tcsh" {
     misbehaving_nodes
     says gpu01 'the port is open but does not answer'
     says gpu03 'connection closed'
@@ -93,7 +93,7 @@ misbehaving_nodes() {
     misbehaving_nodes
 }
 
-@test "the hook ends in spite of a held pipe or endless output, and drains for neither" {
+@test "the hook ends in spite of a pipe left open or endless output, and drains for neither" {
     sandbox break gpu01 holds-pipe
     sandbox break gpu02 endless
     sandbox break gpu03 endless-query
@@ -112,15 +112,15 @@ misbehaving_nodes() {
     config_set ssh fanout 2
     sweep 0
     [[ $(results) == 'ok ok ok ok ok faulty' ]]
-    drained_and_told_once
+    drained_and_reported_once
 }
 
-@test "a stalled resolver costs only the node whose name it holds" {
+@test "a stalled resolver affects only the node that it is looking up" {
     config_set ssh connect_timeout_s 5
     sweep_injecting 0 "INJECT_STALLED_NAME=$(head -n 1 "$SANDBOX_DIR/ssh/addresses")"
     [[ $(results) == 'unknown ok ok ok ok faulty' ]]
     says gpu01 'name lookup timed out'
-    drained_and_told_once
+    drained_and_reported_once
 }
 
 @test "a stalled look-up of the mail server loses no notice" {
@@ -129,7 +129,7 @@ misbehaving_nodes() {
     sweep_injecting 3 INJECT_STALLED_NAME=mail.invalid
     [[ $stderr == *mail.invalid*'the notice is kept'* ]]
     gpu_checker -c usual.ini sweep
-    drained_and_told_once
+    drained_and_reported_once
 }
 
 @test "a stalled agent is named, and is not asked when there is a key file" {
@@ -149,7 +149,7 @@ misbehaving_nodes() {
     [[ $(drained_nodes) == gpu06 ]]
 }
 
-@test "a drain that a frozen slurmctld applies later is ours, and is told" {
+@test "a drain that a frozen slurmctld applies later is ours, and is reported" {
     config_set misc slurm_timeout_s 3
     sweep_injecting 3 "INJECT_FREEZE=$(sandbox status | awk '$1 == "slurmctld" { print $3 }')"
     [[ $(results) == 'ok ok ok ok ok faulty' && $stderr == *gpu06*'no answer within 3 s'* ]]
@@ -158,14 +158,14 @@ misbehaving_nodes() {
     config_unset misc slurm_timeout_s
     sweep 0
     [[ $(node_reason gpu06) == *'[gpu-checker:gpu-missing]' && $(mail_body) == *gpu06* ]]
-    told=$(mail_count)
-    sandbox mend gpu06
+    mails=$(mail_count)
+    sandbox fix gpu06
     config_set resume enabled true after_passes 1 after_s 0
     sweep 0
-    [[ -z $(drained_nodes) && $(mail_count) == $((told + 1)) ]]
+    [[ -z $(drained_nodes) && $(mail_count) == $((mails + 1)) ]]
 }
 
-@test "with munged down or frozen the sweep says so, and still sends what is owed" {
+@test "with munged down or frozen the sweep says so, and still sends pending mail" {
     sandbox stop smtp
     sweep 3
     sandbox start smtp
@@ -180,10 +180,10 @@ misbehaving_nodes() {
     sandbox thaw munged
     config_unset misc slurm_timeout_s
     sweep 0
-    drained_and_told_once
+    drained_and_reported_once
 }
 
-@test "a notice outlasts an SMTP server that stalls, and arrives once" {
+@test "a notice is kept while the SMTP server stalls, and arrives once" {
     config_set email smtp_timeout_s 2
     for step in greeting rcpt; do
         sandbox smtp --stall "$step"
@@ -195,20 +195,20 @@ misbehaving_nodes() {
     sandbox smtp --stall quit
     sweep 0
     sweep 0
-    drained_and_told_once
+    drained_and_reported_once
 }
 
-@test "a refused recipient is named, and costs the others nothing" {
+@test "a refused recipient is named, and the others get the mail" {
     config_set email to 'first@example.org, gone@example.org, last@example.org'
     sandbox smtp --refuse gone@example.org
     run --separate-stderr gpu_checker sweep
     [[ $stderr == *gone@example.org*refused* ]]
     [[ $(mail_recipients) == 'first@example.org last@example.org' ]]
     sweep 0
-    drained_and_told_once
+    drained_and_reported_once
 }
 
-@test "on a full disk the node is still drained and told, and the history survives" {
+@test "on a full disk the node is still drained and reported, and the history survives" {
     mkdir disk
     unshare --mount mount -t tmpfs tmpfs disk || skip 'it takes the right to mount'
     # The file system lasts as long as this process, and is seen only by those that join it.
@@ -224,7 +224,7 @@ misbehaving_nodes() {
     sweep 3 "${inside[@]}"
     [[ $(results) == 'ok ok ok ok ok faulty' ]]
     [[ $stderr == *'.log: No space left on device'* && $stderr == *gpu-checker.db* ]]
-    drained_and_told_once
+    drained_and_reported_once
     "${inside[@]}" rm "$PWD/disk/filler"
     sweep 0 "${inside[@]}"
     run -0 "${inside[@]}" "$GPU_CHECKER" status
@@ -235,7 +235,7 @@ misbehaving_nodes() {
     config_set logger info_filename /dev/full error_filename /dev/full
     sweep 3 prlimit --fsize=2048
     [[ $(results) == 'ok ok ok ok ok faulty' && $stderr == *'/dev/full: No space left'* ]]
-    drained_and_told_once
+    drained_and_reported_once
     sweep 0
     run -0 gpu_checker status
     [[ $output == *gpu06* ]]
@@ -248,14 +248,14 @@ misbehaving_nodes() {
     sweep 0 prlimit --nofile=64 bash -c 'for fd in {3..51}; do eval "exec $fd</dev/null"; done
                                          exec "$@"' -
     [[ $(results) == 'ok ok ok ok ok faulty' && -z $stderr ]]
-    drained_and_told_once
+    drained_and_reported_once
 }
 
 @test "with too few file descriptors for anything, the sweep says so and changes nothing" {
     sweep 3 prlimit --nofile=8 3>&- 4>&-
     [[ $stderr == *'Too many open files'* && -z $(drained_nodes) ]]
     sweep 0
-    drained_and_told_once
+    drained_and_reported_once
 }
 
 @test "when no more processes can start, those that did check every node" {
@@ -274,9 +274,9 @@ ended_by() {
     family=$(pgrep -d ' ' -s "$workers")
     kill "-$1" "$sweeper"
     wait_until 10 all_gone "$sweeper" "$family"
-    sandbox mend 'gpu[01-02]'
+    sandbox fix 'gpu[01-02]'
     sweep 0
-    drained_and_told_once
+    drained_and_reported_once
 }
 
 @test "after SIGTERM no worker remains, and the next sweep does the work" {

@@ -23,7 +23,7 @@ def stall():
     return page()
 
 
-class Troubled(http.server.BaseHTTPRequestHandler):
+class Faulty(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         with LOG.open("a") as log:
             print(self.path, file=log)
@@ -43,6 +43,6 @@ class Troubled(http.server.BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(body).encode())
 
 
-server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Troubled)
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Faulty)
 pathlib.Path(sys.argv[1]).write_text(str(server.server_port))
 server.serve_forever()

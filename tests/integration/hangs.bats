@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# An nvidia-smi that hangs, dawdles or never stops printing.
+# An nvidia-smi that hangs, is slow or never stops printing.
 
 load helpers
 
@@ -39,12 +39,12 @@ END
     gpu_checker check >screen 3>&- &
     others_are_done() { [[ $(call_count all dmesg) == 3 ]]; }
     wait_until 60 others_are_done
-    sandbox mend hng01
+    sandbox fix hng01
     wait $! || true
     grep '^4 nodes: 3 ok' screen
 }
 
-@test "output without end, a child that holds the pipe and a slow call all finish" {
+@test "output without end, a child that keeps the pipe open and a slow call all finish" {
     config_set misc check_timeout_s 40
     expect_verdicts 3 check 'hng[01-03]' <<END
 endless    | unknown | over the limit
@@ -53,7 +53,7 @@ slow=11    | warning smi-slow
 END
 }
 
-@test "a hang in one sandbox is not held against its namesake in another" {
+@test "a hang in one sandbox does not count for a node of the same name in another" {
     config_set misc check_timeout_s 5
     sandbox break hng01 hang-unkillable
     run_json 2 check hng01

@@ -65,7 +65,7 @@ gpu_checker() {
 
 # shifted SPAN ARGUMENT...: runs gpu-checker with its calendar moved, as by +25h or -60.
 shifted() (
-    # faketime names these by its process id, and fails if a killed namesake left them.
+    # faketime names these by its process id, and fails if a killed process with that id left them.
     rm -f /dev/shm/{faketime_shm,sem.faketime_sem}_"$BASHPID"
     # If ASan's allocator reads the clock, it and faketime wait for each other.
     ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0:allocator_release_to_os_interval_ms=-1 \
@@ -214,7 +214,7 @@ job_pid() {
 
 # Nodes
 
-# call_count NODES [TEXT]: how many calls of the stand-ins hold TEXT, such as -L.
+# call_count NODES [TEXT]: how many calls of the stand-ins contain TEXT, such as -L.
 call_count() {
     sandbox calls "$1" | grep -cF -e "${2-}" || true
 }

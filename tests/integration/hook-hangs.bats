@@ -6,7 +6,7 @@ load helpers
 # A stuck call is marked with its node's name, which no other suite should share.
 setup_file() { sandbox_up --nodes 3 --prefix cut; }
 
-@test "a call that the budget cuts short is unknown, and a hang in the second run in a row" {
+@test "a call that the budget cuts short is unknown, and a hang in the second consecutive run" {
     config_set misc check_timeout_s 60
     sandbox break cut01 hang
     sandbox break cut02 hang-unkillable
@@ -29,6 +29,6 @@ setup_file() { sandbox_up --nodes 3 --prefix cut; }
     wait_until 30 is_stuck
     run -0 hook cut01
     [[ $output == *'already running'* && $(call_count cut01 -L) == 1 ]]
-    sandbox mend cut01
+    sandbox fix cut01
     wait $!
 }

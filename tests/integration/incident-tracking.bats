@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Incidents whose nodes change between two sweeps, or leave the sweep's sight.
+# Incidents whose nodes change between two sweeps, or are no longer selected.
 
 load helpers
 load incidents
@@ -22,7 +22,7 @@ open_incidents() {
     sweep
     sweep
     [[ $(events_of gpu01) == 'drained,resumed by hand,drained' ]]
-    [[ $(open_incidents .id) == 2 && $(told 'gpu01 drained') == 2 ]]
+    [[ $(open_incidents .id) == 2 && $(mails_with 'gpu01 drained') == 2 ]]
 }
 
 @test "a reboot, or the same reason given again, is no second drain" {

@@ -46,8 +46,8 @@ did() {
     [[ $seen == $2 || $seen == $2:* ]]
 }
 
-# told TEXT: how many mails hold TEXT. Copies under one Message-ID count once.
-told() {
+# mails_with TEXT: how many mails contain TEXT. Copies under one Message-ID count once.
+mails_with() {
     sandbox mail --json | jq -s --arg text "$1" \
         'map(select(.body | contains($text)).headers["Message-ID"]) | unique | length'
 }
@@ -62,12 +62,12 @@ serial_of() {
     sandbox on "$1" nvidia-smi -q -x | sed -n 's|.*<serial>\(.*\)</serial>|\1|p' | sed -n "$(($2 + 1))p"
 }
 
-# undrain NODES: as a person does it.
+# undrain NODES: manually, as an administrator does.
 undrain() {
     scontrol update nodename="$1" state=undrain
 }
 
-# is_back NODE: whether it is up and has no reboot before it.
+# is_back NODE: whether it is up and has no reboot pending.
 is_back() {
     [[ $(node_state "$1") =~ ^IDLE(\+DRAIN)?$ ]]
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* For LD_PRELOAD: mishaps at moments that a test cannot hit from outside. */
+/* For LD_PRELOAD: failures at moments that a test cannot hit from outside. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

@@ -24,7 +24,7 @@ jobs_at() {
     run "-$2" --separate-stderr at "$(minute "$1")" jobs "${@:3}"
 }
 
-@test "jobs are told apart by their processes, whatever Slurm's index says" {
+@test "jobs are identified by their processes, whatever Slurm's index says" {
     busy=$(job_on gpu01 1 3)
     idle=$(job_on gpu01 1 0)
     half=$(job_on gpu02 2 2)
@@ -69,20 +69,20 @@ jobs_at() {
     expect_job "$id" '[.verdict, .gpus_held, (.gpus[] | .node, .verdict)]' '["idle",2,"gpu01","busy","gpu02","idle"]'
 }
 
-@test "a young job, thin samples and a faulty GPU are not idle" {
-    sound=$(job_on gpu01 1 0)
+@test "a new job, too few samples and a faulty GPU are not idle" {
+    healthy=$(job_on gpu01 1 0)
     broken=$(job_on gpu01 1 1)
     unreached=$(job_on gpu02 1 0)
     sweep_at 80 160
     sandbox break gpu02 ssh-refused
     sweep_at 240 320
     jobs_at 330 0 --json
-    expect_job "$sound" '[.verdict, .why]' '["unknown","younger than the window"]'
+    expect_job "$healthy" '[.verdict, .why]' '["unknown","younger than the window"]'
     [[ $stderr == *gpu02:*refused* ]]
-    sandbox mend gpu02
+    sandbox fix gpu02
     sandbox break gpu01 remap-failure 1
     jobs_at 400 0 --json
-    verdicts_are "$sound=idle"
+    verdicts_are "$healthy=idle"
     expect_job "$broken" '[.verdict, .why]' '["unknown","a GPU is faulty"]'
     expect_job "$unreached" '[.verdict, .why]' '["unknown","too few samples"]'
     jobs_at 420 0 --idle --json
@@ -138,7 +138,7 @@ jobs_at() {
     [[ $output == *'gave up 1 mail about idle GPUs'* ]]
 }
 
-@test "mail to an owner whom the server refuses for good is given up at once" {
+@test "mail to an owner whom the server refuses permanently is given up at once" {
     start_job gpu01 1
     config_set idle mail_domain example.org
     fill_window

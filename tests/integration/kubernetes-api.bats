@@ -37,7 +37,7 @@ names() { jq -r .name | xargs; }
         '["train",2,1767225600,64]' ]]
 }
 
-@test "a namespace's people" {
+@test "a namespace's users" {
     kube_admin -n lab create rolebinding own --clusterrole=view --user=alice --group=staff
     [[ $(client -n lab users absent own own) == '["alice"]' ]]
     [[ $(client -n lab annotation example.org/mail) == '"lab@example.org"' ]]
@@ -63,7 +63,7 @@ END
     done
 }
 
-@test "a wrong authority, and a missing permission" {
+@test "a wrong CA certificate, and a missing permission" {
     kube_certificate other /CN=other
     run -1 client --ca-file "$KUBE_DIR/other.crt" nodes
     [[ $output == *certificate* ]]
@@ -82,7 +82,7 @@ END
 }
 
 @test "a list that expires between pages starts again" {
-    # Passes requests on, but holds the first for a second page until the server calls it expired.
+    # Passes requests on, but delays the first for a second page until the server calls it expired.
     cat >slow.py <<'END'
 import http.server, os, ssl, time, urllib.error, urllib.request
 folder, url = os.environ["KUBE_DIR"], os.environ["KUBE_SERVER"]
@@ -112,34 +112,34 @@ END
     [[ $(<expired) == 410 ]]
 }
 
-# troubled WAY [OPTION...]: lists the pods of a server that misbehaves in that way.
-troubled() {
-    [[ -e port ]] || kube_start troubled python3 "$BATS_TEST_DIRNAME/faulty-api.py" port requests
+# faulty_server WAY [OPTION...]: lists the pods of a server that misbehaves in that way.
+faulty_server() {
+    [[ -e port ]] || kube_start faulty_server python3 "$BATS_TEST_DIRNAME/faulty-api.py" port requests
     wait_until 30 test -s port
     : >requests
     driver --server "http://127.0.0.1:$(<port)/$1" "${@:2}" pods
 }
 
 @test "a busy server is asked again, and one that never finishes is given up" {
-    troubled busy-once
+    faulty_server busy-once
     [[ $(wc -l <requests) == 2 ]]
-    run -1 troubled busy
+    run -1 faulty_server busy
     [[ $output == *'answered 429'* && $(wc -l <requests) == 4 ]]
-    run -1 troubled expires
+    run -1 faulty_server expires
     [[ $output == *'expired before its last page 4 times'* && $(wc -l <requests) == 8 ]]
-    run -1 troubled repeats
+    run -1 faulty_server repeats
     [[ $output == *'the same page again'* ]]
-    run -1 troubled huge
+    run -1 faulty_server huge
     [[ $output == *'the reply is over'* ]]
-    run -1 troubled many
+    run -1 faulty_server many
     [[ $output == *'over 500000 of them'* ]]
     for way in stalls endless; do
-        run -1 troubled $way --timeout 2
+        run -1 faulty_server $way --timeout 2
         [[ $output == *time* ]]
     done
 }
 
-@test "a plugin's failure is told without its token" {
+@test "a plugin's failure is reported without its token" {
     cp "$KUBE_DIR/token" .
     kube_config config '{"exec": {"command": "./plugin", "interactiveMode": "Never",
         "apiVersion": "client.authentication.k8s.io/v1"}}'

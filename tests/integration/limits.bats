@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Each input at and past its limit, under a cap on memory and time.
+# Each input at and over its limit, with little memory and time.
 # shellcheck disable=SC2154 # bats sets stderr.
 
 load helpers
@@ -15,7 +15,7 @@ teardown() {
     sandbox_report | cut -c -500
 }
 
-# capped STATUS MEBIBYTES ARGUMENT...: runs gpu-checker. The cap holds for each of its processes.
+# capped STATUS MEBIBYTES ARGUMENT...: runs gpu-checker. The memory limit applies to each of its processes.
 capped() {
     local cap=(prlimit "--data=$(($2 << 20))")
     # AddressSanitizer reserves terabytes.
@@ -54,7 +54,7 @@ results() {
     jq -r '[.nodes[].result] | join(" ")' <<<"$output"
 }
 
-@test "a node's output: past 8 MiB it is unknown, or keeps the fault already seen" {
+@test "a node's output: over 8 MiB it is unknown, or keeps the fault already seen" {
     sandbox break gpu01 endless
     sandbox break 'gpu[02-03]' endless-query
     sandbox break gpu03 missing
@@ -72,7 +72,7 @@ results() {
     [[ $output == *'over the limit of 8 MiB'* ]]
 }
 
-@test "a node's output: past the limit in a later call, it is unknown too" {
+@test "a node's output: over the limit in a later call, it is unknown too" {
     with_smi 'nvlink -s' 'exec yes'
     capped 3 128 check --json
     [[ $(results) == 'unknown unknown ok ok' && $output == *'over the limit of 8 MiB'* ]]
@@ -85,7 +85,7 @@ results() {
     capped 0 256 check --from saved
 }
 
-@test "a job's flood of kernel lines takes no node past a limit, and hides no fault" {
+@test "a job's flood of kernel lines takes no node over a limit, and hides no fault" {
     sandbox break gpu01 xid=79
     sandbox break gpu01 log-flood
     sandbox break gpu02 log-flood
@@ -93,7 +93,7 @@ results() {
     [[ $(results) == 'faulty ok ok ok' ]]
 }
 
-@test "XML: past a depth of 32 the node is unknown, and entities are never expanded" {
+@test "XML: over a depth of 32 the node is unknown, and entities are never expanded" {
     { echo '<nvidia_smi_log>' && repeat '<a>' 2000000; } | with_section xml 0 >deep
     capped 3 96 check --from deep
     [[ $output == *unknown*'nested deeper than the limit of 32'* ]]
@@ -117,7 +117,7 @@ results() {
     done
 }
 
-@test "GPUs: past 256 the node is unknown" {
+@test "GPUs: over 256 the node is unknown" {
     seq -f 'GPU %.0f: A (UUID: GPU-1)' 0 255 | with_section list 0 >most
     capped 0 32 check --from most --gpus 256
     seq -f 'GPU %.0f: A (UUID: GPU-1)' 0 250000 | with_section list 0 >listed
@@ -135,7 +135,7 @@ results() {
     capped 0 96 check --from slashes
 }
 
-@test "the kernel log: past 4096 distinct events the faults seen stay, and the gap is told" {
+@test "the kernel log: over 4096 distinct events the faults seen stay, and the gap is reported" {
     {
         echo 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.'
         seq -f 'NVRM: Xid (PCI:%.0f:00:00): 154, changed from 0x1 to 0x0 (None)' 100000
@@ -211,7 +211,7 @@ END
     wait_until 30 test -s port
 }
 
-@test "an HTTP reply: past 1 MiB, or with endless headers, it fails and the mail still goes" {
+@test "an HTTP reply: over 1 MiB, or with endless headers, it fails and the mail still goes" {
     export no_proxy=127.0.0.1
     sandbox break gpu01 missing
     serve_endlessly $'HTTP/1.1 200 OK\r\n\r\n' x

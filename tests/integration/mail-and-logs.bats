@@ -73,7 +73,7 @@ undelivered() {
     [[ $(envelope) == 'tls=true login=true' ]]
 }
 
-@test "a password is never sent in the clear" {
+@test "a password is never sent unencrypted" {
     sandbox smtp --login me:secret
     config_set email smtp_user me smtp_password secret
     undelivered TLS
@@ -87,7 +87,7 @@ undelivered() {
     undelivered 'mail server'
 }
 
-@test "a recipient that is refused costs the others nothing" {
+@test "when one recipient is refused, the others get the mail" {
     sandbox smtp --refuse gone@example.org
     config_set email to gone@example.org,admin@example.org
     run --separate-stderr gpu_checker sweep

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Holds the manual to the commands and options that the program has. No sandbox is needed.
+# Compares the manual with the commands and options that the program has. No sandbox is needed.
 
 load helpers
 

@@ -43,7 +43,7 @@ has_metrics() {
 }
 
 # A sweep that leaves a sample in every metric.
-troubled_sweep() {
+sweep_with_faults() {
     sandbox break gpu02 missing 1
     sandbox break 'gpu[03-04]' mismatch
     sandbox break gpu05 thermal 0
@@ -56,7 +56,7 @@ troubled_sweep() {
 
 @test "a sweep writes what it found, for everyone to read" {
     umask 077
-    troubled_sweep
+    sweep_with_faults
     has_metrics <<'END'
 last_sweep_success 1
 notices_undelivered 0
@@ -85,14 +85,14 @@ END
     [[ -z $(grep -ho 'gpu_checker_[a-z_]*' "$MONITORING"/* | sort -u | comm -23 - written) ]]
 
     # Whoever has the old file open goes on reading the whole of it.
-    ln text/gpu.prom held
-    cp held before
+    ln text/gpu.prom opened
+    cp opened before
     sweep
-    cmp held before
+    cmp opened before
     run -1 cmp -s text/gpu.prom before
 }
 
-@test "a sweep that fails says so, and vouches for no node" {
+@test "a sweep that fails says so, and calls no node healthy" {
     sandbox stop smtp
     sandbox break gpu02 lost
     sweep 3
@@ -170,7 +170,7 @@ answers() {
 }
 
 @test "each query of the dashboard has an answer in Prometheus, through node_exporter" {
-    troubled_sweep
+    sweep_with_faults
     address=127.0.0.1:$(free_port)
     "$(command -v prometheus-node-exporter || echo node_exporter)" --web.listen-address="$address" \
         --collector.disable-defaults --collector.textfile \

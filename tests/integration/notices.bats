@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Each change is told once, and no notice is lost.
+# Each change is reported once, and no notice is lost.
 # shellcheck disable=SC2154 # bats sets $stderr.
 
 load helpers
@@ -28,42 +28,42 @@ teardown() {
     [[ $output == *'until a person resumes it'*'2 of 4 GPU nodes, with 8 of 16 GPUs (50%)'* ]]
 }
 
-@test "report-only mode tells a fault once, its end once, and its return again" {
+@test "report-only mode reports a fault once, its end once, and its return again" {
     config_set misc do_drain_nodes false
     sandbox break gpu01 lost
     sweep
     sweep
     did gpu01 'faulty, would drain'
-    [[ $(mail_count) == 1 && $(told 'gpu01 would drain') == 1 && -z $(drained_nodes) ]]
+    [[ $(mail_count) == 1 && $(mails_with 'gpu01 would drain') == 1 && -z $(drained_nodes) ]]
     sandbox break gpu01 ssh-refused
     sweep
     [[ $(mail_count) == 1 ]]
-    sandbox mend gpu01
+    sandbox fix gpu01
     sweep
     sweep
     [[ $(mail_count) == 2 && $(mail_header Subject) == *'gpu01 recovered, was: GPU lost'* ]]
     sandbox break gpu01 lost
     sweep
-    [[ $(told 'gpu01 would drain') == 2 ]]
+    [[ $(mails_with 'gpu01 would drain') == 2 ]]
 }
 
-@test "warnings are told in their second sweep, and some drain in their third" {
+@test "warnings are reported in their second consecutive sweep, and some drain in their third" {
     sandbox break gpu01 thermal
     sandbox break gpu02 power-brake
     sandbox break 'gpu[03-04]' hw-slowdown
     sweep
     [[ $(mail_count) == 0 ]]
-    sandbox mend gpu04
+    sandbox fix gpu04
     sweep
-    [[ $(mail_count) == 1 && $(told 'gpu01 warning') == 1 && -z $(drained_nodes) ]]
+    [[ $(mail_count) == 1 && $(mails_with 'gpu01 warning') == 1 && -z $(drained_nodes) ]]
     sandbox break gpu04 hw-slowdown
     sweep
-    [[ $(drained_nodes) == 'gpu02 gpu03' && $(told gpu04) == 0 ]]
+    [[ $(drained_nodes) == 'gpu02 gpu03' && $(mails_with gpu04) == 0 ]]
     sweep
-    [[ $(drained_nodes) == 'gpu02 gpu03' && $(told 'gpu01 warning') == 1 ]]
+    [[ $(drained_nodes) == 'gpu02 gpu03' && $(mails_with 'gpu01 warning') == 1 ]]
 }
 
-@test "unknown is told in its third sweep, unless Slurm has the node down" {
+@test "unknown is reported in its third sweep, unless Slurm has the node down" {
     config_set nodes include_nodes gpu02
     scontrol update nodename=gpu02 state=down reason=moved
     sandbox break 'gpu[01-02]' ssh-refused
@@ -74,13 +74,13 @@ teardown() {
     [[ $(mail_count) == 1 ]]
     sweep
     did gpu02 'unknown*'
-    [[ $(mail_count) == 1 && $(told 'gpu01 unknown') == 1 && $(told gpu02) == 0 ]]
-    sandbox mend all
+    [[ $(mail_count) == 1 && $(mails_with 'gpu01 unknown') == 1 && $(mails_with gpu02) == 0 ]]
+    sandbox fix all
     sweep
     [[ $(mail_header Subject) == *'] gpu01 recovered: can be checked again' ]]
 }
 
-@test "a group that the cap holds is told as urgent, and again each day" {
+@test "a group over the cap is reported as urgent, and again each day" {
     config_set drain max_drained_nodes 2
     sandbox break 'gpu[01-03]' mismatch
     sweep
@@ -88,21 +88,21 @@ teardown() {
     [[ $(mail_count) == 1 && $(mail_header Subject) == *'URGENT: gpu[01-03] held by the cap'* ]]
     sweep_later +25h
     sweep_later +26h
-    [[ $(mail_count) == 2 && $(told 'NOT drained') == 2 && $(told '1d 1h ago') == 1 ]]
+    [[ $(mail_count) == 2 && $(mails_with 'NOT drained') == 2 && $(mails_with '1d 1h ago') == 1 ]]
     [[ -z $(drained_nodes) ]]
 }
 
-@test "a fault under another's reason is told once, and so is its end" {
+@test "a fault under a drain set by someone else is reported once, and so is its end" {
     config_set nodes include_nodes gpu01
     quick_resume
     scontrol update nodename=gpu01 state=drain reason='RMA 4711'
     sandbox break gpu01 lost
     sweep
     sweep
-    [[ $(mail_count) == 1 && $(told 'RMA 4711') == 1 ]]
-    sandbox mend gpu01
+    [[ $(mail_count) == 1 && $(mails_with 'RMA 4711') == 1 ]]
+    sandbox fix gpu01
     sweep
-    [[ $(told 'gpu01 recovered') == 1 && $(drained_nodes) == gpu01 ]]
+    [[ $(mails_with 'gpu01 recovered') == 1 && $(drained_nodes) == gpu01 ]]
     [[ $(node_reason gpu01) == 'RMA 4711' ]]
 }
 
@@ -148,10 +148,10 @@ teardown() {
     run -0 gpu_checker sweep --dry-run
     [[ $(mail_count) == 0 && ! -e $(store_file) ]]
     sweep
-    [[ $(told 'gpu01 drained') == 1 ]]
+    [[ $(mails_with 'gpu01 drained') == 1 ]]
 }
 
-@test "a further fault is told once, on a drained node and in report-only mode" {
+@test "a further fault is reported once, on a drained node and in report-only mode" {
     quick_resume
     sandbox break gpu01 ecc 1
     sweep
@@ -169,7 +169,7 @@ teardown() {
     [[ $(mail_count) == 4 && $(mail_body) == *0000:7b:00.0* ]]
 }
 
-@test "each warning Xid on a GPU is told" {
+@test "each warning Xid on a GPU is reported" {
     sandbox break gpu01 xid=63 1
     sweep
     sweep
@@ -183,12 +183,12 @@ teardown() {
     config_set misc do_drain_nodes false
     sandbox break gpu01 xid=79 1
     sweep
-    sandbox mend gpu01
+    sandbox fix gpu01
     sweep
     [[ $(mail_count) == 2 && $(mail_body) == *'has not rebooted'* ]]
 }
 
-@test "a drained node whose rule has no answer is told in its third sweep" {
+@test "a drained node whose rule has no answer is reported in its third sweep" {
     quick_resume
     sandbox break gpu01 xid=79 1
     sweep
@@ -197,14 +197,14 @@ teardown() {
     [[ $(mail_count) == 2 && $(mail_header Subject) == *'gpu01 unknown: the rule gpu-off-bus'* ]]
 }
 
-@test "a held group stays held when one of its nodes cannot be reached" {
+@test "a group over the cap stays in service when one of its nodes cannot be reached" {
     config_set drain max_drained_nodes 2
     sandbox break 'gpu[01-03]' mismatch
     sweep
     sandbox break gpu03 ssh-refused
     sweep
     [[ -z $(drained_nodes) && $(mail_count) == 1 ]]
-    sandbox mend gpu03
+    sandbox fix gpu03
     sweep
     [[ $(drained_nodes) == 'gpu01 gpu02' ]]
 }

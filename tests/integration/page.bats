@@ -93,7 +93,7 @@ END
     expect '.trouble | length' 1
 }
 
-@test "the page says when it has no picture, an old one, or a failed sweep" {
+@test "the page says when it has no sweep to show, an old one, or a failed one" {
     gpu_checker status --html - | grep 'No complete sweep is on record'
     gpu_checker sweep --dry-run
     [[ ! -e $(store_file) ]]

@@ -192,7 +192,7 @@ unlist() {
     unlist
 }
 
-@test "jobs through the proxy: each spelling of the labels, gaps, NaN, new labels, heirs and MIG" {
+@test "jobs through the proxy: each spelling of the labels, gaps, NaN, new labels, reused GPUs and MIG" {
     config_set kubernetes page_size 4
     jobs_json 0 --no-probe
     [[ -z $stderr ]]
@@ -247,7 +247,7 @@ grant() {
     expect_job bare/at-work '.gpus[] | [.index, .mean_percent]' '[1,75]'
     sandbox break gpu02 lost 2
     jobs_json 0 -n bare
-    sandbox mend gpu02
+    sandbox fix gpu02
     expect_job bare/asleep '[.verdict, .why]' '["unknown","a GPU is faulty"]'
     jobs_json 0 -n bare --no-probe
     [[ $stderr == *'no series names these pods'* ]]
@@ -266,7 +266,7 @@ grant() {
     expect_job bare/unlisted '[.gpus[].index]' '[3]'
 }
 
-@test "no GPU metrics, no Prometheus and a partial answer are told, and mail nobody" {
+@test "no GPU metrics, no Prometheus and a partial answer are reported, and mail nobody" {
     config_set prometheus exporter nvidia_gpu_exporter
     jobs_json 3 --notify
     [[ $stderr == *'Prometheus at monitoring/prometheus has no GPU metrics'* ]]
@@ -285,7 +285,7 @@ grant() {
     expect .workloads '[]'
 }
 
-@test "a tenant's Prometheus does not stand in for the cluster's" {
+@test "a tenant's Prometheus is not used in place of the cluster's" {
     kube_service team prometheus
     kube_create /api/v1/namespaces/kube-system/services prometheus '.spec.ports = [{port: 9090}] |
         .metadata.labels.role = "metrics"'
@@ -297,7 +297,7 @@ grant() {
     jobs_json 0 -l team=x
 }
 
-@test "each namespace's people are mailed once for each pod's UID in repeat_s" {
+@test "each namespace's users are mailed once for each pod's UID in repeat_s" {
     printf '%s\n' '# Who is who.' 'https://id.example.org/users#7 ann@example.org # Ann' \
         'oidc:bob: bob@example.org, ann@example.org' >map
     config_set idle address_map "$PWD/map" repeat_s 600
@@ -354,7 +354,7 @@ grant() {
     refused 'keep one way to the cluster' ps --kubernetes
 }
 
-@test "no function of libslurm is called, not even to tell what a sweep left untold" {
+@test "no function of libslurm is called, not even to send a sweep's pending mail" {
     # A library that has each function that the program takes from libslurm, and notes any call.
     nm -Du "$GPU_CHECKER" | sed -n 's/^ *U \(slurm_[a-z0-9_]*\).*/void \1(void) { called(); }/p' >calls.h
     cc -shared -fPIC -o trap.so -x c - <<END
@@ -374,7 +374,7 @@ END
     config_set email enabled false
     config_set misc do_drain_nodes false
     run gpu_checker sweep
-    sandbox mend gpu01
+    sandbox fix gpu01
     config_set email enabled true
     [[ $(slurm_calls ps --kubernetes) == 0 && $(slurm_calls ps --kubernetes --local) == 0 ]]
     [[ $(slurm_calls jobs --kubernetes --notify -n lab) == 0 && $(new_mails) == 2 ]]

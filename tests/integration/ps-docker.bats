@@ -5,7 +5,7 @@
 load helpers
 load usage
 
-is_settled() { docker info &>/dev/null || ! kill -0 "$daemon" 2>/dev/null; }
+is_up_or_gone() { docker info &>/dev/null || ! kill -0 "$daemon" 2>/dev/null; }
 
 # With an empty /run it finds no containerd of the machine's, and starts its own.
 start_docker() {
@@ -20,7 +20,7 @@ start_docker() {
         --ip6tables=false --ip-forward=false --ip-masq=false --userland-proxy=false \
         >"$dir/log" 2>&1 3>&- &
     daemon=$!
-    wait_until 60 is_settled && docker info &>/dev/null
+    wait_until 60 is_up_or_gone && docker info &>/dev/null
 }
 
 # This machine's sleep, with its libraries.

@@ -79,7 +79,7 @@ ps_json() {
     expect '.processes[] | [.job, .leftover]' '[null,true]'
 }
 
-@test "a leftover is a warning and lives on; daemons, graphics and the vanished are none" {
+@test "a leftover is a warning and lives on; daemons, graphics and ended processes are not leftovers" {
     stray gpu01 1 500
     leftover=$started
     config_set probe daemons site-agent
@@ -114,7 +114,7 @@ ps_json() {
     run -1 grep -a hush-variable wire
 }
 
-@test "an enormous command line is cut, and a node that is out of reach spoils no other" {
+@test "an enormous command line is cut, and a node that is unreachable affects no other" {
     word=$(printf '%0100000d' 0)
     background sh -c 'read -r _ <"$0"' "$SANDBOX_DIR/run/never" "$word" "$word" "$word"
     sandbox process gpu01 0 "$started" 100

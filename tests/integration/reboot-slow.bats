@@ -9,7 +9,7 @@ setup_file() { sandbox_up --nodes 3 --slurm-conf ResumeTimeout=1; }
 
 has_timed_out() { [[ $(node_reason "$1") == *'reboot timed out'* ]]; }
 
-@test "a late node is told of after an hour, and still returns when it has booted" {
+@test "a late node is reported after an hour, and still returns when it has booted" {
     quick_resume reboot true
     sandbox break gpu01 lost
     sweep
@@ -23,7 +23,7 @@ has_timed_out() { [[ $(node_reason "$1") == *'reboot timed out'* ]]; }
     [[ $(mail_count) == 1 ]]
     sweep_later +2h
     sweep_later +3h
-    [[ $(mail_count) == 2 && $(told 'has not come back from its reboot') == 1 ]]
+    [[ $(mail_count) == 2 && $(mails_with 'has not come back from its reboot') == 1 ]]
     sandbox reboot gpu01
     wait_until 90 node_is_not gpu01 NOT_RESPONDING
     sweep

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Repair with nobody awake: one reboot through Slurm.
+# Automatic repair: one reboot through Slurm.
 
 load helpers
 load incidents
@@ -26,7 +26,7 @@ load incidents
     [[ $(mail_count) == 2 && $(mail_body 1) == *'Nothing need be done now'* ]]
 }
 
-@test "few reboot at once, none in vain, and none twice" {
+@test "few nodes reboot at once, only for a fault that a reboot can fix, and only once" {
     quick_resume reboot true max_rebooting 1
     sandbox break gpu01 lost --survives-reboot
     sandbox break gpu02 ecc
@@ -43,10 +43,10 @@ load incidents
     did gpu01 'faulty, kept out: marked for replacement'
     did gpu02 'ok, resumed'
     [[ $(events_of gpu01) == 'drained,reboot requested,needs replacement' ]]
-    [[ $(events_of gpu03) == drained && $(told 'gpu01 needs replacement') == 1 ]]
+    [[ $(events_of gpu03) == drained && $(mails_with 'gpu01 needs replacement') == 1 ]]
 }
 
-@test "the reboot that the mail advises leaves the drain for us to lift" {
+@test "the reboot that the mail advises leaves the drain for us to resume" {
     quick_resume
     sandbox break 'gpu[01-02]' xid=79
     sandbox break gpu02 lost --survives-reboot

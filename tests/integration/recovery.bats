@@ -6,11 +6,11 @@
 load helpers
 load incidents
 
-@test "a node returns after enough passes running, and is told of once more" {
+@test "a node returns after enough consecutive passes, and that is reported" {
     quick_resume after_passes 2
     sandbox break 'gpu[01-04]' lost
     sweep
-    sandbox mend all
+    sandbox fix all
     sweep
     did gpu01 'ok, kept out: 1 of 2 passes'
     sandbox break gpu02 ssh-refused
@@ -18,19 +18,19 @@ load incidents
     sandbox break gpu04 thermal
     sweep
     [[ $(drained_nodes) == 'gpu02 gpu03' && $(node_reason gpu03) == 'GPU lost'* ]]
-    sandbox mend all
+    sandbox fix all
     sweep
     did gpu02 'ok, kept out: 1 of 2 passes'
     did gpu03 'ok, kept out: 1 of 2 passes'
     sweep
-    [[ -z $(drained_nodes) && $(mail_count) == 3 && $(told recovered) == 0 ]]
-    [[ $(told 'gpu01 resumed') == 1 && $(events_of gpu02) == drained,resumed ]]
+    [[ -z $(drained_nodes) && $(mail_count) == 3 && $(mails_with recovered) == 0 ]]
+    [[ $(mails_with 'gpu01 resumed') == 1 && $(events_of gpu02) == drained,resumed ]]
 }
 
 @test "it waits for after_s, and for resuming and draining to be switched on" {
     sandbox break gpu01 lost
     sweep
-    sandbox mend gpu01
+    sandbox fix gpu01
     sweep
     did gpu01 'skipped, kept out*'
     quick_resume after_s 900
@@ -40,7 +40,7 @@ load incidents
     config_set misc do_drain_nodes false
     sweep_later +16m
     did gpu01 'ok, would resume'
-    [[ $(drained_nodes) == gpu01 && $(told 'gpu01 recovered') == 1 ]]
+    [[ $(drained_nodes) == gpu01 && $(mails_with 'gpu01 recovered') == 1 ]]
     config_set misc do_drain_nodes true
     sweep_later +16m
     [[ -z $(drained_nodes) ]]
@@ -52,7 +52,7 @@ load incidents
     sandbox break gpu02 ecc
     sandbox break 'gpu[03-04]' xid=79
     sweep
-    sandbox mend all
+    sandbox fix all
     sandbox uptime 'gpu[03-04]' 1000
     sandbox break gpu03 log-unreadable
     sandbox break gpu04 missing
@@ -61,27 +61,27 @@ load incidents
     did gpu02 'ok, kept out: *not rebooted*'
     did gpu03 '*kept out: the rule gpu-off-bus has not passed'
     sandbox uptime 'gpu[01-02]' 1000
-    sandbox mend all
+    sandbox fix all
     sweep
     [[ -z $(drained_nodes) ]]
 }
 
-@test "a node that keeps failing is held for a person, even when the week is over" {
+@test "a node that keeps failing waits for a person, even when the week is over" {
     quick_resume max_per_week 1
     config_set misc history_days 1
     sandbox break gpu01 lost
     sweep
-    sandbox mend gpu01
+    sandbox fix gpu01
     sweep
     did gpu01 'ok, resumed'
     sweep_later +2d
     sandbox break gpu01 lost
     sweep_later +2d
-    sandbox mend gpu01
+    sandbox fix gpu01
     sweep_later +2d
     sweep_later +10d
     did gpu01 'ok, kept out: for a person to resume: *max_per_week*'
-    [[ $(drained_nodes) == gpu01 && $(told 'gpu01 recovered, held for a person') == 1 ]]
+    [[ $(drained_nodes) == gpu01 && $(mails_with 'gpu01 recovered, held for a person') == 1 ]]
     run -0 gpu_checker resume gpu01
     [[ -z $(drained_nodes) ]]
 }
@@ -94,7 +94,7 @@ has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
     start_job gpu04 1
     sandbox break all lost
     sweep
-    sandbox mend all
+    sandbox fix all
     before=$(boot_time gpu01)
     sandbox reboot gpu01
     wait_until 30 has_booted_since gpu01 "$before"
@@ -112,7 +112,7 @@ has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
     did gpu04 '*left alone: *reboot*'
     node_is_not gpu01 DOWN
     node_is gpu04 REBOOT_REQUESTED
-    [[ $(drained_nodes) == 'gpu02 gpu03 gpu04' && $(told 'RMA 4711') == 1 ]]
+    [[ $(drained_nodes) == 'gpu02 gpu03 gpu04' && $(mails_with 'RMA 4711') == 1 ]]
     scontrol cancel_reboot gpu04
 }
 
@@ -121,7 +121,7 @@ has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
     job=$(start_job gpu01 1)
     sandbox break gpu01 lost
     sweep
-    sandbox mend gpu01
+    sandbox fix gpu01
     sweep
     did gpu01 'ok, kept out: *jobs have ended'
     [[ ! -e runs ]]
@@ -129,18 +129,18 @@ has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
     wait_until 30 is_back gpu01
     sweep
     sweep
-    [[ $(drained_nodes) == gpu01 && $(told 'exit status 7: bad DIMM') == 1 ]]
+    [[ $(drained_nodes) == gpu01 && $(mails_with 'exit status 7: bad DIMM') == 1 ]]
     touch good
     sweep
     did gpu01 'ok, resumed'
 }
 
-@test "a long test holds up no other node, and has a time limit" {
+@test "a long resume test delays no other node, and has a time limit" {
     quick_resume test_command "echo ran >>$PWD/runs; until test -e $PWD/done; do sleep 0.2; done"
     config_set resume test_timeout_s 120
     sandbox break gpu01 lost
     sweep
-    sandbox mend gpu01
+    sandbox fix gpu01
     sandbox break gpu02 lost
     sweep
     did gpu01 'ok, testing'
@@ -154,58 +154,58 @@ has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
 
     rm 'done'
     config_set resume test_timeout_s 1
-    sandbox mend gpu02
+    sandbox fix gpu02
     sweep
-    [[ $(drained_nodes) == gpu02 && $(told 'no end within 1 s') == 1 ]]
+    [[ $(drained_nodes) == gpu02 && $(mails_with 'no end within 1 s') == 1 ]]
 }
 
-@test "a test that is killed is told, and not started over in silence" {
+@test "a resume test that is killed is reported, and not silently restarted" {
     quick_resume test_command "until test -e $PWD/done; do sleep 0.2; done" test_timeout_s 60
     sandbox break gpu01 lost
     sweep
-    sandbox mend gpu01
+    sandbox fix gpu01
     sweep
     touch 'done'
     wait_until 30 flock -n "$SANDBOX_DIR/state/test-gpu01" true
     # A killed test leaves only the first line of its file.
     sed -i 2d "$SANDBOX_DIR/state/test-gpu01"
     sweep
-    [[ $(drained_nodes) == gpu01 && $(told 'killed before it ended') == 1 ]]
+    [[ $(drained_nodes) == gpu01 && $(mails_with 'killed before it ended') == 1 ]]
 }
 
-@test "the sweep adopts the hook's drain, tells of it and ends it" {
+@test "the sweep adopts the hook's drain, reports it and ends it" {
     quick_resume
     sandbox break gpu01 lost
     hook gpu01
     [[ $(drained_nodes) == gpu01 && $(mail_count) == 0 ]]
     sweep
     sweep
-    [[ $(mail_count) == 1 && $(told 'Drained by the hook') == 1 ]]
-    sandbox mend gpu01
+    [[ $(mail_count) == 1 && $(mails_with 'Drained by the hook') == 1 ]]
+    sandbox fix gpu01
     hook gpu01
     [[ $(drained_nodes) == gpu01 ]]
     sweep
-    [[ -z $(drained_nodes) && $(told 'gpu01 resumed') == 1 ]]
+    [[ -z $(drained_nodes) && $(mails_with 'gpu01 resumed') == 1 ]]
 }
 
-@test "a standalone hook tells and resumes by the same rules" {
+@test "a standalone hook reports and resumes by the same rules" {
     quick_resume after_passes 2 test_command "touch $PWD/tested"
     config_set hook standalone true
     sandbox break gpu01 lost
     hook gpu01
     hook gpu01
-    [[ $(mail_count) == 1 && $(told 'gpu01 drained') == 1 ]]
-    sandbox mend gpu01
+    [[ $(mail_count) == 1 && $(mails_with 'gpu01 drained') == 1 ]]
+    sandbox fix gpu01
     hook gpu01
     [[ $(drained_nodes) == gpu01 ]]
     hook gpu01
-    [[ -z $(drained_nodes) && -e tested && $(mail_count) == 2 && $(told 'gpu01 resumed') == 1 ]]
+    [[ -z $(drained_nodes) && -e tested && $(mail_count) == 2 && $(mails_with 'gpu01 resumed') == 1 ]]
 }
 
 @test "resume returns only our own drains, and only if they pass or are forced" {
     sandbox break 'gpu[01-02]' lost
     sweep
-    sandbox mend gpu01
+    sandbox fix gpu01
     scontrol update nodename=gpu03 state=drain reason='RMA 4711'
     run -3 --separate-stderr gpu_checker resume 'gpu[01-04]'
     [[ $stderr == *'gpu02 is not resumed: it is still faulty'*'gpu03'*'not ours'* ]]

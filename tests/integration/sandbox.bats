@@ -46,7 +46,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ $(head -n 3 seen) == $'N/A 0 MiB None\n97 % 2048 MiB a<b\n0 % 0 MiB None' ]]
 }
 
-@test "every fault changes what the node shows, and mend undoes it" {
+@test "every fault changes what the node shows, and fix undoes it" {
     observe() {
         PATH=$SANDBOX_DIR/nodes/gpu01/bin:$PATH \
             sh -c 'nvidia-smi -L; echo $?; nvidia-smi -q -x; nvidia-smi nvlink -s; dmesg' 2>&1 |
@@ -60,7 +60,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
         echo "$fault"
         sandbox break gpu01 "$fault" 1
         [[ $(observe) != "$healthy" ]]
-        sandbox mend gpu01
+        sandbox fix gpu01
     done
     [[ $(observe) == "$healthy" ]]
 }
@@ -93,7 +93,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
         sandbox break gpu01 "$1"
         run "-$2" sandbox ssh gpu01 -o ConnectTimeout="${4:-30}" nvidia-smi -q -x
         [[ $output == *"$3"* ]]
-        sandbox mend gpu01
+        sandbox fix gpu01
     }
     fails_with ssh-refused 255 'Connection refused'
     fails_with ssh-mute 255 'during banner exchange' 1
@@ -106,7 +106,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ $output == *'Quota: 91%'*tcsh*$'\n1\n'*/job_4711/* ]]
 }
 
-@test "calls hang, dawdle, babble and leave children" {
+@test "calls hang, are slow, print without end and leave children" {
     sandbox break gpu01 hang-query
     sandbox break gpu01 holds-pipe
     run -124 sandbox on gpu01 timeout 0.3 nvidia-smi -q -x
@@ -126,7 +126,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ $(sandbox on gpu01 dmesg | head -n 3) == *'): 79, '* ]]
 }
 
-@test "an unkillable hang outlives SIGKILL and ends with mend" {
+@test "an unkillable hang outlives SIGKILL and ends with fix" {
     sandbox break gpu01 hang-unkillable
     sandbox ssh gpu01 nvidia-smi -L &>/dev/null 3>&- &
     wait_until 20 is_stuck gpu01
@@ -136,7 +136,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     sleep 0.3
     kill -KILL "$pid"
     [[ $(sandbox stuck gpu01) == "$pid" ]]
-    sandbox mend gpu01
+    sandbox fix gpu01
     run ! is_alive "$pid"
 }
 
@@ -144,8 +144,8 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ $(node_file gpu01 uptime) == '172800.00 '* ]]
     sandbox break gpu01 xid=79 2 --age 1000
     sandbox break gpu01 sxid
-    sandbox mend gpu01 ecc
-    sandbox mend gpu01 sxid --keep-log
+    sandbox fix gpu01 ecc
+    sandbox fix gpu01 sxid --keep-log
     run -0 sandbox on gpu01 dmesg
     [[ ${lines[2]} == '[172801.000000] NVRM: Xid (PCI:0000:5b:00): 79, '* ]]
     [[ ${lines[3]} == '[173803.000000] nvidia-nvswitch0: SXid '* ]]
@@ -156,7 +156,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ $(node_file gpu01 sys/kernel/random/boot_id) != "$boot" ]]
 }
 
-@test "scontrol reboot cures what a reboot cures" {
+@test "scontrol reboot fixes what a real reboot fixes" {
     sandbox break gpu01 xid=79
     sandbox break gpu01 lost
     sandbox break gpu01 ecc --survives-reboot

@@ -152,7 +152,7 @@ refused() {
     config_set misc slurm_timeout_s 1
     gives_up() {
         for command in sweep check 'probe gpu01'; do
-            # shellcheck disable=SC2086 # It holds an operand.
+            # shellcheck disable=SC2086 # It contains an operand.
             run -3 --separate-stderr timeout 30 "$GPU_CHECKER" $command
             [[ $stderr == *'cannot read the nodes from Slurm'* && -z $output ]]
         done

@@ -78,7 +78,7 @@ END
     [[ ! -e $remembered ]]
 }
 
-@test "as with OpenSSH, an entry without the port vouches for a key but not against one" {
+@test "as with OpenSSH, an entry without the port can accept a key but cannot reject one" {
     { known gpu01 && known "$(address 2)" && known gpu03 other_host_key; } |
         sed 's/^\[\([^]]*\)\]:[0-9]*/\1/' >"$keys/known_hosts"
     sandbox ssh gpu02 true
@@ -90,7 +90,7 @@ END
 END
 }
 
-@test "a new host key is remembered in state_dir, and held against the node later" {
+@test "a new host key is remembered in state_dir, and a later change of it is refused" {
     config_set nodes partitions_to_check '' include_nodes 'gpu[01-02]'
     : >"$keys/known_hosts"
     run_json 0 sweep --dry-run
@@ -125,7 +125,7 @@ END
     run_json 0 check 'gpu[01-02]'
 }
 
-@test "with no settings, the user's own key and known hosts serve" {
+@test "with no settings, the user's own key and known hosts are used" {
     config_unset ssh keyfilename
     config_unset ssh known_hosts
     config_set ssh host_key_checking strict
@@ -137,7 +137,7 @@ END
     run_json 0 check gpu01
 }
 
-@test "RSA and ECDSA keys serve, and so does a certificate beside a key" {
+@test "RSA and ECDSA keys work, and so does a certificate beside a key" {
     ssh-keygen -q -N '' -t rsa -b 2048 -m PEM -f rsa
     for key in ecdsa authority certified; do ssh-keygen -q -N '' -t ecdsa -f "$key"; done
     ssh-keygen -q -s authority -I test -n "$(id -un)" certified.pub
@@ -151,7 +151,7 @@ END
     done
 }
 
-@test "an agent holds the key, also one whose file needs a passphrase" {
+@test "an agent provides the key, also one whose file needs a passphrase" {
     cp "$keys/id_ed25519" locked
     ssh-keygen -q -p -N secret -f locked
     config_set ssh keyfilename "$PWD/locked"

@@ -17,12 +17,12 @@ load incidents
     [[ ${lines[1]} == gpu01*'uncorrectable ECC'*"$serial"*drained ]]
     [[ ${lines[3]} == 'gpu[02-03]'*PSU && $output != *$'\e'* && $(call_count all) == "$calls" ]]
     undrain gpu01
-    sandbox mend gpu01
+    sandbox fix gpu01
     sweep
     [[ $(gpu_checker status --json | jq -c '[.incidents, [.silences[].node]]') == '[[],["gpu02","gpu03"]]' ]]
 }
 
-@test "a silence keeps a node from being drained or told of, until it ends or is lifted" {
+@test "a silence keeps a node from being drained or reported, until it ends or is lifted" {
     gpu_checker silence GPU01,gpu02,gpu03 --for 4h
     sandbox break 'gpu[01-02]' lost
     sandbox break gpu03 thermal
@@ -37,7 +37,7 @@ load incidents
     [[ $(drained_nodes) == 'gpu01 gpu02' && $(mail_count) == 2 ]]
 }
 
-@test "a silence on the node quiets the hook" {
+@test "a silence on the node applies to the hook" {
     sandbox break gpu01 lost
     sandbox on gpu01 "$GPU_CHECKER" silence gpu01 --for 1h
     hook gpu01
@@ -69,7 +69,7 @@ END
     sandbox break gpu01 ecc 1
     sweep
     uuid=$(gpu_checker status --json | jq -r '.incidents[0].finding.gpu.uuid')
-    sandbox mend gpu01
+    sandbox fix gpu01
     sandbox break gpu01 reading=serial=1650000000001 1
     sandbox break gpu01 reading=uuid=GPU-00000000-0000-0000-0000-000000000001 1
     sandbox break gpu02 "reading=serial=$serial" 3
@@ -95,10 +95,10 @@ END
     [[ $output == *remap* ]]
 }
 
-@test "--since limits the record, and old incidents are pruned" {
+@test "--since limits the history, and old incidents are pruned" {
     sandbox break 'gpu[01-02]' lost
     sweep_later -3d
-    sandbox mend gpu01
+    sandbox fix gpu01
     undrain gpu01
     sweep_later -2d
     [[ $(gpu_checker history gpu01 --since 60h --json | jq -r '.events[].event') == 'resumed by hand' ]]

@@ -13,15 +13,15 @@ prepare() {
     quick_resume
     sandbox break gpu02 lost
     sweep
-    sandbox mend gpu02
+    sandbox fix gpu02
     sandbox break gpu01 lost
-    cp "$(store_file)" sound.db
+    cp "$(store_file)" good.db
     reason=$(node_reason gpu02)
 }
 
 put_back() {
     rm -f "$(store_file)-journal"
-    cp sound.db "$(store_file)"
+    cp good.db "$(store_file)"
     # Or the drain below would count as a second one.
     sqlite3 "$(store_file)" "UPDATE incidents SET reason_time = 0"
     undrain gpu01
@@ -36,9 +36,9 @@ went_on_without() {
 
 @test "a corrupt or newer store is left as it is; faults still drain, and nothing resumes" {
     prepare
-    head -c 20000 sound.db >malformed
+    head -c 20000 good.db >malformed
     yes | head -c 8192 >'not a database'
-    cp sound.db newer
+    cp good.db newer
     sqlite3 newer 'PRAGMA user_version = 999'
     for kind in malformed 'not a database' newer; do
         put_back
@@ -61,7 +61,7 @@ went_on_without() {
     prepare
     run -3 --separate-stderr traced_sweep pwrite64 error=ENOSPC
     went_on_without full
-    cmp sound.db "$(store_file)"
+    cmp good.db "$(store_file)"
     sweep
     [[ $(drained_nodes) == gpu01 && $(events_of gpu01) == drained ]]
 }
@@ -71,9 +71,9 @@ went_on_without() {
     prepare
     for commit in 1 2 3; do
         put_back
-        before=$(told 'gpu01 drained')
+        before=$(mails_with 'gpu01 drained')
         run -3 traced_sweep unlink,unlinkat "error=EIO:when=$commit+"
-        [[ $(told 'gpu01 drained') == $((before + 1)) ]]
+        [[ $(mails_with 'gpu01 drained') == $((before + 1)) ]]
     done
 }
 
@@ -86,7 +86,7 @@ went_on_without() {
 
 # These calls bound the steps of a sweep: a commit ends in unlink, and each probe, call of Slurm
 # and mail lies between a clone and a wait4.
-@test "after kill -9 at each step, the next sweep squares the record and tells once" {
+@test "after kill -9 at each step, the next sweep reconciles the history with Slurm and reports once" {
     need_strace
     prepare
     rounds=0
@@ -102,7 +102,7 @@ went_on_without() {
             rounds=$((rounds + 1))
             [[ $(drained_nodes) == gpu01 ]]
             [[ $(events_of gpu01) == drained && $(events_of gpu02) == drained,resumed ]]
-            [[ $(told 'gpu01 drained') == "$rounds" && $(told 'gpu02 resumed') == "$rounds" ]]
+            [[ $(mails_with 'gpu01 drained') == "$rounds" && $(mails_with 'gpu02 resumed') == "$rounds" ]]
             ((ending == 137)) || break
         done
         ((ending == 0 && nth > 2))

@@ -93,7 +93,7 @@ def _add_node_commands(add: Adder) -> None:
     option("--survives-reboot", action="store_true",
            help="keep it through a reboot that would cure it")
 
-    option = add("mend", commands.mend, "nodes").add_argument
+    option = add("fix", commands.fix, "nodes").add_argument
     option("fault", metavar="FAULT", nargs="?")
     option("--keep-log", action="store_true",
            help="leave its lines in the kernel log, as a GPU reset does")

@@ -90,7 +90,7 @@ def down(cluster: Cluster, _args: Namespace) -> None:
 def reset(cluster: Cluster, _args: Namespace) -> None:
     """Put everything back as it was after up.
 
-    Nodes are mended and idle; jobs, mail, gpu-checker's state and its logs
+    Nodes are fixed and idle; jobs, mail, gpu-checker's state and its logs
     are gone; gpu-checker.ini and the SMTP server are as they began.
     """
     lifecycle.reset(cluster)
@@ -137,7 +137,7 @@ def break_(cluster: Cluster, args: Namespace) -> None:
                               args.age)
 
 
-def mend(cluster: Cluster, args: Namespace) -> None:
+def fix(cluster: Cluster, args: Namespace) -> None:
     """Remove every fault of nodes, or one, without a reboot.
 
     Stuck calls of nvidia-smi end. Slurm is not told.
@@ -146,7 +146,7 @@ def mend(cluster: Cluster, args: Namespace) -> None:
     nodes = cluster.select(args.nodes)
     for each in nodes:
         with node.edit(cluster, each) as simulation:
-            simulation.mend(name, args.keep_log)
+            simulation.fix(name, args.keep_log)
     node.end_stuck(cluster, nodes)
 
 

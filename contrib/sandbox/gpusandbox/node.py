@@ -58,7 +58,7 @@ class Simulation:
         self._log(injected)
         self.state.uptime_s += age_s
 
-    def mend(self, name: Optional[str], keep_log: bool) -> None:
+    def fix(self, name: Optional[str], keep_log: bool) -> None:
         self.state.faults = [injected for injected in self.state.faults
                              if name and injected.name != name]
         if not keep_log and (not name or FAULTS[name].messages):
