@@ -5,6 +5,13 @@
 
 G_DEFINE_QUARK(gpu_checker_error, checker_error)
 
+CheckerError error_code(const GError *error)
+{
+    g_return_val_if_fail(error, CHECKER_ERROR_FAILED);
+
+    return error->domain == CHECKER_ERROR ? (CheckerError)error->code : CHECKER_ERROR_FAILED;
+}
+
 gboolean error_set(GError **error, const char *format, ...)
 {
     va_list args;
@@ -27,12 +34,17 @@ gboolean error_set_code(GError **error, CheckerError code, const char *format, .
 
 gboolean error_set_errno(GError **error, const char *format, ...)
 {
-    const char *cause = g_strerror(errno);
+    int number = errno;
+    CheckerError code = CHECKER_ERROR_FAILED;
     g_autofree char *what = NULL;
     va_list args;
 
+    if (number == ENOENT)
+        code = CHECKER_ERROR_NO_FILE;
+    else if (number == EACCES)
+        code = CHECKER_ERROR_DENIED;
     va_start(args, format);
     what = g_strdup_vprintf(format, args);
     va_end(args);
-    return error_set(error, "%s: %s", what, cause);
+    return error_set_code(error, code, "%s: %s", what, g_strerror(number));
 }
