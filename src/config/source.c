@@ -135,8 +135,9 @@ gboolean source_read(const char *path, ConfigFlags flags, Source *source, GError
         return read_file(path, TRUE, source, error);
     }
     return !(flags & CONFIG_REQUIRED) ||
-           error_set(error,
-                     "no configuration file: looked for %s%s; write one with \"gpu-checker init\", "
-                     "or name one with -c",
-                     look_here ? "./" WORKING_DIR_FILE " and " : "", SYSTEM_FILE);
+           error_set_code(
+               error, CHECKER_ERROR_NO_CONFIG,
+               "no configuration file: looked for %s%s; write one with \"gpu-checker init\", "
+               "or name one with -c",
+               look_here ? "./" WORKING_DIR_FILE " and " : "", SYSTEM_FILE);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/criteria.h"
+#include "util/error.h"
 
 /* The sections, in the order in which the probe sends them. */
 #define SECTION_HOST "host"             /* lines of uptime=SECONDS, boot_id=ID and cgroup=LINE */
@@ -42,6 +43,7 @@ typedef struct {
     /* Why the probe did not run, or did not run to its end; else NULL. Whole sections still hold.
      */
     char *failure;
+    CheckerError failure_code; /* the cause of `failure`; evidence files do not save it */
     GPtrArray *sections;
     Criteria *criteria; /* what it was taken for, so that it is judged alike anywhere */
 } Evidence;

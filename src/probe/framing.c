@@ -156,7 +156,7 @@ static char *last_words(Framing *framing)
     return text_clean(count ? g_strstrip(lines[count - 1]) : NULL, 200);
 }
 
-Evidence *framing_close(Framing *framing, const char *cause)
+Evidence *framing_close(Framing *framing, CheckerError code, const char *cause)
 {
     Evidence *evidence = g_steal_pointer(&framing->evidence);
     g_autofree char *clean = text_clean(cause, 500);
@@ -166,6 +166,7 @@ Evidence *framing_close(Framing *framing, const char *cause)
         framing->open->status = -1;
     if (framing->finished || evidence->failure)
         return evidence;
+    evidence->failure_code = code;
     if (framing->open) {
         evidence->failure = g_strdup_printf("%s (in step %s)", clean, framing->open->name);
         return evidence;

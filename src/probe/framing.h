@@ -32,4 +32,4 @@ void framing_feed(Framing *framing, const char *bytes, gsize length, gint64 now_
 void framing_add_noise(Framing *framing, const char *bytes, gsize length);
 
 /* Hands over the evidence. Unless the probe had finished, `cause` becomes its failure. */
-Evidence *framing_close(Framing *framing, const char *cause);
+Evidence *framing_close(Framing *framing, CheckerError code, const char *cause);

@@ -37,7 +37,8 @@ typedef struct {
     gboolean busy;
     Task *task;
     Framing *framing;
-    char *stage;
+    char *stage; /* the failure to report at a deadline */
+    CheckerError stage_code;
     gsize received;
     gint64 quiet_ms; /* the deadline for its next sign of progress */
     gint64 final_ms;
@@ -119,7 +120,7 @@ void prober_add(Prober *prober, const ProbeRequest *request)
 }
 
 /* Hands over what the slot's task has brought so far. */
-static void conclude(Prober *prober, Slot *slot, const char *cause)
+static void conclude(Prober *prober, Slot *slot, CheckerError code, const char *cause)
 {
     g_autofree Task *task = g_steal_pointer(&slot->task);
     g_autoptr(Framing) framing = g_steal_pointer(&slot->framing);
@@ -127,17 +128,17 @@ static void conclude(Prober *prober, Slot *slot, const char *cause)
 
     if (!task)
         return;
-    evidence = framing_close(framing, cause);
+    evidence = framing_close(framing, code, cause);
     evidence->taken = clock_now();
     g_clear_pointer(&slot->stage, g_free);
     prober->done(&task->request, evidence, prober->data);
 }
 
-static void abandon(Prober *prober, Slot *slot, const char *cause)
+static void abandon(Prober *prober, Slot *slot, CheckerError code, const char *cause)
 {
     worker_stop(&slot->worker);
     slot->busy = FALSE;
-    conclude(prober, slot, cause);
+    conclude(prober, slot, code, cause);
 }
 
 static gboolean any_busy(const Prober *prober)
@@ -147,6 +148,13 @@ static gboolean any_busy(const Prober *prober)
             return TRUE;
     }
     return FALSE;
+}
+
+/* For the stages that the prober names itself, and that any transport has. */
+static void set_stage(const Prober *prober, Slot *slot, const char *message)
+{
+    text_set(&slot->stage, message);
+    slot->stage_code = prober->ssh ? CHECKER_ERROR_UNREACHABLE : CHECKER_ERROR_FAILED;
 }
 
 /* Without a worker, `no_worker` is what becomes of the task. */
@@ -165,11 +173,11 @@ static void start(Prober *prober, Slot *slot, Task *task, const GError *no_worke
     slot->quiet_ms = clock_after_s(settings->ssh.connect_timeout_s);
     slot->final_ms = clock_after_s((gint64)script_budget_s(settings, &task->request) + login_s +
                                    prober->grace_s);
-    text_set(&slot->stage, "the probe timed out before it started");
+    set_stage(prober, slot, "the probe timed out before it started");
     if (no_worker)
-        abandon(prober, slot, no_worker->message);
+        abandon(prober, slot, CHECKER_ERROR_FAILED, no_worker->message);
     else if (!worker_send(&slot->worker, node->name, node->address, script))
-        abandon(prober, slot, "the worker process died");
+        abandon(prober, slot, CHECKER_ERROR_FAILED, "the worker process died");
 }
 
 /* A free slot, with a live worker if there is one. NULL if all are busy. */
@@ -229,32 +237,32 @@ static void take_output(Prober *prober, Slot *slot, const WirePacket *packet)
     framing_feed(framing, packet->payload, packet->length, clock_ms());
     if (framing->finished) {
         slot->quiet_ms = slot->final_ms = clock_after_s(HANG_UP_S);
-        conclude(prober, slot, NULL);
+        conclude(prober, slot, CHECKER_ERROR_FAILED, NULL);
     } else if (framing->changed_ms) {
         gint64 allowed_s = (gint64)(framing->open ? framing->open_limit_s : 0) + REPORT_GRACE_S;
 
         slot->quiet_ms = framing->changed_ms + allowed_s * 1000;
-        text_set(&slot->stage, "the node stopped answering");
+        set_stage(prober, slot, "the node stopped answering");
     }
 }
 
 static void receive(Prober *prober, Slot *slot, WirePacket *packet)
 {
     if (!wire_receive(slot->worker.wire, packet)) {
-        abandon(prober, slot, "the worker process died");
+        abandon(prober, slot, CHECKER_ERROR_FAILED, "the worker process died");
         return;
     }
     slot->received += packet->length;
     if (packet->type == WIRE_END) {
         slot->busy = FALSE;
-        conclude(prober, slot, packet->payload);
+        conclude(prober, slot, packet->code, packet->payload);
     } else if (!slot->task) {
         return;
     } else if (slot->received > PROBER_MAX_OUTPUT_BYTES) {
         g_autofree char *cause = g_strdup_printf("the node's output is over the limit of %d MiB",
                                                  PROBER_MAX_OUTPUT_BYTES >> 20);
 
-        abandon(prober, slot, cause);
+        abandon(prober, slot, CHECKER_ERROR_FAILED, cause);
     } else if (packet->type == WIRE_OUTPUT) {
         take_output(prober, slot, packet);
     } else if (packet->type == WIRE_NOISE) {
@@ -263,8 +271,9 @@ static void receive(Prober *prober, Slot *slot, WirePacket *packet)
         keep_host_key(prober, packet->payload);
     } else if (packet->type == WIRE_STAGE) {
         text_set(&slot->stage, packet->payload);
+        slot->stage_code = packet->code;
     } else if (packet->type == WIRE_STARTED) {
-        text_set(&slot->stage, "the login timed out before it ran the probe");
+        set_stage(prober, slot, "the login timed out before it ran the probe");
         slot->quiet_ms = clock_after_s(prober->settings->ssh.connect_timeout_s);
     }
 }
@@ -309,7 +318,7 @@ static gboolean attend(Prober *prober, gint64 wake_ms, struct pollfd *polls, Wir
         /* What is waiting to be read may be the progress that a busy head node has yet to see. */
         if (slot->busy &&
             (polled_ms >= slot->final_ms || (polled_ms >= slot->quiet_ms && !polls[i].revents)))
-            abandon(prober, slot, slot->stage);
+            abandon(prober, slot, slot->stage_code, slot->stage);
     }
     return TRUE;
 }
@@ -333,7 +342,7 @@ void prober_run(Prober *prober, ProbeDone done, gpointer data)
     while (has_tasks(prober) && attend(prober, start_due(prober), polls, packet))
         continue;
     for (guint i = 0; i < prober->slot_count; i++)
-        abandon(prober, &prober->slots[i], NULL);
+        abandon(prober, &prober->slots[i], CHECKER_ERROR_FAILED, NULL);
 }
 
 static void keep_evidence(G_GNUC_UNUSED const ProbeRequest *request, Evidence *evidence,

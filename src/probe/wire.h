@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The packets between the prober and its workers. Each is a type byte and a payload. */
+/* The packets between the prober and its workers. Each is a type, an error code and a payload. */
 #pragma once
 
-#include <glib.h>
+#include "util/error.h"
 
 enum {
     WIRE_MAX_PAYLOAD = 32768
@@ -25,6 +25,7 @@ typedef enum {
 
 typedef struct {
     WireType type;
+    CheckerError code; /* of WIRE_STAGE and WIRE_END */
     gsize length;
     char payload[WIRE_MAX_PAYLOAD + 1]; /* ended by a NUL too */
 } WirePacket;
@@ -33,6 +34,9 @@ gboolean wire_open(int ends[2], GError **error);
 
 /* Sends as many packets as the bytes need (-1: up to the NUL). FALSE if the other end has gone. */
 gboolean wire_send(int fd, WireType type, const char *bytes, gssize length);
+
+/* Sends WIRE_STAGE or WIRE_END. */
+void wire_send_failure(int fd, WireType type, CheckerError code, const char *message);
 
 /* Waits for one packet. FALSE if the other end has gone. */
 gboolean wire_receive(int fd, WirePacket *packet);

@@ -58,7 +58,7 @@ static void serve(int wire, TransportFunc func, gconstpointer transport)
         if (packet->type != WIRE_GO)
             continue;
         func(transport, &(Errand){ wire, name, address, script->str }, &end);
-        wire_send(wire, WIRE_END, end->message, -1);
+        wire_send_failure(wire, WIRE_END, error_code(end), end->message);
         g_string_truncate(script, 0);
     }
 }

@@ -32,7 +32,7 @@ static Evidence *frame(const GString *stream, gsize packet)
 
     for (gsize at = 0; at < stream->len; at += packet)
         framing_feed(framing, stream->str + at, MIN(packet, stream->len - at), 1);
-    return framing_close(framing, "cut off");
+    return framing_close(framing, CHECKER_ERROR_FAILED, "cut off");
 }
 
 static void check_as_output(const GString *input)

@@ -17,7 +17,7 @@ static Evidence *frame(const char *stream, gsize length, gsize packet)
 
     for (gsize at = 0; at < length; at += packet)
         framing_feed(framing, stream + at, MIN(packet, length - at), 1);
-    return framing_close(framing, "closed");
+    return framing_close(framing, CHECKER_ERROR_FAILED, "closed");
 }
 
 static char *summarize(const Evidence *evidence)
@@ -103,7 +103,7 @@ static void test_noise(void)
         framing_add_noise(framing, "MARK finish\n", strlen("MARK finish\n"));
     framing_add_noise(framing, nul_banner, sizeof nul_banner - 1);
     g_assert_cmpuint(framing->noise->len, <=, 4096);
-    evidence = framing_close(framing, "closed");
+    evidence = framing_close(framing, CHECKER_ERROR_FAILED, "closed");
     g_assert_cmpstr(evidence->failure, ==, "closed: This account has expired");
 }
 

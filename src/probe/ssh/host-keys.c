@@ -98,20 +98,23 @@ gboolean host_keys_verify(const HostKeys *keys, const GPtrArray *expected, const
     if (ssh->host_key_checking == HOST_KEYS_OFF)
         return TRUE;
     if (known)
-        return error_set(error, "host key is revoked in %s:%u", known->path, known->line);
+        return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN, "host key is revoked in %s:%u",
+                              known->path, known->line);
     for (guint i = 0; i < expected->len; i++) {
         known = expected->pdata[i];
         if (g_str_equal(known->key, shown->key))
             return TRUE;
     }
     if (known)
-        return error_set(error, "host key changed; if the node was reinstalled, remove %s:%u",
-                         known->path, known->line);
+        return error_set_code(error, CHECKER_ERROR_HOST_KEY_CHANGED,
+                              "host key changed; if the node was reinstalled, remove %s:%u",
+                              known->path, known->line);
     if (ssh->port != 22 &&
         (is_known_without_port(keys, name, shown) || is_known_without_port(keys, address, shown)))
         return TRUE;
     if (ssh->host_key_checking == HOST_KEYS_STRICT)
-        return error_set(error, "host key is not known, and host_key_checking is strict");
+        return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN,
+                              "host key is not known, and host_key_checking is strict");
     spelled = known_hosts_spell(name, ssh->port);
     *line = g_strdup_printf("%s %s %s\n", spelled, shown->type, shown->key);
     return TRUE;

@@ -138,7 +138,7 @@ static gboolean set_options(const SshSettings *settings, ssh_session session, in
 
     for (gsize i = 0; i < G_N_ELEMENTS(options); i++) {
         if (ssh_options_set(session, options[i].option, options[i].value) < 0)
-            return error_set(error, "%s", ssh_get_error(session));
+            return error_set_code(error, CHECKER_ERROR_UNREACHABLE, "%s", ssh_get_error(session));
     }
     return TRUE;
 }
@@ -155,7 +155,7 @@ static gboolean check_host_key(const struct SshTransport *transport, const Erran
     if (ssh_get_server_publickey(session, &key) != SSH_OK ||
         ssh_pki_export_pubkey_base64(key, &base64) != SSH_OK) {
         ssh_key_free(key);
-        return error_set(error, "cannot read the host key");
+        return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN, "cannot read the host key");
     }
     shown.type = ssh_key_type_to_char(ssh_key_type(key));
     shown.key = base64;
@@ -175,21 +175,26 @@ static gboolean authenticate(const struct SshTransport *transport, const Errand 
     int answer = SSH_AUTH_DENIED;
 
     if (!transport->use_agent && transport->keys->len == 0)
-        return error_set(error, "no key to log in with; set [ssh] keyfilename or start an agent");
+        return error_set_code(error, CHECKER_ERROR_NO_LOGIN_KEY,
+                              "no key to log in with; set [ssh] keyfilename or start an agent");
     if (transport->use_agent) {
-        wire_send(errand->wire, WIRE_STAGE, "ssh: login through the agent timed out", -1);
+        wire_send_failure(errand->wire, WIRE_STAGE, CHECKER_ERROR_NO_SHELL,
+                          "ssh: login through the agent timed out");
         answer = ssh_userauth_agent(session, NULL);
     }
-    wire_send(errand->wire, WIRE_STAGE, "ssh: login timed out", -1);
+    wire_send_failure(errand->wire, WIRE_STAGE, CHECKER_ERROR_NO_SHELL, "ssh: login timed out");
     for (guint i = 0; i < transport->keys->len && answer != SSH_AUTH_SUCCESS; i++)
         answer = ssh_userauth_publickey(session, NULL, transport->keys->pdata[i]);
     if (answer == SSH_AUTH_SUCCESS)
         return TRUE;
     if (answer == SSH_AUTH_PARTIAL)
-        return error_set(error, "login denied: the server wants more than a key from %s", user);
+        return error_set_code(error, CHECKER_ERROR_NO_SHELL,
+                              "login denied: the server wants more than a key from %s", user);
     if (answer == SSH_AUTH_DENIED)
-        return error_set(error, "authentication failed: key rejected or login denied for %s", user);
-    return error_set(error, "login denied for %s: %s", user, ssh_get_error(session));
+        return error_set_code(error, CHECKER_ERROR_LOGIN,
+                              "authentication failed: key rejected or login denied for %s", user);
+    return error_set_code(error, CHECKER_ERROR_NO_SHELL, "login denied for %s: %s", user,
+                          ssh_get_error(session));
 }
 
 gboolean ssh_login(const struct SshTransport *transport, const Errand *errand, ssh_session session,
@@ -200,9 +205,11 @@ gboolean ssh_login(const struct SshTransport *transport, const Errand *errand, s
 
     if (!set_options(transport->settings, session, fd, expected, error))
         return FALSE;
-    wire_send(errand->wire, WIRE_STAGE, "ssh: timed out: the port is open but does not answer", -1);
+    wire_send_failure(errand->wire, WIRE_STAGE, CHECKER_ERROR_UNREACHABLE,
+                      "ssh: timed out: the port is open but does not answer");
     if (ssh_connect(session) != SSH_OK)
-        return error_set(error, "handshake failed: %s", ssh_get_error(session));
+        return error_set_code(error, CHECKER_ERROR_UNREACHABLE, "handshake failed: %s",
+                              ssh_get_error(session));
     return check_host_key(transport, errand, session, expected, error) &&
            authenticate(transport, errand, session, error);
 }

@@ -96,20 +96,23 @@ static int open_socket(const SshSettings *settings, const Errand *errand, GError
     int fd = -1;
     int code = 0;
 
-    wire_send(errand->wire, WIRE_STAGE, "ssh: name lookup timed out", -1);
+    wire_send_failure(errand->wire, WIRE_STAGE, CHECKER_ERROR_UNREACHABLE,
+                      "ssh: name lookup timed out");
     code = getaddrinfo(errand->address, port, &hints, &addresses);
     if (code != 0) {
-        error_set(error, "cannot resolve %s: %s", errand->address,
-                  code == EAI_SYSTEM ? g_strerror(errno) : gai_strerror(code));
+        error_set_code(error, CHECKER_ERROR_UNREACHABLE, "cannot resolve %s: %s", errand->address,
+                       code == EAI_SYSTEM ? g_strerror(errno) : gai_strerror(code));
         return -1;
     }
-    wire_send(errand->wire, WIRE_STAGE, "ssh: connection timed out", -1);
+    wire_send_failure(errand->wire, WIRE_STAGE, CHECKER_ERROR_UNREACHABLE,
+                      "ssh: connection timed out");
     for (const struct addrinfo *address = addresses; address && fd < 0; address = address->ai_next)
         fd = connect_to(address, settings->connect_timeout_s);
     if (fd < 0) {
         const char *cause = g_strerror(errno);
 
-        error_set(error, "%c%s", g_ascii_tolower(*cause), cause + 1);
+        error_set_code(error, CHECKER_ERROR_UNREACHABLE, "%c%s", g_ascii_tolower(*cause),
+                       cause + 1);
     }
     freeaddrinfo(addresses);
     return fd;
@@ -176,7 +179,8 @@ static void run_script(ssh_session session, const Errand *errand, GError **end)
     if (!channel || ssh_set_channel_callbacks(channel, &callbacks) != SSH_OK ||
         ssh_channel_open_session(channel) != SSH_OK ||
         ssh_channel_request_exec(channel, REMOTE_COMMAND) != SSH_OK) {
-        error_set(end, "login denied: no session: %s", ssh_get_error(session));
+        error_set_code(end, CHECKER_ERROR_NO_SHELL, "login denied: no session: %s",
+                       ssh_get_error(session));
     } else {
         wire_send(errand->wire, WIRE_STARTED, "", 0);
         /* A login that is turned away may be gone before this. What it said still arrives. */
@@ -184,9 +188,10 @@ static void run_script(ssh_session session, const Errand *errand, GError **end)
             ssh_channel_send_eof(channel);
         relay(session, &remote);
         if (remote.exited)
-            error_set(end, "login ended with status %d and no whole probe", remote.status);
+            error_set_code(end, CHECKER_ERROR_NO_SHELL,
+                           "login ended with status %d and no whole probe", remote.status);
         else
-            error_set(end, "connection closed");
+            error_set_code(end, CHECKER_ERROR_UNREACHABLE, "connection closed");
     }
     if (channel) {
         ssh_remove_channel_callbacks(channel, &callbacks);
