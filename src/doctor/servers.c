@@ -11,7 +11,6 @@
 #include "usage/reminders.h"
 #include "util/clock.h"
 #include "util/http.h"
-#include "util/smtp.h"
 #include "util/text.h"
 
 static const Advice mail_advice[] = {
@@ -59,7 +58,7 @@ void visit_mail(Visit *visit)
     g_autoptr(Message) message = compose_test(visit->settings);
     g_autofree char *recipients = g_strjoinv(", ", message->to);
     g_autofree char *program = mail_program(email);
-    g_autofree char *server = smtp_server_name(email);
+    g_autofree char *server = mail_server_name(email);
     g_autoptr(GError) error = NULL;
     Chart *chart = visit->chart;
 

@@ -228,15 +228,18 @@ static gboolean refuse(const Call *call, const HttpReply *reply, json_t *status,
     g_autofree char *words = words_of(status, credentials->token);
 
     if (reply->status == STATUS_UNAUTHORIZED && !credentials->token && !credentials->cert_pem)
-        return error_set(error, "%s wants credentials (401), and there are none in %s", host,
-                         credentials->origin);
+        return error_set_code(error, CHECKER_ERROR_LOGIN,
+                              "%s wants credentials (401), and there are none in %s", host,
+                              credentials->origin);
     if (reply->status == STATUS_UNAUTHORIZED)
-        return error_set(error,
-                         "%s refused the %s from %s (401): it has expired, was revoked or is for "
-                         "another cluster",
-                         host, credentials->token ? "token" : "certificate", credentials->origin);
+        return error_set_code(
+            error, CHECKER_ERROR_LOGIN,
+            "%s refused the %s from %s (401): it has expired, was revoked or is for "
+            "another cluster",
+            host, credentials->token ? "token" : "certificate", credentials->origin);
     if (reply->status == STATUS_FORBIDDEN)
-        return error_set(error, "that permission is missing (403): %s", words);
+        return error_set_code(error, CHECKER_ERROR_DENIED, "that permission is missing (403): %s",
+                              words);
     return error_set(error, "%s answered %d: %s", host, reply->status, words);
 }
 

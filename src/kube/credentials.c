@@ -19,9 +19,14 @@ static gboolean read_ca(Credentials *credentials, const char *path, gint64 deadl
                         GError **error)
 {
     credentials->ca_pem = secret_from_file(path, deadline_ms, error);
-    if (credentials->ca_pem && !strstr(credentials->ca_pem, "CERTIFICATE-----"))
-        return error_set(error, "%s holds no certificate in PEM form", path);
-    return credentials->ca_pem != NULL;
+    if (!credentials->ca_pem) {
+        error_change_code(error, CHECKER_ERROR_CERTIFICATE);
+        return FALSE;
+    }
+    if (!strstr(credentials->ca_pem, "CERTIFICATE-----"))
+        return error_set_code(error, CHECKER_ERROR_CERTIFICATE,
+                              "%s holds no certificate in PEM form", path);
+    return TRUE;
 }
 
 static gboolean from_settings(Credentials *credentials, const KubeOptions *options,

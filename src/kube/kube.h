@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * What we ask of a Kubernetes API server. It only reads. NULL or FALSE sets an error that is fit
- * to show, holds no token, and names the permission if one is missing.
+ * to show, holds no token, and names the permission if one is missing. Its code is
+ * CHECKER_ERROR_DENIED (HTTP 403), _LOGIN (HTTP 401), _CERTIFICATE (the server's or its CA's),
+ * _SECRET_FILE (a token file or a kubeconfig), _UNREACHABLE, _TIMEOUT or _FAILED.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "kube/kubeconfig.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -162,10 +163,11 @@ static gboolean check_supported(const Credentials *credentials, const Context *c
                                            "as-uid",        "as-groups", "as-user-extra", NULL };
 
     if (json_is_true(json_object_get(context->cluster, "insecure-skip-tls-verify")))
-        return error_set(error,
-                         "%s has insecure-skip-tls-verify, but TLS is always verified: give it a "
-                         "certificate-authority",
-                         credentials->origin);
+        return error_set_code(
+            error, CHECKER_ERROR_CERTIFICATE,
+            "%s has insecure-skip-tls-verify, but TLS is always verified: give it a "
+            "certificate-authority",
+            credentials->origin);
     for (guint i = 0; refused[i]; i++) {
         if (json_object_get(context->user, refused[i]))
             return error_set(error, "%s has \"%s\", which is not supported", credentials->origin,
@@ -210,7 +212,8 @@ gboolean kubeconfig_read(Credentials *credentials, const char *file, const char 
 
     /* kubectl takes a missing file for an empty one. */
     if (g_strv_length(files) == 1 && access(files[0], R_OK) != 0)
-        return error_set_errno(error, "cannot read the kubeconfig %s", files[0]);
+        return error_set_code(error, CHECKER_ERROR_SECRET_FILE, "cannot read the kubeconfig %s: %s",
+                              files[0], g_strerror(errno));
     config = view(file, context, TRUE, deadline_ms, error);
     if (!config) {
         g_prefix_error(error, "cannot read the kubeconfig: ");

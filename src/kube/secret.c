@@ -10,6 +10,7 @@
 
 #include "util/child.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/text.h"
 
 enum {
@@ -21,41 +22,29 @@ typedef struct {
     char **environment;
 } Program;
 
-static char *read_all(int fd, GError **error)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    char buffer[4096];
-    ssize_t count = 0;
-
-    while (text->len <= MAX_BYTES &&
-           (count = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer))) > 0)
-        g_string_append_len(text, buffer, count);
-    if (count < 0)
-        error_set_errno(error, "cannot read it");
-    else if (count > 0)
-        error_set(error, "over %d MiB to read", MAX_BYTES >> 20);
-    return count == 0 ? g_strdup(text->str) : NULL;
-}
-
 static GVariant *read_in_child(gconstpointer path, GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char *text = NULL;
+    g_autoptr(GString) text = NULL;
 
-    if (fd < 0)
+    if (fd < 0) {
         error_set_errno(error, "cannot read it");
-    else
-        text = read_all(fd, error);
-    return text ? g_variant_new_bytestring(text) : NULL;
+        return NULL;
+    }
+    text = file_read_fd(fd, MAX_BYTES, FILE_NO_DEADLINE, error);
+    return text ? g_variant_new_bytestring(text->str) : NULL;
 }
 
 char *secret_from_file(const char *path, gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) text = child_call(read_in_child, path, deadline_ms, error);
 
-    if (!text)
+    if (!text) {
         g_prefix_error(error, "%s: ", path);
-    return text ? g_variant_dup_bytestring(text, NULL) : NULL;
+        error_change_code(error, CHECKER_ERROR_SECRET_FILE);
+        return NULL;
+    }
+    return g_variant_dup_bytestring(text, NULL);
 }
 
 static GVariant *run_in_child(gconstpointer data, GError **error)
@@ -63,7 +52,7 @@ static GVariant *run_in_child(gconstpointer data, GError **error)
     const Program *program = data;
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
-    char *text = NULL;
+    g_autoptr(GString) text = NULL;
     GPid pid = 0;
     int output = -1;
     int status = 0;
@@ -72,7 +61,7 @@ static GVariant *run_in_child(gconstpointer data, GError **error)
     if (!g_spawn_async_with_pipes(NULL, (char **)program->argv, program->environment, flags, NULL,
                                   NULL, &pid, NULL, &output, NULL, error))
         return NULL;
-    text = read_all(output, error);
+    text = file_read_fd(output, MAX_BYTES, FILE_NO_DEADLINE, error);
     if (!text) {
         child_kill(pid);
         return NULL;
@@ -82,7 +71,7 @@ static GVariant *run_in_child(gconstpointer data, GError **error)
         error_set(error, "ended by signal %d", WTERMSIG(status));
     else if (WEXITSTATUS(status) != 0)
         error_set(error, "exit status %d", WEXITSTATUS(status));
-    return status == 0 ? g_variant_new_bytestring(text) : NULL;
+    return status == 0 ? g_variant_new_bytestring(text->str) : NULL;
 }
 
 /* A program's complaint says why it failed, but may quote a token: long words with digits go. */

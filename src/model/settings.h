@@ -7,6 +7,7 @@
 #pragma once
 
 #include "model/criteria.h"
+#include "util/log.h"
 
 typedef struct {
     char **partitions;         /* NULL if absent, but an empty list if empty */
@@ -61,15 +62,6 @@ typedef struct {
     char *smtp_ca_file;
     int smtp_timeout_s;
 } EmailSettings;
-
-typedef struct {
-    char *info_filename;
-    char *error_filename;
-    int max_filesize_megabytes;
-    int backup_count;
-    gboolean do_print;
-    gboolean syslog;
-} LoggerSettings;
 
 typedef struct {
     gboolean do_drain_nodes;

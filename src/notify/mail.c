@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Decides who gets a message and by which way, and reports those who did not. */
+/* Decides who gets a message and by which way, and reports the recipients that were refused. */
 #include "notify/mail.h"
 
 #include <string.h>
@@ -41,10 +41,9 @@ static void add_recipients(GPtrArray *recipients, char *const *addresses)
 }
 
 static gboolean send_by_program(const char *program, const EmailSettings *settings,
-                                const Message *message, const char *sender,
-                                const char *const *recipients, GError **error)
+                                const char *text, const char *sender, const char *const *recipients,
+                                GError **error)
 {
-    g_autofree char *text = mime_compose(message, settings->from, settings->signature, "\n");
     /* With -oi, a line that holds only a dot does not end the message. */
     const char *const start[] = { program, "-oi", "-f", sender };
     guint count = g_strv_length((char **)recipients);
@@ -55,30 +54,55 @@ static gboolean send_by_program(const char *program, const EmailSettings *settin
     return child_run(argv, text, clock_after_s(settings->smtp_timeout_s), NULL, error);
 }
 
-static void blame_server(const EmailSettings *settings, GError **error)
+static SmtpServer server_of(const EmailSettings *settings)
 {
-    g_autofree char *server = smtp_server_name(settings);
-
-    g_prefix_error(error, "mail server %s%s: ", server,
-                   settings->smtp_server ? "" : " (no smtp_server is set, nor a sendmail found)");
+    return (SmtpServer){
+        .host = settings->smtp_server,
+        .port = settings->smtp_port,
+        .is_ssl = settings->smtp_is_ssl,
+        .ca_file = settings->smtp_ca_file,
+        .user = settings->smtp_user,
+        .password = settings->smtp_password,
+        .password_file = settings->smtp_password_file,
+        .timeout_s = settings->smtp_timeout_s,
+    };
 }
 
-static gboolean send_by_smtp(const EmailSettings *settings, const Message *message,
-                             const char *sender, const char *const *recipients, GPtrArray *refusals,
-                             GError **error)
+char *mail_server_name(const EmailSettings *settings)
 {
-    g_autofree char *text = mime_compose(message, settings->from, settings->signature, "\r\n");
-    g_autofree char *qualified = mime_qualify(sender);
-    guint for_good = 0;
+    SmtpServer server = server_of(settings);
 
-    if (smtp_send(settings, qualified, recipients, text, refusals, error))
+    return smtp_address(&server);
+}
+
+static void prefix_server(const EmailSettings *settings, GError **error)
+{
+    g_autofree char *name = mail_server_name(settings);
+
+    g_prefix_error(error, "mail server %s%s: ", name,
+                   settings->smtp_server ? ""
+                                         : " (smtp_server is not set, and no sendmail was found)");
+}
+
+static gboolean send_by_smtp(const EmailSettings *settings, const char *text, const char *sender,
+                             const char *const *recipients, GPtrArray *refusals, GError **error)
+{
+    SmtpServer server = server_of(settings);
+    g_autofree char *qualified = mime_qualify(sender);
+
+    if (smtp_send(&server, qualified, recipients, text, refusals, error))
         return TRUE;
-    for (guint i = 0; i < refusals->len; i++)
-        for_good += !((const SmtpRefusal *)refusals->pdata[i])->temporary;
-    if (error && for_good == g_strv_length((char **)recipients))
-        (*error)->code = CHECKER_ERROR_REFUSED;
-    blame_server(settings, error);
+    prefix_server(settings, error);
     return FALSE;
+}
+
+static guint count_permanent(const GPtrArray *refusals)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < refusals->len; i++)
+        count += !((const SmtpRefusal *)refusals->pdata[i])->temporary;
+    return count;
 }
 
 static char *find_sender(const EmailSettings *settings, GError **error)
@@ -96,7 +120,10 @@ static gboolean deliver(const EmailSettings *settings, const Message *message, G
     g_autofree char *sender = find_sender(settings, error);
     g_autofree char *program = mail_program(settings);
     g_autoptr(GPtrArray) list = g_ptr_array_new();
+    g_autofree char *text = NULL;
     const char *const *recipients = NULL;
+
+    g_return_val_if_fail(message, FALSE);
 
     if (!sender)
         return FALSE;
@@ -107,9 +134,14 @@ static gboolean deliver(const EmailSettings *settings, const Message *message, G
         return error_set(error, "the mail has no valid recipient");
     g_ptr_array_add(list, NULL);
     recipients = (const char *const *)list->pdata;
+    text = mime_compose(message, settings->from, settings->signature, program ? "\n" : "\r\n");
     if (program)
-        return send_by_program(program, settings, message, sender, recipients, error);
-    return send_by_smtp(settings, message, sender, recipients, refusals, error);
+        return send_by_program(program, settings, text, sender, recipients, error);
+    if (send_by_smtp(settings, text, sender, recipients, refusals, error))
+        return TRUE;
+    if (count_permanent(refusals) == list->len - 1)
+        error_change_code(error, CHECKER_ERROR_REFUSED);
+    return FALSE;
 }
 
 static char *describe_refusal(const SmtpRefusal *refusal)
@@ -122,16 +154,16 @@ gboolean mail_send(const EmailSettings *settings, const Message *message, char *
                    GError **error)
 {
     g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
-    g_autofree char *server = smtp_server_name(settings);
+    g_autofree char *server = mail_server_name(settings);
     gboolean sent = deliver(settings, message, refusals, error);
     g_auto(GStrv) later = g_new0(char *, refusals->len + 1);
     guint count = 0;
 
     for (guint i = 0; i < refusals->len; i++) {
         const SmtpRefusal *refusal = refusals->pdata[i];
-        g_autofree char *words = describe_refusal(refusal);
+        g_autofree char *refused = describe_refusal(refusal);
 
-        log_problem("mail server %s: %s", server, words);
+        log_problem("mail server %s: %s", server, refused);
         if (refusal->temporary)
             later[count++] = g_strdup(refusal->address);
     }
@@ -145,17 +177,20 @@ gboolean mail_send_to_all(const EmailSettings *settings, const Message *message,
     g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    if (!deliver(settings, message, refusals, error))
+    if (!deliver(settings, message, refusals, error)) {
+        if (error && error_code(*error) == CHECKER_ERROR_REFUSED)
+            error_change_code(error, CHECKER_ERROR_RECIPIENT);
         return FALSE;
+    }
     if (refusals->len == 0)
         return TRUE;
     for (guint i = 0; i < refusals->len; i++) {
-        g_autofree char *words = describe_refusal(refusals->pdata[i]);
+        g_autofree char *refused = describe_refusal(refusals->pdata[i]);
 
-        g_string_append_printf(text, "%s%s", i ? "; " : "", words);
+        g_string_append_printf(text, "%s%s", i ? "; " : "", refused);
     }
-    error_set(error, "%s", text->str);
-    blame_server(settings, error);
+    error_set_code(error, CHECKER_ERROR_RECIPIENT, "%s", text->str);
+    prefix_server(settings, error);
     return FALSE;
 }
 
@@ -166,13 +201,10 @@ char *mail_program(const EmailSettings *settings)
 
 gboolean mail_check_server(const EmailSettings *settings, GError **error)
 {
+    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
     g_autofree char *sender = find_sender(settings, error);
-    g_autofree char *qualified = sender ? mime_qualify(sender) : NULL;
 
     if (!sender)
         return FALSE;
-    if (smtp_check(settings, qualified, error))
-        return TRUE;
-    blame_server(settings, error);
-    return FALSE;
+    return send_by_smtp(settings, NULL, sender, (const char *const[]){ NULL }, refusals, error);
 }

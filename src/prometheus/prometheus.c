@@ -3,16 +3,15 @@
 
 #include <jansson.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "util/error.h"
+#include "util/file.h"
 #include "util/http.h"
 #include "util/text.h"
 
 enum {
     MAX_REPLY_BYTES = 16 << 20,
-    MAX_SECRET_BYTES = 16384,
     MAX_QUOTE = 300
 };
 
@@ -27,16 +26,11 @@ struct Prometheus {
 
 static char *read_secret(const char *key, const char *path, GError **error)
 {
-    char line[MAX_SECRET_BYTES] = "";
-    FILE *file = fopen(path, "re");
+    char *secret = file_read_secret(path, error);
 
-    if (!file || (!fgets(line, sizeof line, file) && ferror(file)))
-        error_set_errno(error, "[prometheus] %s: cannot read %s", key, path);
-    else if (strcspn(line, "\r\n") == 0)
-        error_set(error, "[prometheus] %s: the first line of %s is empty", key, path);
-    if (file)
-        (void)fclose(file);
-    return strcspn(line, "\r\n") > 0 ? g_strndup(line, strcspn(line, "\r\n")) : NULL;
+    if (!secret)
+        g_prefix_error(error, "[prometheus] %s: ", key);
+    return secret;
 }
 
 static char *make_login(const PrometheusSettings *settings, GError **error)
@@ -167,6 +161,7 @@ static void explain(const Prometheus *prometheus, int status, const json_t *answ
 {
     const char *said = json_string_value(json_object_get(answer, "error"));
     g_autofree char *cause = text_clean(said, MAX_QUOTE);
+    CheckerError code = status == 401 || status == 403 ? CHECKER_ERROR_LOGIN : CHECKER_ERROR_FAILED;
 
     if (prometheus->kube && !said && status < 500)
         text_set(&cause, "it does not answer through the API server; set url in [prometheus]");
@@ -177,7 +172,7 @@ static void explain(const Prometheus *prometheus, int status, const json_t *answ
     else if (!said)
         text_set(&cause, status >= 500 ? "the server has failed"
                                        : "this is not an answer of Prometheus's; check the url");
-    error_set(error, "Prometheus at %s: HTTP %d: %s", prometheus->host, status, cause);
+    error_set_code(error, code, "Prometheus at %s: HTTP %d: %s", prometheus->host, status, cause);
 }
 
 static GPtrArray *read_answer(Prometheus *prometheus, int status, const json_t *answer,

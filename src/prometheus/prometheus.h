@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Queries to a Prometheus server. Every error names the server's host, and no secret. */
+/*
+ * Queries to a Prometheus server. Every error names the server's host, and no secret. Its code is
+ * CHECKER_ERROR_SECRET_FILE, _LOGIN (HTTP 401 or 403), _CERTIFICATE, _UNREACHABLE, _TIMEOUT or
+ * _FAILED.
+ */
 #pragma once
 
 #include "kube/kube.h"

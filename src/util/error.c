@@ -48,3 +48,26 @@ gboolean error_set_errno(GError **error, const char *format, ...)
     va_end(args);
     return error_set_code(error, code, "%s: %s", what, g_strerror(number));
 }
+
+void error_change_code(GError **error, CheckerError code)
+{
+    if (!error || !*error)
+        return;
+    (*error)->domain = CHECKER_ERROR;
+    (*error)->code = (int)code;
+}
+
+void error_append(GError **error, const char *format, ...)
+{
+    GString *message = NULL;
+    va_list args;
+
+    if (!error || !*error)
+        return;
+    message = g_string_new((*error)->message);
+    va_start(args, format);
+    g_string_append_vprintf(message, format, args);
+    va_end(args);
+    g_free((*error)->message);
+    (*error)->message = g_string_free(message, FALSE);
+}

@@ -21,7 +21,8 @@ typedef enum {
     CHECKER_ERROR_LOGIN,       /* the server refused our credentials */
     CHECKER_ERROR_CERTIFICATE,
     CHECKER_ERROR_NEEDS_TLS,
-    CHECKER_ERROR_SENDER, /* the mail server refused it */
+    CHECKER_ERROR_SENDER,    /* the mail server refused it */
+    CHECKER_ERROR_RECIPIENT, /* likewise, permanently or for now */
     CHECKER_ERROR_HOST_KEY_CHANGED,
     CHECKER_ERROR_HOST_KEY_UNKNOWN,
     CHECKER_ERROR_NO_LOGIN_KEY,
@@ -42,3 +43,7 @@ gboolean error_set_code(GError **error, CheckerError code, const char *format, .
 
 /* Like error_set(), with ": " and the text for errno added, and a code that fits errno. */
 gboolean error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* These two change an error that is set. Like g_prefix_error(), they do nothing without one. */
+void error_change_code(GError **error, CheckerError code);
+void error_append(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

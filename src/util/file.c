@@ -5,12 +5,17 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/child.h"
 #include "util/clock.h"
 #include "util/error.h"
+
+enum {
+    MAX_SECRET_FILE_BYTES = 1 << 20
+};
 
 GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms, GError **error)
 {
@@ -60,6 +65,23 @@ GString *file_read(const char *path, gsize limit, GError **error)
     if (!text)
         g_prefix_error(error, "%s: ", path);
     return text;
+}
+
+char *file_read_secret(const char *path, GError **error)
+{
+    g_autoptr(GString) text = file_read(path, MAX_SECRET_FILE_BYTES, error);
+    gsize length = 0;
+
+    if (!text) {
+        error_change_code(error, CHECKER_ERROR_SECRET_FILE);
+        return NULL;
+    }
+    length = strcspn(text->str, "\r\n");
+    if (length == 0) {
+        error_set_code(error, CHECKER_ERROR_SECRET_FILE, "%s: its first line is empty", path);
+        return NULL;
+    }
+    return g_strndup(text->str, length);
 }
 
 /* g_file_set_contents() takes no mode before GLib 2.66, and would replace /dev/null. */

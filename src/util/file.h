@@ -17,6 +17,12 @@ GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms,
 GString *file_read(const char *path, gsize limit, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
+ * The first line of a file that holds a password or a token, for the caller to free. NULL sets
+ * CHECKER_ERROR_SECRET_FILE, also for an empty line. The error starts with the path.
+ */
+char *file_read_secret(const char *path, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
  * Replaces a regular file, so that a reader sees the old text or the new. With `for_all`, everyone
  * may read it, whatever the umask.
  */

@@ -5,7 +5,17 @@
  */
 #pragma once
 
-#include "model/settings.h"
+#include <glib.h>
+
+/* The [logger] section. */
+typedef struct {
+    char *info_filename;
+    char *error_filename;
+    int max_filesize_megabytes;
+    int backup_count;
+    gboolean do_print;
+    gboolean syslog;
+} LoggerSettings;
 
 /* A file that cannot be written is reported once on standard error, and stops nothing. */
 void log_open(const LoggerSettings *settings);

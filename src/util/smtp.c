@@ -1,48 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A password never travels without verified TLS, and one refused recipient does not cost the
- * others their mail. libcurl's results say little, so we listen to the dialogue to learn what was
- * refused and in which words.
+ * others their mail. libcurl's results say little, so we track the SMTP dialogue to learn what the
+ * server refused, and why.
  */
 #include "util/smtp.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "util/child.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/text.h"
 #include "util/transfer.h"
 
 enum {
     MAX_REPLY_BYTES = 400,
-    MAX_PASSWORD_BYTES = 4096,
 };
 
 typedef struct {
-    const EmailSettings *settings;
+    const SmtpServer *server;
     const char *sender;
     const char *const *recipients;
     const char *text; /* NULL to stop after the sender */
     gint64 deadline_ms;
 } Call;
 
+/* A command that the server may refuse. */
+typedef struct {
+    const char *start;
+    const char *subject; /* what the server refuses then */
+    CheckerError code;
+} Command;
+
+static const Command commands[] = {
+    { "EHLO ", "connection", CHECKER_ERROR_FAILED },
+    { "HELO ", "connection", CHECKER_ERROR_FAILED },
+    { "STARTTLS", "STARTTLS", CHECKER_ERROR_FAILED },
+    { "AUTH ", "login", CHECKER_ERROR_LOGIN },
+    { "MAIL FROM:", "sender", CHECKER_ERROR_SENDER },
+    { "RCPT TO:", "recipient", CHECKER_ERROR_RECIPIENT },
+    { "DATA\r", "message", CHECKER_ERROR_FAILED },
+};
+
 typedef struct {
     const char *unsent;
     GPtrArray *left;          /* the recipients that have not been refused */
     guint accepted;           /* how many of them this connection has accepted */
     GVariantBuilder refusals; /* of (address, reply) */
-    const char *subject;      /* what the next reply is about; NULL if it does not matter */
+    const Command *command;   /* what the next reply answers; NULL after QUIT */
     GString *reply;           /* its lines so far */
-    char *complaint;          /* the last refusal, as a sentence */
+    GError *refusal;          /* of the last command, or NULL */
     gboolean greeted;
     gboolean logged_in;
     gboolean stopped_at_recipient;
 } Dialogue;
-
-static const char about_recipient[] = "recipient";
 
 static size_t supply(char *buffer, size_t size, size_t count, void *data)
 {
@@ -54,54 +68,49 @@ static size_t supply(char *buffer, size_t size, size_t count, void *data)
     return length;
 }
 
-static void hear_command(Dialogue *dialogue, const char *line)
+static void track_command(Dialogue *dialogue, const char *line)
 {
-    static const struct {
-        const char *start;
-        const char *subject;
-    } commands[] = {
-        { "EHLO ", "connection" },       { "HELO ", "connection" },
-        { "STARTTLS", "STARTTLS" },      { "AUTH ", "login" },
-        { "MAIL FROM:", "sender" },      { "DATA\r", "message" },
-        { "RCPT TO:", about_recipient }, { "QUIT\r", NULL },
-    };
-
+    if (g_str_has_prefix(line, "QUIT\r"))
+        dialogue->command = NULL;
     for (guint i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (!g_str_has_prefix(line, commands[i].start))
             continue;
-        dialogue->subject = commands[i].subject;
-        if (dialogue->subject) {
-            dialogue->stopped_at_recipient = FALSE;
-            text_set(&dialogue->complaint, NULL);
-        }
+        dialogue->command = &commands[i];
+        dialogue->stopped_at_recipient = FALSE;
+        g_clear_error(&dialogue->refusal);
     }
 }
 
-static void hear_reply(Dialogue *dialogue, const char *reply)
+static void track_reply(Dialogue *dialogue, const char *reply)
 {
-    gboolean refused = *reply == '4' || *reply == '5';
-    gboolean of_recipient =
-        dialogue->subject == about_recipient && dialogue->accepted < dialogue->left->len;
-    const char *address = of_recipient ? dialogue->left->pdata[dialogue->accepted] : NULL;
+    const Command *command = dialogue->command;
+    const char *address = NULL;
 
     dialogue->greeted = TRUE;
     dialogue->logged_in |= g_str_has_prefix(reply, "235");
-    if (refused && dialogue->subject) {
-        g_free(dialogue->complaint);
-        dialogue->complaint = g_strdup_printf("%s%s%s refused: %s", dialogue->subject,
-                                              address ? " " : "", address ? address : "", reply);
+    if (!command)
+        return;
+    if (command->code == CHECKER_ERROR_RECIPIENT && dialogue->accepted < dialogue->left->len)
+        address = dialogue->left->pdata[dialogue->accepted];
+    if (*reply != '4' && *reply != '5') {
+        if (address)
+            dialogue->accepted++;
+        return;
     }
-    if (address && refused) {
-        g_variant_builder_add(&dialogue->refusals, "(ss)", address, reply);
-        g_ptr_array_remove_index(dialogue->left, dialogue->accepted);
-        dialogue->stopped_at_recipient = TRUE;
-    } else if (address) {
-        dialogue->accepted++;
+    g_clear_error(&dialogue->refusal);
+    if (!address) {
+        error_set_code(&dialogue->refusal, command->code, "%s refused: %s", command->subject,
+                       reply);
+        return;
     }
+    error_set_code(&dialogue->refusal, command->code, "recipient %s refused: %s", address, reply);
+    g_variant_builder_add(&dialogue->refusals, "(ss)", address, reply);
+    g_ptr_array_remove_index(dialogue->left, dialogue->accepted);
+    dialogue->stopped_at_recipient = TRUE;
 }
 
-static int listen_in(CURL *curl G_GNUC_UNUSED, curl_infotype type, char *bytes, size_t size,
-                     void *data)
+static int track_dialogue(CURL *curl G_GNUC_UNUSED, curl_infotype type, char *bytes, size_t size,
+                          void *data)
 {
     Dialogue *dialogue = data;
     g_autofree char *line = NULL;
@@ -111,7 +120,7 @@ static int listen_in(CURL *curl G_GNUC_UNUSED, curl_infotype type, char *bytes, 
         return 0;
     line = g_strndup(bytes, size);
     if (type == CURLINFO_HEADER_OUT) {
-        hear_command(dialogue, line);
+        track_command(dialogue, line);
         return 0;
     }
     if (strlen(g_strchomp(line)) < 3)
@@ -122,40 +131,26 @@ static int listen_in(CURL *curl G_GNUC_UNUSED, curl_infotype type, char *bytes, 
         return 0;
     reply = text_clean(dialogue->reply->str, MAX_REPLY_BYTES);
     g_string_truncate(dialogue->reply, 0);
-    hear_reply(dialogue, reply);
+    track_reply(dialogue, reply);
     return 0;
 }
 
-static char *read_password(const char *path, GError **error)
+static gboolean set_security(CURL *curl, const SmtpServer *server, GError **error)
 {
-    char line[MAX_PASSWORD_BYTES] = "";
-    FILE *file = fopen(path, "re");
-    gboolean failed = !file || (!fgets(line, sizeof line, file) && ferror(file));
+    g_autofree char *password = server->password_file
+                                    ? file_read_secret(server->password_file, error)
+                                    : g_strdup(server->password);
 
-    line[strcspn(line, "\r\n")] = '\0';
-    if (failed)
-        error_set_errno(error, "cannot read smtp_password_file %s", path);
-    else if (!*line)
-        error_set(error, "smtp_password_file %s has no password on its first line", path);
-    if (file)
-        (void)fclose(file);
-    return failed || !*line ? NULL : g_strdup(line);
-}
-
-static gboolean set_security(CURL *curl, const EmailSettings *settings, GError **error)
-{
-    g_autofree char *password = g_strdup(settings->smtp_password);
-
-    if (settings->smtp_password_file &&
-        !(password = read_password(settings->smtp_password_file, error)))
+    if (server->password_file && !password) {
+        g_prefix_error(error, "smtp_password_file ");
         return FALSE;
+    }
     curl_easy_setopt(curl, CURLOPT_USE_SSL, (long)(password ? CURLUSESSL_ALL : CURLUSESSL_TRY));
     if (password) {
-        curl_easy_setopt(curl, CURLOPT_USERNAME, settings->smtp_user);
+        curl_easy_setopt(curl, CURLOPT_USERNAME, server->user);
         curl_easy_setopt(curl, CURLOPT_PASSWORD, password);
-    } else if (!settings->smtp_server && !settings->smtp_ca_file) {
-        /* This machine's own server has no certificate for "localhost", and we tell it no secret.
-         */
+    } else if (!server->host && !server->ca_file) {
+        /* This machine's own server has no certificate for "localhost", and gets no secret. */
         curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
         curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
     }
@@ -200,46 +195,47 @@ static void set_dialogue(Transfer *transfer, const Call *call, Dialogue *dialogu
     else
         set_sender_alone(curl, call->sender);
     curl_easy_setopt(curl, CURLOPT_VERBOSE, 1L);
-    curl_easy_setopt(curl, CURLOPT_DEBUGFUNCTION, listen_in);
+    curl_easy_setopt(curl, CURLOPT_DEBUGFUNCTION, track_dialogue);
     curl_easy_setopt(curl, CURLOPT_DEBUGDATA, dialogue);
     /* Otherwise all_proxy in the environment diverts the mail. */
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_SERVER_RESPONSE_TIMEOUT, (long)call->settings->smtp_timeout_s);
+    curl_easy_setopt(curl, CURLOPT_SERVER_RESPONSE_TIMEOUT, (long)call->server->timeout_s);
 }
 
-static const char *advice(const EmailSettings *settings, const Dialogue *dialogue, CURLcode result)
+static const char *find_hint(const SmtpServer *server, const Dialogue *dialogue, CURLcode result)
 {
     if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
-        return "smtp_server must be a name in the certificate, and smtp_ca_file hold its authority";
+        return "smtp_server must be a name in the certificate, and smtp_ca_file must hold its CA "
+               "certificate";
     if (result == CURLE_USE_SSL_FAILED)
         return "the password is sent only over TLS";
-    if (result == CURLE_SSL_CONNECT_ERROR && settings->smtp_is_ssl)
+    if (result == CURLE_SSL_CONNECT_ERROR && server->is_ssl)
         return "for a port that uses STARTTLS, set smtp_is_ssl = false";
-    if (result == CURLE_OPERATION_TIMEDOUT && !settings->smtp_is_ssl && !dialogue->greeted)
-        return "no greeting came; a port that starts with TLS needs smtp_is_ssl = true";
-    if (result == CURLE_SEND_ERROR && settings->smtp_user && !dialogue->logged_in)
+    if (result == CURLE_OPERATION_TIMEDOUT && !server->is_ssl && !dialogue->greeted)
+        return "the server sent no greeting; a port that starts with TLS needs smtp_is_ssl = true";
+    if (result == CURLE_SEND_ERROR && server->user && !dialogue->logged_in)
         return "the server offered no login";
     return NULL;
 }
 
 static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
 {
-    const EmailSettings *settings = call->settings;
-    g_autofree char *server = smtp_server_name(settings);
+    const SmtpServer *server = call->server;
+    g_autofree char *address = smtp_address(server);
     g_autofree char *helo = g_uri_escape_string(g_get_host_name(), NULL, FALSE);
     g_autofree char *url =
-        g_strdup_printf("%s://%s/%s", settings->smtp_is_ssl ? "smtps" : "smtp", server, helo);
+        g_strdup_printf("%s://%s/%s", server->is_ssl ? "smtps" : "smtp", address, helo);
     g_autoptr(Transfer) transfer =
-        transfer_new(TRANSFER_SMTP, url, settings->smtp_ca_file, call->deadline_ms, error);
+        transfer_new(TRANSFER_SMTP, url, server->ca_file, call->deadline_ms, error);
     curl_socket_t fd = CURL_SOCKET_BAD;
     CURLcode result = CURLE_OK;
-    const char *next_step = NULL;
+    const char *hint = NULL;
 
     dialogue->unsent = call->text;
     dialogue->accepted = 0;
-    dialogue->subject = "connection";
+    dialogue->command = &commands[0]; /* a bad greeting counts as a refused EHLO */
     dialogue->stopped_at_recipient = FALSE;
-    if (!transfer || !set_security(transfer->curl, settings, error))
+    if (!transfer || !set_security(transfer->curl, server, error))
         return FALSE;
     set_dialogue(transfer, call, dialogue);
     result = curl_easy_perform(transfer->curl);
@@ -249,15 +245,15 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
         shutdown(fd, SHUT_RD);
     if (result == CURLE_OK)
         return TRUE;
-    if (dialogue->complaint)
-        error_set(error, "%s", dialogue->complaint);
+    if (dialogue->refusal)
+        g_propagate_error(error, g_steal_pointer(&dialogue->refusal));
     else
         transfer_fail(transfer, result, error);
-    if ((next_step = advice(settings, dialogue, result))) {
-        g_autofree char *message = g_strdup_printf("%s; %s", (*error)->message, next_step);
-
-        text_set(&(*error)->message, message);
-    }
+    if (result == CURLE_USE_SSL_FAILED)
+        error_change_code(error, CHECKER_ERROR_NEEDS_TLS);
+    hint = find_hint(server, dialogue, result);
+    if (hint)
+        error_append(error, "; %s", hint);
     return FALSE;
 }
 
@@ -276,22 +272,25 @@ static GVariant *send_in_child(gconstpointer data, GError **unused G_GNUC_UNUSED
     /* Before 7.69, libcurl gives up at the first refused recipient. */
     while (!attempt(call, &dialogue, &error) && dialogue.stopped_at_recipient && left->len > 0)
         g_clear_error(&error);
-    g_free(dialogue.complaint);
+    g_clear_error(&dialogue.refusal);
     return g_variant_new("(i^aya(ss))", error ? error->code : -1, error ? error->message : "",
                          &dialogue.refusals);
 }
 
-gboolean smtp_send(const EmailSettings *settings, const char *sender, const char *const *recipients,
+gboolean smtp_send(const SmtpServer *server, const char *sender, const char *const *recipients,
                    const char *text, GPtrArray *refusals, GError **error)
 {
-    Call call = { settings, sender, recipients, text, clock_after_s(settings->smtp_timeout_s) };
-    g_autoptr(GVariant) answer = child_call(send_in_child, &call, call.deadline_ms, error);
+    Call call = { server, sender, recipients, text, clock_after_s(server->timeout_s) };
+    g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariantIter) refused = NULL;
     const char *message = NULL;
     char *address = NULL;
     char *reply = NULL;
     int code = 0;
 
+    g_return_val_if_fail(sender && recipients && refusals, FALSE);
+
+    answer = child_call(send_in_child, &call, call.deadline_ms, error);
     if (!answer)
         return FALSE;
     g_variant_get(answer, "(i^&aya(ss))", &code, &message, &refused);
@@ -306,13 +305,6 @@ gboolean smtp_send(const EmailSettings *settings, const char *sender, const char
     return code < 0;
 }
 
-gboolean smtp_check(const EmailSettings *settings, const char *sender, GError **error)
-{
-    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
-
-    return smtp_send(settings, sender, (const char *const[]){ NULL }, NULL, refusals, error);
-}
-
 void smtp_refusal_free(gpointer refusal)
 {
     g_free(((SmtpRefusal *)refusal)->address);
@@ -320,9 +312,9 @@ void smtp_refusal_free(gpointer refusal)
     g_free(refusal);
 }
 
-char *smtp_server_name(const EmailSettings *settings)
+char *smtp_address(const SmtpServer *server)
 {
-    const char *host = settings->smtp_server ? settings->smtp_server : "localhost";
+    const char *host = server->host ? server->host : "localhost";
 
-    return g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, settings->smtp_port);
+    return g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, server->port);
 }

@@ -1,27 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Hands one finished message to an SMTP server. */
+/* Sends one finished message to an SMTP server. */
 #pragma once
 
-#include "model/settings.h"
+#include <glib.h>
+
+/* The smtp_ settings of [email], which error messages name. Any string may be NULL. */
+typedef struct {
+    const char *host; /* NULL for this machine */
+    int port;
+    gboolean is_ssl; /* TLS from the start, instead of STARTTLS */
+    const char *ca_file;
+    const char *user;
+    const char *password;
+    const char *password_file; /* overrides the password */
+    int timeout_s;
+} SmtpServer;
 
 typedef struct {
     char *address;
     char *reply;        /* the server's, cleaned */
-    gboolean temporary; /* it said to try again later */
+    gboolean temporary; /* the server said to try again later */
 } SmtpRefusal;
 
 /*
- * Sends `text`, which has CRLF line ends, from and to valid addresses within smtp_timeout_s. TRUE
- * if the server took it for at least one. `refusals`, which must free its items with
- * smtp_refusal_free(), gets the recipients that it refused, after a failure too.
+ * Sends `text`, which has CRLF line ends, from and to valid addresses. TRUE if the server accepted
+ * it for at least one. With no `text` and no recipients, it stops after naming the sender.
+ * `refusals`, which must free its items with smtp_refusal_free(), gets the refused recipients,
+ * after a failure too. The error's code is CHECKER_ERROR_TIMEOUT, _UNREACHABLE, _SECRET_FILE,
+ * _CERTIFICATE, _NEEDS_TLS, _LOGIN, _SENDER, _RECIPIENT or _FAILED.
  */
-gboolean smtp_send(const EmailSettings *settings, const char *sender, const char *const *recipients,
-                   const char *text, GPtrArray *refusals, GError **error);
-
-/* Connects, starts TLS, logs in and names the sender, as smtp_send() would, and then leaves. */
-gboolean smtp_check(const EmailSettings *settings, const char *sender, GError **error);
+gboolean smtp_send(const SmtpServer *server, const char *sender, const char *const *recipients,
+                   const char *text, GPtrArray *refusals, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 void smtp_refusal_free(gpointer refusal);
 
 /* As in mail.example.org:25. The caller frees it. */
-char *smtp_server_name(const EmailSettings *settings);
+char *smtp_address(const SmtpServer *server) G_GNUC_WARN_UNUSED_RESULT;

@@ -58,13 +58,33 @@ void transfer_free(Transfer *transfer)
     g_free(transfer);
 }
 
+static CheckerError code_of(CURLcode result)
+{
+    /* Before 7.62, libcurl has two results for a certificate that fails verification. */
+    static const struct {
+        CURLcode result;
+        CheckerError code;
+    } codes[] = {
+        { CURLE_OPERATION_TIMEDOUT, CHECKER_ERROR_TIMEOUT },
+        { CURLE_COULDNT_RESOLVE_HOST, CHECKER_ERROR_UNREACHABLE },
+        { CURLE_COULDNT_CONNECT, CHECKER_ERROR_UNREACHABLE },
+        { CURLE_PEER_FAILED_VERIFICATION, CHECKER_ERROR_CERTIFICATE },
+        { CURLE_SSL_CACERT, CHECKER_ERROR_CERTIFICATE },
+        { CURLE_SSL_CACERT_BADFILE, CHECKER_ERROR_CERTIFICATE },
+        { CURLE_USE_SSL_FAILED, CHECKER_ERROR_NEEDS_TLS },
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(codes); i++) {
+        if (codes[i].result == result)
+            return codes[i].code;
+    }
+    return CHECKER_ERROR_FAILED;
+}
+
 gboolean transfer_fail(const Transfer *transfer, CURLcode result, GError **error)
 {
-    g_autofree char *words = text_clean(
+    g_autofree char *detail = text_clean(
         *transfer->detail ? transfer->detail : curl_easy_strerror(result), CURL_ERROR_SIZE);
 
-    g_set_error_literal(
-        error, CHECKER_ERROR,
-        result == CURLE_OPERATION_TIMEDOUT ? CHECKER_ERROR_TIMEOUT : CHECKER_ERROR_FAILED, words);
-    return FALSE;
+    return error_set_code(error, code_of(result), "%s", detail);
 }

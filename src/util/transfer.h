@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What SMTP and HTTP share of libcurl. For use in a child, which a stalled resolver may hold. */
+/* The libcurl set-up that smtp.c and http.c share. Use it in a child, since a resolver may hang. */
 #pragma once
 
 #include <curl/curl.h>
@@ -19,13 +19,13 @@ typedef enum {
 
 /*
  * A transfer that speaks only that protocol, with or without verified TLS, and gives up a little
- * before the deadline, so that its own account of the failure reaches the parent. `ca_file` may
+ * before the deadline, so that libcurl's own error message reaches the parent. `ca_file` may
  * be NULL.
  */
 Transfer *transfer_new(TransferKind kind, const char *url, const char *ca_file, gint64 deadline_ms,
-                       GError **error);
+                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void transfer_free(Transfer *transfer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transfer, transfer_free)
 
-/* Sets the error from libcurl's result and words, and returns FALSE. */
+/* Sets the error's code and message from libcurl's result, and returns FALSE. */
 gboolean transfer_fail(const Transfer *transfer, CURLcode result, GError **error);

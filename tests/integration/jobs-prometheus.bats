@@ -171,7 +171,7 @@ END
     wait_until 30 test -s port
     config_set prometheus url "http://127.0.0.1:$(<port)" token_file "$PWD/token"
     jobs_json 3 --job "$IDLE"
-    [[ $stderr == *'token_file: cannot read'* ]]
+    [[ $stderr == *'token_file: '*'No such file'* ]]
     echo hush-wrong >token
     jobs_json 3 --job "$IDLE"
     [[ $stderr == *'HTTP 403: it refuses the login'* && $stderr != *hush* ]]
