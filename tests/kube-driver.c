@@ -5,7 +5,7 @@
 
 #include "kube/kube.h"
 
-static KubeOptions options;
+static KubeOptions options = { .timeout_s = 60, .page_size = 250 };
 static char *ns;
 static char *selector;
 
@@ -27,34 +27,24 @@ static json_t *strings(char **list)
 
 static void print_node(gpointer data, G_GNUC_UNUSED gpointer unused)
 {
-    const KubeNode *node = data;
+    const Node *node = data;
 
-    print(json_pack("{ss ss so si sb}", "name", node->name, "address", node->address, "addresses",
-                    strings(node->addresses), "gpus", node->gpus, "ready", node->ready));
-}
-
-static void add_label(gpointer name, gpointer value, gpointer labels)
-{
-    json_object_set_new(labels, name, json_string(value));
+    print(json_pack("{ss ss}", "name", node->name, "address", node->address));
 }
 
 static void print_pod(gpointer data, G_GNUC_UNUSED gpointer unused)
 {
     const Pod *pod = data;
     json_t *containers = json_array();
-    json_t *labels = json_object();
 
     for (guint i = 0; i < pod->containers->len; i++) {
         const PodContainer *each = pod->containers->pdata[i];
 
-        json_array_append_new(containers, json_pack("[s s? i]", each->name, each->id, each->gpus));
+        json_array_append_new(containers, json_pack("[s s?]", each->name, each->id));
     }
-    g_hash_table_foreach(pod->labels, add_label, labels);
-    print(json_pack("{ss ss ss ss ss? sI si sb s[s?s?] ss? so so}", "ns", pod->ns, "name",
-                    pod->name, "uid", pod->uid, "node_uid", pod->node_uid, "node", pod->node,
-                    "start_time", (json_int_t)pod->start_time, "gpus", pod->gpus, "mig", pod->mig,
-                    "owner", pod->owner_kind, pod->owner_name, "job", pod->job, "containers",
-                    containers, "labels", labels));
+    print(json_pack("{ss sI si sb s[s?s?] so}", "name", pod->name, "start_time",
+                    (json_int_t)pod->start_time, "gpus", pod->gpus, "mig", pod->mig, "owner",
+                    pod->owner_kind, pod->owner_name, "containers", containers));
 }
 
 static void print_service(gpointer data, G_GNUC_UNUSED gpointer unused)
@@ -77,8 +67,7 @@ static void proxy(Kube *kube, const char *path, const char *body, GError **error
 {
     g_autoptr(GPtrArray) services = kube_find_prometheus(kube, ns, selector, error);
     HttpRequest request = { .url = path, .body = body, .timeout_s = 30, .max_reply_bytes = 65536 };
-    g_autoptr(HttpReply) reply =
-        services ? kube_proxy(kube, services->pdata[0], &request, error) : NULL;
+    g_autoptr(HttpReply) reply = services ? kube_proxy(services->pdata[0], &request, error) : NULL;
 
     if (reply)
         printf("%d\n%s\n", reply->status, reply->body->str);
@@ -95,8 +84,6 @@ static void run(Kube *kube, char **words, GError **error)
         print_each(kube_gpu_pods(kube, ns, selector, error), print_pod);
     } else if (g_str_equal(words[0], "prometheus")) {
         print_each(kube_find_prometheus(kube, ns, selector, error), print_service);
-    } else if (g_str_equal(words[0], "namespace")) {
-        puts(kube_default_namespace(kube));
     } else if (g_str_equal(words[0], "proxy") && words[1]) {
         proxy(kube, words[1], words[2], error);
     } else if (g_str_equal(words[0], "annotation") && ns && words[1]) {
@@ -127,7 +114,7 @@ int main(int argc, char **argv)
         { 0 },
     };
     g_autoptr(GOptionContext) parser =
-        g_option_context_new("nodes | pods | prometheus | namespace | proxy PATH [BODY] | "
+        g_option_context_new("nodes | pods | prometheus | proxy PATH [BODY] | "
                              "annotation KEY | users NAME...");
     g_autoptr(GError) error = NULL;
     g_autoptr(Kube) kube = NULL;

@@ -6,7 +6,7 @@
 
 #include "notify/mail.h"
 #include "notify/webhook.h"
-#include "prometheus/exporter.h"
+#include "prometheus/prometheus.h"
 #include "usage/pods.h"
 #include "usage/reminders.h"
 #include "util/clock.h"

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "kube/api.h"
+/*
+ * Requests to the API server: one object, a list in pages, or a request through a Service's proxy.
+ * It decides when to try again, and keeps the token out of every error.
+ */
+#include "kube/private.h"
 
 #include <string.h>
 
-#include "kube/credentials.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
 
 enum {
-    DEFAULT_TIMEOUT_S = 60,
-    DEFAULT_PAGE_SIZE = 250,
     MAX_PAGE_BYTES = 64 << 20,
     MAX_ITEMS = 500000,
     MAX_RESTARTS = 3,
@@ -45,8 +46,10 @@ Kube *kube_open(const KubeOptions *options, GError **error)
 {
     g_autoptr(Kube) kube = g_new0(Kube, 1);
 
-    kube->timeout_s = options->timeout_s > 0 ? options->timeout_s : DEFAULT_TIMEOUT_S;
-    kube->page_size = options->page_size > 0 ? options->page_size : DEFAULT_PAGE_SIZE;
+    g_return_val_if_fail(options->timeout_s > 0 && options->page_size > 0, NULL);
+
+    kube->timeout_s = options->timeout_s;
+    kube->page_size = options->page_size;
     kube->credentials = credentials_find(options, api_deadline(kube), error);
     if (!kube->credentials) {
         g_prefix_error(error, "Kubernetes: ");
@@ -61,13 +64,6 @@ void kube_free(Kube *kube)
         return;
     credentials_free(kube->credentials);
     g_free(kube);
-}
-
-const char *kube_default_namespace(const Kube *kube)
-{
-    const char *ns = kube->credentials->ns;
-
-    return ns && *ns ? ns : "default";
 }
 
 gint64 api_deadline(const Kube *kube)
@@ -95,7 +91,7 @@ static char *describe(const Call *call)
     return text_clean(text->str, 700);
 }
 
-static void blame(const Call *call, GError **error)
+static void prefix_call(const Call *call, GError **error)
 {
     g_autofree char *what = describe(call);
 
@@ -163,7 +159,7 @@ static HttpReply *send_once(const Call *call, const char *url, GError **error)
 
     request.timeout_s = (clock_left_ms(call->deadline_ms) + 999) / 1000;
     if (request.timeout_s == 0) {
-        g_set_error(error, CHECKER_ERROR, CHECKER_ERROR_TIMEOUT, "%s: the time ran out", host);
+        error_set_code(error, CHECKER_ERROR_TIMEOUT, "%s: the time ran out", host);
         return NULL;
     }
     for (guint i = 0; request.headers && request.headers[i]; i++)
@@ -178,28 +174,31 @@ static HttpReply *send_once(const Call *call, const char *url, GError **error)
     return http_request(&request, error);
 }
 
-/* Tries again with a new token if ours has expired meanwhile, and after a pause if told to. */
+/* Tries again with a new token if ours has expired, and after a pause if the server is busy. */
 static HttpReply *send_call(const Call *call, GError **error)
 {
     Credentials *credentials = call->kube->credentials;
     g_autofree char *url = url_of(call, error);
     gboolean renewable = credentials->token_file || credentials->plugin;
 
-    for (int tries = 1; url; tries++) {
+    if (!url)
+        return NULL;
+    for (int tries = 1;; tries++) {
         g_autoptr(HttpReply) reply = send_once(call, url, error);
 
-        if (reply && reply->status == STATUS_UNAUTHORIZED && renewable) {
+        if (!reply)
+            return NULL;
+        if (reply->status == STATUS_UNAUTHORIZED && renewable) {
             renewable = FALSE;
             if (!credentials_renew(credentials, call->deadline_ms, error))
                 return NULL;
-        } else if (reply && reply->status == STATUS_BUSY && tries < MAX_TRIES_WHEN_BUSY &&
+        } else if (reply->status == STATUS_BUSY && tries < MAX_TRIES_WHEN_BUSY &&
                    clock_left_ms(call->deadline_ms) > BUSY_PAUSE_MS) {
             g_usleep(BUSY_PAUSE_MS * 1000UL);
         } else {
             return g_steal_pointer(&reply);
         }
     }
-    return NULL;
 }
 
 static json_t *parse(const HttpReply *reply)
@@ -207,8 +206,8 @@ static json_t *parse(const HttpReply *reply)
     return json_loadb(reply->body->str, reply->body->len, JSON_ALLOW_NUL, NULL);
 }
 
-/* The server's own account, fit to show even if it repeats our token. */
-static char *words_of(json_t *status, const char *token)
+/* The server's own message, safe to show even if it repeats our token. */
+static char *status_message(json_t *status, const char *token)
 {
     const char *message = kube_json_text(status, "message");
     g_auto(GStrv) parts = NULL;
@@ -221,15 +220,16 @@ static char *words_of(json_t *status, const char *token)
     return text_clean(hidden, 500);
 }
 
-static gboolean refuse(const Call *call, const HttpReply *reply, json_t *status, GError **error)
+static gboolean set_status_error(const Call *call, const HttpReply *reply, json_t *status,
+                                 GError **error)
 {
     const Credentials *credentials = call->kube->credentials;
     g_autofree char *host = http_host(credentials->server);
-    g_autofree char *words = words_of(status, credentials->token);
+    g_autofree char *message = status_message(status, credentials->token);
 
     if (reply->status == STATUS_UNAUTHORIZED && !credentials->token && !credentials->cert_pem)
         return error_set_code(error, CHECKER_ERROR_LOGIN,
-                              "%s wants credentials (401), and there are none in %s", host,
+                              "%s needs credentials (401), and there are none in %s", host,
                               credentials->origin);
     if (reply->status == STATUS_UNAUTHORIZED)
         return error_set_code(
@@ -239,8 +239,8 @@ static gboolean refuse(const Call *call, const HttpReply *reply, json_t *status,
             host, credentials->token ? "token" : "certificate", credentials->origin);
     if (reply->status == STATUS_FORBIDDEN)
         return error_set_code(error, CHECKER_ERROR_DENIED, "that permission is missing (403): %s",
-                              words);
-    return error_set(error, "%s answered %d: %s", host, reply->status, words);
+                              message);
+    return error_set(error, "%s answered %d: %s", host, reply->status, message);
 }
 
 /* The reply's document if the status is 200. Otherwise `status` says why not, or is 0. */
@@ -254,7 +254,7 @@ static json_t *fetch(const Call *call, int *status, GError **error)
     if (!reply)
         return NULL;
     if (reply->status != STATUS_OK)
-        refuse(call, reply, document, error);
+        set_status_error(call, reply, document, error);
     else if (!json_is_object(json_object_get(document, "metadata")))
         error_set(error, "the reply is not a Kubernetes object");
     else
@@ -283,7 +283,7 @@ gboolean api_get(Kube *kube, const ApiTarget *target, gint64 deadline_ms, json_t
     if (*object || status == STATUS_NOT_FOUND)
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&failure));
-    blame(&call, error);
+    prefix_call(&call, error);
     return FALSE;
 }
 
@@ -340,7 +340,7 @@ GPtrArray *api_list(Kube *kube, const ApiTarget *target, ApiReader read, GDestro
 {
     Call call = call_new(kube, target, deadline_ms);
 
-    /* A 410 offers a way to go on, but that would mix two states of the cluster. */
+    /* A 410 reply offers a way to continue, but that would mix two states of the cluster. */
     for (int restarts = 0;; restarts++) {
         g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(free_item);
         g_autoptr(GError) failure = NULL;
@@ -354,33 +354,38 @@ GPtrArray *api_list(Kube *kube, const ApiTarget *target, ApiReader read, GDestro
             error_set(error, "the list expired before its last page %d times (410)", restarts + 1);
         else
             g_propagate_error(error, g_steal_pointer(&failure));
-        blame(&call, error);
+        prefix_call(&call, error);
         return NULL;
     }
 }
 
-HttpReply *kube_proxy(Kube *kube, const KubeService *service, const HttpRequest *request,
-                      GError **error)
+static HttpReply *send_to_service(const Call *call, GError **error)
 {
-    g_autofree char *name = g_strdup_printf("%s:%s:%d", service->https ? "https" : "http",
-                                            service->name, service->port);
-    ApiTarget target = {
-        .resource = "services", .ns = service->ns, .name = name, .subresource = "proxy"
-    };
-    Call call = { kube, &target, *request, clock_after_s(request->timeout_s) };
-    g_autoptr(HttpReply) reply = NULL;
-    g_autoptr(json_t) status = NULL;
+    g_autoptr(HttpReply) reply = send_call(call, error);
+    g_autoptr(json_t) status = reply && reply->status != STATUS_OK ? parse(reply) : NULL;
 
-    if (request->url[0] != '/')
-        error_set(error, "the path must start with /");
-    else
-        reply = send_call(&call, error);
-    if (reply && reply->status != STATUS_OK)
-        status = parse(reply);
-    if (reply && !kube_json_is(status, "kind", "Status"))
-        return g_steal_pointer(&reply);
-    if (reply)
-        refuse(&call, reply, status, error);
-    blame(&call, error);
-    return NULL;
+    if (kube_json_is(status, "kind", "Status")) {
+        set_status_error(call, reply, status, error);
+        return NULL;
+    }
+    return g_steal_pointer(&reply);
+}
+
+HttpReply *kube_proxy(gconstpointer service, const HttpRequest *request, GError **error)
+{
+    const KubeService *to = service;
+    g_autofree char *name =
+        g_strdup_printf("%s:%s:%d", to->https ? "https" : "http", to->name, to->port);
+    ApiTarget target = {
+        .resource = "services", .ns = to->ns, .name = name, .subresource = "proxy"
+    };
+    Call call = { to->kube, &target, *request, clock_after_s(request->timeout_s) };
+    HttpReply *reply = NULL;
+
+    g_return_val_if_fail(request->url[0] == '/', NULL);
+
+    reply = send_to_service(&call, error);
+    if (!reply)
+        prefix_call(&call, error);
+    return reply;
 }

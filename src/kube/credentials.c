@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "kube/credentials.h"
+/*
+ * Chooses the source of the credentials, in the order that kube.h gives, and renews them. A secret
+ * is only ever sent over HTTPS.
+ */
+#include "kube/private.h"
 
 #include <string.h>
 
-#include "kube/kubeconfig.h"
-#include "kube/secret.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -25,7 +27,7 @@ static gboolean read_ca(Credentials *credentials, const char *path, gint64 deadl
     }
     if (!strstr(credentials->ca_pem, "CERTIFICATE-----"))
         return error_set_code(error, CHECKER_ERROR_CERTIFICATE,
-                              "%s holds no certificate in PEM form", path);
+                              "%s contains no certificate in PEM form", path);
     return TRUE;
 }
 
@@ -37,7 +39,9 @@ static gboolean from_settings(Credentials *credentials, const KubeOptions *optio
         credentials->token_file = g_strdup(options->token_file);
     credentials->origin = g_strdup(credentials->token_file ? credentials->token_file
                                                            : "the settings, with no token_file");
-    return !is_set(options->ca_file) || read_ca(credentials, options->ca_file, deadline_ms, error);
+    if (!is_set(options->ca_file))
+        return TRUE;
+    return read_ca(credentials, options->ca_file, deadline_ms, error);
 }
 
 static gboolean from_service_account(Credentials *credentials, const KubeOptions *options,
@@ -48,7 +52,6 @@ static gboolean from_service_account(Credentials *credentials, const KubeOptions
     const char *dir =
         is_set(options->service_account_dir) ? options->service_account_dir : SERVICE_ACCOUNT_DIR;
     g_autofree char *ca_file = g_build_filename(dir, "ca.crt", NULL);
-    g_autofree char *ns_file = g_build_filename(dir, "namespace", NULL);
 
     if (!is_set(host))
         return error_set(error, "no cluster is known: this is not a pod, and there is no "
@@ -57,9 +60,6 @@ static gboolean from_service_account(Credentials *credentials, const KubeOptions
     credentials->server = g_strdup_printf(strchr(host, ':') ? "https://[%s]:%s" : "https://%s:%s",
                                           host, is_set(port) ? port : "443");
     credentials->token_file = g_build_filename(dir, "token", NULL);
-    credentials->ns = secret_from_file(ns_file, deadline_ms, NULL);
-    if (credentials->ns)
-        g_strstrip(credentials->ns);
     return read_ca(credentials, ca_file, deadline_ms, error);
 }
 
@@ -80,7 +80,7 @@ static gboolean from_first_source(Credentials *credentials, const KubeOptions *o
     return from_service_account(credentials, options, deadline_ms, error);
 }
 
-/* Plain HTTP serves `kubectl proxy`, which wants no credentials. */
+/* Plain HTTP is allowed for `kubectl proxy`, which needs no credentials. */
 static gboolean check_server(Credentials *credentials, GError **error)
 {
     char *server = credentials->server;
@@ -174,7 +174,6 @@ void credentials_free(Credentials *credentials)
     g_free(credentials->key_pem);
     g_free(credentials->token);
     g_free(credentials->token_file);
-    g_free(credentials->ns);
     g_strfreev(credentials->plugin);
     g_strfreev(credentials->plugin_environment);
     g_free(credentials);

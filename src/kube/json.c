@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "kube/json.h"
+/* Reads fields of Kubernetes objects by their paths. */
+#include "kube/private.h"
 
 json_t *kube_json_at(json_t *object, const char *path)
 {
@@ -20,4 +21,13 @@ const char *kube_json_text(json_t *object, const char *path)
 gboolean kube_json_is(json_t *object, const char *path, const char *text)
 {
     return g_strcmp0(kube_json_text(object, path), text) == 0;
+}
+
+json_t *kube_json_find(json_t *list, const char *path, const char *text)
+{
+    for (gsize i = 0; i < json_array_size(list); i++) {
+        if (kube_json_is(json_array_get(list, i), path, text))
+            return json_array_get(list, i);
+    }
+    return NULL;
 }

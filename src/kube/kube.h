@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What we ask of a Kubernetes API server. It only reads. NULL or FALSE sets an error that is fit
- * to show, holds no token, and names the permission if one is missing. Its code is
- * CHECKER_ERROR_DENIED (HTTP 403), _LOGIN (HTTP 401), _CERTIFICATE (the server's or its CA's),
- * _SECRET_FILE (a token file or a kubeconfig), _UNREACHABLE, _TIMEOUT or _FAILED.
+ * What we ask of a Kubernetes API server. It only reads. The caller owns each result. NULL or FALSE
+ * sets an error that is safe to show, has no token in it, and names the permission if one is
+ * missing. Its code is CHECKER_ERROR_DENIED (HTTP 403), _LOGIN (HTTP 401), _CERTIFICATE (the
+ * server's or its CA's), _SECRET_FILE (a token file or a kubeconfig), _UNREACHABLE, _TIMEOUT or
+ * _FAILED.
  */
 #pragma once
 
-#include <glib.h>
-
+#include "model/node.h"
 #include "model/pod.h"
 #include "util/http.h"
 
 /*
- * Any field may be NULL, empty or 0. The first of these that applies gives the credentials:
+ * Any string may be NULL or empty. The first of these that applies gives the credentials:
  * `kubeconfig` or `context`; `server`; $KUBECONFIG or ~/.kube/config; the pod's service account.
  */
 typedef struct {
@@ -23,13 +23,14 @@ typedef struct {
     const char *token_file;
     const char *ca_file;
     const char *service_account_dir; /* if not where the kubelet mounts it */
-    int timeout_s;                   /* for each function below, over all its requests: 60 */
-    int page_size;                   /* 250 */
+    int timeout_s;                   /* for each function below, over all its requests */
+    int page_size;
 } KubeOptions;
 
 typedef struct Kube Kube;
 
 typedef struct {
+    Kube *kube; /* which must outlive it */
     char *ns;
     char *name;
     int port;
@@ -37,40 +38,41 @@ typedef struct {
 } KubeService;
 
 /* Finds the credentials, which may run kubectl and its plugin, but calls no server. */
-Kube *kube_open(const KubeOptions *options, GError **error);
+Kube *kube_open(const KubeOptions *options, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void kube_free(Kube *kube);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kube, kube_free)
 
-/* The namespace that kubectl would use without -n. */
-const char *kube_default_namespace(const Kube *kube);
-
-/* KubeNodes that offer GPUs, or are labelled as having them while their device plugin is away. */
-GPtrArray *kube_gpu_nodes(Kube *kube, GError **error);
+/* Nodes that offer GPUs or are labelled as having them, with only their names and addresses. */
+GPtrArray *kube_gpu_nodes(Kube *kube, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Running Pods that hold GPUs. `ns` and `selector` are kubectl's -n and -l; NULL means all. */
-GPtrArray *kube_gpu_pods(Kube *kube, const char *ns, const char *selector, GError **error);
+GPtrArray *kube_gpu_pods(Kube *kube, const char *ns, const char *selector,
+                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The same with those that ask for none, as a privileged pod need not. */
-GPtrArray *kube_running_pods(Kube *kube, const char *ns, const char *selector, GError **error);
+/* The same, with the pods that ask for no GPU: a privileged pod can use one without asking. */
+GPtrArray *kube_running_pods(Kube *kube, const char *ns, const char *selector,
+                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* `value` becomes a new string, or NULL if the namespace or the annotation does not exist. */
 gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, char **value,
-                                   GError **error);
+                                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The Users that these RoleBindings name, once each. One that does not exist names nobody. */
-char **kube_binding_users(Kube *kube, const char *ns, const char *const *bindings, GError **error);
+char **kube_binding_users(Kube *kube, const char *ns, const char *const *bindings,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * KubeServices that may be Prometheus, at least one, the likeliest first. With a NULL selector it
+ * KubeServices that may be Prometheus, at least one, the most likely first. With a NULL selector it
  * tries the usual labels, and with a NULL `ns` every namespace. Anyone may use those labels, so
  * if any is in a usual namespace for monitoring, the rest are left out.
  */
-GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector, GError **error);
+GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector,
+                                GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * Like http_request(), through the API server. The request's `url` is a path with its query, and
- * its `ca_file` and `route` are not used. A reply is the Service's own, whatever its status; a
- * refusal by the API server is an error. Long queries must be POSTed.
+ * An HttpProxyFunc that reaches a KubeService through the API server. The request's `ca_file` and
+ * `route` are not used. A reply is the Service's own, whatever its status; a refusal by the API
+ * server is an error.
  */
-HttpReply *kube_proxy(Kube *kube, const KubeService *service, const HttpRequest *request,
-                      GError **error);
+HttpReply *kube_proxy(gconstpointer service, const HttpRequest *request,
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;

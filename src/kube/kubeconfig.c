@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "kube/kubeconfig.h"
+/* Takes the credentials from a kubeconfig. kubectl reads and merges the files for us. */
+#include "kube/private.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "kube/secret.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -64,16 +64,11 @@ static json_t *view(const char *file, const char *context, gboolean in_use, gint
 static gboolean defines_user(const char *file, const Context *context)
 {
     g_autoptr(json_t) config = view(file, NULL, FALSE, context->deadline_ms, NULL);
-    json_t *users = json_object_get(config, "users");
 
-    for (gsize i = 0; i < json_array_size(users); i++) {
-        if (kube_json_is(json_array_get(users, i), "name", context->user_name))
-            return TRUE;
-    }
-    return FALSE;
+    return kube_json_find(json_object_get(config, "users"), "name", context->user_name) != NULL;
 }
 
-/* kubectl prints a path as it was written, but means it from the file that defines the user. */
+/* kubectl prints a path as it was written, but it is relative to the file that defines the user. */
 static char *resolve(const char *path, const Context *context)
 {
     char **file = context->files;
@@ -97,22 +92,19 @@ static char *decoded(json_t *object, const char *key)
 }
 
 /* What a plugin finds in KUBERNETES_EXEC_INFO. */
-static char *plugin_briefing(json_t *exec, json_t *cluster)
+static char *make_exec_info(json_t *exec, json_t *cluster)
 {
     g_autoptr(json_t) info =
         json_pack("{s:s, s:s?, s:{s:b}}", "kind", "ExecCredential", "apiVersion",
                   kube_json_text(exec, "apiVersion"), "spec", "interactive", FALSE);
-    json_t *extensions = json_object_get(cluster, "extensions");
+    json_t *extension = kube_json_find(json_object_get(cluster, "extensions"), "name",
+                                       "client.authentication.k8s.io/exec");
 
     if (json_is_true(json_object_get(exec, "provideClusterInfo"))) {
         json_t *copy = json_copy(cluster);
 
-        for (gsize i = 0; i < json_array_size(extensions); i++) {
-            json_t *each = json_array_get(extensions, i);
-
-            if (kube_json_is(each, "name", "client.authentication.k8s.io/exec"))
-                json_object_set(copy, "config", json_object_get(each, "extension"));
-        }
+        if (extension)
+            json_object_set(copy, "config", json_object_get(extension, "extension"));
         json_object_del(copy, "extensions");
         json_object_set_new(json_object_get(info, "spec"), "cluster", copy);
     }
@@ -126,7 +118,7 @@ static gboolean read_plugin(Credentials *credentials, json_t *exec, const Contex
     json_t *arguments = json_object_get(exec, "args");
     json_t *variables = json_object_get(exec, "env");
     char **environment = NULL;
-    char *briefing = NULL;
+    char *exec_info = NULL;
 
     if (!command)
         return error_set(error, "the plugin of %s has no command", credentials->origin);
@@ -148,14 +140,14 @@ static gboolean read_plugin(Credentials *credentials, json_t *exec, const Contex
         if (name && !strchr(name, '='))
             environment = g_environ_setenv(environment, name, value ? value : "", TRUE);
     }
-    briefing = plugin_briefing(exec, context->cluster);
+    exec_info = make_exec_info(exec, context->cluster);
     credentials->plugin_environment =
-        g_environ_setenv(environment, "KUBERNETES_EXEC_INFO", briefing, TRUE);
-    free(briefing);
+        g_environ_setenv(environment, "KUBERNETES_EXEC_INFO", exec_info, TRUE);
+    free(exec_info);
     return TRUE;
 }
 
-/* To pass over one of these would be to act as someone else, or to trust anyone. */
+/* If we ignored one of these fields, we would act as another user, or trust any server. */
 static gboolean check_supported(const Credentials *credentials, const Context *context,
                                 GError **error)
 {
@@ -210,7 +202,7 @@ gboolean kubeconfig_read(Credentials *credentials, const char *file, const char 
     g_autofree char *name = NULL;
     Context chosen = { .files = files, .deadline_ms = deadline_ms };
 
-    /* kubectl takes a missing file for an empty one. */
+    /* kubectl treats a missing file as an empty one. */
     if (g_strv_length(files) == 1 && access(files[0], R_OK) != 0)
         return error_set_code(error, CHECKER_ERROR_SECRET_FILE, "cannot read the kubeconfig %s: %s",
                               files[0], g_strerror(errno));
@@ -221,7 +213,6 @@ gboolean kubeconfig_read(Credentials *credentials, const char *file, const char 
     }
     name = text_clean(kube_json_text(first(config, "contexts"), "name"), 200);
     credentials->origin = g_strdup_printf("kubeconfig context \"%s\"", name);
-    credentials->ns = g_strdup(kube_json_text(first(config, "contexts"), "context.namespace"));
     chosen.user_name = kube_json_text(first(config, "users"), "name");
     chosen.user = json_object_get(first(config, "users"), "user");
     chosen.cluster = json_object_get(first(config, "clusters"), "cluster");

@@ -1,13 +1,12 @@
 libchecker_a_SOURCES += \
-	src/kube/api.c src/kube/api.h \
-	src/kube/credentials.c src/kube/credentials.h \
-	src/kube/json.c src/kube/json.h \
+	src/kube/api.c \
+	src/kube/credentials.c \
+	src/kube/json.c \
 	src/kube/kube.h \
-	src/kube/kubeconfig.c src/kube/kubeconfig.h \
-	src/kube/people.c \
-	src/kube/pods.c \
-	src/kube/secret.c src/kube/secret.h \
-	src/kube/services.c
+	src/kube/kubeconfig.c \
+	src/kube/objects.c \
+	src/kube/private.h \
+	src/kube/secret.c
 
 # Not among check_PROGRAMS, each of which is run as a test.
 noinst_PROGRAMS = tests/kube-driver

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* child_run() will not do here: its errors quote the output, and it cannot set variables. */
-#include "kube/secret.h"
+/*
+ * Reads secrets from files and programs, in a child and within a deadline. No error quotes them,
+ * which rules out child_run(): its errors quote the output.
+ */
+#include "kube/private.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -67,14 +69,12 @@ static GVariant *run_in_child(gconstpointer data, GError **error)
         return NULL;
     }
     waitpid(pid, &status, 0);
-    if (WIFSIGNALED(status))
-        error_set(error, "ended by signal %d", WTERMSIG(status));
-    else if (WEXITSTATUS(status) != 0)
-        error_set(error, "exit status %d", WEXITSTATUS(status));
-    return status == 0 ? g_variant_new_bytestring(text->str) : NULL;
+    if (!child_check_status(status, error))
+        return NULL;
+    return g_variant_new_bytestring(text->str);
 }
 
-/* A program's complaint says why it failed, but may quote a token: long words with digits go. */
+/* A program's error output may quote a token, so this hides long words that have digits. */
 static void hide_tokens(GError *error)
 {
     g_autoptr(GRegex) token = g_regex_new("(?=[\\w+=-]*[0-9])[\\w+=-]{16,}", G_REGEX_RAW, 0, NULL);
@@ -90,14 +90,16 @@ json_t *secret_from_program(const char *const *argv, char **environment, gint64 
     Program program = { argv, environment };
     GError *failure = NULL;
     g_autoptr(GVariant) text = child_call(run_in_child, &program, deadline_ms, &failure);
-    json_t *answer = text ? json_loads(g_variant_get_bytestring(text), 0, NULL) : NULL;
     g_autofree char *name = text_clean(argv[0], 200);
+    json_t *answer = NULL;
 
-    if (failure) {
+    if (!text) {
         hide_tokens(failure);
         g_propagate_prefixed_error(error, failure, "%s: ", name);
-    } else if (!answer) {
-        error_set(error, "%s: what it printed is not JSON", name);
+        return NULL;
     }
+    answer = json_loads(g_variant_get_bytestring(text), 0, NULL);
+    if (!answer)
+        error_set(error, "%s: its output is not JSON", name);
     return answer;
 }

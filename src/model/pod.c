@@ -26,7 +26,6 @@ Pod *pod_new(void)
     Pod *pod = g_new0(Pod, 1);
 
     pod->containers = g_ptr_array_new_with_free_func(container_free);
-    pod->labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return pod;
 }
 
@@ -41,20 +40,8 @@ void pod_free(Pod *pod)
     g_free(pod->node);
     g_free(pod->owner_kind);
     g_free(pod->owner_name);
-    g_free(pod->job);
     g_ptr_array_unref(pod->containers);
-    g_hash_table_unref(pod->labels);
     g_free(pod);
-}
-
-void kube_node_free(KubeNode *node)
-{
-    if (!node)
-        return;
-    g_free(node->name);
-    g_free(node->address);
-    g_strfreev(node->addresses);
-    g_free(node);
 }
 
 void pod_place_free(PodPlace *place)

@@ -10,7 +10,7 @@
  * the result.
  */
 char *mime_compose(const Message *message, const char *from, const char *signature,
-                   const char *eol);
+                   const char *eol) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The address, with this machine's name added if it has no domain. The caller frees it. */
-char *mime_qualify(const char *address);
+char *mime_qualify(const char *address) G_GNUC_WARN_UNUSED_RESULT;

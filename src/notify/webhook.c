@@ -102,13 +102,13 @@ char *webhook_payload(const Message *message)
     return payload;
 }
 
-/* A server's complaint often repeats the path that was asked for, which is the secret. */
-static gboolean repeats_url(const char *words, const char *url)
+/* A server's error text often repeats the path that was asked for, which is the secret. */
+static gboolean repeats_url(const char *detail, const char *url)
 {
     g_auto(GStrv) parts = text_split(url, "/?&=");
 
     for (guint i = 2; i < g_strv_length(parts); i++) {
-        if (strstr(words, parts[i]))
+        if (strstr(detail, parts[i]))
             return TRUE;
     }
     return FALSE;
@@ -125,7 +125,7 @@ gboolean webhook_send(const char *url, const Message *message, int timeout_s, GE
                             .max_reply_bytes = MAX_REPLY_BYTES };
     g_autoptr(HttpReply) reply = http_request(&request, error);
     g_autofree char *host = http_host(url);
-    g_autofree char *words = NULL;
+    g_autofree char *detail = NULL;
 
     if (!reply) {
         g_prefix_error(error, "webhook ");
@@ -133,8 +133,8 @@ gboolean webhook_send(const char *url, const Message *message, int timeout_s, GE
     }
     if (reply->status / 100 == 2)
         return TRUE;
-    words =
+    detail =
         text_clean(repeats_url(reply->body->str, url) ? NULL : g_strstrip(reply->body->str), 200);
     return error_set(error, "webhook %s: HTTP status %d%s%s", host, reply->status,
-                     *words ? ": " : "", words);
+                     *detail ? ": " : "", detail);
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
+ * Reads the load and memory of GPUs under the names that each exporter uses.
+ *
  * One GPU may have many series: one for each job, or a new one when a label changes. Averaging
- * them step by step merges those, keeps a NaN in sight, and leaves a gap as a gap.
+ * them step by step merges those, keeps a NaN visible, and leaves a gap as a gap.
  */
-#include "prometheus/exporter.h"
+#include "prometheus/prometheus.h"
 
 #include <math.h>
 #include <string.h>
@@ -94,7 +96,7 @@ static const char *first_label(const Series *series, const char *labels)
     return value;
 }
 
-/* -1 if it has none. */
+/* -1 if the series has none of the labels. */
 static int number_label(const Series *series, const char *labels)
 {
     const char *text = first_label(series, labels);
@@ -105,7 +107,7 @@ static int number_label(const Series *series, const char *labels)
     return (int)number;
 }
 
-/* NULL if it names no pod. */
+/* NULL if the series names no pod. */
 static char *holder_of(const Series *series)
 {
     const char *ns = first_label(series, NAMESPACE_LABELS);
@@ -114,7 +116,7 @@ static char *holder_of(const Series *series)
     return ns && pod ? g_strconcat(ns, "/", pod, NULL) : NULL;
 }
 
-/* With a step of 0, for the latest value. */
+/* With a step of 0, the query is for the latest value. */
 static char *write_query(const Batch *batch, const char *metric, int step_s)
 {
     g_autoptr(GString) uuids = g_string_new(NULL);
@@ -171,7 +173,9 @@ static gboolean read_window(const Batch *batch, const char *metric, double scale
     g_autoptr(GPtrArray) all =
         prometheus_query(batch->prometheus, query, start, batch->now, step_s, error);
 
-    for (guint i = 0; all && i < batch->count; i++) {
+    if (!all)
+        return FALSE;
+    for (guint i = 0; i < batch->count; i++) {
         GArray *points = batch->gpus[i]->points;
 
         for (guint j = 0; j < all->len; j++) {
@@ -184,14 +188,14 @@ static gboolean read_window(const Batch *batch, const char *metric, double scale
             g_array_index(points, Point, j).percent *= scale;
         g_array_sort(points, compare_times);
     }
-    return all != NULL;
+    return TRUE;
 }
 
 /* Gives each GPU the sum of the latest values of a list of metrics, or NaN if it has none. */
 static gboolean read_latest(const Batch *batch, const char *metrics, double scale, double *values,
                             GError **error)
 {
-    g_auto(GStrv) names = text_split(metrics ? metrics : "", ",");
+    g_auto(GStrv) names = text_split(metrics, ",");
 
     for (guint i = 0; i < batch->count; i++)
         values[i] = NAN;
@@ -271,16 +275,18 @@ gboolean exporter_read(Prometheus *prometheus, const MetricNames *names, const G
     Batch whole = {
         .prometheus = prometheus, .names = names, .labels = labels, .window_s = window_s, .now = now
     };
-    Batch split = whole;
+    Batch mig_devices = whole;
 
-    split.mig = TRUE;
+    g_return_val_if_fail(prometheus && window_s > 0, FALSE);
+
+    mig_devices.mig = TRUE;
     for (guint i = 0; i < gpus->len; i++) {
         GpuUse *gpu = gpus->pdata[i];
 
         g_array_set_size(gpu->points, 0);
         gpu->latest.percent = NAN;
     }
-    return read_kind(whole, gpus, error) && read_kind(split, gpus, error);
+    return read_kind(whole, gpus, error) && read_kind(mig_devices, gpus, error);
 }
 
 static void list_series(const Series *series, const MetricNames *names, GHashTable *seen,
@@ -290,15 +296,15 @@ static void list_series(const Series *series, const MetricNames *names, GHashTab
     const char *model = first_label(series, MODEL_LABELS);
     int instance = number_label(series, names->mig_label);
     g_autofree char *holder = holder_of(series);
-    g_autofree char *whole = NULL;
+    g_autofree char *full_uuid = NULL;
     GpuUse *gpu = NULL;
 
     if (!uuid || !g_hash_table_add(seen, g_strdup_printf("%s %d %s", bare_uuid(uuid), instance,
                                                          holder ? holder : "")))
         return;
-    whole = g_strconcat(g_str_has_prefix(uuid, "MIG-") ? "" : "GPU-", bare_uuid(uuid), NULL);
+    full_uuid = g_strconcat(g_str_has_prefix(uuid, "MIG-") ? "" : "GPU-", bare_uuid(uuid), NULL);
     gpu = gpu_use_new();
-    gpu->id.uuid = text_clean(whole, MAX_LABEL);
+    gpu->id.uuid = text_clean(full_uuid, MAX_LABEL);
     gpu->id.index = number_label(series, INDEX_LABELS);
     gpu->model = model ? text_clean(model, MAX_LABEL) : NULL;
     gpu->gpu_instance = instance;
@@ -306,7 +312,7 @@ static void list_series(const Series *series, const MetricNames *names, GHashTab
     g_ptr_array_add(gpus, gpu);
 }
 
-/* One metric at a time: without their names, the series of two would collide. */
+/* This asks for one metric at a time: without their names, the series of two would collide. */
 GPtrArray *exporter_list(Prometheus *prometheus, const MetricNames *names, gint64 now,
                          GError **error)
 {

@@ -1,3 +1,3 @@
 libchecker_a_SOURCES += \
-	src/prometheus/exporter.c src/prometheus/exporter.h \
+	src/prometheus/exporter.c \
 	src/prometheus/prometheus.c src/prometheus/prometheus.h

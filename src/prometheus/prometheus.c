@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Sends queries to Prometheus's HTTP API, and reads the series in its answers. */
 #include "prometheus/prometheus.h"
 
 #include <jansson.h>
@@ -7,7 +8,6 @@
 
 #include "util/error.h"
 #include "util/file.h"
-#include "util/http.h"
 #include "util/text.h"
 
 enum {
@@ -17,8 +17,8 @@ enum {
 
 struct Prometheus {
     const PrometheusSettings *settings;
-    Kube *kube; /* NULL unless it is reached as the next */
-    const KubeService *service;
+    HttpProxyFunc send; /* NULL, like the next, if the settings' url is used */
+    gconstpointer proxy;
     char *host;
     char *login; /* a header, or NULL */
     char *warning;
@@ -56,23 +56,30 @@ Prometheus *prometheus_new(const PrometheusSettings *settings, GError **error)
 {
     g_autoptr(Prometheus) prometheus = g_new0(Prometheus, 1);
 
+    g_return_val_if_fail(settings->url, NULL);
+
     prometheus->settings = settings;
     prometheus->host = http_host(settings->url);
-    if ((settings->token_file || settings->user) &&
-        !(prometheus->login = make_login(settings, error)))
-        return NULL;
+    if (settings->token_file || settings->user) {
+        prometheus->login = make_login(settings, error);
+        if (!prometheus->login)
+            return NULL;
+    }
     return g_steal_pointer(&prometheus);
 }
 
-Prometheus *prometheus_behind(const PrometheusSettings *settings, Kube *kube,
-                              const KubeService *service)
+Prometheus *prometheus_new_proxied(const PrometheusSettings *settings, const char *name,
+                                   HttpProxyFunc send, gconstpointer proxy)
 {
-    Prometheus *prometheus = g_new(Prometheus, 1);
-    g_autofree char *name = g_strconcat(service->ns, "/", service->name, NULL);
+    Prometheus *prometheus = NULL;
 
-    *prometheus = (Prometheus){
-        .settings = settings, .kube = kube, .service = service, .host = text_clean(name, MAX_QUOTE)
-    };
+    g_return_val_if_fail(name && send && proxy, NULL);
+
+    prometheus = g_new0(Prometheus, 1);
+    prometheus->settings = settings;
+    prometheus->send = send;
+    prometheus->proxy = proxy;
+    prometheus->host = text_clean(name, MAX_QUOTE);
     return prometheus;
 }
 
@@ -86,7 +93,7 @@ void prometheus_free(Prometheus *prometheus)
     g_free(prometheus);
 }
 
-const char *prometheus_place(const Prometheus *prometheus)
+const char *prometheus_name(const Prometheus *prometheus)
 {
     return prometheus->host;
 }
@@ -96,11 +103,11 @@ const char *prometheus_warning(const Prometheus *prometheus)
     return prometheus->warning;
 }
 
-/* By GET, which proxies in front of Prometheus allow more readily. */
+/* Queries use GET, since a proxy in front of Prometheus may not allow POST. */
 static HttpReply *fetch(const Prometheus *prometheus, const char *path, GError **error)
 {
     const PrometheusSettings *settings = prometheus->settings;
-    const char *base = prometheus->kube ? "" : settings->url;
+    const char *base = prometheus->proxy ? "" : settings->url;
     g_autofree char *url = g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", path, NULL);
     const char *const headers[] = { prometheus->login, NULL };
     HttpRequest request = { .url = url,
@@ -110,8 +117,8 @@ static HttpReply *fetch(const Prometheus *prometheus, const char *path, GError *
                             .max_reply_bytes = MAX_REPLY_BYTES };
     HttpReply *reply = NULL;
 
-    if (prometheus->kube)
-        return kube_proxy(prometheus->kube, prometheus->service, &request, error);
+    if (prometheus->proxy)
+        return prometheus->send(prometheus->proxy, &request, error);
     reply = http_request(&request, error);
     if (!reply)
         g_prefix_error(error, "Prometheus at ");
@@ -157,21 +164,24 @@ static Series *read_series(const json_t *result)
     return series;
 }
 
-static void explain(const Prometheus *prometheus, int status, const json_t *answer, GError **error)
+static void set_answer_error(const Prometheus *prometheus, int status, const json_t *answer,
+                             GError **error)
 {
-    const char *said = json_string_value(json_object_get(answer, "error"));
-    g_autofree char *cause = text_clean(said, MAX_QUOTE);
-    CheckerError code = status == 401 || status == 403 ? CHECKER_ERROR_LOGIN : CHECKER_ERROR_FAILED;
+    const char *message = json_string_value(json_object_get(answer, "error"));
+    g_autofree char *clean = text_clean(message, MAX_QUOTE);
+    const char *cause = clean;
+    CheckerError code = CHECKER_ERROR_FAILED;
 
-    if (prometheus->kube && !said && status < 500)
-        text_set(&cause, "it does not answer through the API server; set url in [prometheus]");
-    else if (status == 401 || status == 403)
-        text_set(&cause, prometheus->login
-                             ? "it refuses the login"
-                             : "it wants a login; set token_file, or user and password_file");
-    else if (!said)
-        text_set(&cause, status >= 500 ? "the server has failed"
-                                       : "this is not an answer of Prometheus's; check the url");
+    if (prometheus->proxy && !message && status < 500) {
+        cause = "it does not answer through the API server; set url in [prometheus]";
+    } else if (status == 401 || status == 403) {
+        code = CHECKER_ERROR_LOGIN;
+        cause = prometheus->login ? "it refuses the login"
+                                  : "it needs a login; set token_file, or user and password_file";
+    } else if (!message) {
+        cause = status >= 500 ? "the server has failed"
+                              : "this answer is not from Prometheus; check the url";
+    }
     error_set_code(error, code, "Prometheus at %s: HTTP %d: %s", prometheus->host, status, cause);
 }
 
@@ -184,7 +194,7 @@ static GPtrArray *read_answer(Prometheus *prometheus, int status, const json_t *
 
     if (status != 200 || !json_is_array(results) ||
         g_strcmp0(json_string_value(json_object_get(answer, "status")), "success") != 0) {
-        explain(prometheus, status, answer, error);
+        set_answer_error(prometheus, status, answer, error);
         return NULL;
     }
     if (warning && !prometheus->warning) {
@@ -209,9 +219,13 @@ GPtrArray *prometheus_query(Prometheus *prometheus, const char *query, gint64 st
                                      escaped, start, end, step_s)
                    : g_strdup_printf("api/v1/query?query=%s&time=%" G_GINT64_FORMAT, escaped, end);
     g_autoptr(HttpReply) reply = fetch(prometheus, path, error);
-    json_t *answer = reply ? json_loadb(reply->body->str, reply->body->len, 0, NULL) : NULL;
-    GPtrArray *all = reply ? read_answer(prometheus, reply->status, answer, error) : NULL;
+    json_t *answer = NULL;
+    GPtrArray *all = NULL;
 
+    if (!reply)
+        return NULL;
+    answer = json_loadb(reply->body->str, reply->body->len, 0, NULL);
+    all = read_answer(prometheus, reply->status, answer, error);
     json_decref(answer);
     return all;
 }

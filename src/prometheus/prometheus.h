@@ -2,13 +2,13 @@
 /*
  * Queries to a Prometheus server. Every error names the server's host, and no secret. Its code is
  * CHECKER_ERROR_SECRET_FILE, _LOGIN (HTTP 401 or 403), _CERTIFICATE, _UNREACHABLE, _TIMEOUT or
- * _FAILED.
+ * _FAILED; or the proxy's own.
  */
 #pragma once
 
-#include "kube/kube.h"
 #include "model/settings.h"
 #include "model/workload.h"
+#include "util/http.h"
 
 typedef struct Prometheus Prometheus;
 
@@ -18,11 +18,13 @@ typedef struct {
 } Series;
 
 /* Keeps `settings`. NULL sets the error, for a token or password that cannot be read. */
-Prometheus *prometheus_new(const PrometheusSettings *settings, GError **error);
+Prometheus *prometheus_new(const PrometheusSettings *settings,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* A Service, through the API server, which passes on no login. Keeps all three. */
-Prometheus *prometheus_behind(const PrometheusSettings *settings, Kube *kube,
-                              const KubeService *service);
+/* A server that `send` reaches through `proxy`, with no login. Keeps `settings` and `proxy`. */
+Prometheus *prometheus_new_proxied(const PrometheusSettings *settings, const char *name,
+                                   HttpProxyFunc send,
+                                   gconstpointer proxy) G_GNUC_WARN_UNUSED_RESULT;
 
 void prometheus_free(Prometheus *prometheus);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prometheus, prometheus_free)
@@ -32,10 +34,32 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prometheus, prometheus_free)
  * the array.
  */
 GPtrArray *prometheus_query(Prometheus *prometheus, const char *query, gint64 start, gint64 end,
-                            int step_s, GError **error);
+                            int step_s, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Its host, or its Service as NAMESPACE/NAME; fit to show. */
-const char *prometheus_place(const Prometheus *prometheus);
+/* Its host, or the name that it was given; safe to show. */
+const char *prometheus_name(const Prometheus *prometheus);
 
 /* The first warning that came with any answer, which may then have been partial; or NULL. */
 const char *prometheus_warning(const Prometheus *prometheus);
+
+/* exporter.c: the readings of GPUs, whatever the exporter calls them. */
+
+/* The preset, with what the settings override. The strings are static or the settings'. */
+MetricNames exporter_names(const PrometheusSettings *settings);
+
+/*
+ * Replaces the points of each GpuUse, which has a UUID, with means over short steps that fill the
+ * window, each at its step's end. Sets the latest reading, and the memory if it is known.
+ */
+gboolean exporter_read(Prometheus *prometheus, const MetricNames *names, const GPtrArray *gpus,
+                       int window_s, gint64 now, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * A GpuUse with no readings for each GPU or MIG device that has a series now, once for each pod
+ * that its labels name. The caller owns the array.
+ */
+GPtrArray *exporter_list(Prometheus *prometheus, const MetricNames *names, gint64 now,
+                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* How long those steps are. */
+int exporter_step_s(int window_s);

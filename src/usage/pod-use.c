@@ -127,7 +127,7 @@ char *pod_use_read(Run *run, Pods *pods, const GPtrArray *workloads, gboolean ma
         doubt_the_rest(pods, workloads->pdata[i]);
     }
     return g_strconcat("Prometheus", server ? " at " : NULL,
-                       server ? prometheus_place(server) : NULL, NULL);
+                       server ? prometheus_name(server) : NULL, NULL);
 }
 
 /* NULL if it holds none that is valid. */

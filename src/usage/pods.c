@@ -2,7 +2,7 @@
 #include "usage/pods.h"
 
 #include "config/table.h"
-#include "prometheus/exporter.h"
+#include "prometheus/prometheus.h"
 #include "slurm/hostlist.h"
 #include "usage/filter.h"
 #include "usage/pod-owners.h"
@@ -11,7 +11,6 @@
 #include "util/text.h"
 
 enum {
-    MAX_NAME = 253,
     MAX_SERVICES_TRIED = 4
 };
 
@@ -83,20 +82,9 @@ void pods_free(Pods *pods)
     g_free(pods);
 }
 
-/* What a node offers is shares or MIG devices as well as boards, so it gives no count to expect. */
-static void add_case(Run *run, const KubeNode *found)
-{
-    g_autofree char *name = text_clean(found->name, MAX_NAME);
-    Node *node = node_new(name);
-
-    g_free(node->address);
-    node->address = text_clean(found->address, MAX_NAME);
-    g_ptr_array_add(run->cases, case_new(node));
-}
-
 static gboolean has_name(gconstpointer node, gconstpointer name)
 {
-    return g_ascii_strcasecmp(((const KubeNode *)node)->name, name) == 0;
+    return g_ascii_strcasecmp(((const Node *)node)->name, name) == 0;
 }
 
 gboolean pods_choose_nodes(const Pods *pods, Run *run, const char *list, GError **error)
@@ -111,11 +99,11 @@ gboolean pods_choose_nodes(const Pods *pods, Run *run, const char *list, GError 
             return error_set(error, "Kubernetes has no GPU node '%s'", *name);
     }
     for (guint i = 0; i < nodes->len; i++) {
-        const KubeNode *node = nodes->pdata[i];
+        const Node *node = nodes->pdata[i];
 
         if (list ? text_index((const char *const *)names, node->name) >= 0
                  : !site_excludes(run->site, node->name))
-            add_case(run, node);
+            g_ptr_array_add(run->cases, case_new(node_copy(node)));
     }
     return run->cases->len > 0 || error_set(error, "no Kubernetes node with GPUs is selected");
 }
@@ -194,7 +182,7 @@ static Prometheus *try_server(const Pods *pods, Prometheus *taken, gint64 now, G
         error_set(error,
                   "Prometheus at %s has no GPU metrics: no recent %s with the label %s; see "
                   "[prometheus] exporter",
-                  prometheus_place(server), names.utilization_metric, names.uuid_label);
+                  prometheus_name(server), names.utilization_metric, names.uuid_label);
     return NULL;
 }
 
@@ -212,9 +200,11 @@ Prometheus *pods_find_prometheus(Pods *pods, gint64 now, GPtrArray **gpus, GErro
     if (!pods->services)
         return NULL;
     for (guint i = 0; i < MIN(pods->services->len, MAX_SERVICES_TRIED); i++) {
+        const KubeService *service = pods->services->pdata[i];
+        g_autofree char *name = g_strconcat(service->ns, "/", service->name, NULL);
         Prometheus *server =
-            try_server(pods, prometheus_behind(settings, pods->kube, pods->services->pdata[i]), now,
-                       gpus, first ? NULL : &first);
+            try_server(pods, prometheus_new_proxied(settings, name, kube_proxy, service), now, gpus,
+                       first ? NULL : &first);
 
         if (server)
             return server;
@@ -250,7 +240,7 @@ gboolean pods_check_access(const Settings *settings, GString *summary, GError **
                            text_plural(nodes->len), pods->list->len, text_plural(pods->list->len));
     server = pods_find_prometheus(pods, clock_now(), &gpus, needed ? error : NULL);
     if (server)
-        g_string_append_printf(summary, "GPU metrics at %s", prometheus_place(server));
+        g_string_append_printf(summary, "GPU metrics at %s", prometheus_name(server));
     else
         g_string_append(summary, "no GPU metrics for jobs --kubernetes");
     return server || !needed;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "check/run.h"
+#include "kube/kube.h"
 #include "model/process.h"
 #include "prometheus/prometheus.h"
 

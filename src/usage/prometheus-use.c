@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "prometheus/exporter.h"
+#include "prometheus/prometheus.h"
 #include "usage/idle.h"
 #include "usage/sample.h"
 #include "usage/workloads.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Narrower than RFC 5322, whose quoted local parts nobody uses. */
+/* This accepts less than RFC 5322 does: it has no quoted local parts, which nobody uses. */
 #include "util/address.h"
 
 #include <string.h>

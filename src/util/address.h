@@ -11,4 +11,4 @@ gboolean address_is_valid(const char *address);
  * The address in "address", "Name <address>" or "address (Name)", or NULL if there is no valid
  * one. `name`, if wanted, gets the name without its quotes, or NULL. The caller frees both.
  */
-char *address_of_mailbox(const char *mailbox, char **name);
+char *address_of_mailbox(const char *mailbox, char **name) G_GNUC_WARN_UNUSED_RESULT;

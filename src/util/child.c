@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A child dies with us, and is killed at its deadline. What it prints is read up to a limit. */
 #include "util/child.h"
 
 #include <dirent.h>
@@ -19,7 +20,7 @@
 
 enum {
     MAX_ANSWER_BYTES = 256 << 20,
-    MAX_COMPLAINT_BYTES = 4096,
+    MAX_STDERR_BYTES = 4096,
     REAP_WAIT_MS = 1000,
     EXIT_POLL_MS = 50,
 };
@@ -30,8 +31,8 @@ typedef struct {
     int fds[3];
     const char *input;
     gsize input_left;
-    GString *answer;    /* its standard output */
-    GString *complaint; /* its standard error */
+    GString *answer; /* its standard output */
+    GString *errors; /* its standard error */
     int status;
 } Piped;
 
@@ -56,7 +57,7 @@ static void close_others(int keep_fd)
     closedir(dir);
 }
 
-static pid_t fork_tied(GError **error)
+static pid_t fork_dependent(GError **error)
 {
     pid_t parent = getpid();
     pid_t pid = 0;
@@ -72,7 +73,7 @@ static pid_t fork_tied(GError **error)
 
 pid_t child_fork(int keep_fd, GError **error)
 {
-    pid_t pid = fork_tied(error);
+    pid_t pid = fork_dependent(error);
 
     if (pid == 0)
         close_others(keep_fd);
@@ -93,6 +94,8 @@ static gboolean reap(pid_t pid, gint64 deadline_ms, int *status)
 int child_kill(pid_t pid)
 {
     int status = SIGKILL;
+
+    g_return_val_if_fail(pid > 0, status);
 
     kill(pid, SIGKILL);
     reap(pid, clock_ms() + REAP_WAIT_MS, &status);
@@ -123,7 +126,7 @@ static void piped_clear(Piped *child)
     for (int i = 0; i < 3; i++)
         close_end(&child->fds[i]);
     g_string_free(child->answer, TRUE);
-    g_string_free(child->complaint, TRUE);
+    g_string_free(child->errors, TRUE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Piped, piped_clear)
 
@@ -134,27 +137,30 @@ static Piped piped_new(const char *input)
                     .input = input,
                     .input_left = input ? strlen(input) : 0,
                     .answer = g_string_new(NULL),
-                    .complaint = g_string_new(NULL) };
+                    .errors = g_string_new(NULL) };
 }
 
-/* Returns in both processes. The child leads a process group, to be killed with all its own. */
+static gboolean make_pipes(Piped *child, int theirs[3], GError **error)
+{
+    for (int i = 0; i < 3; i++) {
+        int ends[2];
+
+        if (pipe2(ends, O_CLOEXEC) < 0)
+            return error_set_errno(error, "cannot make a pipe");
+        child->fds[i] = ends[i == STDIN_FILENO];
+        theirs[i] = ends[i != STDIN_FILENO];
+        fcntl(child->fds[i], F_SETFL, O_NONBLOCK);
+    }
+    return TRUE;
+}
+
+/* Returns in both processes. The child leads a process group, so its children are killed too. */
 static gboolean piped_start(Piped *child, GError **error)
 {
     int theirs[3] = { -1, -1, -1 };
-    gboolean ok = TRUE;
 
-    for (int i = 0; ok && i < 3; i++) {
-        int ends[2];
-
-        ok = pipe2(ends, O_CLOEXEC) == 0 || error_set_errno(error, "cannot make a pipe");
-        if (ok) {
-            child->fds[i] = ends[i == STDIN_FILENO];
-            theirs[i] = ends[i != STDIN_FILENO];
-            fcntl(child->fds[i], F_SETFL, O_NONBLOCK);
-        }
-    }
-    if (ok)
-        child->pid = fork_tied(error);
+    if (make_pipes(child, theirs, error))
+        child->pid = fork_dependent(error);
     if (child->pid == 0) {
         setpgid(0, 0);
         for (int i = 0; i < 3; i++)
@@ -167,7 +173,7 @@ static gboolean piped_start(Piped *child, GError **error)
     return child->pid > 0;
 }
 
-static void feed(Piped *child)
+static void write_input(Piped *child)
 {
     ssize_t count = child->input_left ? write(child->fds[0], child->input, child->input_left) : 0;
 
@@ -179,7 +185,7 @@ static void feed(Piped *child)
         close_end(&child->fds[0]);
 }
 
-static void drain(int *fd, GString *into, gsize limit)
+static void read_output(int *fd, GString *into, gsize limit)
 {
     char buffer[65536];
     ssize_t count = read(*fd, buffer, sizeof buffer);
@@ -200,15 +206,18 @@ static gboolean exchange(Piped *child, int wait_ms)
     if (poll(polls, 3, wait_ms) <= 0)
         return FALSE;
     if (polls[0].revents)
-        feed(child);
+        write_input(child);
     if (polls[1].revents)
-        drain(&child->fds[1], child->answer, MAX_ANSWER_BYTES);
+        read_output(&child->fds[1], child->answer, MAX_ANSWER_BYTES);
     if (polls[2].revents)
-        drain(&child->fds[2], child->complaint, MAX_COMPLAINT_BYTES);
+        read_output(&child->fds[2], child->errors, MAX_STDERR_BYTES);
     return TRUE;
 }
 
-/* Waits for the exit and not for the end of output, which a daemon that it started may hold. */
+/*
+ * TRUE if the child exits with 0. This does not wait for the end of its output, since a daemon that
+ * it started may keep the pipes open.
+ */
 static gboolean piped_wait(Piped *child, gint64 deadline_ms, GError **error)
 {
     gint64 allowed_s = (clock_left_ms(deadline_ms) + 500) / 1000;
@@ -229,25 +238,22 @@ static gboolean piped_wait(Piped *child, gint64 deadline_ms, GError **error)
     if (child->answer->len > MAX_ANSWER_BYTES)
         return error_set(error, "the answer is over %d MiB", MAX_ANSWER_BYTES >> 20);
     if (!exited)
-        g_set_error(error, CHECKER_ERROR, CHECKER_ERROR_TIMEOUT,
-                    "no answer within %" G_GINT64_FORMAT " s", allowed_s);
-    return exited;
+        return error_set_code(error, CHECKER_ERROR_TIMEOUT,
+                              "no answer within %" G_GINT64_FORMAT " s", allowed_s);
+    return child_check_status(child->status, error);
 }
 
-static void add_complaint(const GString *complaint, GError **error)
+static void quote_output(const GString *output, GError **error)
 {
-    g_auto(GStrv) lines = text_split(complaint->str, "\r\n");
+    g_auto(GStrv) lines = text_split(output->str, "\r\n");
     g_autofree char *joined = g_strjoinv("; ", lines);
     g_autofree char *clean = text_clean(joined, 400);
-    g_autofree char *message = NULL;
 
-    if (!error || !*error || !*clean)
-        return;
-    message = g_strdup_printf("%s (%s)", (*error)->message, clean);
-    text_set(&(*error)->message, message);
+    if (*clean)
+        error_append(error, " (%s)", clean);
 }
 
-static gboolean check_exit(int status, GError **error)
+gboolean child_check_status(int status, GError **error)
 {
     if (WIFSIGNALED(status))
         return error_set(error, "ended by signal %d", WTERMSIG(status));
@@ -272,8 +278,8 @@ static void G_GNUC_NORETURN answer_and_exit(ChildFunc func, gconstpointer data)
     if (value)
         answer = g_variant_new("(i^ayv)", -1, "", value);
     else
-        answer = g_variant_new("(i^ayv)", error->domain == CHECKER_ERROR ? error->code : 0,
-                               error->message, g_variant_new("()"));
+        answer =
+            g_variant_new("(i^ayv)", (int)error_code(error), error->message, g_variant_new("()"));
     _exit(!child_write_all(fd, g_variant_get_data(answer), g_variant_get_size(answer)));
 }
 
@@ -302,14 +308,16 @@ GVariant *child_call(ChildFunc func, gconstpointer data, gint64 deadline_ms, GEr
     g_auto(Piped) child = piped_new(NULL);
     GVariant *value = NULL;
 
+    g_return_val_if_fail(func, NULL);
+
     if (!piped_start(&child, error))
         return NULL;
     if (child.pid == 0)
         answer_and_exit(func, data);
-    if (piped_wait(&child, deadline_ms, error) && check_exit(child.status, error))
+    if (piped_wait(&child, deadline_ms, error))
         value = read_answer(child.answer, error);
     if (!value)
-        add_complaint(child.complaint, error);
+        quote_output(child.errors, error);
     return value;
 }
 
@@ -317,6 +325,8 @@ gboolean child_run(const char *const *argv, const char *input, gint64 deadline_m
                    GError **error)
 {
     g_auto(Piped) child = piped_new(input);
+
+    g_return_val_if_fail(argv && argv[0], FALSE);
 
     if (!piped_start(&child, error))
         return FALSE;
@@ -326,8 +336,8 @@ gboolean child_run(const char *const *argv, const char *input, gint64 deadline_m
         dprintf(STDERR_FILENO, "cannot run it: %s\n", g_strerror(errno));
         _exit(127);
     }
-    if (!piped_wait(&child, deadline_ms, error) || !check_exit(child.status, error)) {
-        add_complaint(child.complaint->len ? child.complaint : child.answer, error);
+    if (!piped_wait(&child, deadline_ms, error)) {
+        quote_output(child.errors->len ? child.errors : child.answer, error);
         g_prefix_error(error, "%s: ", argv[0]);
         return FALSE;
     }

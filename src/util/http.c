@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* libcurl runs in a child, so that the deadline is kept even if the resolver hangs. */
 #include "util/http.h"
 
 #include <string.h>
@@ -34,7 +35,7 @@ static size_t collect(char *bytes, size_t size, size_t count, void *data)
 
 static gboolean set_headers(Transfer *transfer, const char *const *headers, GError **error)
 {
-    /* Otherwise libcurl waits for leave to send a long body. */
+    /* Otherwise libcurl waits for permission to send a long body. */
     transfer->list = curl_slist_append(NULL, "Expect:");
     for (; headers && *headers; headers++) {
         if (strpbrk(*headers, "\r\n"))
@@ -55,7 +56,7 @@ static gboolean set_pem(CURL *curl, CURLoption option, const char *pem, GError *
         return TRUE;
     fd = memfd_create("pem", MFD_CLOEXEC);
     if (fd < 0 || !child_write_all(fd, pem, strlen(pem)))
-        return error_set_errno(error, "cannot hold a certificate in memory");
+        return error_set_errno(error, "cannot keep a certificate in memory");
     path = g_strdup_printf("/proc/self/fd/%d", fd);
     curl_easy_setopt(curl, option, path);
     return TRUE;
@@ -72,8 +73,8 @@ static gboolean set_route(Transfer *transfer, const HttpRoute *route, GError **e
     if (route->connect_to) {
         g_autofree char *rule = g_strconcat("::", route->connect_to, NULL);
 
-        transfer->detours = curl_slist_append(NULL, rule);
-        curl_easy_setopt(transfer->curl, CURLOPT_CONNECT_TO, transfer->detours);
+        transfer->connect_to = curl_slist_append(NULL, rule);
+        curl_easy_setopt(transfer->curl, CURLOPT_CONNECT_TO, transfer->connect_to);
     }
     return set_pem(transfer->curl, CURLOPT_CAINFO, route->ca_pem, error) &&
            set_pem(transfer->curl, CURLOPT_SSLCERT, route->cert_pem, error) &&
@@ -101,12 +102,14 @@ static GVariant *request_in_child(gconstpointer data, GError **error)
     if (request->body)
         curl_easy_setopt(transfer->curl, CURLOPT_POSTFIELDS, request->body);
     result = curl_easy_perform(transfer->curl);
-    if (download.overflowed)
+    if (download.overflowed) {
         error_set(error, "the reply is over %" G_GSIZE_FORMAT " bytes", download.limit);
-    else if (result != CURLE_OK)
-        transfer_fail(transfer, result, error);
-    if (result != CURLE_OK)
         return NULL;
+    }
+    if (result != CURLE_OK) {
+        transfer_fail(transfer, result, error);
+        return NULL;
+    }
     curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
     return g_variant_new("(i@ay)", (int)status,
                          g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, bytes->str, bytes->len, 1));
@@ -125,11 +128,13 @@ char *http_host(const char *url)
 HttpReply *http_request(const HttpRequest *request, GError **error)
 {
     Call call = { request, clock_after_s(request->timeout_s) };
-    const char *detour = request->route ? request->route->connect_to : NULL;
-    g_autofree char *host = http_host(detour ? detour : request->url);
+    const char *connect_to = request->route ? request->route->connect_to : NULL;
+    g_autofree char *host = http_host(connect_to ? connect_to : request->url);
     g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariant) body = NULL;
     HttpReply *reply = NULL;
+
+    g_return_val_if_fail(request->timeout_s > 0 && request->max_reply_bytes > 0, NULL);
 
     /* libcurl would take a URL with no scheme for plain HTTP. */
     if (!g_regex_match_simple("^https?://", request->url, G_REGEX_CASELESS | G_REGEX_RAW, 0))

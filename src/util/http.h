@@ -42,5 +42,5 @@ typedef HttpReply *(*HttpProxyFunc)(gconstpointer proxy, const HttpRequest *requ
 void http_reply_free(HttpReply *reply);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpReply, http_reply_free)
 
-/* The URL's host and port, fit to show. The caller frees it. */
+/* The URL's host and port, safe to show. The caller frees it. */
 char *http_host(const char *url) G_GNUC_WARN_UNUSED_RESULT;

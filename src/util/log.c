@@ -26,7 +26,7 @@ enum {
     MAX_LINE_BYTES = 16384,
     MAX_LINKS = 40,
     NEW_FILE_MODE = 0640,
-    SYSLOG_PATIENCE_US = 3 * G_USEC_PER_SEC, /* for all the lines of a run together */
+    SYSLOG_MAX_WAIT_US = 3 * G_USEC_PER_SEC, /* for all the lines of a run together */
 };
 
 typedef struct {
@@ -49,7 +49,7 @@ static struct {
     int backups;
     gboolean syslog;
     gboolean syslog_reported;
-    gint64 syslog_patience_us;
+    gint64 syslog_wait_left_us;
 } logs;
 
 static void replace_fd(int *fd, int with)
@@ -112,7 +112,7 @@ static gboolean resolve(const char *path, Target *target, GError **error)
         gboolean followed = FALSE;
         int fd = -1;
 
-        /* Opened anew, these would fail on the journal's socket and overwrite a plain file. */
+        /* If opened again, these would fail on the journal's socket and overwrite a plain file. */
         if (g_strv_contains(streams, rest)) {
             target->stream = strcmp(rest, streams[0]) == 0 ? STDOUT_FILENO : STDERR_FILENO;
             return TRUE;
@@ -171,7 +171,8 @@ static gboolean shift_backups(const Target *target, GError **error)
     return TRUE;
 }
 
-/* Rotates the file if `more` bytes would overfill it, and then leaves the new one in `fd`. */
+/* Rotates the file if `more` bytes would exceed its size limit, and then leaves the new one in
+ * `fd`. */
 static gboolean make_room(const Target *target, int *fd, gsize more, GError **error)
 {
     struct stat ours;
@@ -202,7 +203,7 @@ static void append(const char *path, const char *line, gboolean in_syslog, GErro
         fd = fcntl(target.stream, F_DUPFD_CLOEXEC, 0);
     } else if ((fd = open_target(&target, NEW_FILE_MODE)) >= 0 &&
                !make_room(&target, &fd, strlen(line), error)) {
-        error = NULL; /* The first trouble is told, and the line is still written. */
+        error = NULL; /* The first error is reported, and the line is still written. */
     }
     if (fd < 0 || !child_write_all(fd, line, strlen(line)))
         error_set(error, "%s", g_strerror(errno));
@@ -229,7 +230,7 @@ static gboolean write_to_syslog(gboolean is_error, const char *text)
 
     if (!logs.syslog)
         return FALSE;
-    if (system_log_send(is_error, text, &logs.syslog_patience_us, &error))
+    if (system_log_send(is_error, text, &logs.syslog_wait_left_us, &error))
         return TRUE;
     if (!logs.syslog_reported)
         (void)fprintf(stderr, "gpu-checker: syslog: %s\n", error->message);
@@ -243,6 +244,8 @@ gboolean log_check_file(const char *path, GError **error)
     struct stat status;
     gboolean exists = FALSE;
 
+    g_return_val_if_fail(path, FALSE);
+
     if (!resolve(path, &target, error))
         return FALSE;
     if (target.stream >= 0)
@@ -250,9 +253,9 @@ gboolean log_check_file(const char *path, GError **error)
     exists = fstatat(target.directory, target.name, &status, 0) == 0;
     if (exists && S_ISDIR(status.st_mode))
         return error_set(error, "%s", g_strerror(EISDIR));
-    return faccessat(target.directory, exists ? target.name : ".", exists ? W_OK : W_OK | X_OK,
-                     0) == 0 ||
-           error_set(error, "%s", g_strerror(errno));
+    if (faccessat(target.directory, exists ? target.name : ".", exists ? W_OK : W_OK | X_OK, 0) < 0)
+        return error_set(error, "%s", g_strerror(errno));
+    return TRUE;
 }
 
 void log_open(const LoggerSettings *settings)
@@ -264,8 +267,8 @@ void log_open(const LoggerSettings *settings)
     logs.backups = settings->backup_count;
     logs.max_bytes = logs.backups > 0 ? (gint64)MAX(settings->max_filesize_megabytes, 0) << 20 : 0;
     logs.syslog = settings->syslog;
-    logs.syslog_patience_us = SYSLOG_PATIENCE_US;
-    /* Makes the files, so that trouble with the error file shows before the day it is needed. */
+    logs.syslog_wait_left_us = SYSLOG_MAX_WAIT_US;
+    /* This creates the files, so that a problem with the error file shows before it is needed. */
     write_line(&logs.info, "", FALSE);
     write_line(&logs.errors, "", FALSE);
 }

@@ -31,4 +31,4 @@ void log_fault(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void log_problem(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Whether lines could be appended to that file, which is neither made nor opened. */
-gboolean log_check_file(const char *path, GError **error);
+gboolean log_check_file(const char *path, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -15,6 +15,8 @@ enum {
 
 gboolean state_dir_make(const char *dir, GError **error)
 {
+    g_return_val_if_fail(dir, FALSE);
+
     if (g_mkdir_with_parents(dir, 0755) < 0)
         return error_set_errno(error, "cannot make the state_dir %s", dir);
     return TRUE;

@@ -14,8 +14,8 @@
 #include "util/error.h"
 
 enum {
-    /* Anything quicker than this was no wait, and must not use up the patience of a long run. */
-    PROMPT_US = 1000
+    /* A send that is quicker than this did not wait, and must not use up the time of a long run. */
+    NO_WAIT_US = 1000
 };
 
 /* Gives -1 with errno set. Connecting and sending each give up after the wait. */
@@ -43,13 +43,13 @@ static int connect_to_daemon(gint64 wait_us, gboolean *is_stream)
     return *is_stream ? connect_as(SOCK_STREAM, wait_us) : fd;
 }
 
-static gboolean fail(GError **error)
+static gboolean set_socket_error(GError **error)
 {
     return error_set(error, SYSTEM_LOG_SOCKET ": %s",
                      errno == EAGAIN ? "the daemon is not reading" : g_strerror(errno));
 }
 
-static char *frame(gboolean is_error, const char *text)
+static char *format_message(gboolean is_error, const char *text)
 {
     time_t now = time(NULL);
     struct tm local;
@@ -61,21 +61,23 @@ static char *frame(gboolean is_error, const char *text)
                            LOG_DAEMON | (is_error ? LOG_ERR : LOG_INFO), stamp, getpid(), text);
 }
 
-gboolean system_log_send(gboolean is_error, const char *text, gint64 *patience_us, GError **error)
+gboolean system_log_send(gboolean is_error, const char *text, gint64 *wait_left_us, GError **error)
 {
-    g_autofree char *message = frame(is_error, text);
+    g_autofree char *message = format_message(is_error, text);
     gint64 began_us = g_get_monotonic_time();
     gboolean is_stream = FALSE;
-    int fd = connect_to_daemon(*patience_us, &is_stream);
+    int fd = connect_to_daemon(*wait_left_us, &is_stream);
     /* On a stream, the NUL ends the message. */
     gsize length = strlen(message) + (is_stream ? 1 : 0);
-    gboolean sent = (fd >= 0 && send(fd, message, length, MSG_NOSIGNAL) >= 0) || fail(error);
+    gboolean sent = fd >= 0 && send(fd, message, length, MSG_NOSIGNAL) >= 0;
     gint64 waited_us = g_get_monotonic_time() - began_us;
 
+    if (!sent)
+        set_socket_error(error);
     if (fd >= 0)
         close(fd);
-    if (waited_us > PROMPT_US)
-        *patience_us = MAX(*patience_us - waited_us, 0);
+    if (waited_us > NO_WAIT_US)
+        *wait_left_us = MAX(*wait_left_us - waited_us, 0);
     return sent;
 }
 
@@ -85,7 +87,7 @@ gboolean system_log_check(GError **error)
     int fd = connect_to_daemon(G_USEC_PER_SEC, &is_stream);
 
     if (fd < 0)
-        return fail(error);
+        return set_socket_error(error);
     close(fd);
     return TRUE;
 }

@@ -8,12 +8,13 @@
 
 /*
  * Sends one clean line in the facility daemon. The time that a full queue makes it wait is taken
- * from `patience_us`, and with none left it does not wait.
+ * from `wait_left_us`, and with none left it does not wait.
  */
-gboolean system_log_send(gboolean is_error, const char *text, gint64 *patience_us, GError **error);
+gboolean system_log_send(gboolean is_error, const char *text, gint64 *wait_left_us,
+                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether a daemon listens. Nothing is sent. */
-gboolean system_log_check(GError **error);
+gboolean system_log_check(GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Whether systemd has led that descriptor to the journal. */
+/* Whether systemd has connected that descriptor to the journal. */
 gboolean system_log_reads(int fd);

@@ -11,10 +11,10 @@
 void text_append_clean(GString *out, const char *bytes, gssize length);
 
 /* The same as a new string, cut with "..." after about `limit` bytes. NULL gives "". */
-char *text_clean(const char *bytes, gsize limit);
+char *text_clean(const char *bytes, gsize limit) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Splits at any of the separators, and drops empty words. Never NULL. */
-char **text_split(const char *text, const char *separators);
+char **text_split(const char *text, const char *separators) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Where `word` is in a list ended by NULL, in any letter case; -1 if it is not. */
 int text_index(const char *const *list, const char *word);

@@ -54,7 +54,7 @@ void transfer_free(Transfer *transfer)
         return;
     curl_easy_cleanup(transfer->curl);
     curl_slist_free_all(transfer->list);
-    curl_slist_free_all(transfer->detours);
+    curl_slist_free_all(transfer->connect_to);
     g_free(transfer);
 }
 

@@ -7,8 +7,8 @@
 
 typedef struct {
     CURL *curl;
-    struct curl_slist *list;    /* headers or recipients, freed with the rest */
-    struct curl_slist *detours; /* for CURLOPT_CONNECT_TO, likewise */
+    struct curl_slist *list;       /* headers or recipients, freed with the rest */
+    struct curl_slist *connect_to; /* for CURLOPT_CONNECT_TO, likewise */
     char detail[CURL_ERROR_SIZE];
 } Transfer;
 

@@ -158,7 +158,7 @@ END
     [[ $stderr == *certificate* ]]
     config_set prometheus ca_file "$PWD/cert.pem"
     jobs_json 3 --job "$IDLE"
-    [[ $stderr == *'HTTP 401: it wants a login'* ]]
+    [[ $stderr == *'HTTP 401: it needs a login'* ]]
     echo 'open sesame' >password
     config_set prometheus user reader password_file "$PWD/password"
     jobs_json 0 --job "$IDLE"

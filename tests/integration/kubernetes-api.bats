@@ -17,7 +17,7 @@ setup_file() {
     kube_pod lab b gpu1 0 '.spec.containers[0].resources.limits["nvidia.com/mig-1g.5gb"] = "1"'
     kube_pod lab cpu gpu1 0
     kube_pod lab ended gpu1 1 . '.phase = "Succeeded"'
-    kube_pod gpu-checker c gpu1 1
+    kube_pod gpu-checker c gpu1 1000
 }
 teardown_file() { kube_down; }
 setup() { kube_require && cd "$BATS_TEST_TMPDIR" || return; }
@@ -30,10 +30,11 @@ client() {
 names() { jq -r .name | xargs; }
 
 @test "nodes and running pods with GPUs, in pages and by selector" {
-    [[ $(client nodes | jq -c '[.name, .address, .gpus]') == '["gpu1","127.0.0.1",1000]' ]]
+    [[ $(client nodes | jq -c '[.name, .address]') == '["gpu1","127.0.0.1"]' ]]
+    [[ $(client -n gpu-checker pods | jq .gpus) == 1000 ]]
     [[ $(client --page-size 1 pods | names) == 'c a b' ]]
     [[ $(client -n lab -l 'team notin (x, y)' pods | jq -c '[.name, .mig]') == '["b",true]' ]]
-    [[ $(client -l team=x pods | jq -c '[.job, .gpus, .start_time, (.containers[0][1] | length)]') == \
+    [[ $(client -l team=x pods | jq -c '[.owner[1], .gpus, .start_time, (.containers[0][1] | length)]') == \
         '["train",2,1767225600,64]' ]]
 }
 

@@ -101,9 +101,9 @@ static void test_python_reads_it_back(void)
         g_string_append_printf(mails, "%s\f", text);
         g_string_append_printf(expected, "Zoë|%s|%s\n", subject, body);
     }
-    child_run((const char *const[]){ python, "-c", script, NULL }, mails->str, clock_after_s(60),
-              &decoded, &error);
-    g_assert_no_error(error);
+    if (!child_run((const char *const[]){ python, "-c", script, NULL }, mails->str,
+                   clock_after_s(60), &decoded, &error))
+        g_assert_no_error(error);
     g_assert_cmpstr(decoded, ==, expected->str);
 }
 

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the files of kube/ share. NULL or FALSE sets the error, which never quotes a secret. */
+#pragma once
+
+#include <jansson.h>
+
+#include "kube/kube.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* json.c: any field of a Kubernetes object may be missing. */
+
+/* The value at a path such as "metadata.name", or NULL. */
+json_t *kube_json_at(json_t *object, const char *path);
+
+/* The string there; NULL if it is missing, empty or of another type. */
+const char *kube_json_text(json_t *object, const char *path);
+
+gboolean kube_json_is(json_t *object, const char *path, const char *text);
+
+/* The first object in a list that has this text at the path, or NULL. */
+json_t *kube_json_find(json_t *list, const char *path, const char *text);
+
+/* secret.c */
+
+/* The file's text, as a new string. */
+char *secret_from_file(const char *path, gint64 deadline_ms, GError **error);
+
+/* The JSON that a program prints. It gets no input, and `environment` unless that is NULL. */
+json_t *secret_from_program(const char *const *argv, char **environment, gint64 deadline_ms,
+                            GError **error);
+
+/* credentials.c */
+
+/* Where the API server is, and how each side proves who it is. */
+typedef struct {
+    char *origin; /* where these came from, for errors */
+    char *server;
+    char *server_name; /* the name in its certificate, if not the URL's */
+    char *proxy;
+    char *ca_pem;
+    char *cert_pem;
+    char *key_pem;
+    char *token;
+    char *token_file;
+    char **plugin; /* a program that gives the token or certificate, with its arguments */
+    char **plugin_environment;
+} Credentials;
+
+Credentials *credentials_find(const KubeOptions *options, gint64 deadline_ms, GError **error);
+
+/* Reads the token's file or runs the plugin again, since tokens rotate. */
+gboolean credentials_renew(Credentials *credentials, gint64 deadline_ms, GError **error);
+
+void credentials_free(Credentials *credentials);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_free)
+
+/* kubeconfig.c */
+
+/* Whether kubectl would use a kubeconfig by default. */
+gboolean kubeconfig_exists(void);
+
+/* Fills in empty credentials. With a NULL `file` or `context`, kubectl chooses it. */
+gboolean kubeconfig_read(Credentials *credentials, const char *file, const char *context,
+                         gint64 deadline_ms, GError **error);
+
+/* api.c */
+
+/* What is asked for, in the words of RBAC. */
+typedef struct {
+    const char *group; /* NULL for the core group */
+    const char *resource;
+    const char *ns;          /* or NULL */
+    const char *name;        /* NULL for a list */
+    const char *subresource; /* or NULL */
+    const char *labels;      /* a list's selectors, or NULL */
+    const char *fields;
+} ApiTarget;
+
+/* Turns an item into a new struct, or gives NULL to leave it out. */
+typedef gpointer (*ApiReader)(json_t *item);
+
+/* The deadline for a function of kube.h that starts now. */
+gint64 api_deadline(const Kube *kube);
+
+/* `object` becomes NULL if there is none of that name. */
+gboolean api_get(Kube *kube, const ApiTarget *target, gint64 deadline_ms, json_t **object,
+                 GError **error);
+
+/* What `read` made of every item, all from one consistent list. */
+GPtrArray *api_list(Kube *kube, const ApiTarget *target, ApiReader read, GDestroyNotify free_item,
+                    gint64 deadline_ms, GError **error);
