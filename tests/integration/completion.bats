@@ -9,9 +9,15 @@ setup_file() { sandbox_up --nodes 3; }
 # offers WORD...: what Tab offers at the end of the last word.
 offers() {
     # shellcheck disable=SC2016 # The inner shell expands these.
-    bash -c 'source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+    bash -c 'source "$0" || exit; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         _gpu_checker "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}"' \
         "$TOP_SRCDIR/etc/completion/gpu-checker" "$GPU_CHECKER" "$@"
+}
+
+# offers_nothing WORD...: and prints no error.
+offers_nothing() {
+    run -0 offers "$@"
+    [[ -z $output ]]
 }
 
 @test "commands and their options are completed" {
@@ -21,7 +27,7 @@ offers() {
     [[ $(offers --v) == --version ]]
     [[ $(offers sweep --dr) == --dry-run ]]
     [[ $(offers --config = site.ini check --fr) == --from ]]
-    [[ -z $(offers no-such-command --) ]]
+    offers_nothing no-such-command --
 }
 
 @test "files and nodes are offered only where they are taken" {
@@ -31,8 +37,8 @@ offers() {
     [[ $(offers -c sav) == 'saved evidence' ]]
     [[ $(offers check gpu) == 'gpu01 gpu02 gpu03' ]]
     [[ $(offers resume --force gpu01,gpu03) == gpu01,gpu03 ]]
-    [[ -z $(offers check --gpus '') ]]
-    [[ -z $(offers sweep gpu) ]]
+    offers_nothing check --gpus ''
+    offers_nothing sweep gpu
 }
 
 @test "a silent controller offers no nodes, and no error" {

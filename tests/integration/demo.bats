@@ -20,7 +20,8 @@ start_demo() {
 }
 
 nothing_is_left() {
-    [[ ! -e $folder ]] && ! pgrep -af "$folder"
+    [[ ! -e $folder ]]
+    exits 1 pgrep -af "$folder"
 }
 
 @test "the demo drains the four faulty nodes, shows the mail, and cleans up" {
@@ -37,7 +38,6 @@ nothing_is_left() {
 @test "Ctrl-C ends the demo and its cluster" {
     start_demo
     kill -s INT -- "-$demo"
-    wait "$demo" || status=$?
-    ((status == 130))
+    exits 130 wait "$demo"
     nothing_is_left
 }

@@ -6,7 +6,7 @@ load helpers
 
 setup_file() { sandbox_up --nodes 12 --feature 'gpu[02-03]=sxm' --feature 'gpu[03-04]=new'; }
 
-has_no_controls() { ! LC_ALL=C grep -aq $'[\x01-\x08\x0b-\x1f\xff]' "$@"; }
+has_no_controls() { LC_ALL=C exits 1 grep -a $'[\x01-\x08\x0b-\x1f\xff]' "$@"; }
 
 @test "bad readings are faults, and name their GPU by address, UUID and serial" {
     expect_verdicts 2 check 'gpu[01-09]' <<END
@@ -93,7 +93,7 @@ hostile-log xid=48  | faulty xid-reset xid-application
 hostile-name lost   | faulty gpu-lost
 END
     [[ $(drained_nodes) == 'gpu03 gpu04 gpu05' ]]
-    gpu_checker check -v 'gpu[01-05]' >screen || true
+    exits 2 gpu_checker check -v 'gpu[01-05]' >screen
     for node in gpu02 gpu03; do gpu_checker probe "$node" >>screen; done
     mail_body >>screen
     has_no_controls screen "$SANDBOX_DIR"/logs/*.log
@@ -171,8 +171,9 @@ END
     for node in gpu0{1..5}; do
         gpu_checker probe "$node" >evidence
         for config in "$GPU_CHECKER_CONFIG" empty.ini; do
-            SLURM_CONF=$PWD/absent gpu_checker -c "$config" check --from - --json <evidence |
-                jq '.nodes[0]' | diff - <(node_json "$node" .)
+            SLURM_CONF=$PWD/absent exits 2 gpu_checker -c "$config" check --from - --json \
+                <evidence >replayed.json
+            diff <(jq '.nodes[0]' replayed.json) <(node_json "$node" .)
         done
     done
 }

@@ -59,7 +59,7 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     run_json 3 doctor --send-test
     said mail failed "$(mail_server): recipient bob@example.org refused: 550*=>*to"
     [[ $(mail_recipients) == ann@example.org ]]
-    [[ -z $(find "$SANDBOX_DIR"/{state,logs} -type f) ]]
+    [[ -z $(files_in "$SANDBOX_DIR"/{state,logs}) ]]
     config_set email enabled false
     doctor 3 --send-test
     said mail failed 'no test was sent*=>*enabled = true'

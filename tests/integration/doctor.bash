@@ -11,10 +11,12 @@ visible_state() {
 # doctor STATUS [ARGUMENT...]: it must exit so, change nothing, and have a fix for each problem.
 doctor() {
     local before
-    before=$(visible_state)
+    before=$(visible_state) || return
+    [[ $before == *gpu-checker.ini* ]] || return
     run_json "$1" doctor "${@:2}" || return
     diff <(echo "$before") <(visible_state) || return
-    jq -e '.checks | all((.result == "failed" or .result == "warning") == (.fix != null))' result.json
+    jq -e '.checks | length > 0 and all((.result == "failed" or .result == "warning") == (.fix != null))' \
+        result.json
 }
 
 # said CHECK RESULT [PATTERN]: one such result matches "*PATTERN*", as "MESSAGE => FIX".
@@ -31,5 +33,6 @@ said() {
 
 # checks_with RESULT: their names on one line.
 checks_with() {
-    jq -r --arg result "$1" '[.checks[] | select(.result == $result).name] | join(" ")' result.json
+    jq -r --arg result "$1" '[.checks[] | select(.result == $result).name] | join(" ")' result.json ||
+        no_answer
 }

@@ -22,7 +22,7 @@ all_idle() { [[ $(sinfo --noheader --format=%T) == idle ]]; }
 
 # From here on, gpu-checker runs as nobody, with a folder of its own in $guest.
 become_guest() {
-    ((EUID == 0)) || skip "only root can be a user who is not SlurmUser"
+    needs_root 'to run as a user who is not SlurmUser'
     guest=$SANDBOX_DIR/state/guest
     config_set ssh keyfilename "$guest/id_ed25519"
     config_set misc state_dir "$guest/state"
@@ -160,7 +160,7 @@ become_guest() {
     slurm_conf "HealthCheckProgram=$PWD/gpu-checker-hook"
     doctor 3 'gpu[01-02]'
     said hook failed "gpu?01-02?: *$PWD/gpu-checker-hook*missing*=> install"
-    [[ $(checks_with ok) != *hook* ]]
+    [[ $(checks_with ok) == *slurm* && $(checks_with ok) != *hook* ]]
     config=$(gpu_checker --help | grep -o '/[^ ]*/gpu-checker.ini')
     [[ -e $config ]] || said hook warning "gpu?01-02?: there is no $config*=> copy"
     slurm_conf "HealthCheckProgram=\"$PWD/gpu-checker hook\""

@@ -124,7 +124,7 @@ finish_sweep() {
     grep -E '^gpu01 +FAULTY .*would drain' <<<"$output"
     run -2 gpu_checker check
     [[ -z $(drained_nodes) && $(mail_count) == 0 ]]
-    [[ -z $(find "$SANDBOX_DIR/state" "$SANDBOX_DIR/logs" -type f) ]]
+    [[ -z $(files_in "$SANDBOX_DIR"/{state,logs}) ]]
 }
 
 @test "a sweep that overlaps another says so and exits 0, while a check goes ahead" {
@@ -143,7 +143,7 @@ finish_sweep() {
     "$GPU_CHECKER" sweep &>/dev/null 3>&- &
     wait_until 60 test -e waiting
     kill -KILL $!
-    wait $! || true
+    exits 137 wait $!
     config_set 'check gate' command true
     run_json 0 sweep
     [[ $(drained_nodes) == gpu02 ]]
@@ -163,7 +163,7 @@ finish_sweep() {
 }
 
 @test "a drain that Slurm refuses ends the sweep with 3" {
-    ((EUID == 0)) || skip "only root can become a user whom Slurm refuses"
+    needs_root 'to run as a user whom Slurm refuses'
     sandbox break gpu01 missing
     guest=$SANDBOX_DIR/guest
     config_set ssh keyfilename "$guest/id_ed25519"

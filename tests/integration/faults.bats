@@ -49,17 +49,6 @@ drained_and_reported_once() {
     [[ $(mail_body) == *gpu06*'3 of 4 GPUs found'* ]]
 }
 
-# stuck_count NODE COUNT
-stuck_count() {
-    [[ $(sandbox stuck "$1" | wc -l) == "$2" ]]
-}
-
-# Zombies count as gone, since a container may have nobody to reap them.
-all_gone() {
-    local pids=$*
-    [[ $(ps -o stat= -p "${pids// /,}" | grep -vc '^Z') == 0 ]]
-}
-
 # Sends the probes through OpenSSH, as a site's own command would.
 use_command_transport() {
     config_set probe transport command command "ssh -F $SANDBOX_DIR/ssh/config {address} /bin/sh -s"
@@ -79,7 +68,7 @@ misbehaving_nodes() {
     says gpu02 'the node stopped answering'
     says gpu04 'over the limit of 8 MiB'
     drained_and_reported_once
-    wait_until 30 stuck_count gpu04 0
+    wait_until 30 stuck_calls_are 0 gpu04
 }
 
 @test "a silent port, a stopped or dead sshd, endless output, a pipe left open and tcsh" {
@@ -97,12 +86,12 @@ misbehaving_nodes() {
     sandbox break gpu01 holds-pipe
     sandbox break gpu02 endless
     sandbox break gpu03 endless-query
-    for node in gpu01 gpu02 gpu03 gpu06; do
-        run timeout 50 "$TOP_SRCDIR/contrib/sandbox/sandbox" on "$node" "$GPU_CHECKER_HOOK"
-        [[ $status != 124 ]]
-    done
+    hooks gpu01 gpu02 gpu03 gpu06
+    has_verdict gpu01 ok
+    has_verdict gpu02 unknown '8 MiB'
+    has_verdict gpu03 unknown '8 MiB'
     [[ $(drained_nodes) == gpu06 ]]
-    wait_until 10 stuck_count 'gpu[02-03]' 0
+    wait_until 10 stuck_calls_are 0 'gpu[02-03]'
 }
 
 @test "a login that goes on talking after its probe does not keep the next node waiting" {
@@ -201,7 +190,7 @@ misbehaving_nodes() {
 @test "a refused recipient is named, and the others get the mail" {
     config_set email to 'first@example.org, gone@example.org, last@example.org'
     sandbox smtp --refuse gone@example.org
-    run --separate-stderr gpu_checker sweep
+    run -0 --separate-stderr gpu_checker sweep
     [[ $stderr == *gone@example.org*refused* ]]
     [[ $(mail_recipients) == 'first@example.org last@example.org' ]]
     sweep 0
@@ -210,7 +199,7 @@ misbehaving_nodes() {
 
 @test "on a full disk the node is still drained and reported, and the history survives" {
     mkdir disk
-    unshare --mount mount -t tmpfs tmpfs disk || skip 'it takes the right to mount'
+    unshare --mount mount -t tmpfs tmpfs disk || skip 'it needs root, to mount a small file system'
     # The file system lasts as long as this process, and is seen only by those that join it.
     unshare --mount sh -c 'mount -t tmpfs -o size=2m tmpfs disk && touch ready && exec sleep 600' \
         &>/dev/null 3>&- &
@@ -220,7 +209,7 @@ misbehaving_nodes() {
     config_set misc state_dir "$PWD/disk/state"
     config_set logger info_filename "$PWD/disk/info.log" error_filename "$PWD/disk/error.log"
     "${inside[@]}" "$GPU_CHECKER" silence gpu01 --for 1h
-    run ! "${inside[@]}" cp /dev/zero "$PWD/disk/filler"
+    run -1 "${inside[@]}" cp /dev/zero "$PWD/disk/filler"
     sweep 3 "${inside[@]}"
     [[ $(results) == 'ok ok ok ok ok faulty' ]]
     [[ $stderr == *'.log: No space left on device'* && $stderr == *gpu-checker.db* ]]
@@ -269,11 +258,12 @@ ended_by() {
     sandbox break 'gpu[01-02]' hang
     "$GPU_CHECKER" sweep &>/dev/null 3>&- &
     sweeper=$!
-    wait_until 30 stuck_count 'gpu[01-02]' 2
+    wait_until 30 stuck_calls_are 2 'gpu[01-02]'
     workers=$(pgrep -d , -P "$sweeper")
-    family=$(pgrep -d ' ' -s "$workers")
+    mapfile -t family < <(pgrep -s "$workers")
+    ((${#family[@]} >= 2))
     kill "-$1" "$sweeper"
-    wait_until 10 all_gone "$sweeper" "$family"
+    wait_until 10 has_ended "$sweeper" "${family[@]}"
     sandbox fix 'gpu[01-02]'
     sweep 0
     drained_and_reported_once
@@ -298,9 +288,9 @@ ended_by() {
     done
     [[ $(mail_count) == 1 ]]
     config_set misc do_drain_nodes true
-    run hook gpu01
+    run -0 hook gpu01
     [[ $(node_reason gpu01) == *'[gpu-checker:smi-hang]' ]]
-    stuck_count gpu01 1
+    stuck_calls_are 1 gpu01
     [[ $(call_count gpu01 nvidia-smi) == 1 ]]
-    wait_until 10 stuck_count gpu02 0
+    wait_until 10 stuck_calls_are 0 gpu02
 }

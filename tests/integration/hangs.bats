@@ -6,8 +6,6 @@ load helpers
 # A stuck call is marked with its node's name, which no other suite should share.
 setup_file() { sandbox_up --nodes 4 --prefix hng; }
 
-none_is_stuck() { [[ -z $(sandbox stuck "$1") ]]; }
-
 @test "a hang is a fault, and the probe leaves no process behind" {
     config_set misc check_timeout_s 5
     expect_verdicts 2 check 'hng[01-04]' <<END
@@ -16,7 +14,7 @@ hang-query  | faulty smi-hang | nvidia-smi -q -x
 hang xid=79 | faulty smi-hang gpu-off-bus
             | ok
 END
-    wait_until 10 none_is_stuck all
+    wait_until 10 stuck_calls_are 0 all
 }
 
 @test "a hang that ignores signals costs one call, and no second one is started" {
@@ -40,7 +38,7 @@ END
     others_are_done() { [[ $(call_count all dmesg) == 3 ]]; }
     wait_until 60 others_are_done
     sandbox fix hng01
-    wait $! || true
+    exits 2 wait $!
     grep '^4 nodes: 3 ok' screen
 }
 

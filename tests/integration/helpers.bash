@@ -7,6 +7,11 @@
 #
 # A file with its own setup, teardown or teardown_file calls sandbox_reset,
 # sandbox_report or sandbox_down from it.
+#
+# A test must be able to fail. Bash ignores the exit status in [[ $(command) ... ]], so
+# a helper that prints an answer ends in `|| no_answer`. Give `run` the exact status.
+# Say what the output must contain, since a match for absent words passes as soon as
+# the message is reworded.
 
 bats_require_minimum_version 1.5.0
 
@@ -20,6 +25,26 @@ teardown_file() { sandbox_down; }
 setup() { sandbox_reset; }
 teardown() { sandbox_report; }
 
+# Fails, and prints a word that is not empty, not a number and no node's name.
+no_answer() {
+    echo "<${FUNCNAME[1]}-failed>"
+    return 1
+}
+
+# exits STATUS COMMAND...: as `run -STATUS`, but in this shell and with its output left alone.
+exits() {
+    local status=0
+    "${@:2}" || status=$?
+    ((status != $1)) || return 0
+    echo "exit status $status, and not $1: ${*:2}" >&2
+    return 1
+}
+
+# needs_root WHAT-FOR
+needs_root() {
+    ((EUID == 0)) || skip "it needs root, $1"
+}
+
 # The sandbox
 
 sandbox() {
@@ -28,11 +53,13 @@ sandbox() {
 
 # sandbox_up [OPTION...]: the options are those of `sandbox up`.
 sandbox_up() {
+    local exports
     # Not under bats's own folder, whose path may be too long for a socket.
     SANDBOX_DIR=$(mktemp -d /tmp/gpu-checker-test.XXXXXX)
     export SANDBOX_DIR
     sandbox up --quiet --owner $$ "$@" || return
-    eval "$(sandbox env)"
+    exports=$(sandbox env) || return
+    eval "$exports"
     unset SSH_AUTH_SOCK
 }
 
@@ -93,7 +120,7 @@ node_json() {
 
 # nodes_where FILTER: the names of the entries that it accepts, on one line.
 nodes_where() {
-    jq -r "[.nodes[] | select($1) | .name] | sort | join(\" \")" result.json
+    jq -er "[.nodes[] | select($1) | .name] | sort | join(\" \")" result.json || no_answer
 }
 
 # has_verdict NODE "RESULT CODE..." [TEXT]: exactly that result and those findings,
@@ -113,6 +140,7 @@ expect_verdicts() {
     local nodes rows row faults fault verdict text wrong=0
     mapfile -t nodes < <(jq -r '.nodes[].name' "$SANDBOX_DIR/sandbox.json")
     mapfile -t rows < <(sed 's/ *| */|/g')
+    ((${#rows[@]} > 0)) || return
     for row in "${!rows[@]}"; do
         read -ra faults <<<"${rows[row]%%|*}"
         for fault in "${faults[@]}"; do
@@ -178,9 +206,10 @@ node_state() {
 }
 
 # node_reason NODE: the reason without its author and time, or nothing.
-node_reason() {
-    scontrol show node "$1" | sed -n 's/ \[[^][]*@[^][]*\]$//; s/^ *Reason=//p'
-}
+node_reason() (
+    set -o pipefail
+    scontrol show node "$1" | sed -n 's/ \[[^][]*@[^][]*\]$//; s/^ *Reason=//p' || no_answer
+)
 
 # node_is NODE FLAG and node_is_not NODE FLAG both fail if Slurm is silent.
 node_is() {
@@ -194,9 +223,10 @@ node_is_not() {
 }
 
 # drained_nodes: their names on one line, separated by spaces.
-drained_nodes() {
-    sinfo --all --Node --noheader --states=drain --format=%N | sort -u | xargs
-}
+drained_nodes() (
+    set -o pipefail
+    sinfo --all --Node --noheader --states=drain --format=%N | sort -u | xargs || no_answer
+)
 
 # start_job NODE GPUS [SBATCH-OPTION...]: prints the job's id once it runs.
 start_job() {
@@ -216,14 +246,39 @@ job_pid() {
 
 # call_count NODES [TEXT]: how many calls of the stand-ins contain TEXT, such as -L.
 call_count() {
-    sandbox calls "$1" | grep -cF -e "${2-}" || true
+    local calls
+    calls=$(sandbox calls "$1") || no_answer || return
+    printf %s "$calls" | grep -cF -e "${2-}" || (($? == 1))
+}
+
+# stuck_calls_are COUNT NODES: that many calls of nvidia-smi have not ended.
+stuck_calls_are() {
+    local pids
+    pids=$(sandbox stuck "$2") && (($(wc -w <<<"$pids") == $1))
+}
+
+# Processes and files
+
+# has_ended PID...: a zombie counts as ended, since a container may have nobody to reap it.
+has_ended() {
+    local pid
+    for pid in "${@:-none}"; do
+        [[ $pid == [1-9]*([0-9]) ]] || return
+        if grep -qs '^State:.[^Z]' "/proc/$pid/status"; then return 1; fi
+    done
+}
+
+# files_in FOLDER...
+files_in() {
+    find "$@" ! -type d || no_answer
 }
 
 # Mail. NUMBER counts from 1; without it, the last message.
 
-mail_count() {
-    find "$SANDBOX_DIR/mail" -name '*.eml' | wc -l
-}
+mail_count() (
+    set -o pipefail
+    find "$SANDBOX_DIR/mail" -name '*.eml' | wc -l || no_answer
+)
 
 # mail_header NAME [NUMBER]
 mail_header() {

@@ -45,10 +45,11 @@ open_incidents() {
     config_set nodes exclude_nodes gpu01
     sweep
     [[ $(open_incidents .state) == 'not followed: the settings no longer select the node, which is idle' ]]
+    not_selected=$(open_incidents .state)
     grep -x 'gpu_checker_incidents_open 0' gpu.prom
     config_unset nodes exclude_nodes
     sandbox break gpu01 ssh-refused
     sweep
-    [[ $(open_incidents .id) == 1 && $(open_incidents .state) != *'not followed'* ]]
+    [[ $(open_incidents .id) == 1 && $(open_incidents .state) != "$not_selected" ]]
     grep -x 'gpu_checker_incidents_open 1' gpu.prom
 }

@@ -47,19 +47,22 @@ did() {
 }
 
 # mails_with TEXT: how many mails contain TEXT. Copies under one Message-ID count once.
-mails_with() {
+mails_with() (
+    set -o pipefail
     sandbox mail --json | jq -s --arg text "$1" \
-        'map(select(.body | contains($text)).headers["Message-ID"]) | unique | length'
-}
+        'map(select(.body | contains($text)).headers["Message-ID"]) | unique | length' || no_answer
+)
 
 # events_of SUBJECT: the names of its events, separated by commas.
-events_of() {
-    gpu_checker history --json "$1" | jq -r '[.events[].event] | join(",")'
-}
+events_of() (
+    set -o pipefail
+    gpu_checker history --json "$1" | jq -r '[.events[].event] | join(",")' || no_answer
+)
 
 # serial_of NODE GPU
 serial_of() {
-    sandbox on "$1" nvidia-smi -q -x | sed -n 's|.*<serial>\(.*\)</serial>|\1|p' | sed -n "$(($2 + 1))p"
+    sandbox on "$1" nvidia-smi -q -x | sed -n 's|.*<serial>\(.*\)</serial>|\1|p' |
+        sed -n "$(($2 + 1))p" | grep . || no_answer
 }
 
 # undrain NODES: manually, as an administrator does.

@@ -144,11 +144,12 @@ faulty_server() {
     cp "$KUBE_DIR/token" .
     kube_config config '{"exec": {"command": "./plugin", "interactiveMode": "Never",
         "apiVersion": "client.authentication.k8s.io/v1"}}'
+    tr . '\n' <token | fold -w 16 | grep -x '.\{16\}' >pieces
     plugin_fails() {
-        printf '#!/bin/sh\n%s\n' "$1" >plugin && chmod +x plugin
+        printf '#!/bin/sh\n%s\n' "$1" | install /dev/stdin plugin
         run -1 driver --kubeconfig config --timeout "${3:-60}" nodes
         [[ $output == *plugin*"$2"* ]]
-        run -1 grep -Ff <(tr . '\n' <token | fold -w 16 | grep -x '.\{16\}') <<<"$output"
+        run -1 grep -Ff pieces <<<"$output"
     }
     # shellcheck disable=SC2016
     plugin_fails 'echo "cannot refresh $(cat token)" >&2; exit 1' 'cannot refresh [hidden]'

@@ -90,7 +90,7 @@ undelivered() {
 @test "when one recipient is refused, the others get the mail" {
     sandbox smtp --refuse gone@example.org
     config_set email to gone@example.org,admin@example.org
-    run --separate-stderr gpu_checker sweep
+    run -0 --separate-stderr gpu_checker sweep
     [[ $stderr == *'gone@example.org refused'* && $(mail_recipients) == admin@example.org ]]
 }
 
@@ -122,6 +122,6 @@ undelivered() {
 @test "a log that cannot be written is reported, and stops no drain" {
     : >file
     config_set logger info_filename "$PWD/file/info.log"
-    run --separate-stderr gpu_checker sweep
+    run -0 --separate-stderr gpu_checker sweep
     [[ $stderr == *"$PWD/file/info.log"* && $(drained_nodes) == gpu01 && $(mail_count) == 1 ]]
 }

@@ -27,6 +27,7 @@ synopses() {
 }
 
 @test "each command's synopsis has its options, and no others" {
+    (($(commands | wc -l) > 5))
     for command in $(commands); do
         echo "$command:"
         diff <(gpu_checker "$command" --help | grep '^  -' | cut -c 1-32 | long_options) \

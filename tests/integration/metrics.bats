@@ -82,7 +82,8 @@ END
     # The manual has just these, and the rules and the dashboard use no other.
     grep -o '^gpu_checker_[a-z_]*' text/gpu.prom | sort -u >written
     grep -o 'gpu_checker_[a-z_]*' "$TOP_SRCDIR/man/gpu-checker-monitoring.7.in" | sort -u | diff - written
-    [[ -z $(grep -ho 'gpu_checker_[a-z_]*' "$MONITORING"/* | sort -u | comm -23 - written) ]]
+    grep -ho 'gpu_checker_[a-z_]*' "$MONITORING"/* >used
+    exits 1 grep -vxFf written used
 
     # Whoever has the old file open goes on reading the whole of it.
     ln text/gpu.prom opened
@@ -132,7 +133,7 @@ node_result{node=\"gpu01\",result=\"ok\"}"
     gpu_checker sweep --dry-run
     gpu_checker check
     hook gpu01
-    [[ -z $(ls -A text) ]]
+    [[ -z $(files_in text) ]]
     config_set hook standalone true
     sandbox break gpu02 lost
     hook gpu02
@@ -159,8 +160,8 @@ END
 
 @test "the alert rules fire when they should, and the manual has each" {
     promtool test rules "$TOP_SRCDIR/tests/fixtures/monitoring/alerts-test.yml"
-    diff <(sed -n 's/.*- alert: //p' "$MONITORING/alerts.yml") \
-        <(sed -n 's/^\.BR \(Gpu[A-Za-z]*\) .*/\1/p' "$TOP_SRCDIR/man/gpu-checker-monitoring.7.in")
+    sed -n 's/.*- alert: //p' "$MONITORING/alerts.yml" | grep . >alerts
+    diff alerts <(sed -n 's/^\.BR \(Gpu[A-Za-z]*\) .*/\1/p' "$TOP_SRCDIR/man/gpu-checker-monitoring.7.in")
 }
 
 # answers QUERY: whether Prometheus has any sample for it. The samples are left in answer.json.

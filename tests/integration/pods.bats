@@ -121,7 +121,7 @@ id_of() { printf %s "$1/$2" | sha256sum | cut -c 1-64; }
 
 # Makes CGROUPS, below this process's own cgroup of version 2.
 needs_cgroups() {
-    needs_root
+    needs_root 'to make cgroups'
     CGROUPS=$(findmnt -nft cgroup2 -o TARGET || true)$(sed -n 's/^0:://p' /proc/self/cgroup)
     [[ -e $CGROUPS/cgroup.procs ]] || { CGROUPS='' && skip "there is no cgroup v2"; }
     CGROUPS=$CGROUPS/gpu-checker-test.$$
@@ -363,25 +363,24 @@ grant() {
 static void called(void) { FILE *f = fopen("$PWD/calls", "a"); fputs("1\n", f); fclose(f); _exit(9); }
 #include "$PWD/calls.h"
 END
-    slurm_calls() {
-        : >calls
-        LD_PRELOAD=$PWD/trap.so "$GPU_CHECKER" "$@" >>log 2>&1 || true
-        wc -l <calls
-    }
+    trapped() { LD_PRELOAD=$PWD/trap.so "$GPU_CHECKER" "$@"; }
     export SLURM_CONF=$SANDBOX_DIR/slurm/slurm.conf
-    (($(slurm_calls jobs) > 0))
+    run -3 trapped jobs
+    rm calls # The trap works.
     sandbox break gpu01 lost 1
     config_set email enabled false
     config_set misc do_drain_nodes false
-    run gpu_checker sweep
+    run -0 gpu_checker sweep
     sandbox fix gpu01
     config_set email enabled true
-    [[ $(slurm_calls ps --kubernetes) == 0 && $(slurm_calls ps --kubernetes --local) == 0 ]]
-    [[ $(slurm_calls jobs --kubernetes --notify -n lab) == 0 && $(new_mails) == 2 ]]
+    run -0 trapped ps --kubernetes
+    PATH=$SANDBOX_DIR/nodes/gpu01/bin:$PATH run -0 trapped ps --kubernetes --local
+    run -0 trapped jobs --kubernetes --notify -n lab
+    [[ ! -e calls && $(new_mails) == 2 ]]
 }
 
 @test "the CronJob's command works with its ConfigMap, account and user" {
-    needs_root
+    needs_root 'to mount the files of a pod'
     unshare --mount true || skip "mount namespaces cannot be made"
     local manifest=$TOP_SRCDIR/contrib/kubernetes/cronjob.yaml command
     kube_admin apply --dry-run=server -f "$manifest" -o json >objects

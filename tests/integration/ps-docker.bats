@@ -36,7 +36,7 @@ make_image() {
 }
 
 setup_file() {
-    needs_root
+    needs_root 'to start dockerd'
     PATH=$PATH:/usr/sbin
     command -v dockerd >/dev/null || skip "dockerd is not installed"
     DOCKER_DIR=$(mktemp -d /tmp/gpu-checker-docker.XXXXXX)

@@ -42,7 +42,7 @@ ps_json() {
 }
 
 @test "a claim of another user's job is not believed" {
-    needs_root
+    needs_root 'to start a process as another user'
     id=$(start_job gpu01 1)
     background setpriv --reuid 54321 env SLURM_JOB_ID="$id" sleep 600
     wait_until 10 runs "$started" sleep
@@ -73,8 +73,8 @@ ps_json() {
     ps_json gpu01
     expect '.processes[] | [.job, .leftover]' "[\"$id\",false]"
     sandbox thaw gpu01
-    has_ended() { [[ -z $(squeue --noheader) ]]; }
-    wait_until 60 has_ended
+    queue_is_empty() { [[ -z $(squeue --noheader || no_answer) ]]; }
+    wait_until 60 queue_is_empty
     ps_json gpu01
     expect '.processes[] | [.job, .leftover]' '[null,true]'
 }
@@ -111,6 +111,7 @@ ps_json() {
     run -1 grep -rla hush wire "$SANDBOX_DIR"/{state,logs,mail}
     run -0 gpu_checker ps -v gpu01
     [[ $output == *'hush-argument a\x1b[2J b'* ]]
+    grep -aq hush-argument wire
     run -1 grep -a hush-variable wire
 }
 
@@ -123,8 +124,9 @@ ps_json() {
     expect '[.processes[].command | length | . > 900 and . < 1100]' '[true]'
     expect '[.problems[].node]' '["gpu02"]'
     [[ $stderr == *"gpu02: "*refused* ]]
+    no_processes=$(gpu_checker ps gpu03)
     run -3 gpu_checker ps gpu02
-    [[ $output != *"No GPU processes"* ]]
+    [[ $output == *gpu02*refused* && $output != *"$no_processes"* ]]
 }
 
 @test "the processes of the GPUs beside a lost one are listed" {
@@ -147,7 +149,7 @@ ps_json() {
 }
 
 @test "an ordinary user sees whose a process is, and not its environment" {
-    needs_root
+    needs_root 'to start a process as another user'
     id=$(start_job gpu01 1)
     sandbox process gpu01 0 "$(job_pid "$id")" 100
     place=$(mktemp -d /tmp/gpu-checker-user.XXXXXX)
@@ -178,7 +180,7 @@ ps_json() {
     sandbox process gpu01 0 "$(job_pid "$id")" 200
     stray gpu01 1 100
     for pair in mawk:bash original-awk:dash busybox:busybox; do
-        [[ -n $(command -v "${pair%:*}") && -n $(command -v "${pair#*:}") ]] || continue
+        command -v "${pair%:*}" || skip "${pair%:*} is not installed"
         mkdir "${pair%:*}"
         ln -s "$(command -v "${pair%:*}")" "${pair%:*}/awk"
         ln -s "$(command -v "${pair#*:}")" "${pair%:*}/sh"

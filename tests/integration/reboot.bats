@@ -51,7 +51,8 @@ load incidents
     sandbox break 'gpu[01-02]' xid=79
     sandbox break gpu02 lost --survives-reboot
     sweep
-    mail_body | grep '^ *scontrol reboot' | sh -e
+    mail_body | grep '^ *scontrol reboot' >advice
+    sh -e advice
     wait_until 90 is_back gpu01
     wait_until 90 is_back gpu02
     [[ $(drained_nodes) == 'gpu01 gpu02' ]]

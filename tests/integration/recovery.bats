@@ -86,8 +86,15 @@ load incidents
     [[ -z $(drained_nodes) ]]
 }
 
+# How a mail says that the sweep did not make the drain.
+BY_THE_HOOK='Drained by the hook'
+
 boot_time() { scontrol show node "$1" | grep -o 'BootTime=[^ ]*'; }
-has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
+
+has_booted_since() {
+    local now
+    now=$(boot_time "$1") && [[ $now != "$2" ]]
+}
 
 @test "DOWN nodes return only after a reboot; edits and pending reboots are left alone" {
     quick_resume
@@ -105,7 +112,7 @@ has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
     scontrol reboot gpu04
     sweep
     did gpu01 'ok, resumed'
-    [[ $(mail_body) != *'Drained by the hook'* ]]
+    [[ $(mail_body) == *'gpu01 resumed'* && $(mail_body) != *"$BY_THE_HOOK"* ]]
     sweep
     did gpu02 'ok, kept out: *DOWN and has not rebooted'
     did gpu03 '*left alone'
@@ -180,7 +187,7 @@ has_booted_since() { [[ $(boot_time "$1") != "$2" ]]; }
     [[ $(drained_nodes) == gpu01 && $(mail_count) == 0 ]]
     sweep
     sweep
-    [[ $(mail_count) == 1 && $(mails_with 'Drained by the hook') == 1 ]]
+    [[ $(mail_count) == 1 && $(mails_with "$BY_THE_HOOK") == 1 ]]
     sandbox fix gpu01
     hook gpu01
     [[ $(drained_nodes) == gpu01 ]]

@@ -4,16 +4,18 @@
 # shellcheck disable=SC2016,SC2154 # Nodes expand the quoted words; bats sets $stderr.
 
 load helpers
+load incidents
 
 setup_file() {
     sandbox_up --nodes 3 --gpus gpu03=8 --mig gpu02 --cpu-nodes 1 --real-size \
         --feature gpu03=big --partition 'debug=gpu[01-02]'
 }
 
+setup() { sandbox_reset; }
+
 smi() { sandbox on "$1" nvidia-smi "${@:2}"; }
 node_file() { sandbox on "$1" sh -c 'cat "$GPU_CHECKER_SYSROOT/proc/$0"' "$2"; }
 is_stuck() { [[ -n $(sandbox stuck "$1") ]]; }
-is_alive() { grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 is_traced() { grep -q '^TracerPid:.[1-9]' "/proc/$1/status"; }
 
 # send_mail SCHEME RECIPIENT [CURL-OPTION...]
@@ -67,7 +69,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
 
 @test "a lost GPU hides the others from -q -x, but not from -i INDEX" {
     uuid=$(smi gpu01 -L | sed -n 's/^GPU 3.*UUID: \(.*\))/\1/p')
-    [[ $(smi gpu01 -q -x -i "$uuid" | grep '<uuid>') == *"<uuid>$uuid</uuid>" ]]
+    [[ $uuid == GPU-* && $(smi gpu01 -q -x -i "$uuid" | grep '<uuid>') == *"<uuid>$uuid</uuid>" ]]
     sandbox break gpu01 lost-reboot 1
     run -15 smi gpu01 -L
     [[ ${lines[1]} == 'Unable to determine the device handle for gpu 0000:3B:00.0: GPU is lost.  '* ]]
@@ -137,7 +139,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     kill -KILL "$pid"
     [[ $(sandbox stuck gpu01) == "$pid" ]]
     sandbox fix gpu01
-    run ! is_alive "$pid"
+    has_ended "$pid"
 }
 
 @test "kernel lines are stamped after all earlier ones, and within the uptime" {
@@ -166,7 +168,8 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     wait_until 60 node_is_not gpu01 DRAIN
     [[ $(node_file gpu01 sys/kernel/random/boot_id) != "$boot" ]]
     [[ $(sandbox status | grep ^gpu01) == *' ecc=2 remap-failure' ]]
-    [[ $(sandbox on gpu01 dmesg) != *Xid* ]]
+    run -0 sandbox on gpu01 dmesg
+    [[ -n $output && $output != *Xid* ]]
 }
 
 @test "reset undoes jobs, drains, an invalid registration, mail and settings" {
@@ -183,7 +186,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     sandbox freeze slurmctld
     sandbox reset
     [[ $(sinfo --noheader --format=%T) == idle && $(mail_count) == 0 ]]
-    run ! is_alive "$(job_pid "$job")"
+    has_ended "$(job_pid "$job")"
     grep -x 'do_drain_nodes = true' "$GPU_CHECKER_CONFIG"
     sandbox ssh gpu01 true
 }
@@ -192,7 +195,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     scontrol update nodename=gpu02 state=drain reason=kept
     sandbox restart slurmctld
     sandbox stop munged
-    run ! scontrol show node gpu02
+    run -1 scontrol show node gpu02
     sandbox start munged
     [[ $(node_reason gpu02) == kept ]]
 }
@@ -231,16 +234,16 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     other break gpu01 hang-unkillable
     has_stuck() { [[ -n $(other stuck gpu01) ]]; }
     wait_until 30 has_stuck
-    pids="$(other stuck gpu01) $(other status | awk '$2 == "pid" { print $3 }')"
-    pids+=" $(other on gpu01 sh -c 'sleep 600 >/dev/null 2>&1 3>&- & echo $!')"
+    mapfile -t pids < <(other stuck gpu01 && other status | awk '$2 == "pid" { print $3 }')
+    pids+=("$(other on gpu01 sh -c 'sleep 600 >/dev/null 2>&1 3>&- & echo $!')")
+    ((${#pids[@]} >= 5))
     other down
-    for pid in $pids; do run ! is_alive "$pid"; done
+    has_ended "${pids[@]}"
     [[ ! -e $SANDBOX_DIR/other && $(node_state gpu01) == IDLE ]]
 }
 
 @test "a sandbox ends with its owner, and down copes without the supervisor" {
     service_pids() { sandbox --dir "$1" status | awk '$2 == "pid" { print $3 }'; }
-    has_ended() { ! is_alive "$1"; }
     sleep 600 &>/dev/null 3>&- &
     owner=$!
     sandbox --dir "$SANDBOX_DIR/a" up --quiet --nodes 1 --owner "$owner"
@@ -250,21 +253,40 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     kill -KILL "$owner" "$supervisor"
     wait_until 30 has_ended "$supervisor"
     sandbox --dir "$SANDBOX_DIR/b" down
-    for pid in "${pids[@]}"; do wait_until 30 has_ended "$pid"; done
+    wait_until 30 has_ended "${pids[@]}"
     wait_until 30 test ! -e "$SANDBOX_DIR/a"
 }
 
 @test "mistakes are named and change nothing" {
+    # A crash of Python exits with 1 too.
+    refused() {
+        run -1 sandbox "$@"
+        [[ $output == 'sandbox: '* ]]
+    }
     run -1 --separate-stderr sandbox break 'gpu[01,09]' lost
     [[ $stderr == *"no node 'gpu09'"* ]]
     run -1 sandbox break 'gpu[03,01]' lost 7
     [[ $output == *'gpu01 has no GPU 7'* ]]
-    run -1 sandbox break gpu01 xid=x
-    run -1 sandbox break gpu01 reading=no/such=1
+    refused break gpu01 xid=x
+    refused break gpu01 reading=no/such=1
     [[ $(sandbox status | grep -c ' -$') == 4 ]]
     mkdir "$SANDBOX_DIR/full"
     touch "$SANDBOX_DIR/full/file"
-    run -1 sandbox --dir "$SANDBOX_DIR/full" up
-    run -1 sandbox --dir "$SANDBOX_DIR/full" down
+    refused --dir "$SANDBOX_DIR/full" up
+    refused --dir "$SANDBOX_DIR/full" down
     [[ -e $SANDBOX_DIR/full/file ]]
+}
+
+@test "a helper that gets no answer does not look like one whose answer is nothing" {
+    : >empty.conf
+    for helper in drained_nodes 'node_reason gpu01' 'call_count all' mail_count 'files_in absent' \
+        'nodes_where true' 'mails_with gpu01' 'events_of gpu01' 'serial_of gpu01 0'; do
+        # shellcheck disable=SC2086 # It contains operands.
+        SLURM_CONF=$PWD/empty.conf SANDBOX_DIR=$PWD/absent GPU_CHECKER=false \
+            run -1 --separate-stderr $helper
+        [[ $output == *"<${helper%% *}-failed>" ]]
+    done
+    SANDBOX_DIR=$PWD/absent run -1 stuck_calls_are 0 all
+    run -1 has_ended ''
+    run -1 has_ended $$
 }

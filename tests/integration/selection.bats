@@ -99,6 +99,7 @@ refused() {
     sandbox restart 'gpu[01-03]' --gpus 3
     for node in gpu01 gpu02 gpu03; do wait_until 30 node_is "$node" INVALID_REG; done
     reason=$(node_reason gpu01)
+    [[ -n $reason ]]
     run_json 0 sweep
     for node in gpu01 gpu02 gpu03; do
         has_verdict "$node" 'faulty gpu-missing' '3 of 4 GPUs found'

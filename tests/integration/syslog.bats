@@ -11,7 +11,7 @@ setup() {
     NAMESPACE=(unshare --mount)
     # MUNGE and Slurm must see the user that they know.
     ((EUID == 0)) || NAMESPACE+=(--map-current-user --keep-caps)
-    with_daemon absent true || skip "no private mount namespace can be made here"
+    "${NAMESPACE[@]}" mount -t tmpfs tmpfs . || skip "no private mount namespace can be made here"
     config_set logger syslog true
     config_set drain confirm_delay_s 0
     sandbox break gpu01 lost
@@ -69,10 +69,10 @@ same_as_file() {
     touch journal
     JOURNAL_STREAM=$(stat -c %d:%i journal)
     export JOURNAL_STREAM
-    with_daemon datagram "$GPU_CHECKER" sweep 2>>journal || (($? == 3))
+    exits 3 with_daemon datagram "$GPU_CHECKER" sweep 2>>journal
     [[ $(grep -c '^<27>.*mail server' syslog) == 1 && ! -s journal ]]
-    with_daemon datagram "$GPU_CHECKER" sweep 2>redirected || (($? == 3))
+    exits 3 with_daemon datagram "$GPU_CHECKER" sweep 2>redirected
     grep '^gpu-checker: .*mail server' redirected
-    with_daemon absent "$GPU_CHECKER" sweep 2>>journal || (($? == 3))
+    exits 3 with_daemon absent "$GPU_CHECKER" sweep 2>>journal
     grep '^gpu-checker: .*mail server' journal
 }

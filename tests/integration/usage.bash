@@ -43,10 +43,6 @@ expect() {
     return 1
 }
 
-needs_root() {
-    ((EUID == 0)) || skip "it needs root"
-}
-
 # at TIME ARGUMENT...: runs gpu-checker with its clock at that time, in seconds since the epoch.
 at() {
     shifted "$(printf %+d $(($1 - $(date +%s))))" "${@:2}"
@@ -73,5 +69,6 @@ expect_job() {
 }
 
 gpu_uuid() {
-    "$SANDBOX_DIR/nodes/$1/bin/nvidia-smi" -L | sed -n "s/^GPU $2: .*UUID: \(.*\))/\1/p"
+    "$SANDBOX_DIR/nodes/$1/bin/nvidia-smi" -L | sed -n "s/^GPU $2: .*UUID: \(.*\))/\1/p" |
+        grep . || no_answer
 }
