@@ -134,8 +134,7 @@ def configure(cluster: Cluster) -> None:
             f"/dev/{DEVICES[index % len(DEVICES)]}")
     write(folder / "slurm.conf", _slurm_conf(cluster))
     write(folder / "gres.conf", "AutoDetect=off\n")
-    if _version() >= (24, 5):  # Earlier releases reject the value.
-        write(folder / "cgroup.conf", "CgroupPlugin=disabled\n")
+    write(folder / "cgroup.conf", f"CgroupPlugin={_cgroup_plugin()}\n")
     hosts = f"{cluster.head_address} head\n"
     for node in slurmd_nodes(cluster):
         (folder / "spool" / node.name).mkdir()
@@ -143,6 +142,16 @@ def configure(cluster: Cluster) -> None:
         hosts += f"{node.address} {node.name}\n"
     write(folder / "hosts", hosts)
     write(folder / "munge.key", os.urandom(64).hex(), 0o600)
+
+
+def _cgroup_plugin() -> str:
+    """One that leaves the machine's cgroups alone, whichever version they are.
+
+    Left to choose, slurmd takes cgroup/v2 on most machines, and asks systemd
+    for a scope: root gets one, and for other users slurmd exits. cgroup/v1
+    does nothing unless another plugin uses it, and none of ours does.
+    """
+    return "disabled" if _version() >= (24, 5) else "cgroup/v1"
 
 
 def _version() -> tuple[int, ...]:
