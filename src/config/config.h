@@ -6,19 +6,23 @@
 
 typedef enum {
     CONFIG_REQUIRED = 1 << 0,       /* having no file is an error, not a run on defaults */
-    CONFIG_NO_WORKING_DIR = 1 << 1, /* never look in the working directory */
+    CONFIG_NO_WORKING_DIR = 1 << 1, /* never search the working directory */
 } ConfigFlags;
 
 /*
  * Reads `path`, or if that is NULL the first of $GPU_CHECKER_CONFIG, ./gpu_checker_config.ini and
  * gpu-checker.ini in sysconfdir. `codes` lists the built-in findings' codes, ended by NULL.
- * The caller owns the result; NULL sets an error that names the file and the line.
+ * The caller owns the result; NULL sets an error that names the file and the line. Its code is
+ * CHECKER_ERROR_NO_CONFIG if no file was found, NO_FILE or DENIED if one cannot be opened.
  */
 Settings *config_load(const char *path, ConfigFlags flags, const char *const *codes,
-                      GError **error);
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 void config_free(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, config_free)
+
+/* The keys that a section may have: static strings, ended by NULL. The caller frees the list. */
+const char **config_keys(const char *section) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The commented example configuration. */
 extern const char config_example[];

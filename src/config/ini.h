@@ -1,46 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* INI text, read as Python's configparser reads it. Nothing here knows any setting. */
+/*
+ * INI text, read as Python's configparser reads it. Nothing here knows any setting.
+ * A section is named as the file writes it, and a key in lower case.
+ */
 #pragma once
 
 #include <glib.h>
 
-typedef struct {
-    char *key;    /* in lower case */
-    GString *raw; /* continuation lines joined by LF, and % forms not yet expanded */
-    int line;
-} IniEntry;
+#define INI_DEFAULT "DEFAULT"
 
-typedef struct {
-    char *name; /* as written */
-    int line;
-    GPtrArray *entries; /* IniEntry, in file order */
-} IniSection;
+typedef struct Ini Ini;
 
-typedef struct {
-    char *path;
-    IniSection *defaults; /* [DEFAULT], empty if the file has none */
-    GPtrArray *sections;  /* the others, in file order */
-    struct IniIndex *index;
-} Ini;
-
-/* `path` is for messages. They give it with the line, and never quote the text of a line. */
-Ini *ini_parse(const char *path, const char *text, gsize length, GError **error);
+/* NULL sets an error that gives `path` and the line. No error quotes a value. */
+Ini *ini_parse(const char *path, const char *text, gsize length,
+               GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void ini_free(Ini *ini);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ini, ini_free)
 
-/* The section's own entry for a lower-case key, or NULL. */
-const IniEntry *ini_find_own(const Ini *ini, const IniSection *section, const char *key);
+/* The sections other than [DEFAULT], in file order. The caller frees them with g_strfreev(). */
+char **ini_sections(const Ini *ini) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The same, or else the one in [DEFAULT]. */
-const IniEntry *ini_find(const Ini *ini, const IniSection *section, const char *key);
+/* The section's own keys, likewise. */
+char **ini_keys(const Ini *ini, const char *section) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The line of the section's own key, or of its header if `key` is NULL. 0 if there is none. */
+int ini_line(const Ini *ini, const char *section, const char *key);
 
 /*
- * The entry's value as seen from `section`, with %% and %(key)s expanded. Any other % stands for
- * itself. The caller frees it; NULL sets an error that leaves out the file and the line.
+ * The value of a key in the section, or else in [DEFAULT], with continuation lines joined by LF.
+ * The caller frees it. NULL if neither section has the key.
  */
-char *ini_expand(Ini *ini, const IniSection *section, const IniEntry *entry, GError **error);
+char *ini_get_raw(const Ini *ini, const char *section, const char *key) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Whether some value in the file holds %(key)s. */
+/*
+ * The same for a key that exists, with %% and %(key)s expanded. Any other % stands for itself.
+ * NULL sets an error that leaves out the file and the line.
+ */
+char *ini_get(Ini *ini, const char *section, const char *key,
+              GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Whether some value in the file contains %(key)s. */
 gboolean ini_is_referred_to(const Ini *ini, const char *key);
 
 /* Sets an error that starts with FILE:LINE, and returns FALSE. */

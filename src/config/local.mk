@@ -1,11 +1,11 @@
 libchecker_a_SOURCES += \
-	src/config/combine.c src/config/combine.h \
 	src/config/config.c src/config/config.h \
 	src/config/ini.c src/config/ini.h \
-	src/config/source.c src/config/source.h \
+	src/config/private.h \
+	src/config/sections.c \
 	src/config/spelling.c src/config/spelling.h \
-	src/config/table.c src/config/table.h \
-	src/config/value.c src/config/value.h
+	src/config/table.c \
+	src/config/value.c
 
 nodist_libchecker_a_SOURCES += src/config/example.c
 CLEANFILES += src/config/example.c

@@ -30,7 +30,7 @@ static int count_edits(const char *a, const char *b)
     return edits[rows][columns];
 }
 
-/* In half edits. A word cut short or run on, as "alloc" or "drained" is, counts as near. */
+/* In half edits. A shorter or longer form, such as "alloc" or "drained", counts as near. */
 static int distance(const char *word, const char *candidate)
 {
     int halves = 2 * count_edits(word, candidate);
@@ -42,10 +42,13 @@ static int distance(const char *word, const char *candidate)
 
 char *spelling_hint(const char *word, const char *const *candidates)
 {
-    g_autofree char *typed = g_ascii_strdown(word, -1);
+    g_autofree char *typed = NULL;
     const char *nearest = NULL;
     int least = G_MAXINT;
 
+    g_return_val_if_fail(word && candidates && *candidates, NULL);
+
+    typed = g_ascii_strdown(word, -1);
     for (; *candidates; candidates++) {
         g_autofree char *candidate = g_ascii_strdown(*candidates, -1);
         int found = distance(typed, candidate);

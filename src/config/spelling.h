@@ -8,4 +8,4 @@
  * The end of a sentence that names the candidate nearest to `word`, such as "did you mean idle?".
  * The list is ended by NULL and is not empty. The caller frees the result.
  */
-char *spelling_hint(const char *word, const char *const *candidates);
+char *spelling_hint(const char *word, const char *const *candidates) G_GNUC_WARN_UNUSED_RESULT;

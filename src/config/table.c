@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
+ * Every setting, as a row. Reading, defaults, limits, freeing and hints all follow from it.
+ *
  * A new setting is a field in model/settings.h, a row here, and its lines in the man page and the
- * example, which a test holds to this table.
+ * example. A test compares both with this table.
  */
-#include "config/table.h"
+#include "config/private.h"
 
 #include <stddef.h>
 #include <string.h>
-
-#include "model/settings.h"
 
 enum {
     HOUR_S = 3600,
@@ -198,11 +198,14 @@ const char **table_sections(void)
     return names;
 }
 
-const char **table_keys(const char *section)
+const char **config_keys(const char *section)
 {
-    const char **keys = g_new0(const char *, G_N_ELEMENTS(table_rows));
+    const char **keys = NULL;
     guint count = 0;
 
+    g_return_val_if_fail(section, NULL);
+
+    keys = g_new0(const char *, G_N_ELEMENTS(table_rows));
     for (const Setting *row = table_rows; row->section; row++) {
         if (strcmp(row->section, section) == 0)
             keys[count++] = row->key;

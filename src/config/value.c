@@ -1,21 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * One reader for each type of setting. What gpu_checker.py took means what it meant there. What
- * could be read in two ways, such as a remark after a value, is refused.
+ * One reader for each type of setting. A value that gpu_checker.py accepted keeps its meaning. One
+ * that could be read in two ways, such as a value with a comment after it, is refused.
  */
-#include "config/value.h"
+#include "config/private.h"
 
 #include <string.h>
 
 #include "config/spelling.h"
 #include "model/node.h"
-#include "model/settings.h"
 #include "util/address.h"
 #include "util/error.h"
 #include "util/text.h"
 
 #define LIST_SEPARATORS ", \t\n"
-#define REMARK_HINT "a comment needs a line of its own"
+#define COMMENT_HINT "a comment needs a line of its own"
 
 typedef struct {
     const Setting *row;
@@ -24,7 +23,7 @@ typedef struct {
     gpointer field;
 } Value;
 
-static gboolean has_remark(const char *text)
+static gboolean has_comment(const char *text)
 {
     return g_regex_match_simple("(^|\\s)[#;]", text, 0, 0);
 }
@@ -40,8 +39,8 @@ static gboolean refuse(const Value *value, const char *word, const char *wanted,
 {
     g_autofree char *shown = text_clean(word, 60);
 
-    if (has_remark(value->text))
-        hint = REMARK_HINT;
+    if (has_comment(value->text))
+        hint = COMMENT_HINT;
     else if (is_quoted(word))
         hint = "leave out the quotes";
     if (value->row->flags & SETTING_SECRET)
@@ -111,7 +110,7 @@ static gboolean read_number(const Value *value, GError **error)
 
     if (!parse_integer(value->text, &number))
         return refuse(value, value->text, any ? "a whole number" : range,
-                      g_str_has_suffix(row->key, "_s") ? "give seconds, in digits alone" : NULL,
+                      g_str_has_suffix(row->key, "_s") ? "give seconds, in digits only" : NULL,
                       error);
     if (!any && (number < row->min || number > row->max))
         return refuse(value, value->text, range, NULL, error);
@@ -156,8 +155,8 @@ static gboolean read_quota(const Value *value, GError **error)
     else if (parse_integer(value->text, &count) && count >= 0 && count <= value->row->max)
         *(Quota *)value->field = (Quota){ FALSE, (double)count };
     else
-        return refuse(value, value->text, "a number of nodes, or a share from 0% to 100%", NULL,
-                      error);
+        return refuse(value, value->text, "a number of nodes, or a percentage from 0% to 100%",
+                      NULL, error);
     return TRUE;
 }
 
@@ -242,8 +241,8 @@ static char *replace_all(const char *pattern, const char *text, const char *repl
 }
 
 /*
- * Blanks within a line are left for whoever expands the list. gpu_checker.py ran on with quotes or
- * a remark in an item, which then matched no node, so they are dropped and not refused.
+ * Blanks within a line are left for whoever expands the list. gpu_checker.py accepted quotes or
+ * a comment in an item, which then matched no node, so they are dropped and not refused.
  */
 static gboolean read_hosts(const Value *value, GError **error G_GNUC_UNUSED)
 {
@@ -275,7 +274,7 @@ static gboolean read_domain(const Value *value, GError **error)
     return store_string(value, g_strdup(domain));
 }
 
-/* These go into queries as they are. */
+/* The names go into queries as they are. */
 static gboolean read_metrics(const Value *value, GError **error)
 {
     g_auto(GStrv) words =
@@ -291,12 +290,12 @@ static gboolean read_metrics(const Value *value, GError **error)
 /* gpu_checker.py's partitions went through a shell, which took quotes away. */
 static gboolean read_words(const Value *value, GError **error)
 {
-    if (has_remark(value->text))
+    if (has_comment(value->text))
         return refuse(value, value->text, "a list of names", NULL, error);
     return store_list(value, text_split(value->text, LIST_SEPARATORS "\"'"));
 }
 
-/* So did its recipients, where # also began a comment. */
+/* gpu_checker.py's recipients went through a shell too, where # began a comment. */
 static gboolean read_recipients(const Value *value, GError **error)
 {
     g_autofree char *listed = replace_all("(?<!\\S)#.*", value->text, "");
@@ -321,60 +320,60 @@ static gboolean read_arguments(const Value *value, GError **error)
         return store_list(value, g_new0(char *, 1));
     if (!g_shell_parse_argv(value->text, NULL, &arguments, NULL))
         return error_set(error,
-                         "not a command: it is only a comment, or a quote or \\ is left open");
+                         "not a command: it is only a comment, or a quote or \\ is not closed");
     return store_list(value, arguments);
 }
 
 typedef enum {
-    HOLDS_SCALAR,
-    HOLDS_STRING,
-    HOLDS_LIST
-} Holds;
+    FIELD_IS_SCALAR,
+    FIELD_IS_STRING,
+    FIELD_IS_LIST
+} FieldKind;
 
 typedef enum {
     FORM_WORD,  /* one line, not empty */
     FORM_LINE,  /* one line */
     FORM_ITEMS, /* any number of lines */
-    FORM_PROSE, /* the same, and quotes, # and ; are at home in it */
+    FORM_TEXT,  /* the same, and quotes, # and ; are part of it */
 } Form;
 
 static const struct {
     gboolean (*read)(const Value *value, GError **error);
-    Holds holds;
+    FieldKind field;
     Form form;
 } types[] = {
-    [TYPE_BOOLEAN] = { read_boolean, HOLDS_SCALAR, FORM_WORD },
-    [TYPE_NUMBER] = { read_number, HOLDS_SCALAR, FORM_WORD },
-    [TYPE_REAL] = { read_real, HOLDS_SCALAR, FORM_WORD },
-    [TYPE_CHOICE] = { read_choice, HOLDS_SCALAR, FORM_WORD },
-    [TYPE_QUOTA] = { read_quota, HOLDS_SCALAR, FORM_WORD },
-    [TYPE_STATES] = { read_states, HOLDS_SCALAR, FORM_ITEMS },
-    [TYPE_LINE] = { read_text, HOLDS_STRING, FORM_LINE },
-    [TYPE_SCRIPT] = { read_text, HOLDS_STRING, FORM_PROSE },
-    [TYPE_SIGNATURE] = { read_signature, HOLDS_STRING, FORM_PROSE },
-    [TYPE_PATH] = { read_path, HOLDS_STRING, FORM_LINE },
-    [TYPE_SERVER] = { read_server, HOLDS_STRING, FORM_LINE },
-    [TYPE_URL] = { read_url, HOLDS_STRING, FORM_LINE },
-    [TYPE_SENDER] = { read_sender, HOLDS_STRING, FORM_LINE },
-    [TYPE_DOMAIN] = { read_domain, HOLDS_STRING, FORM_LINE },
-    [TYPE_METRIC] = { read_metrics, HOLDS_STRING, FORM_LINE },
-    [TYPE_METRICS] = { read_metrics, HOLDS_STRING, FORM_ITEMS },
-    [TYPE_HOSTS] = { read_hosts, HOLDS_STRING, FORM_ITEMS },
-    [TYPE_LIST] = { read_list, HOLDS_STRING, FORM_ITEMS },
-    [TYPE_WORDS] = { read_words, HOLDS_LIST, FORM_ITEMS },
-    [TYPE_RECIPIENTS] = { read_recipients, HOLDS_LIST, FORM_ITEMS },
-    [TYPE_ARGUMENTS] = { read_arguments, HOLDS_LIST, FORM_PROSE },
+    [TYPE_BOOLEAN] = { read_boolean, FIELD_IS_SCALAR, FORM_WORD },
+    [TYPE_NUMBER] = { read_number, FIELD_IS_SCALAR, FORM_WORD },
+    [TYPE_REAL] = { read_real, FIELD_IS_SCALAR, FORM_WORD },
+    [TYPE_CHOICE] = { read_choice, FIELD_IS_SCALAR, FORM_WORD },
+    [TYPE_QUOTA] = { read_quota, FIELD_IS_SCALAR, FORM_WORD },
+    [TYPE_STATES] = { read_states, FIELD_IS_SCALAR, FORM_ITEMS },
+    [TYPE_LINE] = { read_text, FIELD_IS_STRING, FORM_LINE },
+    [TYPE_SCRIPT] = { read_text, FIELD_IS_STRING, FORM_TEXT },
+    [TYPE_SIGNATURE] = { read_signature, FIELD_IS_STRING, FORM_TEXT },
+    [TYPE_PATH] = { read_path, FIELD_IS_STRING, FORM_LINE },
+    [TYPE_SERVER] = { read_server, FIELD_IS_STRING, FORM_LINE },
+    [TYPE_URL] = { read_url, FIELD_IS_STRING, FORM_LINE },
+    [TYPE_SENDER] = { read_sender, FIELD_IS_STRING, FORM_LINE },
+    [TYPE_DOMAIN] = { read_domain, FIELD_IS_STRING, FORM_LINE },
+    [TYPE_METRIC] = { read_metrics, FIELD_IS_STRING, FORM_LINE },
+    [TYPE_METRICS] = { read_metrics, FIELD_IS_STRING, FORM_ITEMS },
+    [TYPE_HOSTS] = { read_hosts, FIELD_IS_STRING, FORM_ITEMS },
+    [TYPE_LIST] = { read_list, FIELD_IS_STRING, FORM_ITEMS },
+    [TYPE_WORDS] = { read_words, FIELD_IS_LIST, FORM_ITEMS },
+    [TYPE_RECIPIENTS] = { read_recipients, FIELD_IS_LIST, FORM_ITEMS },
+    [TYPE_ARGUMENTS] = { read_arguments, FIELD_IS_LIST, FORM_TEXT },
 };
 
 /* A setting that is indented by mistake becomes part of the value above it. */
-static gboolean check_swallowed(const Setting *row, const char *text, GError **error)
+static gboolean check_indented_keys(const Setting *row, const char *text, GError **error)
 {
-    const char *delimiter = types[row->type].form == FORM_PROSE ? "\\h+=" : "\\h*[=:]";
+    const char *delimiter = types[row->type].form == FORM_TEXT ? "\\h+=" : "\\h*[=:]";
     g_autofree const char **keys = NULL;
 
     if (!strchr(text, '\n'))
         return TRUE;
-    keys = table_keys(row->section);
+    keys = config_keys(row->section);
     for (const char **key = keys; *key; key++) {
         g_autofree char *pattern = g_strconcat("\\n", *key, delimiter, NULL);
 
@@ -390,14 +389,14 @@ static gboolean check_swallowed(const Setting *row, const char *text, GError **e
 static gboolean check_form(const Setting *row, const char *text, GError **error)
 {
     Form form = types[row->type].form;
-    gboolean literal = form == FORM_PROSE || row->flags & (SETTING_OLD | SETTING_SECRET);
+    gboolean literal = form == FORM_TEXT || row->flags & (SETTING_OLD | SETTING_SECRET);
 
     if (form == FORM_WORD && !*text)
         return error_set(error, "there is no value; give one, or remove the line");
     if (form <= FORM_LINE && strchr(text, '\n'))
         return error_set(error, "the value takes one line, but an indented line continues it");
-    if (!literal && has_remark(text))
-        return error_set(error, "the value has a # or ; in it; " REMARK_HINT);
+    if (!literal && has_comment(text))
+        return error_set(error, "the value has a # or ; in it; " COMMENT_HINT);
     if (!literal && is_quoted(text))
         return error_set(error, "the value is in quotes; leave them out");
     return TRUE;
@@ -409,16 +408,34 @@ gboolean value_set(const Setting *row, gpointer base, const char *text, const ch
     g_autofree char *stripped = g_strstrip(g_strdup(text));
     Value value = { row, stripped, directory, G_STRUCT_MEMBER_P(base, row->offset) };
 
-    if (!*stripped && row->fallback && types[row->type].holds == HOLDS_STRING)
+    if (!*stripped && row->fallback && types[row->type].field == FIELD_IS_STRING)
         value.text = row->fallback;
-    return check_swallowed(row, text, error) && check_form(row, stripped, error) &&
+    return check_indented_keys(row, text, error) && check_form(row, stripped, error) &&
            types[row->type].read(&value, error);
 }
 
-void value_clear(const Setting *row, gpointer base)
+static gboolean row_is_of(const Setting *row, const char *section)
 {
-    if (types[row->type].holds == HOLDS_STRING)
-        g_free(G_STRUCT_MEMBER(char *, base, row->offset));
-    if (types[row->type].holds == HOLDS_LIST)
-        g_strfreev(G_STRUCT_MEMBER(char **, base, row->offset));
+    return section ? g_str_equal(row->section, section) : !table_is_named(row->section);
+}
+
+void value_set_defaults(const char *section, gpointer base)
+{
+    for (const Setting *row = table_rows; row->section; row++) {
+        if (row_is_of(row, section) && row->fallback)
+            value_set(row, base, row->fallback, "/", NULL);
+    }
+}
+
+void value_free_all(const char *section, gpointer base)
+{
+    for (const Setting *row = table_rows; row->section; row++) {
+        if (!row_is_of(row, section))
+            continue;
+        if (types[row->type].field == FIELD_IS_STRING)
+            g_free(G_STRUCT_MEMBER(char *, base, row->offset));
+        else if (types[row->type].field == FIELD_IS_LIST)
+            g_strfreev(G_STRUCT_MEMBER(char **, base, row->offset));
+    }
+    g_free(base);
 }

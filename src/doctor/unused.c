@@ -2,7 +2,7 @@
 /* Settings that the file states, and that have no effect. */
 #include "doctor/visit.h"
 
-#include "config/table.h"
+#include "config/config.h"
 #include "notify/mail.h"
 #include "usage/pods.h"
 #include "util/text.h"
@@ -17,7 +17,7 @@ typedef struct {
 
 static void report(const Visit *visit, const Idleness *rule)
 {
-    g_autofree const char **keys = table_keys(rule->section);
+    g_autofree const char **keys = config_keys(rule->section);
     g_auto(GStrv) listed = text_split(rule->keys, "! ");
     g_autoptr(GString) stated = g_string_new(NULL);
     const char *first = NULL;

@@ -43,7 +43,7 @@ typedef enum {
 typedef struct {
     Transport transport;
     char **command; /* an argument list, in which {node} and {address} are still to be filled in */
-    char *nvidia_smi; /* as the nodes spell it, so never made absolute here */
+    char *nvidia_smi; /* a path on the nodes, so never made absolute here */
     int deadline_s;
     char *daemons; /* joined by commas */
 } ProbeSettings;
@@ -71,7 +71,7 @@ typedef struct {
     int history_days;
 } MiscSettings;
 
-/* A number of nodes, or a share of them. */
+/* A number of nodes, or a percentage of them. */
 typedef struct {
     gboolean is_percent;
     double value;
@@ -136,7 +136,7 @@ typedef struct {
     double memory_scale;             /* times this gives bytes */
     const char *mig_metric;
     double mig_scale;
-    const char *mig_label; /* holds the GPU instance's id */
+    const char *mig_label; /* has the GPU instance's id */
 } MetricNames;
 
 typedef struct {
@@ -161,7 +161,7 @@ typedef struct {
     int page_size;
     char *prometheus_namespace;
     char *prometheus_selector;
-    char *checkpoint_file; /* as the nodes spell it */
+    char *checkpoint_file; /* a path on the nodes */
     char *mail_annotation;
     char **role_bindings;
 } KubernetesSettings;

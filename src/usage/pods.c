@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "usage/pods.h"
 
-#include "config/table.h"
+#include "config/config.h"
 #include "prometheus/prometheus.h"
 #include "slurm/hostlist.h"
 #include "usage/filter.h"
@@ -215,7 +215,7 @@ Prometheus *pods_find_prometheus(Pods *pods, gint64 now, GPtrArray **gpus, GErro
 
 gboolean pods_are_configured(const Settings *settings)
 {
-    g_autofree const char **keys = table_keys("kubernetes");
+    g_autofree const char **keys = config_keys("kubernetes");
 
     for (guint i = 0; keys[i]; i++) {
         if (settings_origin(settings, "kubernetes", keys[i]))

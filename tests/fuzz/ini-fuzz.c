@@ -17,44 +17,39 @@ void fuzz_seeds(void)
     fuzz_seed("[a]\n; note\nx = %(y)s%(y)s\ny = %(x)s\n\xc3\x9c\xc2\xa0= \"a # b\"\n");
 }
 
-static void check_section(Ini *ini, const IniSection *section)
+/* Keys are indented, since a byte order mark at the start of a line is dropped. */
+static void check_and_write_section(Ini *ini, const char *section, GString *out)
 {
-    for (guint i = 0; i < section->entries->len; i++) {
-        const IniEntry *entry = section->entries->pdata[i];
-        g_autoptr(GError) error = NULL;
-        g_autofree char *value = ini_expand(ini, section, entry, &error);
+    g_auto(GStrv) keys = ini_keys(ini, section);
 
-        g_assert_true(ini_find_own(ini, section, entry->key) == entry);
+    g_string_append_printf(out, " [%s]\n", section);
+    for (char **key = keys; *key; key++) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *raw = ini_get_raw(ini, section, *key);
+        g_autofree char *value = ini_get(ini, section, *key, &error);
+
+        g_assert_cmpint(ini_line(ini, section, *key), >, 0);
         if (!value)
             fuzz_assert_clean(error->message);
-        else if (!strchr(entry->raw->str, '%'))
-            g_assert_cmpstr(value, ==, entry->raw->str);
+        else if (!strchr(raw, '%'))
+            g_assert_cmpstr(value, ==, raw);
         else
             g_assert_true(g_utf8_validate(value, -1, NULL));
-    }
-}
-
-/* Keys are indented, since a byte order mark at the start of a line is dropped. */
-static void write_section(GString *out, const IniSection *section)
-{
-    g_string_append_printf(out, " [%s]\n", section->name);
-    for (guint i = 0; i < section->entries->len; i++) {
-        const IniEntry *entry = section->entries->pdata[i];
-
-        g_string_append_printf(out, " %s=", entry->key);
-        for (const char *c = entry->raw->str; *c; c++)
+        g_string_append_printf(out, " %s=", *key);
+        for (const char *c = raw; *c; c++)
             g_string_append_len(out, *c == '\n' ? "\n  " : c, *c == '\n' ? 3 : 1);
         g_string_append_c(out, '\n');
     }
 }
 
-static GString *write_file(const Ini *ini)
+static GString *check_and_write(Ini *ini)
 {
+    g_auto(GStrv) sections = ini_sections(ini);
     GString *out = g_string_new(NULL);
 
-    write_section(out, ini->defaults);
-    for (guint i = 0; i < ini->sections->len; i++)
-        write_section(out, ini->sections->pdata[i]);
+    check_and_write_section(ini, INI_DEFAULT, out);
+    for (char **section = sections; *section; section++)
+        check_and_write_section(ini, *section, out);
     return out;
 }
 
@@ -73,12 +68,9 @@ void fuzz_one(const GString *input)
         g_assert_false(g_str_has_prefix(error->message, "file: cannot pass it to iniparser"));
         return;
     }
-    check_section(ini, ini->defaults);
-    for (guint i = 0; i < ini->sections->len; i++)
-        check_section(ini, ini->sections->pdata[i]);
-    first = write_file(ini);
+    first = check_and_write(ini);
     again = ini_parse("file", first->str, first->len, &error);
     g_assert_no_error(error);
-    second = write_file(again);
+    second = check_and_write(again);
     g_assert_cmpstr(first->str, ==, second->str);
 }

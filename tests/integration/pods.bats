@@ -351,7 +351,7 @@ grant() {
     refused "no GPU node 'gpu03'" ps --kubernetes 'gpu[02-03]'
     refused 'answered 400' jobs --kubernetes -l '=('
     config_set kubernetes context test
-    refused 'keep one way to the cluster' ps --kubernetes
+    refused 'keep one way to reach the cluster' ps --kubernetes
 }
 
 @test "no function of libslurm is called, not even to send a sweep's pending mail" {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Holds the man page and the example to the table of settings. */
+/* Compares the man page and the example with the table of settings. */
 #include "config/config.h"
 #include "config/ini.h"
-#include "config/table.h"
+#include "config/private.h"
 #include "scratch.h"
 #include "util/child.h"
 #include "util/clock.h"
@@ -28,13 +28,13 @@ static Settings *load(const char *text)
     return settings;
 }
 
-static const IniEntry *find(const Ini *ini, const Setting *row)
+static char *find(const Ini *ini, const Setting *row)
 {
-    for (guint i = 0; i < ini->sections->len; i++) {
-        const IniSection *section = ini->sections->pdata[i];
+    g_auto(GStrv) sections = ini_sections(ini);
 
-        if (g_str_has_prefix(section->name, row->section))
-            return ini_find_own(ini, section, row->key);
+    for (char **section = sections; *section; section++) {
+        if (g_str_has_prefix(*section, row->section))
+            return ini_get_raw(ini, *section, row->key);
     }
     return NULL;
 }
@@ -48,17 +48,22 @@ static void test_manual(void)
     g_autofree char *plain = replace("^=$|\\\\", tags, "");
     g_autofree char *text = replace("@localstatedir@", plain, LOCALSTATEDIR);
     g_autoptr(Ini) ini = ini_parse("manual", text, strlen(text), NULL);
+    g_auto(GStrv) sections = NULL;
     guint unmatched = 0;
 
     g_assert_nonnull(ini);
-    for (guint i = 0; i < ini->sections->len; i++)
-        unmatched += ((IniSection *)ini->sections->pdata[i])->entries->len;
-    for (const Setting *row = table_rows; row->section; row++, unmatched--) {
-        const IniEntry *entry = find(ini, row);
+    sections = ini_sections(ini);
+    for (char **section = sections; *section; section++) {
+        g_auto(GStrv) keys = ini_keys(ini, *section);
 
-        if (!entry)
+        unmatched += g_strv_length(keys);
+    }
+    for (const Setting *row = table_rows; row->section; row++, unmatched--) {
+        g_autofree char *value = find(ini, row);
+
+        if (!value)
             g_error("the man page lacks [%s] %s", row->section, row->key);
-        g_assert_cmpstr(entry->raw->str, ==, row->fallback ? row->fallback : "");
+        g_assert_cmpstr(value, ==, row->fallback ? row->fallback : "");
     }
     g_assert_cmpuint(unmatched, ==, 0);
 }
@@ -75,13 +80,13 @@ static void test_example_settings(void)
     g_autoptr(Ini) ini = ini_parse("example", text, strlen(text), NULL);
 
     for (const Setting *row = table_rows; row->section; row++) {
-        const IniEntry *entry = find(ini, row);
+        g_autofree char *value = find(ini, row);
 
-        if (!entry && !(row->flags & SETTING_UNUSED))
+        if (!value && !(row->flags & SETTING_UNUSED))
             g_error("the example lacks [%s] %s", row->section, row->key);
         /* A default path depends on the prefix, and the example must not. */
-        if (entry && row->fallback && row->type != TYPE_PATH)
-            g_assert_cmpstr(entry->raw->str, ==, row->fallback);
+        if (value && row->fallback && row->type != TYPE_PATH)
+            g_assert_cmpstr(value, ==, row->fallback);
     }
 }
 

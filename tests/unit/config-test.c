@@ -5,6 +5,7 @@
 #include "config/config.h"
 #include "model/node.h"
 #include "scratch.h"
+#include "util/error.h"
 
 static const char *const codes[] = { "gpu-lost", "smi-hang", NULL };
 
@@ -211,9 +212,9 @@ static const char *const mistakes[][2] = {
     { "[nodes]\npartitions_to_check = gpu # all", "a comment needs a line of its own" },
     { "[probe]\ntransport = local", "is not one of ssh, command" },
     { "[probe]\ntransport = command", "f.ini:2: [probe] transport: this transport needs" },
-    { "[probe]\ncommand = ssh 'a", "left open" },
-    { "[drain]\nmax_drained_nodes = 101%", "a share from 0% to 100%" },
-    { "[drain]\nmax_drained_nodes = 0.1", "a share from 0% to 100%" },
+    { "[probe]\ncommand = ssh 'a", "is not closed" },
+    { "[drain]\nmax_drained_nodes = 101%", "a percentage from 0% to 100%" },
+    { "[drain]\nmax_drained_nodes = 0.1", "a percentage from 0% to 100%" },
     { "[email]\nenabled = true\nto =", "f.ini:2: [email] enabled: mail is enabled but has no" },
     { "[email]\nenabled = 1\nto = -oQ/tmp", "is not a mail address" },
     { "[email]\nenabled = 1\nto = a@x ; us", "a comment needs a line of its own" },
@@ -263,7 +264,27 @@ static void test_unreadable(void)
 {
     assert_refused("absent.ini", 0, "absent.ini: cannot read the configuration: No such file");
     assert_refused(".", 0, "is a directory");
-    assert_refused("/dev/zero", 0, "over 1 MiB");
+    assert_refused("/dev/zero", 0, "larger than the limit of 1.0");
+}
+
+static void assert_code(const char *path, ConfigFlags flags, CheckerError code)
+{
+    g_autoptr(GError) error = NULL;
+
+    g_assert_null(config_load(path, flags, codes, &error));
+    g_assert_error(error, CHECKER_ERROR, (int)code);
+}
+
+static void test_error_codes(void)
+{
+    scratch_write("f.ini", "[ssh]\nport = No such file");
+    assert_code("f.ini", 0, CHECKER_ERROR_FAILED);
+    assert_code("absent.ini", 0, CHECKER_ERROR_NO_FILE);
+    if (!g_file_test(SYSCONFDIR "/gpu-checker.ini", G_FILE_TEST_EXISTS))
+        assert_code(NULL, CONFIG_NO_WORKING_DIR | CONFIG_REQUIRED, CHECKER_ERROR_NO_CONFIG);
+    g_chmod("f.ini", 0);
+    if (geteuid() != 0)
+        assert_code("f.ini", 0, CHECKER_ERROR_DENIED);
 }
 
 static void assert_chosen(const char *path, ConfigFlags flags, const char *user)
@@ -322,6 +343,7 @@ int main(int argc, char **argv)
     g_test_add_func("/config/named-sections", test_named_sections);
     g_test_add_func("/config/mistakes", test_mistakes);
     g_test_add_func("/config/unreadable", test_unreadable);
+    g_test_add_func("/config/error-codes", test_error_codes);
     g_test_add_func("/config/search", test_search);
     g_test_add_func("/config/working-directory-trust", test_working_directory_trust);
     return scratch_run_tests();

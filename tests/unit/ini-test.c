@@ -5,7 +5,7 @@
 
 #include "config/ini.h"
 
-static void compare_section(Ini *ini, const IniSection *section, json_t *expected, const char *text)
+static void compare_section(Ini *ini, const char *section, json_t *expected, const char *text)
 {
     const char *key = NULL;
     json_t *value = NULL;
@@ -13,11 +13,11 @@ static void compare_section(Ini *ini, const IniSection *section, json_t *expecte
     g_assert_nonnull(expected);
     json_object_foreach(expected, key, value)
     {
-        const IniEntry *entry = ini_find(ini, section, key);
-        g_autofree char *found = entry ? ini_expand(ini, section, entry, NULL) : NULL;
+        g_autofree char *raw = ini_get_raw(ini, section, key);
+        g_autofree char *found = raw ? ini_get(ini, section, key, NULL) : NULL;
 
-        if (!entry || g_strcmp0(found, json_string_value(value)) != 0)
-            g_error("[%s] %s is \"%s\" in:\n%s", section->name, key, found ? found : "?", text);
+        if (!raw || g_strcmp0(found, json_string_value(value)) != 0)
+            g_error("[%s] %s is \"%s\" in:\n%s", section, key, found ? found : "?", text);
     }
 }
 
@@ -28,17 +28,15 @@ static gboolean compare_case(json_t *item)
     json_t *sections = json_object_get(item, "sections");
     g_autoptr(GError) error = NULL;
     g_autoptr(Ini) ini = ini_parse("case", text, strlen(text), &error);
+    g_auto(GStrv) names = ini ? ini_sections(ini) : NULL;
 
     if (!ini != json_is_null(sections))
         g_error("%s:\n%s", error ? error->message : "configparser refuses", text);
     if (!ini)
         return FALSE;
-    g_assert_cmpuint(ini->sections->len, ==, json_object_size(sections));
-    for (guint i = 0; i < ini->sections->len; i++) {
-        const IniSection *section = ini->sections->pdata[i];
-
-        compare_section(ini, section, json_object_get(sections, section->name), text);
-    }
+    g_assert_cmpuint(g_strv_length(names), ==, json_object_size(sections));
+    for (char **name = names; *name; name++)
+        compare_section(ini, *name, json_object_get(sections, *name), text);
     return TRUE;
 }
 
@@ -95,9 +93,9 @@ static void test_not_ini(void)
 static char *expand_first(const char *text, GError **error)
 {
     g_autoptr(Ini) ini = ini_parse("f", text, strlen(text), NULL);
-    const IniSection *section = ini->sections->pdata[0];
+    g_auto(GStrv) keys = ini_keys(ini, "s");
 
-    return ini_expand(ini, section, section->entries->pdata[0], error);
+    return ini_get(ini, "s", keys[0], error);
 }
 
 static void test_lone_percent(void)
@@ -122,6 +120,45 @@ static void test_multiplying_references(void)
     g_assert_nonnull(strstr(error->message, "too much text"));
 }
 
+static void test_order_and_lines(void)
+{
+    static const char text[] = "[b]\nz = 1\n\n  2\n# note\nA: 3\n[DEFAULT]\nd = 4\n[B]\n[a:b]\n"
+                               "[DEFAULT]\ne =\n";
+    g_autoptr(Ini) ini = ini_parse("f", text, strlen(text), NULL);
+    g_auto(GStrv) sections = ini_sections(ini);
+    g_auto(GStrv) keys = ini_keys(ini, "b");
+    g_auto(GStrv) no_keys = ini_keys(ini, "B");
+    g_autofree char *all_sections = g_strjoinv(" ", sections);
+    g_autofree char *all_keys = g_strjoinv(" ", keys);
+
+    g_assert_cmpstr(all_sections, ==, "b B a:b");
+    g_assert_cmpstr(all_keys, ==, "z a");
+    g_assert_null(*no_keys);
+    g_assert_cmpint(ini_line(ini, "b", "a"), ==, 6);
+    g_assert_cmpint(ini_line(ini, "b", "d"), ==, 0);
+    g_assert_cmpint(ini_line(ini, "B", NULL), ==, 9);
+    g_assert_cmpint(ini_line(ini, INI_DEFAULT, "e"), ==, 12);
+}
+
+/* The longest names, in their longest encoding, with values on both sides of iniparser's limit. */
+static void test_long_lines(void)
+{
+    g_autofree char *section = g_strnfill(200, 'S');
+    g_autofree char *key = g_strnfill(200, 'k');
+
+    for (gsize length = 0; length < 1100; length++) {
+        g_autofree char *value = g_strnfill(length, 'v');
+        g_autofree char *text = g_strdup_printf("[%s]\n%s = %s\nnext = 1", section, key, value);
+        g_autoptr(Ini) ini = ini_parse("f", text, strlen(text), NULL);
+        g_autofree char *found = ini_get(ini, section, key, NULL);
+        g_auto(GStrv) keys = ini_keys(ini, section);
+
+        g_assert_cmpstr(found, ==, value);
+        g_assert_cmpuint(g_strv_length(keys), ==, 2);
+        g_assert_cmpstr(keys[0], ==, key);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -129,5 +166,7 @@ int main(int argc, char **argv)
     g_test_add_func("/ini/not-ini", test_not_ini);
     g_test_add_func("/ini/lone-percent", test_lone_percent);
     g_test_add_func("/ini/multiplying-references", test_multiplying_references);
+    g_test_add_func("/ini/order-and-lines", test_order_and_lines);
+    g_test_add_func("/ini/long-lines", test_long_lines);
     return g_test_run();
 }

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Every setting, as a row. Reading, defaults, limits, freeing and hints all follow from it. */
+/* What the files of config/ share: the table of settings, and the functions that read by it. */
 #pragma once
 
-#include <glib.h>
+#include "config/config.h"
 
 /* How a value is read, and so what its field is. */
 typedef enum {
     TYPE_BOOLEAN,    /* gboolean */
     TYPE_NUMBER,     /* int */
     TYPE_REAL,       /* double, above 0 */
-    TYPE_CHOICE,     /* an enum, whose values are the places in `choices` */
+    TYPE_CHOICE,     /* an enum, whose values are the indexes of `choices` */
     TYPE_QUOTA,      /* Quota */
     TYPE_STATES,     /* guint */
     TYPE_LINE,       /* char *, like all down to TYPE_LIST */
@@ -30,12 +30,12 @@ typedef enum {
 } SettingType;
 
 typedef enum {
-    /* gpu_checker.py's own, so it takes what that took: any number, and quotes, # and ; as text. */
+    /* A key of gpu_checker.py. As there, it accepts any number, and quotes, # and ; as text. */
     SETTING_OLD = 1 << 0,
     SETTING_SECRET = 1 << 1,     /* no message shows any of its value */
     SETTING_UNUSED = 1 << 2,     /* a number that is checked and has no field */
     SETTING_KEEP_EMPTY = 1 << 3, /* an empty list is not the same as none */
-    SETTING_MAIL_ONLY = 1 << 4,  /* gpu_checker.py did not look at it unless mail was enabled */
+    SETTING_MAIL_ONLY = 1 << 4,  /* gpu_checker.py did not read it unless mail was enabled */
 } SettingFlags;
 
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
     const char *key;
     /* Of its field: in an ExpectGroup or a SiteCheck for their sections, else in Settings. */
     gsize offset;
-    const char *fallback; /* the default, as a file would spell it; NULL leaves the field alone */
+    const char *fallback; /* the default, as a file would spell it; NULL leaves the field as it is */
     SettingType type;
     int min;
     int max;
@@ -66,8 +66,24 @@ extern const Setting table_severity;
 /* The row with that key or alias in that section, or in any if it is NULL. NULL if none. */
 const Setting *table_find(const char *section, const char *key);
 
-/* Static strings in a list ended by NULL. The caller frees the list alone. */
+/* Static strings in a list ended by NULL. The caller frees only the list. */
 const char **table_sections(void);
-const char **table_keys(const char *section);
 
+/* Whether the section takes a name, as [check NAME] does. */
 gboolean table_is_named(const char *section);
+
+/*
+ * Replaces the row's field in `base`, or leaves it as it was and sets an error that says what is
+ * wrong with the value, without its file and line. Relative paths start from `directory`.
+ */
+gboolean value_set(const Setting *row, gpointer base, const char *text, const char *directory,
+                   GError **error);
+
+/* `base` is the struct of a named `section`, or Settings if `section` is NULL. */
+void value_set_defaults(const char *section, gpointer base);
+
+/* Frees the values in such a struct, and the struct. */
+void value_free_all(const char *section, gpointer base);
+
+/* Sets what the text of settings->path states. `codes` is as for config_load(). */
+gboolean sections_read(Settings *settings, const GString *text, const char *const *codes, GError **error);

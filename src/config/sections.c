@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Copies the file's sections to their places in Settings, by the table. A section or key that has
+ * no place is an error: a mistyped setting must never silently leave the default in force.
+ */
+#include "config/private.h"
+
+#include <string.h>
+
+#include "config/ini.h"
+#include "config/spelling.h"
+#include "model/evidence.h"
+#include "util/error.h"
+#include "util/text.h"
+
+enum {
+    MAX_SHOWN_BYTES = 80,
+    MAX_CHECK_NAME = 40,
+    MAX_XID = 99999,
+};
+
+typedef struct {
+    Settings *settings;
+    Ini *ini;
+    const char *directory;
+    GHashTable *seen; /* from a section's title to its name in the file */
+} Loader;
+
+/* A section of the file, and where its values go. */
+typedef struct {
+    const char *section; /* as the file writes it */
+    const char *kind;    /* the table's name for it */
+    const char *title;   /* the kind, with " NAME" if it has one */
+    gpointer base;
+} Place;
+
+/* The line of a key that the section has, or takes from [DEFAULT]. */
+static int line_of(const Loader *loader, const Place *place, const char *key)
+{
+    int line = ini_line(loader->ini, place->section, key);
+
+    return line ? line : ini_line(loader->ini, INI_DEFAULT, key);
+}
+
+static gboolean refuse_key(const Loader *loader, const Place *place, const char *key,
+                           const char *const *valid, GError **error)
+{
+    const Setting *elsewhere = table_find(NULL, key);
+    g_autofree char *shown = text_clean(key, MAX_SHOWN_BYTES);
+    g_autofree char *hint = NULL;
+    int line = line_of(loader, place, key);
+
+    /* In "smtp_password abc:def" the = is missing, and half the secret has become the key. */
+    if (strstr(shown, "pass") || strstr(shown, "url"))
+        shown[strcspn(shown, " \\")] = '\0';
+    hint = spelling_hint(shown, valid);
+    if (elsewhere)
+        return ini_fail(loader->ini, line, error,
+                        "unknown key \"%s\" in [%s]; it is a key of [%s], and here %s", shown,
+                        place->title, elsewhere->section, hint);
+    return ini_fail(loader->ini, line, error, "unknown key \"%s\" in [%s]; %s", shown, place->title,
+                    hint);
+}
+
+static gboolean check_keys(const Loader *loader, const Place *place, GError **error)
+{
+    g_autofree const char **valid = config_keys(place->kind);
+    g_auto(GStrv) keys = ini_keys(loader->ini, place->section);
+
+    for (char **key = keys; *key; key++) {
+        const Setting *row = table_find(place->kind, *key);
+        int proper_line = row ? ini_line(loader->ini, place->section, row->key) : 0;
+
+        if (ini_is_referred_to(loader->ini, *key))
+            continue;
+        if (!row)
+            return refuse_key(loader, place, *key, valid, error);
+        if (proper_line && !g_str_equal(*key, row->key))
+            return ini_fail(loader->ini, line_of(loader, place, *key), error,
+                            "duplicate key: %s is another name for %s, which is on line %d", *key,
+                            row->key, proper_line);
+    }
+    return TRUE;
+}
+
+/* `key` is as the file writes it. The origin is kept under `proper_key`. */
+static gboolean read_value(Loader *loader, const Place *place, const Setting *row, const char *key,
+                           const char *proper_key, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = ini_get(loader->ini, place->section, key, &cause);
+    int line = line_of(loader, place, key);
+
+    if (!text && row->flags & SETTING_SECRET)
+        text_set(&cause->message, "a %(key)s in the value cannot be expanded; write %% for a %");
+    if (!text || !value_set(row, place->base, text, loader->directory, &cause))
+        return ini_fail(loader->ini, line, error, "[%s] %s: %s", place->title, key, cause->message);
+    g_hash_table_replace(loader->settings->origins,
+                         g_strconcat(place->title, ".", proper_key, NULL),
+                         g_strdup_printf("%s:%d", loader->settings->path, line));
+    return TRUE;
+}
+
+/* The row's key or its alias, whichever the file gives for the section. NULL for neither. */
+static const char *find_key(const Ini *ini, const char *section, const Setting *row)
+{
+    const char *scopes[] = { section, INI_DEFAULT };
+
+    for (guint i = 0; i < G_N_ELEMENTS(scopes); i++) {
+        if (ini_line(ini, scopes[i], row->key))
+            return row->key;
+        if (row->alias && ini_line(ini, scopes[i], row->alias))
+            return row->alias;
+    }
+    return NULL;
+}
+
+static gboolean read_rows(Loader *loader, const Place *place, GError **error)
+{
+    if (!check_keys(loader, place, error))
+        return FALSE;
+    for (const Setting *row = table_rows; row->section; row++) {
+        const char *key = NULL;
+
+        if (g_str_equal(row->section, place->kind))
+            key = find_key(loader->ini, place->section, row);
+        if (!key)
+            continue;
+        if (row->flags & SETTING_MAIL_ONLY && !loader->settings->email.enabled)
+            read_value(loader, place, row, key, row->key, NULL);
+        else if (!read_value(loader, place, row, key, row->key, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_expect(Loader *loader, Place *place, GError **error)
+{
+    ExpectGroup *group = g_new0(ExpectGroup, 1);
+
+    g_ptr_array_add(loader->settings->expect_groups, group);
+    group->section = g_strdup(place->title);
+    group->expect = EXPECTATIONS_NONE;
+    place->base = group;
+    value_set_defaults(TABLE_EXPECT, group);
+    return read_rows(loader, place, error);
+}
+
+static gboolean read_check(Loader *loader, Place *place, const char *name, GError **error)
+{
+    SiteCheck *check = g_new0(SiteCheck, 1);
+    int line = line_of(loader, place, NULL);
+
+    g_ptr_array_add(loader->settings->checks, check);
+    check->section = g_strdup(place->title);
+    check->code = g_strconcat(SECTION_CHECK_PREFIX, name, NULL);
+    place->base = check;
+    value_set_defaults(TABLE_CHECK, check);
+    if (!g_regex_match_simple("^[a-z0-9-]+$", name, 0, 0) || strlen(name) > MAX_CHECK_NAME)
+        return ini_fail(loader->ini, line, error,
+                        "[%s]: a check's name is up to %d lower-case letters, digits and dashes",
+                        place->title, MAX_CHECK_NAME);
+    if (!read_rows(loader, place, error))
+        return FALSE;
+    if (!check->command)
+        return ini_fail(loader->ini, line, error, "[%s] has no command", place->title);
+    return TRUE;
+}
+
+static gboolean refuse_section(const Loader *loader, const char *section, const char *kind,
+                               GError **error)
+{
+    g_autofree const char **kinds = table_sections();
+    g_autoptr(GPtrArray) valid = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *shown = text_clean(section, MAX_SHOWN_BYTES);
+    g_autofree char *typed = g_strdup_printf("[%s]", kind);
+    g_autofree char *hint = NULL;
+
+    for (const char **name = kinds; *name; name++)
+        g_ptr_array_add(valid, g_strdup_printf("[%s]", *name));
+    g_ptr_array_add(valid, g_strdup("[DEFAULT]"));
+    g_ptr_array_add(valid, NULL);
+    hint = spelling_hint(typed, (const char *const *)valid->pdata);
+    return ini_fail(loader->ini, ini_line(loader->ini, section, NULL), error,
+                    "unknown section [%s]; %s", shown, hint);
+}
+
+static gboolean read_section(Loader *loader, const char *section, GError **error)
+{
+    g_autofree const char **kinds = table_sections();
+    g_autofree char *header = g_strstrip(g_strdup(section));
+    gsize length = strcspn(header, " \t:.");
+    g_autofree char *kind = g_ascii_strdown(header, (gssize)length);
+    g_autofree char *name = text_clean(header + length + strspn(header + length, " \t:."), 256);
+    g_autofree char *title = *name ? g_strconcat(kind, " ", name, NULL) : g_strdup(kind);
+    const char *first = g_hash_table_lookup(loader->seen, title);
+    Place place = { section, kind, title, loader->settings };
+    int line = ini_line(loader->ini, section, NULL);
+
+    if (!g_strv_contains(kinds, kind) || (*name && !table_is_named(kind)))
+        return refuse_section(loader, section, kind, error);
+    if (!*name && table_is_named(kind))
+        return ini_fail(loader->ini, line, error, "[%s] needs a name, as in [%s NAME]", kind, kind);
+    if (first)
+        return ini_fail(loader->ini, line, error, "duplicate section [%s]; the first is on line %d",
+                        title, ini_line(loader->ini, first, NULL));
+    g_hash_table_insert(loader->seen, g_strdup(title), (gpointer)section);
+    if (strcmp(kind, TABLE_EXPECT) == 0)
+        return read_expect(loader, &place, error);
+    if (strcmp(kind, TABLE_CHECK) == 0)
+        return read_check(loader, &place, name, error);
+    /* [findings] waits until every check has its code. */
+    if (strcmp(kind, TABLE_FINDINGS) == 0)
+        return TRUE;
+    return read_rows(loader, &place, error);
+}
+
+/* The key as the rules will ask for it, or NULL if it is no code. */
+static char *finding_key(const char *key, const char *const *codes)
+{
+    guint64 xid = 0;
+
+    if (!g_str_has_prefix(key, "xid."))
+        return g_strv_contains(codes, key) ? g_strdup(key) : NULL;
+    if (!g_ascii_string_to_unsigned(key + strlen("xid."), 10, 0, MAX_XID, &xid, NULL))
+        return NULL;
+    return g_strdup_printf("xid.%u", (guint)xid);
+}
+
+static gboolean refuse_finding(const Loader *loader, const Place *place, const char *key,
+                               const char *const *codes, GError **error)
+{
+    const char *digits = strpbrk(key, G_CSET_DIGITS);
+    g_autofree char *xid =
+        digits ? g_strdup_printf("xid.%.*s", (int)MIN(strspn(digits, G_CSET_DIGITS), 3), digits)
+               : g_strdup("xid.N");
+    gboolean is_xid = g_regex_match_simple("^(xid\\.|(xid)?[-_ ]?[0-9])", key, 0, 0);
+
+    return refuse_key(loader, place, key,
+                      is_xid || !*codes ? (const char *const[]){ xid, NULL } : codes, error);
+}
+
+static gboolean read_findings(Loader *loader, const char *const *built_in, GError **error)
+{
+    const char *section = g_hash_table_lookup(loader->seen, TABLE_FINDINGS);
+    g_autoptr(GPtrArray) list = g_ptr_array_new();
+    g_auto(GStrv) keys = NULL;
+    Settings *settings = loader->settings;
+    Severity severity = SEVERITY_IGNORE;
+    Place place = { section, TABLE_FINDINGS, TABLE_FINDINGS, &severity };
+
+    if (!section)
+        return TRUE;
+    for (; built_in && *built_in; built_in++)
+        g_ptr_array_add(list, (gpointer)*built_in);
+    for (guint i = 0; i < settings->checks->len; i++)
+        g_ptr_array_add(list, ((SiteCheck *)settings->checks->pdata[i])->code);
+    g_ptr_array_add(list, NULL);
+    keys = ini_keys(loader->ini, section);
+    for (char **key = keys; *key; key++) {
+        const char *const *codes = (const char *const *)list->pdata;
+        g_autofree char *code = finding_key(*key, codes);
+
+        if (!code && ini_is_referred_to(loader->ini, *key))
+            continue;
+        if (!code)
+            return refuse_finding(loader, &place, *key, codes, error);
+        if (g_hash_table_contains(settings->findings, code))
+            return ini_fail(loader->ini, line_of(loader, &place, *key), error, "duplicate key %s",
+                            code);
+        if (!read_value(loader, &place, &table_severity, *key, code, error))
+            return FALSE;
+        g_hash_table_insert(settings->findings, g_steal_pointer(&code), GINT_TO_POINTER(severity));
+    }
+    return TRUE;
+}
+
+gboolean sections_read(Settings *settings, const GString *text, const char *const *codes,
+                       GError **error)
+{
+    g_autoptr(Ini) ini = ini_parse(settings->path, text->str, text->len, error);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *directory = g_path_get_dirname(settings->path);
+    g_auto(GStrv) sections = NULL;
+    Loader loader = { settings, ini, directory, seen };
+
+    if (!ini)
+        return FALSE;
+    sections = ini_sections(ini);
+    for (char **section = sections; *section; section++) {
+        if (!read_section(&loader, *section, error))
+            return FALSE;
+    }
+    return read_findings(&loader, codes, error);
+}
