@@ -5,4 +5,4 @@
 #include "probe/worker.h"
 
 /* A TransportFunc. `arguments` is the command as a list, or NULL to probe this machine. */
-void command_transport(gconstpointer arguments, const Errand *errand, GError **end);
+void command_transport(gconstpointer arguments, const WorkerTask *task, GError **end);

@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 enum {
-    MAX_NOISE_BYTES = 2048,
+    MAX_UNFRAMED_BYTES = 2048,
     MAX_MARKER_BYTES = 256
 };
 
@@ -18,7 +18,7 @@ Framing *framing_new(const char *node, const char *mark)
     framing->mark = g_strconcat(mark, " ", NULL);
     framing->evidence = evidence_new(node);
     framing->line = g_string_new(NULL);
-    framing->noise = g_string_new(NULL);
+    framing->unframed = g_string_new(NULL);
     return framing;
 }
 
@@ -29,17 +29,17 @@ void framing_free(Framing *framing)
     g_free(framing->mark);
     evidence_free(framing->evidence);
     g_string_free(framing->line, TRUE);
-    g_string_free(framing->noise, TRUE);
+    g_string_free(framing->unframed, TRUE);
     g_free(framing);
 }
 
-void framing_add_noise(Framing *framing, const char *bytes, gsize length)
+void framing_add_unframed(Framing *framing, const char *bytes, gsize length)
 {
-    GString *noise = framing->noise;
+    GString *unframed = framing->unframed;
 
-    g_string_append_len(noise, bytes, (gssize)length);
-    if (noise->len > MAX_NOISE_BYTES)
-        g_string_erase(noise, 0, (gssize)(noise->len - MAX_NOISE_BYTES));
+    g_string_append_len(unframed, bytes, (gssize)length);
+    if (unframed->len > MAX_UNFRAMED_BYTES)
+        g_string_erase(unframed, 0, (gssize)(unframed->len - MAX_UNFRAMED_BYTES));
 }
 
 static int read_number(const char *word)
@@ -115,7 +115,7 @@ static void take_line(Framing *framing, const char *line, gsize length, gint64 n
     else if (framing->open)
         g_string_append_len(framing->open->text, line, (gssize)length);
     else
-        framing_add_noise(framing, line, length);
+        framing_add_unframed(framing, line, length);
 }
 
 void framing_feed(Framing *framing, const char *bytes, gsize length, gint64 now_ms)
@@ -140,18 +140,18 @@ void framing_feed(Framing *framing, const char *bytes, gsize length, gint64 now_
     }
 }
 
-/* A login that is turned away says why last, after any banner. */
-static char *last_words(Framing *framing)
+/* A refused login prints the reason last, after any banner. */
+static char *last_unframed_line(Framing *framing)
 {
     g_auto(GStrv) lines = NULL;
     guint count = 0;
 
-    framing_add_noise(framing, framing->line->str, framing->line->len);
-    for (gsize i = 0; i < framing->noise->len; i++) {
-        if (!framing->noise->str[i])
-            framing->noise->str[i] = '?';
+    framing_add_unframed(framing, framing->line->str, framing->line->len);
+    for (gsize i = 0; i < framing->unframed->len; i++) {
+        if (!framing->unframed->str[i])
+            framing->unframed->str[i] = '?';
     }
-    lines = text_split(framing->noise->str, "\r\n");
+    lines = text_split(framing->unframed->str, "\r\n");
     count = g_strv_length(lines);
     return text_clean(count ? g_strstrip(lines[count - 1]) : NULL, 200);
 }
@@ -160,7 +160,7 @@ Evidence *framing_close(Framing *framing, CheckerError code, const char *cause)
 {
     Evidence *evidence = g_steal_pointer(&framing->evidence);
     g_autofree char *clean = text_clean(cause, 500);
-    g_autofree char *words = NULL;
+    g_autofree char *last = NULL;
 
     if (framing->open)
         framing->open->status = -1;
@@ -171,7 +171,7 @@ Evidence *framing_close(Framing *framing, CheckerError code, const char *cause)
         evidence->failure = g_strdup_printf("%s (in step %s)", clean, framing->open->name);
         return evidence;
     }
-    words = last_words(framing);
-    evidence->failure = *words ? g_strdup_printf("%s: %s", clean, words) : g_strdup(clean);
+    last = last_unframed_line(framing);
+    evidence->failure = *last ? g_strdup_printf("%s: %s", clean, last) : g_strdup(clean);
     return evidence;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Cuts a probe's output into sections. Only lines that start with the probe's random mark count:
+ * Splits a probe's output into sections. Only lines that start with the probe's random mark count:
  *
  *   MARK begin NAME LIMIT    MARK status NAME N    MARK end NAME HOW    MARK finish
  *
- * so a banner or a process name cannot pass for a result, nor a cut connection for a whole one.
+ * so a banner or a process name is never read as a result, nor partial output as complete.
  */
 #pragma once
 
@@ -13,9 +13,9 @@
 typedef struct {
     char *mark;
     Evidence *evidence;
-    GString *line;  /* the unfinished last line */
-    GString *noise; /* the end of what came outside any section */
-    Section *open;  /* NULL between sections */
+    GString *line;     /* the unfinished last line */
+    GString *unframed; /* the end of what came outside any section */
+    Section *open;     /* NULL between sections */
     int open_limit_s;
     gint64 changed_ms; /* when the last section began or ended */
     gboolean finished;
@@ -29,7 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Framing, framing_free)
 void framing_feed(Framing *framing, const char *bytes, gsize length, gint64 now_ms);
 
 /* Takes standard error, which can only explain a failure. */
-void framing_add_noise(Framing *framing, const char *bytes, gsize length);
+void framing_add_unframed(Framing *framing, const char *bytes, gsize length);
 
-/* Hands over the evidence. Unless the probe had finished, `cause` becomes its failure. */
-Evidence *framing_close(Framing *framing, CheckerError code, const char *cause);
+/* The caller owns the evidence. Unless the probe had finished, the arguments become its failure. */
+Evidence *framing_close(Framing *framing, CheckerError code,
+                        const char *cause) G_GNUC_WARN_UNUSED_RESULT;

@@ -5,7 +5,6 @@ libchecker_a_SOURCES += \
 	src/probe/prober.c src/probe/prober.h \
 	src/probe/request.h \
 	src/probe/script.c src/probe/script.h \
-	src/probe/wire.c src/probe/wire.h \
 	src/probe/worker.c src/probe/worker.h
 
 # What runs on the nodes is built into the program, without its comments.

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The poll loop: starts the requests that are due, reads the workers, and keeps the deadlines. */
 #include "probe/prober.h"
 
 #include <fcntl.h>
@@ -9,7 +10,6 @@
 #include "probe/framing.h"
 #include "probe/script.h"
 #include "probe/ssh/ssh.h"
-#include "probe/wire.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -18,12 +18,12 @@ enum {
     /* How long after a step's limit the node may take to say that the step ran out of time. */
     REPORT_GRACE_S = 10,
     LOCAL_GRACE_S = 2,
-    /* How long a worker may take to hang up after the probe's last line. */
-    HANG_UP_S = 1,
+    /* How long a worker may take to disconnect after the probe's last line. */
+    DISCONNECT_S = 1,
     SPARE_DESCRIPTORS = 16,
-    GATHER_US_A_WORKER = 300,
-    LONGEST_GATHER_US = 20000,
-    PACKETS_A_TURN = 32,
+    BATCH_US_PER_WORKER = 300,
+    MAX_BATCH_US = 20000,
+    PACKETS_PER_TURN = 32,
 };
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     gint64 start_ms; /* not before */
 } Task;
 
-/* A worker and what it is doing. It is free, probing (with a task), or hanging up (busy). */
+/* A worker and what it is doing. It is free, probing (with a task), or disconnecting (busy). */
 typedef struct {
     Worker worker;
     gboolean busy;
@@ -59,8 +59,8 @@ struct Prober {
     gpointer data;
 };
 
-/* Each takes a descriptor. Those that are free are counted, since any number may be inherited. */
-static guint affordable_workers(guint wanted)
+/* Each worker takes a descriptor. Free ones are counted, since any number may be inherited. */
+static guint count_possible_workers(guint wanted)
 {
     struct rlimit files;
     guint unused = 0;
@@ -77,12 +77,16 @@ static guint affordable_workers(guint wanted)
 
 Prober *prober_new(const Settings *settings, Transport transport, NewKeys new_keys, GError **error)
 {
-    g_autoptr(Prober) prober = g_new0(Prober, 1);
+    g_autoptr(Prober) prober = NULL;
 
+    g_return_val_if_fail(settings, NULL);
+    g_return_val_if_fail(transport != TRANSPORT_COMMAND || settings->probe.command, NULL);
+
+    prober = g_new0(Prober, 1);
     prober->settings = settings;
     prober->new_keys = new_keys;
     prober->grace_s = transport == TRANSPORT_LOCAL ? LOCAL_GRACE_S : REPORT_GRACE_S;
-    prober->slot_count = affordable_workers((guint)settings->ssh.fanout);
+    prober->slot_count = count_possible_workers((guint)settings->ssh.fanout);
     prober->slots = g_new0(Slot, prober->slot_count);
     if (transport != TRANSPORT_SSH) {
         prober->func = command_transport;
@@ -110,17 +114,21 @@ void prober_free(Prober *prober)
 
 void prober_add(Prober *prober, const ProbeRequest *request)
 {
-    Task *task = g_new(Task, 1);
-    GList *before = prober->waiting.tail;
+    Task *task = NULL;
+    GList *before = NULL;
 
+    g_return_if_fail(prober && request && request->node);
+
+    task = g_new(Task, 1);
+    before = prober->waiting.tail;
     *task = (Task){ *request, clock_after_s(request->delay_s) };
     while (before && ((Task *)before->data)->start_ms > task->start_ms)
         before = before->prev;
     g_queue_insert_after(&prober->waiting, before, task);
 }
 
-/* Hands over what the slot's task has brought so far. */
-static void conclude(Prober *prober, Slot *slot, CheckerError code, const char *cause)
+/* Gives the caller the evidence that the slot's task has so far. */
+static void finish_task(Prober *prober, Slot *slot, CheckerError code, const char *cause)
 {
     g_autofree Task *task = g_steal_pointer(&slot->task);
     g_autoptr(Framing) framing = g_steal_pointer(&slot->framing);
@@ -138,7 +146,7 @@ static void abandon(Prober *prober, Slot *slot, CheckerError code, const char *c
 {
     worker_stop(&slot->worker);
     slot->busy = FALSE;
-    conclude(prober, slot, code, cause);
+    finish_task(prober, slot, code, cause);
 }
 
 static gboolean any_busy(const Prober *prober)
@@ -157,7 +165,7 @@ static void set_stage(const Prober *prober, Slot *slot, const char *message)
     slot->stage_code = prober->ssh ? CHECKER_ERROR_UNREACHABLE : CHECKER_ERROR_FAILED;
 }
 
-/* Without a worker, `no_worker` is what becomes of the task. */
+/* Without a worker, `no_worker` becomes the failure of the task. */
 static void start(Prober *prober, Slot *slot, Task *task, const GError *no_worker)
 {
     const Node *node = task->request.node;
@@ -176,7 +184,7 @@ static void start(Prober *prober, Slot *slot, Task *task, const GError *no_worke
     set_stage(prober, slot, "the probe timed out before it started");
     if (no_worker)
         abandon(prober, slot, CHECKER_ERROR_FAILED, no_worker->message);
-    else if (!worker_send(&slot->worker, node->name, node->address, script))
+    else if (!worker_assign(&slot->worker, node->name, node->address, script))
         abandon(prober, slot, CHECKER_ERROR_FAILED, "the worker process died");
 }
 
@@ -230,14 +238,14 @@ static void keep_host_key(Prober *prober, const char *line)
  * Silence past a step's limit is the connection's fault and not the GPU's: a node whose
  * nvidia-smi hangs says so itself.
  */
-static void take_output(Prober *prober, Slot *slot, const WirePacket *packet)
+static void take_output(Prober *prober, Slot *slot, const Packet *packet)
 {
     Framing *framing = slot->framing;
 
     framing_feed(framing, packet->payload, packet->length, clock_ms());
     if (framing->finished) {
-        slot->quiet_ms = slot->final_ms = clock_after_s(HANG_UP_S);
-        conclude(prober, slot, CHECKER_ERROR_FAILED, NULL);
+        slot->quiet_ms = slot->final_ms = clock_after_s(DISCONNECT_S);
+        finish_task(prober, slot, CHECKER_ERROR_FAILED, NULL);
     } else if (framing->changed_ms) {
         gint64 allowed_s = (gint64)(framing->open ? framing->open_limit_s : 0) + REPORT_GRACE_S;
 
@@ -246,16 +254,16 @@ static void take_output(Prober *prober, Slot *slot, const WirePacket *packet)
     }
 }
 
-static void receive(Prober *prober, Slot *slot, WirePacket *packet)
+static void receive(Prober *prober, Slot *slot, Packet *packet)
 {
-    if (!wire_receive(slot->worker.wire, packet)) {
+    if (!worker_receive(slot->worker.channel, packet)) {
         abandon(prober, slot, CHECKER_ERROR_FAILED, "the worker process died");
         return;
     }
     slot->received += packet->length;
-    if (packet->type == WIRE_END) {
+    if (packet->type == PACKET_END) {
         slot->busy = FALSE;
-        conclude(prober, slot, packet->code, packet->payload);
+        finish_task(prober, slot, packet->code, packet->payload);
     } else if (!slot->task) {
         return;
     } else if (slot->received > PROBER_MAX_OUTPUT_BYTES) {
@@ -263,33 +271,36 @@ static void receive(Prober *prober, Slot *slot, WirePacket *packet)
                                                  PROBER_MAX_OUTPUT_BYTES >> 20);
 
         abandon(prober, slot, CHECKER_ERROR_FAILED, cause);
-    } else if (packet->type == WIRE_OUTPUT) {
+    } else if (packet->type == PACKET_STDOUT) {
         take_output(prober, slot, packet);
-    } else if (packet->type == WIRE_NOISE) {
-        framing_add_noise(slot->framing, packet->payload, packet->length);
-    } else if (packet->type == WIRE_HOST_KEY) {
+    } else if (packet->type == PACKET_STDERR) {
+        framing_add_unframed(slot->framing, packet->payload, packet->length);
+    } else if (packet->type == PACKET_HOST_KEY) {
         keep_host_key(prober, packet->payload);
-    } else if (packet->type == WIRE_STAGE) {
+    } else if (packet->type == PACKET_HOST_MATCHES) {
+        host_keys_add_matches(prober->host_keys, packet->payload);
+    } else if (packet->type == PACKET_STAGE) {
         text_set(&slot->stage, packet->payload);
         slot->stage_code = packet->code;
-    } else if (packet->type == WIRE_STARTED) {
+    } else if (packet->type == PACKET_STARTED) {
         set_stage(prober, slot, "the login timed out before it ran the probe");
         slot->quiet_ms = clock_after_s(prober->settings->ssh.connect_timeout_s);
     }
 }
 
 /* Takes what is waiting, but leaves a turn to the other slots. */
-static void receive_some(Prober *prober, Slot *slot, WirePacket *packet)
+static void receive_some(Prober *prober, Slot *slot, Packet *packet)
 {
-    int left = PACKETS_A_TURN;
+    struct pollfd more = { slot->worker.channel, POLLIN, 0 };
+    int left = PACKETS_PER_TURN;
 
     do
         receive(prober, slot, packet);
-    while (--left > 0 && slot->busy && wire_is_ready(slot->worker.wire));
+    while (--left > 0 && slot->busy && poll(&more, 1, 0) > 0);
 }
 
 /* Waits for the busy workers, until `wake_ms` at the latest. FALSE if there is nothing to await. */
-static gboolean attend(Prober *prober, gint64 wake_ms, struct pollfd *polls, WirePacket *packet)
+static gboolean poll_workers(Prober *prober, gint64 wake_ms, struct pollfd *polls, Packet *packet)
 {
     gint64 polled_ms = 0;
     guint busy = 0;
@@ -297,17 +308,16 @@ static gboolean attend(Prober *prober, gint64 wake_ms, struct pollfd *polls, Wir
     for (guint i = 0; i < prober->slot_count; i++) {
         const Slot *slot = &prober->slots[i];
 
-        polls[i] = (struct pollfd){ slot->busy ? slot->worker.wire : -1, POLLIN, 0 };
+        polls[i] = (struct pollfd){ slot->busy ? slot->worker.channel : -1, POLLIN, 0 };
         busy += slot->busy;
         if (slot->busy)
             wake_ms = MIN(wake_ms, MIN(slot->quiet_ms, slot->final_ms));
     }
     if (wake_ms == G_MAXINT64)
         return FALSE;
-    /* Output comes in dozens of pieces a node, and a poll of all workers for each costs the most.
-     */
+    /* A node sends dozens of packets. A pause saves a poll of all the workers for each. */
     if (busy > 1)
-        g_usleep(MIN(busy * GATHER_US_A_WORKER, LONGEST_GATHER_US));
+        g_usleep(MIN(busy * BATCH_US_PER_WORKER, MAX_BATCH_US));
     poll(polls, prober->slot_count, clock_left_ms(wake_ms));
     polled_ms = clock_ms();
     for (guint i = 0; i < prober->slot_count; i++) {
@@ -315,7 +325,7 @@ static gboolean attend(Prober *prober, gint64 wake_ms, struct pollfd *polls, Wir
 
         if (polls[i].revents)
             receive_some(prober, slot, packet);
-        /* What is waiting to be read may be the progress that a busy head node has yet to see. */
+        /* Unread packets may be progress that we were too busy to see. */
         if (slot->busy &&
             (polled_ms >= slot->final_ms || (polled_ms >= slot->quiet_ms && !polls[i].revents)))
             abandon(prober, slot, slot->stage_code, slot->stage);
@@ -334,15 +344,21 @@ static gboolean has_tasks(const Prober *prober)
 
 void prober_run(Prober *prober, ProbeDone done, gpointer data)
 {
-    g_autofree struct pollfd *polls = g_new(struct pollfd, prober->slot_count);
-    g_autofree WirePacket *packet = g_new(WirePacket, 1);
+    g_autofree struct pollfd *polls = NULL;
+    g_autofree Packet *packet = NULL;
 
+    g_return_if_fail(prober && done);
+
+    polls = g_new(struct pollfd, prober->slot_count);
+    packet = g_new(Packet, 1);
     prober->done = done;
     prober->data = data;
-    while (has_tasks(prober) && attend(prober, start_due(prober), polls, packet))
+    while (has_tasks(prober) && poll_workers(prober, start_due(prober), polls, packet))
         continue;
     for (guint i = 0; i < prober->slot_count; i++)
         abandon(prober, &prober->slots[i], CHECKER_ERROR_FAILED, NULL);
+    if (prober->ssh && prober->new_keys == NEW_KEYS_KEEP)
+        host_keys_save_matches(prober->host_keys);
 }
 
 static void keep_evidence(G_GNUC_UNUSED const ProbeRequest *request, Evidence *evidence,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Probes many nodes at once. One poll loop hands requests to at most `fanout` workers, and keeps
- * every deadline and the cap on output on this side, whatever a node or a library does.
+ * Probes many nodes at once. One poll loop gives requests to at most `fanout` workers, and keeps
+ * every deadline and the limit on output on this side, whatever a node or a library does.
  */
 #pragma once
 
@@ -12,7 +12,10 @@
 
 typedef struct Prober Prober;
 
-/* What to do with the host key of a node that is seen for the first time. */
+/*
+ * What to do with the host key of a node that is seen for the first time. NEW_KEYS_KEEP also saves
+ * the cache of hashed known_hosts lines.
+ */
 typedef enum {
     NEW_KEYS_FORGET,
     NEW_KEYS_KEEP_IF_ABLE,
@@ -23,15 +26,16 @@ typedef enum {
 typedef void (*ProbeDone)(const ProbeRequest *request, Evidence *evidence, gpointer data);
 
 /* Keeps `settings`. NULL sets the error, for keys that cannot be read. */
-Prober *prober_new(const Settings *settings, Transport transport, NewKeys new_keys, GError **error);
+Prober *prober_new(const Settings *settings, Transport transport, NewKeys new_keys,
+                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void prober_free(Prober *prober);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_free)
 
 /* Queues a copy of the request. */
 void prober_add(Prober *prober, const ProbeRequest *request);
 
-/* Returns when every request is done and every worker has gone. */
+/* Returns when every request is done and every worker has ended. */
 void prober_run(Prober *prober, ProbeDone done, gpointer data);
 
 /* Runs just this request. The caller owns the evidence. */
-Evidence *prober_run_one(Prober *prober, const ProbeRequest *request);
+Evidence *prober_run_one(Prober *prober, const ProbeRequest *request) G_GNUC_WARN_UNUSED_RESULT;

@@ -1,14 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The worker process, and its channel: a socket pair on which each packet keeps its bounds. */
 #include "probe/worker.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include "probe/wire.h"
 #include "util/child.h"
 #include "util/text.h"
+
+static gboolean send_packets(int channel, PacketType type, CheckerError code, const char *bytes,
+                             gssize length)
+{
+    gsize left = length < 0 ? strlen(bytes) : (gsize)length;
+    guchar header[] = { (guchar)type, (guchar)code };
+
+    do {
+        struct iovec parts[] = { { header, sizeof header },
+                                 { (char *)bytes, MIN(left, PACKET_MAX_PAYLOAD) } };
+        struct msghdr message = { .msg_iov = parts, .msg_iovlen = G_N_ELEMENTS(parts) };
+
+        if (TEMP_FAILURE_RETRY(sendmsg(channel, &message, MSG_NOSIGNAL)) < 0)
+            return FALSE;
+        bytes += parts[1].iov_len;
+        left -= parts[1].iov_len;
+    } while (left > 0);
+    return TRUE;
+}
+
+gboolean worker_send(int channel, PacketType type, const char *bytes, gssize length)
+{
+    return send_packets(channel, type, CHECKER_ERROR_FAILED, bytes, length);
+}
+
+void worker_report_stage(int channel, CheckerError code, const char *message)
+{
+    send_packets(channel, PACKET_STAGE, code, message, -1);
+}
+
+gboolean worker_receive(int channel, Packet *packet)
+{
+    guchar header[2] = { 0 };
+    struct iovec parts[] = { { header, sizeof header }, { packet->payload, PACKET_MAX_PAYLOAD } };
+    struct msghdr message = { .msg_iov = parts, .msg_iovlen = G_N_ELEMENTS(parts) };
+    ssize_t count = TEMP_FAILURE_RETRY(recvmsg(channel, &message, 0));
+
+    if (count < (ssize_t)sizeof header)
+        return FALSE;
+    packet->type = (PacketType)header[0];
+    packet->code = (CheckerError)header[1];
+    packet->length = (gsize)count - sizeof header;
+    packet->payload[packet->length] = '\0';
+    return TRUE;
+}
 
 static void end_group(int number)
 {
@@ -18,7 +66,7 @@ static void end_group(int number)
 
 /*
  * A session of its own keeps a site's ssh command from prompting on our terminal, and makes a
- * process group that ends as one, also when the prober is killed outright.
+ * process group whose processes end together, also when the prober gets SIGKILL.
  */
 static void detach(void)
 {
@@ -28,7 +76,7 @@ static void detach(void)
     if (setsid() < 0)
         _exit(1);
     (void)signal(SIGTERM, end_group);
-    /* Whoever started us may have blocked it. */
+    /* Whoever started us may have blocked SIGTERM. */
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -39,26 +87,26 @@ static void detach(void)
     }
 }
 
-static void serve(int wire, TransportFunc func, gconstpointer transport)
+static void serve(int channel, TransportFunc func, gconstpointer transport)
 {
-    g_autofree WirePacket *packet = g_new(WirePacket, 1);
+    g_autofree Packet *packet = g_new(Packet, 1);
     g_autoptr(GString) script = g_string_new(NULL);
     g_autofree char *name = NULL;
     g_autofree char *address = NULL;
 
-    while (wire_receive(wire, packet)) {
+    while (worker_receive(channel, packet)) {
         g_autoptr(GError) end = NULL;
 
-        if (packet->type == WIRE_NAME)
+        if (packet->type == PACKET_NAME)
             text_set(&name, packet->payload);
-        if (packet->type == WIRE_ADDRESS)
+        if (packet->type == PACKET_ADDRESS)
             text_set(&address, packet->payload);
-        if (packet->type == WIRE_SCRIPT)
+        if (packet->type == PACKET_SCRIPT)
             g_string_append(script, packet->payload);
-        if (packet->type != WIRE_GO)
+        if (packet->type != PACKET_GO)
             continue;
-        func(transport, &(Errand){ wire, name, address, script->str }, &end);
-        wire_send_failure(wire, WIRE_END, error_code(end), end->message);
+        func(transport, &(WorkerTask){ channel, name, address, script->str }, &end);
+        send_packets(channel, PACKET_END, error_code(end), end->message, -1);
         g_string_truncate(script, 0);
     }
 }
@@ -68,8 +116,8 @@ gboolean worker_start(Worker *worker, TransportFunc func, gconstpointer transpor
     int ends[2];
     pid_t pid = 0;
 
-    if (!wire_open(ends, error))
-        return FALSE;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_set_errno(error, "cannot start a worker");
     pid = child_fork(ends[1], error);
     if (pid == 0) {
         detach();
@@ -85,13 +133,13 @@ gboolean worker_start(Worker *worker, TransportFunc func, gconstpointer transpor
     return TRUE;
 }
 
-gboolean worker_send(const Worker *worker, const char *name, const char *address,
-                     const char *script)
+gboolean worker_assign(const Worker *worker, const char *name, const char *address,
+                       const char *script)
 {
-    return wire_send(worker->wire, WIRE_NAME, name, -1) &&
-           wire_send(worker->wire, WIRE_ADDRESS, address, -1) &&
-           wire_send(worker->wire, WIRE_SCRIPT, script, -1) &&
-           wire_send(worker->wire, WIRE_GO, "", 0);
+    return worker_send(worker->channel, PACKET_NAME, name, -1) &&
+           worker_send(worker->channel, PACKET_ADDRESS, address, -1) &&
+           worker_send(worker->channel, PACKET_SCRIPT, script, -1) &&
+           worker_send(worker->channel, PACKET_GO, "", 0);
 }
 
 void worker_stop(Worker *worker)
@@ -101,6 +149,6 @@ void worker_stop(Worker *worker)
     /* Not SIGKILL: a local probe still has its nvidia-smi to end. */
     kill(-worker->pid, SIGTERM);
     child_kill(worker->pid);
-    close(worker->wire);
+    close(worker->channel);
     *worker = (Worker){ 0, -1 };
 }

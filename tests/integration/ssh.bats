@@ -78,6 +78,55 @@ END
     [[ ! -e $remembered ]]
 }
 
+# hash_known_hosts HOST...: a known_hosts that is large enough to be cached.
+hash_known_hosts() {
+    for host in other{1..100} "$@"; do known "$host"; done >"$keys/known_hosts"
+    ssh-keygen -q -H -f "$keys/known_hosts" 2>/dev/null
+    cache=$SANDBOX_DIR/state/known_hosts.cache
+    config_set nodes partitions_to_check '' include_nodes 'gpu[01-02]'
+}
+
+@test "only a sweep caches the hashed names, and the cache follows known_hosts" {
+    hash_known_hosts gpu01
+    config_set ssh host_key_checking strict
+    run_json 0 check gpu01
+    run_json 0 sweep --dry-run
+    [[ ! -e $cache ]]
+    run_json 0 sweep
+    has_verdict gpu02 unknown 'host key is not known'
+    first=$(stat -c %i "$cache")
+    run_json 0 sweep
+    has_verdict gpu01 ok
+    [[ $(stat -c %i "$cache") == "$first" ]]
+    hash_known_hosts gpu01 gpu02
+    run_json 0 sweep
+    has_verdict gpu02 ok
+    sandbox break gpu01 host-key-changed
+    run_json 0 sweep
+    has_verdict gpu01 unknown 'host key changed'
+    echo "@revoked * $(<"$keys/host_key.pub")" >>"$keys/known_hosts"
+    run_json 3 check gpu02
+    has_verdict gpu02 unknown revoked
+}
+
+@test "a cache that is damaged, open to others or not a file hides no changed host key" {
+    hash_known_hosts gpu01 gpu02
+    run_json 0 sweep
+    sandbox break gpu01 host-key-changed
+    sed -i '2,$s/ .*//' "$cache"
+    run_json 0 sweep
+    has_verdict gpu01 unknown 'host key changed'
+    chmod 666 "$cache"
+    run_json 0 sweep
+    [[ $(stat -c %a "$cache") == 644 ]]
+    rm "$cache"
+    mkfifo "$cache"
+    run_json 0 sweep
+    has_verdict gpu01 unknown 'host key changed'
+    has_verdict gpu02 ok
+    [[ $stderr != *known_hosts.cache* ]]
+}
+
 @test "as with OpenSSH, an entry without the port can accept a key but cannot reject one" {
     { known gpu01 && known "$(address 2)" && known gpu03 other_host_key; } |
         sed 's/^\[\([^]]*\)\]:[0-9]*/\1/' >"$keys/known_hosts"
@@ -203,7 +252,7 @@ END
     has_verdict gpu01 unknown absent
     config_set probe command 'echo {node}'
     run_json 3 check gpu01
-    has_verdict gpu01 unknown 'no whole probe'
+    has_verdict gpu01 unknown 'before the probe finished'
     config_set probe command 'sleep 600'
     config_set ssh connect_timeout_s 1
     run_json 3 check gpu01

@@ -93,16 +93,16 @@ static void test_any_bytes(void)
     g_assert_cmpmem(text->str, text->len, "\0\xff\r\n", 4);
 }
 
-static void test_noise(void)
+static void test_unframed(void)
 {
     static const char nul_banner[] = "Wel\0come\nThis account has expired\n";
     g_autoptr(Framing) framing = framing_new("gpu01", "MARK");
     g_autoptr(Evidence) evidence = NULL;
 
     for (int i = 0; i < 10000; i++)
-        framing_add_noise(framing, "MARK finish\n", strlen("MARK finish\n"));
-    framing_add_noise(framing, nul_banner, sizeof nul_banner - 1);
-    g_assert_cmpuint(framing->noise->len, <=, 4096);
+        framing_add_unframed(framing, "MARK finish\n", strlen("MARK finish\n"));
+    framing_add_unframed(framing, nul_banner, sizeof nul_banner - 1);
+    g_assert_cmpuint(framing->unframed->len, <=, 4096);
     evidence = framing_close(framing, CHECKER_ERROR_FAILED, "closed");
     g_assert_cmpstr(evidence->failure, ==, "closed: This account has expired");
 }
@@ -139,7 +139,7 @@ int main(int argc, char **argv)
     g_test_add_func("/framing/streams", test_streams);
     g_test_add_func("/framing/cut-anywhere", test_cut_anywhere);
     g_test_add_func("/framing/any-bytes", test_any_bytes);
-    g_test_add_func("/framing/noise", test_noise);
+    g_test_add_func("/framing/unframed", test_unframed);
     g_test_add_func("/framing/times", test_times);
     g_test_add_func("/framing/too-many-sections", test_too_many_sections);
     return g_test_run();

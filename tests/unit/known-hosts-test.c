@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "probe/ssh/known-hosts.h"
+/* Finding hosts in known_hosts files, and the cache of hashed names. */
+#include <string.h>
+
+#include "probe/ssh/private.h"
 
 /* From ssh-keygen -H. */
 #define HASHED_GPU01 "|1|zzE3bZSks8JszO6rxvVWsAVnsbk=|6X1X4qGJle8gfSGThLhrwwRvN+A="
@@ -13,13 +16,13 @@ static KnownHosts *load(const char *text)
 }
 
 /* `expected` has KEY:LINE for each entry that is found. */
-static void assert_finds(const KnownHosts *hosts, const char *host, int port, const char *expected)
+static void assert_finds(KnownHosts *hosts, const char *host, int port, const char *expected)
 {
-    g_autofree char *spelled = known_hosts_spell(host, port);
+    g_autofree char *name = known_hosts_name(host, port);
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_autoptr(GString) found = g_string_new(NULL);
 
-    known_hosts_find(hosts, spelled, keys);
+    known_hosts_find(hosts, name, keys);
     for (guint i = 0; i < keys->len; i++) {
         const KnownKey *key = keys->pdata[i];
 
@@ -85,26 +88,121 @@ static void append_hashed(GString *text, const char *name, const char *key)
     g_string_append_printf(text, "|1|%s|%s ssh-ed25519 %s\n", salt_text, hash_text, key);
 }
 
-/* Line N is for a name of N letters, which crosses each border of SHA-1's blocks and padding. */
-static void test_hashed_as_glib_does(void)
+/* `first`, then 200 hashed lines: nodeN has the key KN. */
+static GString *large_file(const char *first)
 {
-    const guint longest = 261;
-    g_autofree char *letters = g_strnfill(longest, 'n');
-    g_autoptr(GString) text = g_string_new(NULL);
+    GString *text = g_string_new(first);
+
+    for (guint i = 1; i <= 200; i++) {
+        g_autofree char *name = g_strdup_printf("node%u", i);
+        g_autofree char *key = g_strdup_printf("K%u", i);
+
+        append_hashed(text, name, key);
+    }
+    return text;
+}
+
+/* The cache after searches for node7 and gpu01. */
+static GString *cache_of(const GString *file)
+{
+    g_autoptr(KnownHosts) hosts = load(file->str);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+
+    known_hosts_find(hosts, "node7", keys);
+    known_hosts_find(hosts, "gpu01", keys);
+    return known_hosts_export_cache(hosts);
+}
+
+static void assert_new_matches(KnownHosts *hosts, const char *expected)
+{
+    g_autofree char *matches = known_hosts_take_matches(hosts);
+
+    g_assert_cmpstr(matches, ==, expected);
+}
+
+static void test_cache_saves_searches(void)
+{
+    g_autoptr(GString) file = large_file("");
+    g_autoptr(GString) cache = NULL;
     g_autoptr(KnownHosts) hosts = NULL;
 
-    for (guint length = 1; length <= longest; length++)
-        append_hashed(text, letters + longest - length, "A");
-    append_hashed(text, "twice", "B");
-    append_hashed(text, "twice", "C");
-    hosts = load(text->str);
-    for (guint length = 1; length <= longest; length++) {
-        g_autofree char *expected = g_strdup_printf("A:%u", length);
+    append_hashed(file, "node7", "B");
+    cache = cache_of(file);
+    hosts = load(file->str);
+    g_assert_true(known_hosts_import_cache(hosts, cache));
+    assert_finds(hosts, "node7", 22, "K7:7 B:201");
+    assert_finds(hosts, "gpu01", 22, "");
+    assert_new_matches(hosts, "");
+    assert_finds(hosts, "node8", 22, "K8:8");
+    assert_finds(hosts, "x\nnode9 1", 22, "");
+    assert_new_matches(hosts, "node8 7\nx%0Anode9%201\n");
+    assert_new_matches(hosts, "");
+}
 
-        assert_finds(hosts, letters + longest - length, 22, expected);
+static void test_small_file_has_no_cache(void)
+{
+    g_autoptr(KnownHosts) hosts = load(HASHED_GPU01 " ssh-ed25519 A\n");
+
+    assert_finds(hosts, "gpu01", 22, "A:1");
+    assert_new_matches(hosts, "");
+}
+
+static void test_stale_cache(void)
+{
+    g_autoptr(GString) file = large_file("");
+    g_autoptr(GString) cache = cache_of(file);
+    g_autoptr(KnownHosts) shorter = load(strchr(file->str, '\n'));
+    g_autoptr(KnownHosts) longer = load(file->str);
+
+    g_assert_false(known_hosts_import_cache(shorter, cache));
+    assert_finds(shorter, "node7", 22, "K7:7");
+    assert_finds(longer, "gpu01", 22, "");
+    known_hosts_add(longer, "file", HASHED_GPU01 " ssh-ed25519 A\n");
+    g_assert_false(known_hosts_import_cache(longer, cache));
+    assert_finds(longer, "gpu01", 22, "A:1");
+}
+
+static void test_keys_are_not_cached(void)
+{
+    g_autoptr(GString) file = large_file("");
+    g_autoptr(GString) cache = cache_of(file);
+    g_autoptr(KnownHosts) hosts = NULL;
+
+    strstr(file->str, " K7\n")[1] = 'X';
+    hosts = load(g_string_prepend(file, "@revoked * ssh-ed25519 X7\ngpu01 ssh-rsa A\n")->str);
+    g_assert_true(known_hosts_import_cache(hosts, cache));
+    assert_finds(hosts, "node7", 22, "X7:9");
+    assert_finds(hosts, "gpu01", 22, "A:2");
+    g_assert_nonnull(known_hosts_revoked(hosts, "X7"));
+}
+
+static void test_damaged_cache(void)
+{
+    g_autoptr(GString) file = large_file("");
+    g_autoptr(GString) cache = cache_of(file);
+    g_autoptr(KnownHosts) hosts = load(file->str);
+
+    for (gsize at = 0; at < cache->len; at++) {
+        g_autoptr(GString) cut = g_string_new_len(cache->str, (gssize)at);
+
+        g_assert_false(known_hosts_import_cache(hosts, cut));
+        for (int bit = 0; bit < 8; bit++) {
+            g_autoptr(GString) changed = g_string_new(cache->str);
+
+            changed->str[at] = (char)(changed->str[at] ^ 1 << bit);
+            g_assert_false(known_hosts_import_cache(hosts, changed));
+        }
     }
-    assert_finds(hosts, "twice", 22, "B:262 C:263");
-    assert_finds(hosts, "", 22, "");
+    assert_finds(hosts, "node7", 22, "K7:7");
+}
+
+static void test_cached_match_is_verified(void)
+{
+    g_autoptr(GString) file = large_file("");
+    g_autoptr(KnownHosts) hosts = load(file->str);
+
+    known_hosts_add_matches(hosts, "node7 5 6 200 -1 x\n");
+    assert_finds(hosts, "node7", 22, "K7:7");
 }
 
 static void test_markers(void)
@@ -139,7 +237,12 @@ int main(int argc, char **argv)
     g_test_add_func("/known-hosts/names", test_names);
     g_test_add_func("/known-hosts/patterns", test_patterns);
     g_test_add_func("/known-hosts/hashed", test_hashed);
-    g_test_add_func("/known-hosts/hashed-as-glib-does", test_hashed_as_glib_does);
+    g_test_add_func("/known-hosts/cache-saves-searches", test_cache_saves_searches);
+    g_test_add_func("/known-hosts/small-file-has-no-cache", test_small_file_has_no_cache);
+    g_test_add_func("/known-hosts/stale-cache", test_stale_cache);
+    g_test_add_func("/known-hosts/keys-are-not-cached", test_keys_are_not_cached);
+    g_test_add_func("/known-hosts/damaged-cache", test_damaged_cache);
+    g_test_add_func("/known-hosts/cached-match-is-verified", test_cached_match_is_verified);
     g_test_add_func("/known-hosts/markers", test_markers);
     g_test_add_func("/known-hosts/nonsense", test_nonsense);
     return g_test_run();

@@ -1,22 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "probe/ssh/host-keys.h"
+/*
+ * Decides whether a node's host key is trusted. The site's known_hosts files decide for any node
+ * that they name; the keys that we remembered in state_dir decide for the rest.
+ *
+ * Workers search the files, and send what they learn to the prober, which alone writes state_dir.
+ */
+#include "probe/ssh/private.h"
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/child.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/state-dir.h"
+
+enum {
+    MAX_CACHE_BYTES = 16 << 20
+};
 
 struct HostKeys {
     const Settings *settings;
     KnownHosts *site;
     KnownHosts *remembered;
     char *remembered_path;
+    char *cache_path; /* of the hashed names in `site` */
+    gboolean cache_changed;
 };
 
-/* A file that we may not read is passed over only where `optional`. */
+/* A missing file is skipped. So is one that we cannot read, if it is `optional`. */
 static gboolean load_file(KnownHosts *hosts, const char *path, gboolean optional, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -29,6 +43,24 @@ static gboolean load_file(KnownHosts *hosts, const char *path, gboolean optional
     return TRUE;
 }
 
+/* A forged cache could hide a node's entries, so only root or the caller may have written it. */
+static void load_cache(HostKeys *keys)
+{
+    int fd = open(keys->cache_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    g_autoptr(GString) text = NULL;
+    struct stat status;
+
+    if (fd < 0)
+        return;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+        !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
+        (status.st_uid == 0 || status.st_uid == geteuid()))
+        text = file_read_fd(fd, MAX_CACHE_BYTES, FILE_NO_DEADLINE, NULL);
+    close(fd);
+    if (text)
+        known_hosts_import_cache(keys->site, text);
+}
+
 HostKeys *host_keys_load(const Settings *settings, GError **error)
 {
     HostKeys *keys = g_new0(HostKeys, 1);
@@ -38,6 +70,7 @@ HostKeys *host_keys_load(const Settings *settings, GError **error)
     keys->site = known_hosts_new();
     keys->remembered = known_hosts_new();
     keys->remembered_path = g_build_filename(settings->misc.state_dir, "known_hosts", NULL);
+    keys->cache_path = g_build_filename(settings->misc.state_dir, "known_hosts.cache", NULL);
     if (settings->ssh.host_key_checking == HOST_KEYS_OFF)
         return keys;
     load_file(keys->remembered, keys->remembered_path, TRUE, NULL);
@@ -45,8 +78,10 @@ HostKeys *host_keys_load(const Settings *settings, GError **error)
         load_file(keys->site, users, TRUE, NULL);
         load_file(keys->site, "/etc/ssh/ssh_known_hosts", TRUE, NULL);
     } else if (!load_file(keys->site, settings->ssh.known_hosts, FALSE, error)) {
-        g_clear_pointer(&keys, host_keys_free);
+        host_keys_free(keys);
+        return NULL;
     }
+    load_cache(keys);
     return keys;
 }
 
@@ -57,30 +92,40 @@ void host_keys_free(HostKeys *keys)
     known_hosts_free(keys->site);
     known_hosts_free(keys->remembered);
     g_free(keys->remembered_path);
+    g_free(keys->cache_path);
     g_free(keys);
 }
 
-GPtrArray *host_keys_expected(const HostKeys *keys, const char *name, const char *address)
+/* Appends the entries of the site's files for a host. */
+static void find_in_site(HostKeys *keys, const WorkerTask *task, const char *host, int port,
+                         GPtrArray *found)
 {
-    g_autofree char *by_name = known_hosts_spell(name, keys->settings->ssh.port);
-    g_autofree char *by_address = known_hosts_spell(address, keys->settings->ssh.port);
+    g_autofree char *name = known_hosts_name(host, port);
+    g_autofree char *matches = NULL;
+
+    known_hosts_find(keys->site, name, found);
+    matches = known_hosts_take_matches(keys->site);
+    /* A line that was split between packets would lose some of its entries. */
+    if (*matches && strlen(matches) <= PACKET_MAX_PAYLOAD)
+        worker_send(task->channel, PACKET_HOST_MATCHES, matches, -1);
+}
+
+GPtrArray *host_keys_expected(HostKeys *keys, const WorkerTask *task)
+{
+    int port = keys->settings->ssh.port;
+    g_autofree char *name = known_hosts_name(task->name, port);
     GPtrArray *expected = g_ptr_array_new();
 
-    known_hosts_find(keys->site, by_name, expected);
-    if (!g_str_equal(by_name, by_address))
-        known_hosts_find(keys->site, by_address, expected);
+    find_in_site(keys, task, task->name, port, expected);
+    if (g_ascii_strcasecmp(task->name, task->address) != 0)
+        find_in_site(keys, task, task->address, port, expected);
     if (expected->len == 0)
-        known_hosts_find(keys->remembered, by_name, expected);
+        known_hosts_find(keys->remembered, name, expected);
     return expected;
 }
 
-/* As in OpenSSH, an entry that names no port may vouch for a key on any, but not against it. */
-static gboolean is_known_without_port(const HostKeys *keys, const char *host, const KnownKey *shown)
+static gboolean has_key(const GPtrArray *known, const KnownKey *shown)
 {
-    g_autofree char *spelled = known_hosts_spell(host, 22);
-    g_autoptr(GPtrArray) known = g_ptr_array_new();
-
-    known_hosts_find(keys->site, spelled, known);
     for (guint i = 0; i < known->len; i++) {
         if (g_str_equal(((const KnownKey *)known->pdata[i])->key, shown->key))
             return TRUE;
@@ -88,36 +133,64 @@ static gboolean is_known_without_port(const HostKeys *keys, const char *host, co
     return FALSE;
 }
 
-gboolean host_keys_verify(const HostKeys *keys, const GPtrArray *expected, const char *name,
-                          const char *address, const KnownKey *shown, char **line, GError **error)
+/* As in OpenSSH, an entry that names no port can accept a key on any port, but not refuse one. */
+static gboolean is_known_without_port(HostKeys *keys, const WorkerTask *task, const KnownKey *shown)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+    find_in_site(keys, task, task->name, 22, known);
+    find_in_site(keys, task, task->address, 22, known);
+    return has_key(known, shown);
+}
+
+gboolean host_keys_verify(HostKeys *keys, const WorkerTask *task, const GPtrArray *expected,
+                          const KnownKey *shown, GError **error)
 {
     const SshSettings *ssh = &keys->settings->ssh;
-    const KnownKey *known = known_hosts_revoked(keys->site, shown->key);
-    g_autofree char *spelled = NULL;
+    const KnownKey *revoked = known_hosts_revoked(keys->site, shown->key);
+    g_autofree char *name = known_hosts_name(task->name, ssh->port);
+    g_autofree char *line = NULL;
 
     if (ssh->host_key_checking == HOST_KEYS_OFF)
         return TRUE;
-    if (known)
+    if (revoked)
         return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN, "host key is revoked in %s:%u",
-                              known->path, known->line);
-    for (guint i = 0; i < expected->len; i++) {
-        known = expected->pdata[i];
-        if (g_str_equal(known->key, shown->key))
-            return TRUE;
-    }
-    if (known)
+                              revoked->path, revoked->line);
+    if (has_key(expected, shown))
+        return TRUE;
+    if (expected->len > 0) {
+        const KnownKey *last = expected->pdata[expected->len - 1];
+
         return error_set_code(error, CHECKER_ERROR_HOST_KEY_CHANGED,
                               "host key changed; if the node was reinstalled, remove %s:%u",
-                              known->path, known->line);
-    if (ssh->port != 22 &&
-        (is_known_without_port(keys, name, shown) || is_known_without_port(keys, address, shown)))
+                              last->path, last->line);
+    }
+    if (ssh->port != 22 && is_known_without_port(keys, task, shown))
         return TRUE;
     if (ssh->host_key_checking == HOST_KEYS_STRICT)
         return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN,
                               "host key is not known, and host_key_checking is strict");
-    spelled = known_hosts_spell(name, ssh->port);
-    *line = g_strdup_printf("%s %s %s\n", spelled, shown->type, shown->key);
+    line = g_strdup_printf("%s %s %s\n", name, shown->type, shown->key);
+    worker_send(task->channel, PACKET_HOST_KEY, line, -1);
     return TRUE;
+}
+
+void host_keys_add_matches(HostKeys *keys, const char *matches)
+{
+    known_hosts_add_matches(keys->site, matches);
+    keys->cache_changed = TRUE;
+}
+
+void host_keys_save_matches(HostKeys *keys)
+{
+    g_autoptr(GString) text = NULL;
+
+    if (!keys->cache_changed)
+        return;
+    text = known_hosts_export_cache(keys->site);
+    if (state_dir_make(keys->settings->misc.state_dir, NULL) &&
+        file_replace(keys->cache_path, text, TRUE, NULL))
+        keys->cache_changed = FALSE;
 }
 
 /* An editor or a full disk may have left the last line without its end. */
@@ -134,19 +207,21 @@ static gboolean append_line(int fd, const char *line)
 
 gboolean host_keys_remember(HostKeys *keys, const char *line, GError **error)
 {
-    g_autofree char *spelled = g_strndup(line, strcspn(line, " "));
+    g_autofree char *name = g_strndup(line, strcspn(line, " "));
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     gboolean ok = FALSE;
     int fd = -1;
 
-    known_hosts_find(keys->remembered, spelled, known);
+    known_hosts_find(keys->remembered, name, known);
     if (known->len > 0)
         return TRUE;
     known_hosts_add(keys->remembered, keys->remembered_path, line);
     if (!state_dir_make(keys->settings->misc.state_dir, error))
         return FALSE;
     fd = open(keys->remembered_path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
-    ok = (fd >= 0 && append_line(fd, line)) || error_set_errno(error, "%s", keys->remembered_path);
+    ok = fd >= 0 && append_line(fd, line);
+    if (!ok)
+        error_set_errno(error, "%s", keys->remembered_path);
     if (fd >= 0)
         close(fd);
     return ok;

@@ -1,20 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "probe/ssh/ssh.h"
+/* Connects to a node, checks its host key, logs in, and runs the script in a shell there. */
+#include "probe/ssh/private.h"
 
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "probe/ssh/login.h"
-#include "probe/wire.h"
-#include "util/error.h"
-
 #include <libssh/callbacks.h>
+#include <libssh/libssh.h>
+
+/* The post-quantum exchanges that newer libssh prefers cost twenty times the CPU. */
+#define KEY_EXCHANGE                                                                               \
+    "curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp256,ecdh-sha2-nistp384,"        \
+    "ecdh-sha2-nistp521,diffie-hellman-group14-sha256,diffie-hellman-group-exchange-sha256,"       \
+    "diffie-hellman-group16-sha512"
+
+/* libssh's own list, but AES first: it sets up ChaCha20 again for each small packet. */
+#define CIPHERS                                                                                    \
+    "aes256-gcm@openssh.com,aes128-gcm@openssh.com,chacha20-poly1305@openssh.com,aes256-ctr,"      \
+    "aes192-ctr,aes128-ctr"
 
 /* The one command line that means the same to every login shell, tcsh included. */
 #define REMOTE_COMMAND "exec /bin/sh -s"
@@ -23,13 +33,83 @@ enum {
     QUIET_AFTER_EXIT_MS = 1000
 };
 
+struct SshTransport {
+    const SshSettings *settings;
+    HostKeys *host_keys;
+    GPtrArray *keys; /* ssh_key, each read once for all nodes */
+    gboolean use_agent;
+};
+
+/* The state of the shell on the node. */
 typedef struct {
-    int wire;
+    int channel;
     gboolean eof;
     gboolean closed;
     gboolean exited;
-    int status; /* -1 for a signal */
+    int status;
 } Remote;
+
+static int no_passphrase(G_GNUC_UNUSED const char *prompt, G_GNUC_UNUSED char *buffer,
+                         G_GNUC_UNUSED size_t length, G_GNUC_UNUSED int echo,
+                         G_GNUC_UNUSED int verify, G_GNUC_UNUSED void *data)
+{
+    return -1;
+}
+
+static ssh_key read_key(const char *path)
+{
+    ssh_key key = NULL;
+
+    return ssh_pki_import_privkey_file(path, NULL, no_passphrase, NULL, &key) == SSH_OK ? key
+                                                                                        : NULL;
+}
+
+/* Adds the key, after a copy with the certificate in PATH-cert.pub, if there is one. */
+static gboolean add_key(GPtrArray *keys, const char *path)
+{
+    g_autofree char *certificate_path = g_strconcat(path, "-cert.pub", NULL);
+    ssh_key key = read_key(path);
+    ssh_key certificate = NULL;
+
+    if (!key)
+        return FALSE;
+    if (ssh_pki_import_cert_file(certificate_path, &certificate) == SSH_OK) {
+        ssh_key certified = read_key(path);
+
+        if (certified && ssh_pki_copy_cert_to_privkey(certificate, certified) == SSH_OK)
+            g_ptr_array_add(keys, certified);
+        else
+            ssh_key_free(certified);
+        ssh_key_free(certificate);
+    }
+    g_ptr_array_add(keys, key);
+    return TRUE;
+}
+
+static gboolean load_login_keys(SshTransport *transport, GError **error)
+{
+    static const char *const usual[] = { "id_ed25519", "id_ecdsa", "id_rsa" };
+    const char *keyfile = transport->settings->keyfile;
+    const char *agent = g_getenv("SSH_AUTH_SOCK");
+
+    transport->keys = g_ptr_array_new_with_free_func((GDestroyNotify)ssh_key_free);
+    if (keyfile && access(keyfile, R_OK) < 0)
+        return error_set_errno(error, "[ssh] keyfilename: %s", keyfile);
+    if (keyfile && add_key(transport->keys, keyfile))
+        return TRUE;
+    transport->use_agent = agent && *agent;
+    if (keyfile && !transport->use_agent)
+        return error_set(error,
+                         "[ssh] keyfilename: %s is not a private key, or needs a passphrase and "
+                         "no agent is running",
+                         keyfile);
+    for (gsize i = 0; !keyfile && i < G_N_ELEMENTS(usual); i++) {
+        g_autofree char *path = g_build_filename(g_get_home_dir(), ".ssh", usual[i], NULL);
+
+        add_key(transport->keys, path);
+    }
+    return TRUE;
+}
 
 /* The library under libssh sets itself up at first use, which each worker would do again. */
 static void warm_up(void)
@@ -45,15 +125,14 @@ static void warm_up(void)
     ssh_key_free(key);
 }
 
-SshTransport *ssh_transport_new(const SshSettings *settings, const HostKeys *host_keys,
-                                GError **error)
+SshTransport *ssh_transport_new(const SshSettings *settings, HostKeys *host_keys, GError **error)
 {
     SshTransport *transport = g_new0(SshTransport, 1);
 
     transport->settings = settings;
     transport->host_keys = host_keys;
     warm_up();
-    if (!ssh_login_load_keys(transport, error))
+    if (!load_login_keys(transport, error))
         g_clear_pointer(&transport, ssh_transport_free);
     return transport;
 }
@@ -88,7 +167,7 @@ static int connect_to(const struct addrinfo *address, int timeout_s)
 }
 
 /* libssh would try only a name's first address. */
-static int open_socket(const SshSettings *settings, const Errand *errand, GError **error)
+static int open_socket(const SshSettings *settings, const WorkerTask *task, GError **error)
 {
     const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
     g_autofree char *port = g_strdup_printf("%d", settings->port);
@@ -96,16 +175,14 @@ static int open_socket(const SshSettings *settings, const Errand *errand, GError
     int fd = -1;
     int code = 0;
 
-    wire_send_failure(errand->wire, WIRE_STAGE, CHECKER_ERROR_UNREACHABLE,
-                      "ssh: name lookup timed out");
-    code = getaddrinfo(errand->address, port, &hints, &addresses);
+    worker_report_stage(task->channel, CHECKER_ERROR_UNREACHABLE, "ssh: name lookup timed out");
+    code = getaddrinfo(task->address, port, &hints, &addresses);
     if (code != 0) {
-        error_set_code(error, CHECKER_ERROR_UNREACHABLE, "cannot resolve %s: %s", errand->address,
+        error_set_code(error, CHECKER_ERROR_UNREACHABLE, "cannot resolve %s: %s", task->address,
                        code == EAI_SYSTEM ? g_strerror(errno) : gai_strerror(code));
         return -1;
     }
-    wire_send_failure(errand->wire, WIRE_STAGE, CHECKER_ERROR_UNREACHABLE,
-                      "ssh: connection timed out");
+    worker_report_stage(task->channel, CHECKER_ERROR_UNREACHABLE, "ssh: connection timed out");
     for (const struct addrinfo *address = addresses; address && fd < 0; address = address->ai_next)
         fd = connect_to(address, settings->connect_timeout_s);
     if (fd < 0) {
@@ -118,12 +195,140 @@ static int open_socket(const SshSettings *settings, const Errand *errand, GError
     return fd;
 }
 
+/* Asks first for a kind of host key that we can check. */
+static char *order_host_keys(const GPtrArray *expected)
+{
+    static const char *const kinds[][2] = {
+        { "ssh-ed25519", "ssh-ed25519" },
+        { "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp256" },
+        { "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp384" },
+        { "ecdsa-sha2-nistp521", "ecdsa-sha2-nistp521" },
+        { "ssh-rsa", "rsa-sha2-512,rsa-sha2-256" },
+    };
+    g_autoptr(GString) known = g_string_new(NULL);
+    g_autoptr(GString) others = g_string_new(NULL);
+
+    for (gsize kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
+        GString *list = others;
+
+        for (guint i = 0; i < expected->len; i++) {
+            if (g_str_equal(((const KnownKey *)expected->pdata[i])->type, kinds[kind][0]))
+                list = known;
+        }
+        g_string_append_printf(list, ",%s", kinds[kind][1]);
+    }
+    g_string_append(known, others->str);
+    return g_strdup(known->str + 1);
+}
+
+static gboolean set_options(const SshSettings *settings, ssh_session session, int fd,
+                            const GPtrArray *expected, GError **error)
+{
+    g_autofree char *host_keys = order_host_keys(expected);
+    const char *exchange = settings->key_exchange ? settings->key_exchange : KEY_EXCHANGE;
+    /* The prober's deadline must come first, since it reports the stage. */
+    long timeout_s = (long)settings->connect_timeout_s + 5;
+    bool no = false;
+    const struct {
+        enum ssh_options_e option;
+        const void *value;
+    } options[] = {
+        /* The socket is connected already; libssh only needs some name. */
+        { SSH_OPTIONS_HOST, "node" },
+        { SSH_OPTIONS_FD, &fd },
+        { SSH_OPTIONS_USER, settings->user },
+        { SSH_OPTIONS_TIMEOUT, &timeout_s },
+        { SSH_OPTIONS_PROCESS_CONFIG, &no },
+        /* Otherwise libssh asks the name service for our home, once for each node. */
+        { SSH_OPTIONS_SSH_DIR, "/dev/null" },
+        { SSH_OPTIONS_KNOWNHOSTS, "/dev/null" },
+        { SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null" },
+        { SSH_OPTIONS_KEY_EXCHANGE, exchange },
+        { SSH_OPTIONS_CIPHERS_C_S, CIPHERS },
+        { SSH_OPTIONS_CIPHERS_S_C, CIPHERS },
+        { SSH_OPTIONS_HOSTKEYS, host_keys },
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(options); i++) {
+        if (ssh_options_set(session, options[i].option, options[i].value) < 0)
+            return error_set_code(error, CHECKER_ERROR_UNREACHABLE, "%s", ssh_get_error(session));
+    }
+    return TRUE;
+}
+
+static gboolean check_host_key(const SshTransport *transport, const WorkerTask *task,
+                               ssh_session session, const GPtrArray *expected, GError **error)
+{
+    KnownKey shown = { 0 };
+    ssh_key key = NULL;
+    char *base64 = NULL;
+    gboolean ok = FALSE;
+
+    if (ssh_get_server_publickey(session, &key) != SSH_OK ||
+        ssh_pki_export_pubkey_base64(key, &base64) != SSH_OK) {
+        ssh_key_free(key);
+        return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN, "cannot read the host key");
+    }
+    shown.type = ssh_key_type_to_char(ssh_key_type(key));
+    shown.key = base64;
+    ok = host_keys_verify(transport->host_keys, task, expected, &shown, error);
+    ssh_string_free_char(base64);
+    ssh_key_free(key);
+    return ok;
+}
+
+static gboolean authenticate(const SshTransport *transport, const WorkerTask *task,
+                             ssh_session session, GError **error)
+{
+    const char *user = transport->settings->user;
+    int answer = SSH_AUTH_DENIED;
+
+    if (!transport->use_agent && transport->keys->len == 0)
+        return error_set_code(error, CHECKER_ERROR_NO_LOGIN_KEY,
+                              "no key to log in with; set [ssh] keyfilename or start an agent");
+    if (transport->use_agent) {
+        worker_report_stage(task->channel, CHECKER_ERROR_NO_SHELL,
+                            "ssh: login through the agent timed out");
+        answer = ssh_userauth_agent(session, NULL);
+    }
+    worker_report_stage(task->channel, CHECKER_ERROR_NO_SHELL, "ssh: login timed out");
+    for (guint i = 0; i < transport->keys->len && answer != SSH_AUTH_SUCCESS; i++)
+        answer = ssh_userauth_publickey(session, NULL, transport->keys->pdata[i]);
+    if (answer == SSH_AUTH_SUCCESS)
+        return TRUE;
+    if (answer == SSH_AUTH_PARTIAL)
+        return error_set_code(error, CHECKER_ERROR_NO_SHELL,
+                              "login denied: the server requires more than a key from %s", user);
+    if (answer == SSH_AUTH_DENIED)
+        return error_set_code(error, CHECKER_ERROR_LOGIN,
+                              "authentication failed: key rejected or login denied for %s", user);
+    return error_set_code(error, CHECKER_ERROR_NO_SHELL, "login denied for %s: %s", user,
+                          ssh_get_error(session));
+}
+
+static gboolean log_in(const SshTransport *transport, const WorkerTask *task, ssh_session session,
+                       int fd, GError **error)
+{
+    g_autoptr(GPtrArray) expected = host_keys_expected(transport->host_keys, task);
+
+    if (!set_options(transport->settings, session, fd, expected, error))
+        return FALSE;
+    worker_report_stage(task->channel, CHECKER_ERROR_UNREACHABLE,
+                        "ssh: timed out: the port is open but does not answer");
+    if (ssh_connect(session) != SSH_OK)
+        return error_set_code(error, CHECKER_ERROR_UNREACHABLE, "handshake failed: %s",
+                              ssh_get_error(session));
+    if (!check_host_key(transport, task, session, expected, error))
+        return FALSE;
+    return authenticate(transport, task, session, error);
+}
+
 static int on_data(G_GNUC_UNUSED ssh_session session, G_GNUC_UNUSED ssh_channel channel,
                    void *bytes, uint32_t length, int is_stderr, void *data)
 {
     Remote *remote = data;
 
-    if (!wire_send(remote->wire, is_stderr ? WIRE_NOISE : WIRE_OUTPUT, bytes, length))
+    if (!worker_send(remote->channel, is_stderr ? PACKET_STDERR : PACKET_STDOUT, bytes, length))
         remote->closed = TRUE;
     return (int)length;
 }
@@ -163,9 +368,9 @@ static void relay(ssh_session session, const Remote *remote)
     ssh_event_free(event);
 }
 
-static void run_script(ssh_session session, const Errand *errand, GError **end)
+static void run_script(ssh_session session, const WorkerTask *task, GError **end)
 {
-    Remote remote = { .wire = errand->wire };
+    Remote remote = { .channel = task->channel };
     struct ssh_channel_callbacks_struct callbacks = {
         .userdata = &remote,
         .channel_data_function = on_data,
@@ -182,14 +387,14 @@ static void run_script(ssh_session session, const Errand *errand, GError **end)
         error_set_code(end, CHECKER_ERROR_NO_SHELL, "login denied: no session: %s",
                        ssh_get_error(session));
     } else {
-        wire_send(errand->wire, WIRE_STARTED, "", 0);
-        /* A login that is turned away may be gone before this. What it said still arrives. */
-        if (ssh_channel_write(channel, errand->script, (uint32_t)strlen(errand->script)) >= 0)
+        worker_send(task->channel, PACKET_STARTED, "", 0);
+        /* A refused login may have ended already. Its output still arrives. */
+        if (ssh_channel_write(channel, task->script, (uint32_t)strlen(task->script)) >= 0)
             ssh_channel_send_eof(channel);
         relay(session, &remote);
         if (remote.exited)
             error_set_code(end, CHECKER_ERROR_NO_SHELL,
-                           "login ended with status %d and no whole probe", remote.status);
+                           "login ended with status %d before the probe finished", remote.status);
         else
             error_set_code(end, CHECKER_ERROR_UNREACHABLE, "connection closed");
     }
@@ -199,17 +404,17 @@ static void run_script(ssh_session session, const Errand *errand, GError **end)
     }
 }
 
-void ssh_transport(gconstpointer data, const Errand *errand, GError **end)
+void ssh_transport(gconstpointer data, const WorkerTask *task, GError **end)
 {
     const SshTransport *transport = data;
-    int fd = open_socket(transport->settings, errand, end);
+    int fd = open_socket(transport->settings, task, end);
     ssh_session session = fd < 0 ? NULL : ssh_new();
 
     if (fd >= 0 && !session)
         g_error("out of memory");
     if (session) {
-        if (ssh_login(transport, errand, session, fd, end))
-            run_script(session, errand, end);
+        if (log_in(transport, task, session, fd, end))
+            run_script(session, task, end);
         ssh_disconnect(session);
         ssh_free(session);
         /*
