@@ -35,7 +35,7 @@ static int print_help(void)
 
 static int print_version(void)
 {
-    g_autofree char *slurm = cluster_slurm_version();
+    g_autofree char *slurm = controller_library_version();
 
     printf(PACKAGE_NAME " " PACKAGE_VERSION ", built for libslurm %s\n", slurm);
     return STATUS_OK;

@@ -1,63 +1,71 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "check/examine.h"
+/*
+ * From a node to its verdict: probe, parse, judge and confirm. A fault is confirmed here and
+ * nowhere else: when two probes show one. The first of them may have been an earlier run's.
+ */
+#include "check/check.h"
 
 #include <stdio.h>
 
-#include "check/holders.h"
-#include "check/select.h"
 #include "health/parse.h"
 #include "health/rules.h"
+#include "policy/policy.h"
 #include "probe/evidence-file.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
 
+enum {
+    SHORTEST_PROBE_S = 3,
+    /* A call that was cut sooner than this may just have started late. */
+    SUSPECT_CUT_MS = 15000,
+};
+
 typedef struct {
-    const Run *run;
+    const Site *site;
+    const ExamineOptions *options;
     Prober *prober;
-    gboolean confirm;
-    GPtrArray *check_lists; /* what the requests point to */
-    GHashTable *jobs;       /* by node; NULL if they are not known */
+    GHashTable *jobs; /* by node; NULL if they are not known */
     guint total;
     guint done;
 } Examination;
 
-static void attach_criteria(const Run *run, const Node *node, Evidence *evidence)
+static void attach_criteria(const Site *site, const Case *c, Evidence *evidence)
 {
     criteria_free(evidence->criteria);
-    evidence->criteria = site_criteria(run->site, node);
+    evidence->criteria = site_criteria(site, c);
 }
 
 static void judge(Case *c, const Evidence *evidence, GHashTable *jobs)
 {
-    g_autoptr(Verdict) first = g_steal_pointer(&c->verdict);
-    const Finding *suspected = first ? verdict_first(first, SEVERITY_FAULT) : NULL;
-    gboolean faulty = FALSE;
-
     g_clear_pointer(&c->snapshot, snapshot_free);
+    g_clear_pointer(&c->verdict, verdict_free);
+    g_clear_pointer(&c->evidence, g_free);
+    c->reached |= evidence->sections->len > 0;
     c->snapshot = snapshot_parse(evidence);
     holders_assign(c, jobs);
     c->verdict = rules_judge(c->snapshot, evidence->criteria, &c->history->settled);
-    c->reached |= evidence->sections->len > 0;
     policy_review(c);
-    faulty = c->verdict->result == RESULT_FAULTY;
-    c->confirmed = suspected && faulty;
-    text_set(&c->doubt, suspected && !faulty ? suspected->cause : NULL);
-    g_free(c->evidence);
     /* Evidence with command lines is never kept. */
-    c->evidence = faulty && !c->silenced && !evidence_section(evidence, SECTION_COMMANDS)
-                      ? evidence_format(evidence)
-                      : NULL;
+    if (c->verdict->result == RESULT_FAULTY && !c->silenced &&
+        !evidence_section(evidence, SECTION_COMMANDS))
+        c->evidence = evidence_format(evidence);
 }
 
 void examine_judge(Case *c, const Evidence *evidence)
 {
+    g_return_if_fail(c && evidence);
+
     judge(c, evidence, NULL);
 }
 
-void examine_judge_again(const Run *run, Case *c)
+void examine_judge_again(const Site *site, Case *c)
 {
-    g_autoptr(Criteria) criteria = site_criteria(run->site, c->node);
+    g_autoptr(Criteria) criteria = NULL;
 
+    g_return_if_fail(site && c && c->verdict);
+
+    criteria = site_criteria(site, c);
     verdict_free(c->verdict);
     c->verdict = rules_judge(c->snapshot, criteria, &c->history->settled);
     policy_review(c);
@@ -67,18 +75,82 @@ void examine_judge_again(const Run *run, Case *c)
     }
 }
 
-static void reconsider_leftovers(Run *run)
+static Section *find_cut_call(const Evidence *evidence)
 {
-    g_autoptr(GPtrArray) cases = holders_recheck(run);
+    static const char *const calls[] = { SECTION_LIST, SECTION_XML, SECTION_NVLINK };
 
-    for (guint i = 0; i < cases->len; i++)
-        examine_judge_again(run, cases->pdata[i]);
+    for (gsize i = 0; i < G_N_ELEMENTS(calls); i++) {
+        Section *section = evidence_section(evidence, calls[i]);
+
+        if (section && section->end == SECTION_CUT && section->elapsed_ms >= SUSPECT_CUT_MS)
+            return section;
+    }
+    return NULL;
+}
+
+/* A call that two consecutive runs of one boot had to cut short counts as a hang. */
+static void confirm_by_last_run(Case *c, Evidence *evidence, GHashTable *jobs, Unconfirmed *last)
+{
+    Section *cut = find_cut_call(evidence);
+
+    if (g_strcmp0(last->boot_id, c->snapshot->boot_id) == 0) {
+        gboolean hangs = cut && last->cut;
+
+        if (hangs) {
+            cut->end = SECTION_TIMEOUT;
+            judge(c, evidence, jobs);
+        }
+        c->confirmed = case_result(c) == RESULT_FAULTY && (last->fault || hangs);
+    }
+    last->cut = cut != NULL;
+}
+
+static void confirm_by_second_probe(Case *c, const Evidence *evidence, GHashTable *jobs)
+{
+    g_autofree char *suspected = g_strdup(verdict_first(c->verdict, SEVERITY_FAULT)->cause);
+
+    judge(c, evidence, jobs);
+    c->confirmed = case_result(c) == RESULT_FAULTY;
+    if (!c->confirmed)
+        text_set(&c->doubt, suspected);
+}
+
+static void leave_to_next_run(const Case *c, Unconfirmed *next)
+{
+    gboolean undecided = c->doubt && case_result(c) == RESULT_UNKNOWN;
+
+    text_set(&next->boot_id, c->snapshot->boot_id);
+    next->fault = !c->confirmed && (policy_wants_confirmation(c) || undecided);
+}
+
+/* The limit for a probe that starts after that delay. 0 leaves it to the settings. */
+static int budget_s(const ExamineOptions *options, int delay_s)
+{
+    if (!options->deadline_ms)
+        return 0;
+    return MAX(clock_left_ms(options->deadline_ms) / 1000 - delay_s, 1);
+}
+
+/* FALSE if no second probe is needed, or if there is no time for one. */
+static gboolean request_second_probe(const Examination *examination, const ProbeRequest *first)
+{
+    const Case *c = first->context;
+    ProbeRequest request = *first;
+
+    if (!examination->options->confirm || c->confirmed || !policy_wants_confirmation(c))
+        return FALSE;
+    request.delay_s = examination->site->settings->drain.confirm_delay_s;
+    request.budget_s = budget_s(examination->options, request.delay_s);
+    if (request.budget_s > 0 && request.budget_s < SHORTEST_PROBE_S)
+        return FALSE;
+    prober_add(examination->prober, &request);
+    return TRUE;
 }
 
 /* The cursor goes back to the line's start, so that whatever is printed next covers it. */
 static void show_progress(const Examination *examination)
 {
-    if (!examination->run->show_progress)
+    if (!examination->options->show_progress)
         return;
     if (examination->done < examination->total)
         (void)fprintf(stderr, "\033[K%u of %u nodes checked\r", examination->done,
@@ -91,94 +163,123 @@ static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer
 {
     g_autoptr(Evidence) evidence = taken;
     Examination *examination = data;
+    Unconfirmed *unconfirmed = examination->options->unconfirmed;
     Case *c = request->context;
-    gboolean first = !c->verdict;
 
+    attach_criteria(examination->site, c, evidence);
     if (c->skipped) {
         c->snapshot = snapshot_parse(evidence);
+    } else if (c->verdict) {
+        confirm_by_second_probe(c, evidence, examination->jobs);
     } else {
-        attach_criteria(examination->run, c->node, evidence);
         judge(c, evidence, examination->jobs);
+        if (unconfirmed)
+            confirm_by_last_run(c, evidence, examination->jobs, unconfirmed);
+        if (request_second_probe(examination, request))
+            return;
     }
-    if (examination->confirm && first && policy_wants_confirmation(c)) {
-        ProbeRequest again = *request;
-
-        again.delay_s = examination->run->settings->drain.confirm_delay_s;
-        prober_add(examination->prober, &again);
-        return;
-    }
+    if (unconfirmed)
+        leave_to_next_run(c, unconfirmed);
     examination->done++;
     show_progress(examination);
 }
 
-static gboolean is_watched(const Run *run, const Case *c)
+static gboolean is_reachable_drain(const Case *c)
 {
-    return !run->read_only && c->history->incident && c->history->incident->drained &&
-           !select_find_bar(c->node) && !(c->node->state & NODE_NOT_RESPONDING);
+    return c->history->incident && c->history->incident->drained && !select_why_no_probe(c->node) &&
+           !(c->node->state & NODE_NOT_RESPONDING);
 }
 
-static void request_probe(Examination *examination, Case *c)
+/* `check_lists` keeps alive what the request points to. */
+static void request_first_probe(Examination *examination, Case *c, GPtrArray *check_lists)
 {
-    ProbeRequest request = { .node = c->node, .parts = PROBE_KERNEL_LOG, .context = c };
+    const ExamineOptions *options = examination->options;
+    ProbeRequest request = { .node = c->node, .budget_s = budget_s(options, 0), .context = c };
 
-    if (!c->skipped) {
-        GPtrArray *checks = site_checks(examination->run->site, c->node);
+    if (!c->skipped)
+        request.parts = options->parts | (examination->jobs ? PROBE_PROCESSES : 0);
+    else if (options->watch_drains && is_reachable_drain(c))
+        request.parts = PROBE_KERNEL_LOG;
+    else
+        return;
+    if (!c->skipped && options->site_checks) {
+        GPtrArray *checks = site_checks(examination->site, c->node);
 
-        g_ptr_array_add(examination->check_lists, checks);
-        request.checks = examination->run->skips_checks ? NULL : checks;
-        request.parts = examination->run->parts | (examination->jobs ? PROBE_PROCESSES : 0);
+        g_ptr_array_add(check_lists, checks);
+        request.checks = checks;
     }
     prober_add(examination->prober, &request);
     examination->total++;
 }
 
-gboolean examine_cases(Run *run, gboolean confirm, GError **error)
+static Prober *new_prober(const Site *site, NewKeys new_keys, GError **error)
 {
-    g_autoptr(Prober) prober = prober_new(run->settings, run->transport, run->new_keys, error);
-    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) jobs = holders_index(prober && run->cluster ? run_jobs(run) : run->jobs);
-    Examination examination = { run, prober, confirm, lists, jobs, 0, 0 };
+    return prober_new(site->settings, site->settings->probe.transport, new_keys, error);
+}
 
+gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions *options,
+                       const GPtrArray *cases, GError **error)
+{
+    g_autoptr(Prober) prober = NULL;
+    g_autoptr(GHashTable) jobs = NULL;
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) with_leftovers = NULL;
+    Examination examination;
+
+    g_return_val_if_fail(site && options && cases, FALSE);
+    g_return_val_if_fail(!options->unconfirmed || cases->len == 1, FALSE);
+
+    prober = new_prober(site, options->new_keys, error);
     if (!prober)
         return FALSE;
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
-
-        if (!c->skipped || is_watched(run, c))
-            request_probe(&examination, c);
-    }
+    jobs = holders_index(cluster ? cluster_jobs(cluster) : NULL);
+    examination = (Examination){ site, options, prober, jobs, 0, 0 };
+    for (guint i = 0; i < cases->len; i++)
+        request_first_probe(&examination, cases->pdata[i], lists);
     show_progress(&examination);
     prober_run(prober, take_evidence, &examination);
-    reconsider_leftovers(run);
+    if (!jobs)
+        return TRUE;
+    with_leftovers = holders_recheck(cluster, cases);
+    for (guint i = 0; i < with_leftovers->len; i++)
+        examine_judge_again(site, with_leftovers->pdata[i]);
     return TRUE;
 }
 
-Evidence *examine_probe(const Run *run, const Node *node, int budget_s, GError **error)
+Evidence *examine_probe(const Site *site, const Case *c, GError **error)
 {
-    g_autoptr(Prober) prober = prober_new(run->settings, run->transport, run->new_keys, error);
-    g_autoptr(GPtrArray) checks = site_checks(run->site, node);
-    ProbeRequest request = {
-        .node = node, .parts = PROBE_HEALTH, .checks = checks, .budget_s = budget_s
-    };
-    Evidence *evidence = prober ? prober_run_one(prober, &request) : NULL;
+    g_autoptr(Prober) prober = NULL;
+    g_autoptr(GPtrArray) checks = NULL;
+    Evidence *evidence = NULL;
 
-    if (evidence)
-        attach_criteria(run, node, evidence);
+    g_return_val_if_fail(site && c, NULL);
+
+    prober = new_prober(site, NEW_KEYS_KEEP_IF_ABLE, error);
+    if (!prober)
+        return NULL;
+    checks = site_checks(site, c->node);
+    evidence = prober_run_one(
+        prober, &(ProbeRequest){ .node = c->node, .parts = PROBE_HEALTH, .checks = checks });
+    attach_criteria(site, c, evidence);
     return evidence;
 }
 
-gboolean examine_reached_any(const Run *run, GError **error)
+gboolean examine_reached_any(const GPtrArray *cases, GError **error)
 {
     const Case *missed = NULL;
 
-    for (guint i = 0; i < run->cases->len; i++) {
-        const Case *c = run->cases->pdata[i];
+    g_return_val_if_fail(cases, FALSE);
+
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
 
         if (c->reached)
             return TRUE;
         if (c->verdict && !missed)
             missed = c;
     }
-    return !missed || error_set(error, "no node was reached; %s: %s", missed->node->name,
-                                missed->snapshot->failure);
+    if (!missed)
+        return TRUE;
+    return error_set(error, "no node was reached; %s: %s", missed->node->name,
+                     missed->snapshot->failure);
 }

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "check/select.h"
+/* Decides which nodes a run is about, and which of those it skips. */
+#include "check/check.h"
 
 #include <string.h>
 
 #include "config/spelling.h"
 #include "policy/reason.h"
-#include "slurm/controller.h"
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -33,7 +34,7 @@ static gboolean has_gpus(const Node *node)
     return node->gpus != 0 || is_short_of_gpus(node);
 }
 
-const char *select_find_bar(const Node *node)
+const char *select_why_no_probe(const Node *node)
 {
     if (!has_gpus(node))
         return "no GPUs";
@@ -49,175 +50,199 @@ const char *select_find_bar(const Node *node)
     return NULL;
 }
 
-static char *blame_state(const Node *node)
+static char *describe_state(const Node *node)
 {
     g_autofree char *state = node_state_text(node->state);
 
     return g_strdup_printf("its state is %s", state);
 }
 
-static char *why_skipped(const Run *run, const Node *node)
+static char *why_skipped(const Site *site, const Node *node)
 {
-    const NodeSettings *wanted = &run->settings->nodes;
+    const NodeSettings *wanted = &site->settings->nodes;
 
-    if (select_find_bar(node))
-        return g_strdup(select_find_bar(node));
-    if (is_short_of_gpus(node) || site_includes(run->site, node->name) ||
+    if (select_why_no_probe(node))
+        return g_strdup(select_why_no_probe(node));
+    if (is_short_of_gpus(node) || site_includes(site, node->name) ||
         (node->state & wanted->states_to_check && !(node->state & wanted->states_not_to_check)))
         return NULL;
-    return blame_state(node);
+    return describe_state(node);
 }
 
 /*
- * states_to_check has no say: Slurm has HealthCheckNodeState for that, and runs the hook before the
- * node registers. A node that is out of service cannot be drained, and may be ours to follow.
+ * states_to_check does not apply: Slurm has HealthCheckNodeState for that, and runs the hook before
+ * the node registers. A node that is out of service cannot be drained, but may have our drain.
  */
-char *select_why_hook_skips(const Run *run, const Node *node)
+char *select_why_hook_skips(const Site *site, const Node *node)
 {
-    if (site_excludes(run->site, node->name))
+    if (site_excludes(site, node->name))
         return g_strdup("excluded");
-    if (node->state & run->settings->nodes.states_not_to_check && !(node->state & NODE_OUT) &&
-        !site_includes(run->site, node->name))
-        return blame_state(node);
-    return g_strdup(select_find_bar(node));
+    if (node->state & site->settings->nodes.states_not_to_check && !(node->state & NODE_OUT) &&
+        !site_includes(site, node->name))
+        return describe_state(node);
+    return g_strdup(select_why_no_probe(node));
 }
 
-static gboolean check_partitions(const Run *run, GError **error)
+static gboolean check_partitions(const Site *site, const Cluster *cluster, GError **error)
 {
-    const char *const *known = (const char **)run->partitions;
+    const char *const *known = (const char **)cluster->partitions;
 
-    for (char **name = run->settings->nodes.partitions; name && *name; name++) {
+    for (char **name = site->settings->nodes.partitions; name && *name; name++) {
         g_autofree char *hint = NULL;
 
         if (text_index(known, *name) >= 0)
             continue;
         hint = *known ? spelling_hint(*name, known) : g_strdup("it has none at all");
         return error_set(error, "%s: partitions_to_check: Slurm has no partition '%s'; %s",
-                         settings_origin(run->settings, "nodes", "partitions_to_check"), *name,
+                         settings_origin(site->settings, "nodes", "partitions_to_check"), *name,
                          hint);
     }
     return TRUE;
 }
 
-static gboolean check_included(const Run *run, GError **error)
+static gboolean check_included(const Site *site, const Cluster *cluster, GError **error)
 {
-    g_autoptr(GHashTable) index = run_index_cluster(run);
-    g_auto(GStrv) names = hostlist_expand(run->settings->nodes.include, NULL);
+    g_auto(GStrv) names = hostlist_expand(site->settings->nodes.include, NULL);
 
     for (char **name = names; *name; name++) {
-        if (!run_index_find(index, *name) && !site_excludes(run->site, *name))
+        if (!cluster_find(cluster, *name) && !site_excludes(site, *name))
             return error_set(error, "%s: include_nodes: Slurm has no node '%s'",
-                             settings_origin(run->settings, "nodes", "include_nodes"), *name);
+                             settings_origin(site->settings, "nodes", "include_nodes"), *name);
     }
     return TRUE;
 }
 
-static gboolean is_in_scope(const Run *run, const Node *node)
+static gboolean is_in_scope(const Site *site, const Node *node)
 {
-    char **partitions = run->settings->nodes.partitions;
+    char **partitions = site->settings->nodes.partitions;
 
-    if (site_excludes(run->site, node->name))
+    if (site_excludes(site, node->name))
         return FALSE;
     for (char **name = partitions; name && *name; name++) {
         if (text_index((const char **)node->partitions, *name) >= 0)
             return TRUE;
     }
-    return site_includes(run->site, node->name) || (!partitions && has_gpus(node));
+    return site_includes(site, node->name) || (!partitions && has_gpus(node));
 }
 
-GPtrArray *select_scope(Run *run, GError **error)
+GPtrArray *select_scope(const Site *site, const Cluster *cluster, guint *with_gpus, GError **error)
 {
     GPtrArray *nodes = NULL;
+    guint count = 0;
 
-    if (!check_partitions(run, error) || !check_included(run, error))
+    g_return_val_if_fail(site && cluster && cluster->nodes, NULL);
+
+    if (!check_partitions(site, cluster, error) || !check_included(site, cluster, error))
         return NULL;
     nodes = g_ptr_array_new();
-    run->policy.nodes_in_scope = 0;
-    for (guint i = 0; i < run->cluster->len; i++) {
-        Node *node = run->cluster->pdata[i];
+    for (guint i = 0; i < cluster->nodes->len; i++) {
+        Node *node = cluster->nodes->pdata[i];
 
-        if (!is_in_scope(run, node))
+        if (!is_in_scope(site, node))
             continue;
         g_ptr_array_add(nodes, node);
-        run->policy.nodes_in_scope += has_gpus(node) ? 1 : 0;
+        count += has_gpus(node);
     }
+    if (with_gpus)
+        *with_gpus = count;
     return nodes;
 }
 
-gboolean select_configured(Run *run, GError **error)
+GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *with_gpus,
+                             GError **error)
 {
-    g_autoptr(GPtrArray) nodes = select_scope(run, error);
+    guint count = 0;
+    g_autoptr(GPtrArray) nodes = select_scope(site, cluster, &count, error);
+    g_autoptr(GPtrArray) cases = case_array_new();
     gboolean useful = FALSE;
 
     if (!nodes)
-        return FALSE;
-    if (run->policy.nodes_in_scope == 0)
-        return error_set(error, "no node is selected: partitions_to_check, include_nodes and "
-                                "exclude_nodes leave none that has GPUs in its GRES");
+        return NULL;
+    if (count == 0) {
+        error_set(error, "no node is selected: partitions_to_check, include_nodes and "
+                         "exclude_nodes leave none that has GPUs in its GRES");
+        return NULL;
+    }
     for (guint i = 0; i < nodes->len; i++) {
         const Node *node = nodes->pdata[i];
         Case *c = case_new(node_copy(node));
 
-        c->skipped = why_skipped(run, node);
-        g_ptr_array_add(run->cases, c);
-        /* A cluster that is asleep or all drained is no mistake in the settings. */
+        c->skipped = why_skipped(site, node);
+        g_ptr_array_add(cases, c);
+        /* A cluster that is powered down or all drained is no mistake in the settings. */
         useful |=
-            has_gpus(node) && (!c->skipped || select_find_bar(node) || node->state & NODE_OUT);
+            has_gpus(node) && (!c->skipped || select_why_no_probe(node) || node->state & NODE_OUT);
     }
-    return useful || error_set(error, "no node is selected: states_to_check and "
-                                      "states_not_to_check leave none of those with GPUs");
+    if (!useful) {
+        error_set(error, "no node is selected: states_to_check and states_not_to_check leave none "
+                         "of those with GPUs");
+        return NULL;
+    }
+    if (with_gpus)
+        *with_gpus = count;
+    return g_steal_pointer(&cases);
 }
 
-gboolean select_named(Run *run, const char *list, int gpus, GError **error)
+GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GError **error)
 {
-    g_auto(GStrv) names = hostlist_expand(list, error);
-    g_autoptr(GHashTable) index = run_index_cluster(run);
+    g_auto(GStrv) names = NULL;
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) cases = case_array_new();
 
+    g_return_val_if_fail(cluster && cluster->nodes, NULL);
+
+    names = hostlist_expand(list, error);
     if (!names)
-        return FALSE;
+        return NULL;
+    if (!*names) {
+        error_set(error, "the list of nodes is empty");
+        return NULL;
+    }
     for (char **name = names; *name; name++) {
-        Node *node = run_index_find(index, *name);
+        Node *node = cluster_find(cluster, *name);
         Case *c = NULL;
 
-        if (!node)
-            return error_set(error, "Slurm has no node '%s'", *name);
+        if (!node) {
+            error_set(error, "Slurm has no node '%s'", *name);
+            return NULL;
+        }
         if (!g_hash_table_add(taken, node))
             continue;
         c = case_new(node_copy(node));
         if (gpus >= 0)
             c->node->gpus = gpus;
         else if (!has_gpus(node))
-            c->skipped = g_strdup(select_find_bar(node));
-        g_ptr_array_add(run->cases, c);
+            c->skipped = g_strdup(select_why_no_probe(node));
+        g_ptr_array_add(cases, c);
     }
-    return run->cases->len > 0 || error_set(error, "the list of nodes is empty");
+    return g_steal_pointer(&cases);
 }
 
-void select_local(Run *run, int gpus)
+GPtrArray *select_local(const Site *site, int gpus)
 {
     g_autofree char *name = select_own_name();
+    GPtrArray *cases = case_array_new();
     Node *node = NULL;
 
-    if (gpus < 0 || site_uses_features(run->site))
-        node = cluster_load_node(name, run_deadline(run, LOCAL_SLURM_WAIT_S), NULL);
+    if (gpus < 0 || site_uses_features(site))
+        node = controller_load_node(name, clock_after_s(LOCAL_SLURM_WAIT_S), NULL);
     if (!node)
         node = node_new(name);
     if (gpus >= 0 || node->gpus == 0)
         node->gpus = MAX(gpus, -1);
-    g_ptr_array_add(run->cases, case_new(node));
-    run->transport = TRANSPORT_LOCAL;
+    g_ptr_array_add(cases, case_new(node));
+    return cases;
 }
 
-void select_own_drains(const Run *run)
+void select_own_drains(const Settings *settings, const GPtrArray *cases)
 {
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
         const Incident *incident = c->history->incident;
 
         /* Of a drain that was just adopted, nothing is known yet but its reason. */
-        if (incident && incident->reason && !select_find_bar(c->node) &&
-            (run->settings->resume.enabled || !incident->boot_id))
+        if (incident && incident->reason && !select_why_no_probe(c->node) &&
+            (settings->resume.enabled || !incident->boot_id))
             g_clear_pointer(&c->skipped, g_free);
     }
 }

@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "check/site.h"
+/* Which of the site's host lists, expectations and checks apply to a node. */
+#include "check/check.h"
 
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"
 #include "util/text.h"
-
-struct Site {
-    const Settings *settings;
-    GHashTable *lists; /* from the address of a host list's text to its names in lower case */
-};
 
 static gboolean expand(Site *site, const char *list, const char *section, const char *key,
                        GError **error)
@@ -76,13 +72,14 @@ gboolean site_excludes(const Site *site, const char *node)
     return is_listed(site, site->settings->nodes.exclude, node);
 }
 
-static gboolean applies(const Site *site, const char *list, char **features, const Node *node)
+gboolean site_section_applies(const Site *site, const char *nodes, char **features,
+                              const Node *node)
 {
     for (char **feature = features; feature && *feature; feature++) {
         if (text_index((const char **)node->features, *feature) < 0)
             return FALSE;
     }
-    return !list || is_listed(site, list, node->name);
+    return !nodes || is_listed(site, nodes, node->name);
 }
 
 static void overlay(const Site *site, const Node *node, Criteria *criteria)
@@ -97,7 +94,7 @@ static void overlay(const Site *site, const Node *node, Criteria *criteria)
     for (guint i = 0; i < settings->expect_groups->len; i++) {
         const ExpectGroup *group = settings->expect_groups->pdata[i];
 
-        if (applies(site, group->nodes, group->features, node))
+        if (site_section_applies(site, group->nodes, group->features, node))
             expectations_overlay(&criteria->expect, &group->expect);
     }
     g_hash_table_iter_init(&iter, settings->findings);
@@ -129,8 +126,9 @@ void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria)
     expectations_clear(&saved);
 }
 
-Criteria *site_criteria(const Site *site, const Node *node)
+Criteria *site_criteria(const Site *site, const Case *c)
 {
+    const Node *node = c->node;
     g_autoptr(GPtrArray) checks = site_checks(site, node);
     Criteria *criteria = criteria_new();
     int reported = 0;
@@ -156,7 +154,7 @@ GPtrArray *site_checks(const Site *site, const Node *node)
     for (guint i = 0; i < site->settings->checks->len; i++) {
         SiteCheck *check = site->settings->checks->pdata[i];
 
-        if (applies(site, check->nodes, check->features, node))
+        if (site_section_applies(site, check->nodes, check->features, node))
             g_ptr_array_add(checks, check);
     }
     return checks;

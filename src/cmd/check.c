@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "check/examine.h"
-#include "check/select.h"
 #include "cmd/capture.h"
 #include "probe/evidence-file.h"
 #include "report/json.h"
 #include "report/nagios.h"
 #include "report/results.h"
 #include "report/verbose.h"
-#include "sweep/persist.h"
+#include "sweep/sweep.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -27,39 +25,35 @@ typedef struct {
     int sources; /* how many of NODELIST, --local and --from were given */
 } Options;
 
-static gboolean judge_file(Run *run, const char *path, int gpus, GError **error)
+static GPtrArray *judge_file(const Site *site, const char *path, int gpus, GError **error)
 {
     g_autoptr(Evidence) evidence = evidence_load(path, error);
-    Case *c = evidence ? case_new(node_new(evidence->node)) : NULL;
+    GPtrArray *cases = NULL;
+    Case *c = NULL;
 
-    if (!c)
-        return FALSE;
-    g_ptr_array_add(run->cases, c);
-    site_overlay_saved(run->site, c->node, evidence->criteria);
+    if (!evidence)
+        return NULL;
+    c = case_new(node_new(evidence->node));
+    site_overlay_saved(site, c->node, evidence->criteria);
     if (gpus >= 0)
         evidence->criteria->gpus = gpus;
     examine_judge(c, evidence);
-    return TRUE;
+    cases = case_array_new();
+    g_ptr_array_add(cases, c);
+    return cases;
 }
 
-static gboolean judge_local(Run *run, int gpus, GError **error)
+static GPtrArray *judge_local(Cli *cli, int gpus, GError **error)
 {
-    select_local(run, gpus);
-    return examine_cases(run, FALSE, error);
-}
+    ExamineOptions options = { .parts = PROBE_HEALTH,
+                               .site_checks = TRUE,
+                               .show_progress = cli_wants_progress() };
+    g_autoptr(GPtrArray) cases = select_local(cli->site, gpus);
 
-/* The history says which kernel log lines are settled, so that this agrees with the sweep. */
-static gboolean judge_cluster(const Cli *cli, Run *run, int gpus, GError **error)
-{
-    g_autofree char *list = cli_node_list(cli);
-
-    if (!run_load_cluster(run, error) || !(cli->operand_count ? select_named(run, list, gpus, error)
-                                                              : select_configured(run, error)))
-        return FALSE;
-    memory_open(run);
-    memory_recall(run);
-    select_own_drains(run);
-    return examine_cases(run, FALSE, error);
+    cli->settings->probe.transport = TRANSPORT_LOCAL;
+    if (!examine_cases(cli->site, NULL, &options, cases, error))
+        return NULL;
+    return g_steal_pointer(&cases);
 }
 
 static int exit_status(const GPtrArray *cases)
@@ -114,56 +108,61 @@ static gboolean parse_options(Cli *cli, Options *options)
     return TRUE;
 }
 
-/* The run with its cases judged; or NULL, having said why. */
-static Run *judge(Cli *cli, Options *options)
+/* The cases with their verdicts; or NULL, having said why. */
+static GPtrArray *judge(Cli *cli, Options *options)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Run) run = parse_options(cli, options) ? cli_start_run(cli, 0) : NULL;
+    g_autofree char *list = NULL;
+    GPtrArray *cases = NULL;
 
-    if (!run)
+    if (!parse_options(cli, options) || !cli_load_site(cli, 0))
         return NULL;
-    run->read_only = TRUE;
-    if (options->from    ? judge_file(run, options->from, options->gpus, &error)
-        : options->local ? judge_local(run, options->gpus, &error)
-                         : judge_cluster(cli, run, options->gpus, &error))
-        return g_steal_pointer(&run);
-    cli_fail(error);
-    return NULL;
+    if (cli->operand_count > 0)
+        list = cli_node_list(cli);
+    if (options->from)
+        cases = judge_file(cli->site, options->from, options->gpus, &error);
+    else if (options->local)
+        cases = judge_local(cli, options->gpus, &error);
+    else
+        cases = sweep_check(cli->site, list, options->gpus, cli_wants_progress(), &error);
+    if (!cases)
+        cli_fail(error);
+    return cases;
 }
 
 static int check_plainly(Cli *cli, Options *options)
 {
-    g_autoptr(Run) run = judge(cli, options);
+    g_autoptr(GPtrArray) cases = judge(cli, options);
     g_autoptr(GString) details = g_string_new(NULL);
 
-    if (!run)
+    if (!cases)
         return STATUS_TROUBLE;
     if (options->json) {
-        cli_print_json(json_results(run->cases, options->verbose));
-        return exit_status(run->cases);
+        cli_print_json(json_results(cases, options->verbose));
+        return exit_status(cases);
     }
     if (options->verbose)
-        render_details(run->cases, cli_wants_colour(), details);
+        render_details(cases, cli_wants_colour(), details);
     cli_print(details->str);
-    cli_print_results(cli, run, options->sources > 0);
-    return exit_status(run->cases);
+    cli_print_results(cli, cases, options->sources > 0);
+    return exit_status(cases);
 }
 
 /* Nagios drops standard error, and Icinga would take its first line for the summary. */
 static int check_as_plugin(Cli *cli, Options *options)
 {
     Capture capture = capture_begin();
-    g_autoptr(Run) run = judge(cli, options);
-    int status = run ? exit_status(run->cases) : STATUS_TROUBLE;
+    g_autoptr(GPtrArray) cases = judge(cli, options);
+    int status = cases ? exit_status(cases) : STATUS_TROUBLE;
     g_autofree char *problems = capture_end(&capture);
     g_autoptr(GString) details = g_string_new(NULL);
     g_autoptr(GString) out = g_string_new(NULL);
 
-    if (run)
-        results_table(run->cases, options->sources > 0, FALSE, details);
-    if (run && options->verbose)
-        render_details(run->cases, FALSE, g_string_append_c(details, '\n'));
-    nagios_render(&(PluginReport){ status, run ? run->cases : NULL, problems, details->str,
+    if (cases)
+        results_table(cases, options->sources > 0, FALSE, details);
+    if (cases && options->verbose)
+        render_details(cases, FALSE, g_string_append_c(details, '\n'));
+    nagios_render(&(PluginReport){ status, cases, problems, details->str,
                                    (double)(clock_ms() - cli->started_ms) / 1000 },
                   out);
     cli_print(out->str);

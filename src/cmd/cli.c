@@ -16,8 +16,8 @@ void cli_clear(Cli *cli)
     g_strfreev(cli->arguments);
     g_free(cli->config);
     g_strfreev(cli->operands);
+    site_free(cli->site);
     g_clear_pointer(&cli->settings, config_free);
-    g_free(cli->program);
 }
 
 gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint least_operands, guint most_operands)
@@ -50,20 +50,6 @@ gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint least_operands, 
     return TRUE;
 }
 
-static char *spell_program(const Settings *settings)
-{
-    g_autofree char *quoted = NULL;
-    g_autofree char *plain = NULL;
-
-    if (!settings->path || g_str_equal(settings->path, SYSCONFDIR "/gpu-checker.ini"))
-        return g_strdup(PACKAGE_NAME);
-    quoted = g_shell_quote(settings->path);
-    plain =
-        g_strcanon(g_strdup(settings->path), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-", '?');
-    return g_strconcat(PACKAGE_NAME " -c ", g_str_equal(plain, settings->path) ? plain : quoted,
-                       NULL);
-}
-
 gboolean cli_configure(Cli *cli, ConfigFlags flags)
 {
     g_autoptr(GError) error = NULL;
@@ -71,7 +57,6 @@ gboolean cli_configure(Cli *cli, ConfigFlags flags)
     cli->settings = config_load(cli->config, flags, rules_codes(), &error);
     if (!cli->settings)
         return !cli_fail(error);
-    cli->program = spell_program(cli->settings);
     return TRUE;
 }
 
@@ -80,18 +65,26 @@ static gboolean is_terminal(int fd)
     return isatty(fd) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-Run *cli_start_run(Cli *cli, ConfigFlags flags)
+gboolean cli_load_site(Cli *cli, ConfigFlags flags)
 {
     g_autoptr(GError) error = NULL;
-    Run *run = cli_configure(cli, flags) ? run_new(cli->settings, &error) : NULL;
 
-    if (error)
+    if (!cli_configure(cli, flags))
+        return FALSE;
+    cli->site = site_new(cli->settings, &error);
+    if (!cli->site)
         cli_fail(error);
-    if (run) {
-        run->program = cli->program;
-        run->show_progress = is_terminal(STDOUT_FILENO) && is_terminal(STDERR_FILENO);
-    }
-    return run;
+    return cli->site != NULL;
+}
+
+gboolean cli_wants_progress(void)
+{
+    return is_terminal(STDOUT_FILENO) && is_terminal(STDERR_FILENO);
+}
+
+int cli_status(void)
+{
+    return log_has_failures() ? STATUS_TROUBLE : STATUS_OK;
 }
 
 int cli_fail(const GError *error)
@@ -137,12 +130,12 @@ void cli_print_json(json_t *document)
     cli_print(out->str);
 }
 
-void cli_print_results(const Cli *cli, const Run *run, gboolean all)
+void cli_print_results(const Cli *cli, const GPtrArray *cases, gboolean all)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autofree char *summary = results_summary(run->cases);
+    g_autofree char *summary = results_summary(cases);
 
-    results_table(run->cases, all, cli_wants_colour(), out);
+    results_table(cases, all, cli_wants_colour(), out);
     g_string_append_printf(out, "%s (%.0f s)\n", summary,
                            (double)(clock_ms() - cli->started_ms) / 1000);
     cli_print(out->str);

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "check/run.h"
+#include "check/check.h"
 #include "config/config.h"
 
 /* Those of monitoring plugins. */
@@ -34,7 +34,7 @@ struct Cli {
     char **operands; /* never NULL once parsed */
     guint operand_count;
     Settings *settings;
-    char *program; /* what to type to get this configuration */
+    Site *site;
 };
 
 /* Frees what the functions below have put in it. */
@@ -47,8 +47,8 @@ gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint least_operands,
                    guint most_operands);
 gboolean cli_configure(Cli *cli, ConfigFlags flags);
 
-/* Configures, and starts a run for the caller to free. */
-Run *cli_start_run(Cli *cli, ConfigFlags flags);
+/* Configures, and expands the host lists of the settings. */
+gboolean cli_load_site(Cli *cli, ConfigFlags flags);
 
 /* These two print the message, and return STATUS_TROUBLE. */
 int cli_fail(const GError *error);
@@ -58,6 +58,10 @@ int cli_misuse(const Cli *cli, const char *format, ...) G_GNUC_PRINTF(2, 3);
 char *cli_node_list(const Cli *cli);
 
 gboolean cli_wants_colour(void);
+gboolean cli_wants_progress(void);
+
+/* The exit status of a command that ran to its end. */
+int cli_status(void);
 
 /* To standard output, whose errors main() looks at in the end. */
 void cli_print(const char *text);
@@ -65,5 +69,5 @@ void cli_print(const char *text);
 /* Takes the document. */
 void cli_print_json(json_t *document);
 
-/* The table of the run's cases, and its summary. Sound nodes have a row only with `all`. */
-void cli_print_results(const Cli *cli, const Run *run, gboolean all);
+/* The table of the cases, and its summary. Healthy nodes have a row only with `all`. */
+void cli_print_results(const Cli *cli, const GPtrArray *cases, gboolean all);

@@ -4,9 +4,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "check/select.h"
 #include "report/json.h"
-#include "sweep/hook.h"
+#include "sweep/sweep.h"
 #include "util/log.h"
 
 /* For what has no deadline of its own, such as a configuration on a dead file server. */
@@ -27,23 +26,21 @@ static int hook(Cli *cli)
         { 0 },
     };
     g_autofree char *name = select_own_name();
-    g_autoptr(Run) run = NULL;
-    gboolean judged = FALSE;
+    g_autoptr(GPtrArray) cases = NULL;
 
     (void)signal(SIGALRM, give_up);
     alarm(HOOK_BUDGET_S + 1);
-    if (cli_parse(cli, entries, 0, 0))
-        run = cli_start_run(cli, CONFIG_REQUIRED | CONFIG_NO_WORKING_DIR);
-    if (!run)
+    if (!cli_parse(cli, entries, 0, 0) ||
+        !cli_load_site(cli, CONFIG_REQUIRED | CONFIG_NO_WORKING_DIR))
         return STATUS_TROUBLE;
-    run->deadline_ms = cli->started_ms + HOOK_BUDGET_S * 1000L;
+    cli->settings->probe.transport = TRANSPORT_LOCAL;
     log_open(&cli->settings->logger);
-    judged = hook_run(run, name);
-    if (judged && json)
-        cli_print_json(json_results(run->cases, FALSE));
-    else if (judged && cli->settings->logger.do_print)
-        cli_print_results(cli, run, TRUE);
-    return run->failed ? STATUS_TROUBLE : STATUS_OK;
+    cases = hook_run(cli->site, name, cli->started_ms + HOOK_BUDGET_S * 1000L);
+    if (cases && json)
+        cli_print_json(json_results(cases, FALSE));
+    else if (cases && cli->settings->logger.do_print)
+        cli_print_results(cli, cases, TRUE);
+    return cli_status();
 }
 
 const Command command_hook = {

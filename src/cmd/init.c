@@ -34,7 +34,7 @@ static char *find_gpu_partitions(void)
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) partitions = NULL;
     g_autoptr(GPtrArray) nodes =
-        cluster_load_nodes(clock_after_s(SLURM_WAIT_S), &partitions, &error);
+        controller_load_nodes(clock_after_s(SLURM_WAIT_S), &partitions, &error);
     g_autoptr(GString) list = g_string_new(NULL);
 
     for (char **name = partitions; name && *name; name++) {

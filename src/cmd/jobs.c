@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "check/examine.h"
-#include "check/select.h"
+#include "check/check.h"
+#include "notify/outbox.h"
 #include "report/json.h"
-#include "sweep/notify.h"
-#include "sweep/persist.h"
 #include "usage/filter.h"
 #include "usage/idle.h"
 #include "usage/jobs-report.h"
@@ -49,12 +47,12 @@ static void survey_clear(Survey *survey)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
 
-static GPtrArray *list_workloads(const Run *run, const Options *options)
+static GPtrArray *list_workloads(const GPtrArray *jobs, const Options *options)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_new();
 
-    for (guint i = 0; i < run->jobs->len; i++) {
-        Job *job = run->jobs->pdata[i];
+    for (guint i = 0; i < jobs->len; i++) {
+        Job *job = jobs->pdata[i];
         g_autofree char *id = g_strdup_printf("%u", job->id);
 
         if ((!options->users || filter_has(options->users, job->user)) &&
@@ -66,10 +64,12 @@ static GPtrArray *list_workloads(const Run *run, const Options *options)
 }
 
 /* Those of the configured nodes that the workloads run on, whatever their state. */
-static gboolean choose_nodes(Run *run, const GPtrArray *workloads, GError **error)
+static gboolean choose_nodes(const Site *site, Cluster *cluster, const GPtrArray *workloads,
+                             GPtrArray *cases, GError **error)
 {
     g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) nodes = run_load_cluster(run, error) ? select_scope(run, error) : NULL;
+    g_autoptr(GPtrArray) nodes =
+        cluster_load(cluster, error) ? select_scope(site, cluster, NULL, error) : NULL;
 
     for (guint i = 0; i < workloads->len; i++) {
         const GPtrArray *holdings = ((const Workload *)workloads->pdata[i])->holdings;
@@ -81,94 +81,107 @@ static gboolean choose_nodes(Run *run, const GPtrArray *workloads, GError **erro
         const Node *node = nodes->pdata[i];
 
         if (g_hash_table_contains(used, node->name))
-            g_ptr_array_add(run->cases, case_new(node_copy(node)));
+            g_ptr_array_add(cases, case_new(node_copy(node)));
     }
     return nodes != NULL;
 }
 
 /* What is on the GPUs now, and whether they are sound. Without it, the samples have to do. */
-static void probe_nodes(Run *run, const GPtrArray *workloads)
+static void probe_nodes(const Site *site, Cluster *cluster, StoreHandle *store,
+                        const GPtrArray *workloads, GPtrArray *cases)
 {
+    ExamineOptions options = { .parts = PROBE_HEALTH,
+                               .new_keys = NEW_KEYS_KEEP_IF_ABLE,
+                               .watch_drains = store->mode == STORE_WRITE,
+                               .show_progress = cli_wants_progress() };
     g_autoptr(GError) error = NULL;
 
     if (workloads->len == 0)
         return;
-    if (choose_nodes(run, workloads, &error))
-        memory_recall(run);
-    if (error || !examine_cases(run, FALSE, &error) || !examine_reached_any(run, &error)) {
-        run_fail(run, error);
+    if (choose_nodes(site, cluster, workloads, cases, &error))
+        check_load_history(site->settings, store, cases);
+    if (error || !examine_cases(site, cluster, &options, cases, &error) ||
+        !examine_reached_any(cases, &error)) {
+        log_failure("%s", error->message);
         return;
     }
-    for (guint i = 0; i < run->cases->len; i++) {
-        const Case *c = run->cases->pdata[i];
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
 
         if (c->verdict->result == RESULT_UNKNOWN)
             log_problem("%s: %s", c->node->name, c->verdict->unknown);
     }
 }
 
-static void measure(Run *run, const GPtrArray *workloads, gint64 now)
+static void measure(const Settings *settings, StoreHandle *store, const GPtrArray *cases,
+                    const GPtrArray *workloads, gint64 now)
 {
-    workloads_sample(run, workloads, now);
-    if (run->settings->prometheus.url) {
+    workloads_sample(&settings->idle, store, cases, workloads, now);
+    if (settings->prometheus.url) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(Prometheus) prometheus = prometheus_new(&run->settings->prometheus, &error);
+        g_autoptr(Prometheus) prometheus = prometheus_new(&settings->prometheus, &error);
 
         if (!prometheus)
-            run_fail(run, error);
-        metered_read(run, prometheus, workloads, now);
+            log_failure("%s", error->message);
+        metered_read(settings, prometheus, cases, workloads, now);
     }
 }
 
-static gboolean survey_jobs(Run *run, const Options *options, Survey *survey)
+static gboolean survey_jobs(const Site *site, Cluster *cluster, StoreHandle *store,
+                            const Options *options, Survey *survey)
 {
-    if (!run_jobs(run))
+    const Settings *settings = site->settings;
+    g_autoptr(GPtrArray) cases = case_array_new();
+
+    if (!cluster_jobs(cluster))
         return FALSE;
-    if (run->read_only)
-        memory_open(run);
-    survey->workloads = list_workloads(run, options);
+    if (store->mode == STORE_READ)
+        store_handle_open(store, settings->misc.state_dir, STORE_READ);
+    survey->workloads = list_workloads(cluster->jobs, options);
     if (!options->no_probe)
-        probe_nodes(run, survey->workloads);
+        probe_nodes(site, cluster, store, survey->workloads, cases);
     survey->now = clock_now();
-    survey->source = g_strdup(run->settings->prometheus.url ? "Prometheus" : "the sweeps' samples");
-    measure(run, survey->workloads, survey->now);
+    survey->source = g_strdup(settings->prometheus.url ? "Prometheus" : "the sweeps' samples");
+    measure(settings, store, cases, survey->workloads, survey->now);
     return TRUE;
 }
 
-static gboolean survey_pods(Run *run, const Options *options, Survey *survey)
+static gboolean survey_pods(const Site *site, StoreHandle *store, const Options *options,
+                            Survey *survey)
 {
+    const Settings *settings = site->settings;
     g_autoptr(GError) error = NULL;
 
-    run->slurm_silent = TRUE;
-    survey->pods = pods_load(run->settings, &options->pods, FALSE, &error);
+    survey->pods = pods_load(settings, &options->pods, FALSE, &error);
     if (!survey->pods) {
-        run_fail(run, error);
+        log_failure("%s", error->message);
         return FALSE;
     }
     /* Of pods, the store knows only who has been told. */
     if (options->dry_run)
-        memory_open(run);
+        store_handle_open(store, settings->misc.state_dir, STORE_READ);
     survey->workloads = pods_workloads(survey->pods, options->jobs);
     survey->now = clock_now();
-    survey->source =
-        pod_use_read(run, survey->pods, survey->workloads, !options->no_probe, survey->now);
+    survey->source = pod_use_read(site, store, survey->pods, survey->workloads, !options->no_probe,
+                                  cli_wants_progress(), survey->now);
     return TRUE;
 }
 
-static GPtrArray *notify(Run *run, const Reminder *reminder, const Survey *survey)
+static GPtrArray *notify(const Settings *settings, StoreHandle *store, Cluster *cluster,
+                         const Reminder *reminder, const Survey *survey)
 {
     GPtrArray *messages = NULL;
 
     if (survey->pods)
-        pod_use_find_people(run, survey->pods, survey->workloads);
-    messages = remind_owners(run, reminder, survey->workloads, survey->now);
-    /* What the probes saw is the sweep's to tell. */
-    g_ptr_array_set_size(run->cases, 0);
+        pod_use_find_people(survey->pods, survey->workloads);
+    messages = remind_owners(settings, store, reminder, survey->workloads, survey->now);
     /* There may be no sweep to forget the pods that have gone. */
     if (survey->pods)
-        workloads_record(run, &(const GPtrArray){ NULL, 0 }, survey->now);
-    remind_expire(run, survey->now);
-    tell_people(run);
+        workloads_record(&settings->idle, store, &(const GPtrArray){ NULL, 0 },
+                         &(const GPtrArray){ NULL, 0 }, survey->now);
+    remind_expire(store, survey->now);
+    if (store->mode == STORE_WRITE)
+        outbox_send(settings, store, cluster, NULL, CLOCK_NEVER);
     return messages;
 }
 
@@ -183,14 +196,14 @@ static void append_message(const Message *message, GString *out)
     g_string_append_printf(out, "Subject: %s\n\n%s", message->subject, message->body);
 }
 
-static void print(const Run *run, const Options *options, const Survey *survey,
+static void print(const Settings *settings, const Options *options, const Survey *survey,
                   const GPtrArray *messages)
 {
     const GPtrArray *workloads = survey->workloads;
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *summary = workloads_summary(workloads);
-    g_autofree char *window = format_span(run->settings->idle.window_s);
+    g_autofree char *window = format_span(settings->idle.window_s);
 
     for (guint i = 0; i < workloads->len; i++) {
         if (!options->idle || ((const Workload *)workloads->pdata[i])->use == USE_IDLE)
@@ -207,10 +220,9 @@ static void print(const Run *run, const Options *options, const Survey *survey,
     cli_print(out->str);
 }
 
-static Reminder *prepare_mail(Run *run, const Options *options, GError **error)
+static Reminder *prepare_mail(const Settings *settings, StoreHandle *store, const Options *options,
+                              GError **error)
 {
-    const Settings *settings = run->settings;
-
     if (options->dry_run)
         return reminder_new(&settings->idle, error);
     if (!settings->email.enabled) {
@@ -218,33 +230,34 @@ static Reminder *prepare_mail(Run *run, const Options *options, GError **error)
         return NULL;
     }
     log_open(&settings->logger);
-    run->read_only = FALSE;
-    memory_open(run);
-    return remind_lock(run, error) ? reminder_new(&settings->idle, error) : NULL;
+    store_handle_open(store, settings->misc.state_dir, STORE_WRITE);
+    return remind_lock(settings, error) ? reminder_new(&settings->idle, error) : NULL;
 }
 
 static int show_jobs(Cli *cli, const Options *options)
 {
-    g_autoptr(Run) run =
-        cli_start_run(cli, options->notify && !options->dry_run ? CONFIG_REQUIRED : 0);
+    g_autoptr(Cluster) cluster = NULL;
+    g_auto(StoreHandle) store = { 0 };
     g_autoptr(Reminder) reminder = NULL;
     g_auto(Survey) survey = { 0 };
     g_autoptr(GPtrArray) messages = NULL;
     g_autoptr(GError) error = NULL;
 
-    if (!run)
+    if (!cli_load_site(cli, options->notify && !options->dry_run ? CONFIG_REQUIRED : 0))
         return STATUS_TROUBLE;
-    run->read_only = run->skips_checks = TRUE;
-    if (options->notify && !(reminder = prepare_mail(run, options, &error)))
+    if (!options->pods.enabled)
+        cluster = cluster_new(cli->settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    if (options->notify && !(reminder = prepare_mail(cli->settings, &store, options, &error)))
         return cli_fail(error);
-    if (!(options->pods.enabled ? survey_pods : survey_jobs)(run, options, &survey))
+    if (cluster ? !survey_jobs(cli->site, cluster, &store, options, &survey)
+                : !survey_pods(cli->site, &store, options, &survey))
         return STATUS_TROUBLE;
     for (guint i = 0; i < survey.workloads->len; i++)
-        idle_judge(survey.workloads->pdata[i], &run->settings->idle, survey.now);
+        idle_judge(survey.workloads->pdata[i], &cli->settings->idle, survey.now);
     if (reminder)
-        messages = notify(run, reminder, &survey);
-    print(run, options, &survey, messages);
-    return run->failed ? STATUS_TROUBLE : STATUS_OK;
+        messages = notify(cli->settings, &store, cluster, reminder, &survey);
+    print(cli->settings, options, &survey, messages);
+    return cli_status();
 }
 
 static int show_waste(Cli *cli, const Options *options)

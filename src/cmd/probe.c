@@ -1,24 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "check/examine.h"
-#include "check/select.h"
+#include "check/check.h"
 #include "probe/evidence-file.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"
 
-static const Node *choose_node(const Cli *cli, Run *run, GError **error)
+static GPtrArray *select_node(const Cli *cli, GError **error)
 {
-    if (cli->operand_count == 0) {
-        select_local(run, -1);
-    } else if (!run_load_cluster(run, error) || !select_named(run, cli->operands[0], -1, error)) {
+    g_autoptr(Cluster) cluster = cluster_new(cli->settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    g_autoptr(GPtrArray) cases = NULL;
+
+    if (cli->operand_count == 0)
+        return select_local(cli->site, -1);
+    if (!cluster_load(cluster, error))
         return NULL;
-    } else if (run->cases->len > 1) {
-        error_set(error, "probe takes one node, and '%s' names %u", cli->operands[0],
-                  run->cases->len);
+    cases = select_named(cluster, cli->operands[0], -1, error);
+    if (cases && cases->len > 1) {
+        error_set(error, "probe takes one node, and '%s' names %u", cli->operands[0], cases->len);
         return NULL;
     }
-    return ((const Case *)run->cases->pdata[0])->node;
+    return g_steal_pointer(&cases);
 }
 
 static int probe(Cli *cli)
@@ -29,26 +32,27 @@ static int probe(Cli *cli)
         { 0 },
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(Run) run = NULL;
+    g_autoptr(GPtrArray) cases = NULL;
     g_autoptr(Evidence) evidence = NULL;
     g_autofree char *text = NULL;
-    const Node *node = NULL;
 
     if (!cli_parse(cli, entries, 0, 1))
         return STATUS_TROUBLE;
     if (cli->operand_count != (local ? 0 : 1))
         return cli_misuse(cli, "probe needs either a NODE or --local");
-    run = cli_start_run(cli, 0);
-    if (!run)
+    if (!cli_load_site(cli, 0))
         return STATUS_TROUBLE;
-    node = choose_node(cli, run, &error);
-    evidence = node ? examine_probe(run, node, 0, &error) : NULL;
+    if (local)
+        cli->settings->probe.transport = TRANSPORT_LOCAL;
+    cases = select_node(cli, &error);
+    if (cases)
+        evidence = examine_probe(cli->site, cases->pdata[0], &error);
     if (!evidence)
         return cli_fail(error);
     text = evidence_format(evidence);
     cli_print(text);
     if (evidence->failure)
-        log_problem("%s: %s", node->name, evidence->failure);
+        log_problem("%s: %s", evidence->node, evidence->failure);
     return evidence->failure ? STATUS_TROUBLE : STATUS_OK;
 }
 

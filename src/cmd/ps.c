@@ -4,9 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "check/examine.h"
-#include "check/holders.h"
-#include "check/select.h"
+#include "check/check.h"
 #include "report/json.h"
 #include "slurm/controller.h"
 #include "usage/filter.h"
@@ -38,54 +36,59 @@ typedef struct {
 } Options;
 
 /* Slurm is asked about this machine's jobs, but need not be there. */
-static void choose_this_machine(Run *run, Options *options)
+static GPtrArray *choose_this_machine(Options *options)
 {
     g_autofree char *name = select_own_name();
-    g_autoptr(Node) known =
-        options->without_slurm
-            ? NULL
-            : cluster_load_node(name, run_deadline(run, LOCAL_SLURM_WAIT_S), NULL);
+    g_autoptr(Node) known = NULL;
+    GPtrArray *cases = case_array_new();
 
+    if (!options->without_slurm)
+        known = controller_load_node(name, clock_after_s(LOCAL_SLURM_WAIT_S), NULL);
     options->without_slurm = !known;
-    if (known)
-        run_jobs(run);
-    g_ptr_array_add(run->cases, case_new(node_new(name)));
-    run->transport = TRANSPORT_LOCAL;
+    g_ptr_array_add(cases, case_new(node_new(name)));
+    return cases;
 }
 
 /* A drained node still runs jobs, so the states that a sweep checks do not matter here. */
-static gboolean choose_nodes(const Cli *cli, Run *run, GError **error)
+static GPtrArray *choose_nodes(const Cli *cli, Cluster *cluster, GError **error)
 {
     g_autofree char *list = cli_node_list(cli);
     g_autoptr(GPtrArray) nodes = NULL;
+    GPtrArray *cases = NULL;
+    guint with_gpus = 0;
 
-    if (!run_load_cluster(run, error))
-        return FALSE;
+    if (!cluster_load(cluster, error))
+        return NULL;
     if (cli->operand_count > 0)
-        return select_named(run, list, -1, error);
-    nodes = select_scope(run, error);
-    for (guint i = 0; nodes && i < nodes->len; i++) {
+        return select_named(cluster, list, -1, error);
+    nodes = select_scope(cli->site, cluster, &with_gpus, error);
+    if (!nodes)
+        return NULL;
+    if (with_gpus == 0) {
+        error_set(error, "no node with GPUs is selected");
+        return NULL;
+    }
+    cases = case_array_new();
+    for (guint i = 0; i < nodes->len; i++) {
         const Node *node = nodes->pdata[i];
 
-        if (!select_find_bar(node) && !(node->state & NODE_FUTURE))
-            g_ptr_array_add(run->cases, case_new(node_copy(node)));
+        if (!select_why_no_probe(node) && !(node->state & NODE_FUTURE))
+            g_ptr_array_add(cases, case_new(node_copy(node)));
     }
-    return nodes &&
-           (run->policy.nodes_in_scope > 0 || error_set(error, "no node with GPUs is selected"));
+    return cases;
 }
 
 /* This machine's logs name its pods, so the API server is asked only to select among them. */
-static gboolean choose_pods(const Cli *cli, Run *run, const Options *options, Pods **pods,
+static gboolean choose_pods(const Cli *cli, GPtrArray *cases, const Options *options, Pods **pods,
                             GError **error)
 {
     g_autofree char *list = cli->operand_count > 0 ? cli_node_list(cli) : NULL;
     gboolean selects = options->pods.selector || options->jobs;
 
-    run->slurm_silent = TRUE;
     if (options->local && !selects)
         return TRUE;
-    *pods = pods_load(run->settings, &options->pods, selects, error);
-    return *pods && (options->local || pods_choose_nodes(*pods, run, list, error));
+    *pods = pods_load(cli->settings, &options->pods, selects, error);
+    return *pods && (options->local || pods_choose_nodes(*pods, cli->site, list, cases, error));
 }
 
 /* Why the node's list of processes may be short; NULL if it is whole. */
@@ -101,12 +104,12 @@ static const char *why_unlisted(const Case *c)
 }
 
 /* Says what is missing, and adds it to `problems`. FALSE if no node listed anything. */
-static gboolean tell_problems(const Run *run, json_t *problems)
+static gboolean tell_problems(const GPtrArray *cases, json_t *problems)
 {
-    gboolean any_listed = run->cases->len == 0;
+    gboolean any_listed = cases->len == 0;
 
-    for (guint i = 0; i < run->cases->len; i++) {
-        const Case *c = run->cases->pdata[i];
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
         const char *why = c->verdict ? why_unlisted(c) : c->skipped;
         g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 
@@ -150,12 +153,12 @@ static int compare_memory(gconstpointer one, gconstpointer other)
     return (first < second) - (first > second);
 }
 
-static GArray *list_rows(const Run *run, const Options *options, const Pods *pods)
+static GArray *list_rows(const GPtrArray *cases, const Options *options, const Pods *pods)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(ProcessRow));
 
-    for (guint i = 0; i < run->cases->len; i++) {
-        const Case *c = run->cases->pdata[i];
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
 
         for (guint j = 0; c->snapshot && j < c->snapshot->processes->len; j++) {
             ProcessRow row = { c->node->name, c->snapshot->processes->pdata[j] };
@@ -169,9 +172,9 @@ static GArray *list_rows(const Run *run, const Options *options, const Pods *pod
     return rows;
 }
 
-static gboolean print(const Run *run, const Options *options, const Pods *pods)
+static gboolean print(const GPtrArray *cases, const Options *options, const Pods *pods)
 {
-    g_autoptr(GArray) rows = list_rows(run, options, pods);
+    g_autoptr(GArray) rows = list_rows(cases, options, pods);
     g_autoptr(GString) out = g_string_new(NULL);
     json_t *problems = json_array();
     gboolean listed = FALSE;
@@ -179,13 +182,13 @@ static gboolean print(const Run *run, const Options *options, const Pods *pods)
     if (options->watch) {
         g_autofree char *time = format_time(clock_now());
 
-        cli_print(run->show_progress ? "\033[H\033[J" : "");
+        cli_print(cli_wants_progress() ? "\033[H\033[J" : "");
         (void)fflush(stdout);
         g_string_append_printf(out, "%s, every %d s\n", time, options->interval_s);
-        processes_render_gpus(run->cases, cli_wants_colour(), out);
+        processes_render_gpus(cases, cli_wants_colour(), out);
         g_string_append_c(out, '\n');
     }
-    listed = tell_problems(run, problems);
+    listed = tell_problems(cases, problems);
     if (options->json) {
         json_t *document = processes_json(rows);
 
@@ -201,46 +204,51 @@ static gboolean print(const Run *run, const Options *options, const Pods *pods)
     return listed;
 }
 
-static gboolean look(const Cli *cli, Run *run, Options *options)
+static gboolean look(const Cli *cli, Options *options)
 {
+    ExamineOptions examine = { .parts = PROBE_GPUS | PROBE_PROCESSES | PROBE_DETAILS |
+                                        (options->pods.enabled ? PROBE_POD_LOGS : 0),
+                               .new_keys = NEW_KEYS_KEEP_IF_ABLE,
+                               .show_progress = cli_wants_progress() };
+    g_autoptr(Cluster) cluster = cluster_new(cli->settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    g_autoptr(GPtrArray) cases = NULL;
     g_autoptr(GError) error = NULL;
     g_autoptr(Pods) pods = NULL;
-    gboolean chosen = FALSE;
 
-    g_ptr_array_set_size(run->cases, 0);
-    g_clear_pointer(&run->jobs, g_ptr_array_unref);
-    run->jobs_asked = run->slurm_silent = FALSE;
     if (options->local)
-        choose_this_machine(run, options);
-    if (options->pods.enabled)
-        chosen = choose_pods(cli, run, options, &pods, &error);
+        cases = choose_this_machine(options);
+    else if (options->pods.enabled)
+        cases = case_array_new();
     else
-        chosen = options->local || choose_nodes(cli, run, &error);
-    if (!chosen || !examine_cases(run, FALSE, &error))
-        return run_fail(run, error);
-    holders_identify(run, run->cases);
+        cases = choose_nodes(cli, cluster, &error);
+    if (!cases || (options->pods.enabled && !choose_pods(cli, cases, options, &pods, &error)) ||
+        !examine_cases(cli->site, options->without_slurm ? NULL : cluster, &examine, cases,
+                       &error)) {
+        log_problem("%s", error->message);
+        return FALSE;
+    }
+    holders_identify(cases);
     if (options->pods.enabled)
-        pods_name_processes(pods, run->cases);
-    return print(run, options, pods) && (run->jobs || options->local || options->pods.enabled);
+        pods_name_processes(pods, cases);
+    return print(cases, options, pods) &&
+           (cluster->jobs || options->local || options->pods.enabled);
 }
 
 static int show(Cli *cli, Options *options)
 {
-    g_autoptr(Run) run = cli_start_run(cli, 0);
     gboolean ok = FALSE;
 
-    if (!run)
+    if (!cli_load_site(cli, 0))
         return STATUS_TROUBLE;
-    run->read_only = run->skips_checks = TRUE;
-    run->parts =
-        PROBE_GPUS | PROBE_PROCESSES | PROBE_DETAILS | (options->pods.enabled ? PROBE_POD_LOGS : 0);
-    ok = look(cli, run, options);
+    if (options->local)
+        cli->settings->probe.transport = TRANSPORT_LOCAL;
+    ok = look(cli, options);
     /* A first look that fails is a mistake to mend; a later failure may pass. */
     if (!ok || !options->watch)
         return ok ? STATUS_OK : STATUS_TROUBLE;
     for (int left = options->count; left != 1 && fflush(stdout) == 0; left -= left > 0) {
         sleep(options->interval_s);
-        ok = look(cli, run, options);
+        ok = look(cli, options);
     }
     return ok ? STATUS_OK : STATUS_TROUBLE;
 }

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "check/select.h"
 #include "report/json.h"
-#include "sweep/resume.h"
 #include "sweep/sweep.h"
 #include "util/log.h"
 
@@ -11,12 +9,12 @@ enum {
     SWEEP_WAIT_S = 300
 };
 
-static gboolean await_sweep(Run *run)
+static gboolean wait_for_sweep(const Settings *settings)
 {
-    if (sweep_lock(run, 0))
+    if (sweep_lock(settings, 0))
         return TRUE;
     log_problem("waiting for the running sweep to end");
-    if (sweep_lock(run, SWEEP_WAIT_S))
+    if (sweep_lock(settings, SWEEP_WAIT_S))
         return TRUE;
     log_problem("the sweep is still running after %d s; nothing was resumed", SWEEP_WAIT_S);
     return FALSE;
@@ -31,23 +29,23 @@ static int resume(Cli *cli)
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
     };
-    g_autoptr(Run) run =
-        cli_parse(cli, entries, 1, G_MAXUINT) ? cli_start_run(cli, CONFIG_REQUIRED) : NULL;
+    g_autoptr(GPtrArray) cases = NULL;
     g_autoptr(GError) error = NULL;
     g_autofree char *list = NULL;
 
-    if (!run || !await_sweep(run))
+    if (!cli_parse(cli, entries, 1, G_MAXUINT) || !cli_load_site(cli, CONFIG_REQUIRED) ||
+        !wait_for_sweep(cli->settings))
         return STATUS_TROUBLE;
     list = cli_node_list(cli);
     log_open(&cli->settings->logger);
-    if (!run_load_cluster(run, &error) || !select_named(run, list, -1, &error) ||
-        !by_hand_resume(run, force, &error))
+    cases = resume_run(cli->site, list, force, cli_wants_progress(), &error);
+    if (!cases)
         return cli_fail(error);
     if (json)
-        cli_print_json(json_results(run->cases, FALSE));
+        cli_print_json(json_results(cases, FALSE));
     else
-        cli_print_results(cli, run, TRUE);
-    return run->failed ? STATUS_TROUBLE : STATUS_OK;
+        cli_print_results(cli, cases, TRUE);
+    return cli_status();
 }
 
 const Command command_resume = {

@@ -14,19 +14,18 @@ enum {
 };
 
 /* Spells the names as Slurm does. Planned work may be on Slurm itself, so it need not answer. */
-static gboolean respell(Run *run, char **names, gboolean must_exist, GError **error)
+static gboolean respell(const Settings *settings, char **names, gboolean must_exist, GError **error)
 {
     g_autoptr(GError) silent = NULL;
-    g_autoptr(GHashTable) index = NULL;
+    g_autoptr(Cluster) cluster =
+        cluster_new(settings->misc.slurm_timeout_s, clock_after_s(SLURM_WAIT_S));
 
-    run->deadline_ms = clock_after_s(SLURM_WAIT_S);
-    if (!run_load_cluster(run, &silent)) {
+    if (!cluster_load(cluster, &silent)) {
         log_problem("the names are taken as they are typed: %s", silent->message);
         return TRUE;
     }
-    index = run_index_cluster(run);
     for (char **name = names; *name; name++) {
-        const Node *node = run_index_find(index, *name);
+        const Node *node = cluster_find(cluster, *name);
 
         if (node)
             text_set(name, node->name);
@@ -55,17 +54,18 @@ static void confirm(char **names, const Silence *silence)
 }
 
 /* NULL lifts. */
-static gboolean apply(const Cli *cli, Run *run, const Silence *silence, GError **error)
+static gboolean apply(const Cli *cli, const Silence *silence, GError **error)
 {
     g_autofree char *list = cli_node_list(cli);
     g_auto(GStrv) names = hostlist_expand(list, error);
+    g_autoptr(Store) store = NULL;
 
     if (names && !*names)
         return error_set(error, "the list of nodes is empty");
-    if (!names || !respell(run, names, silence != NULL, error))
+    if (!names || !respell(cli->settings, names, silence != NULL, error))
         return FALSE;
-    run->store = store_open(cli->settings->misc.state_dir, STORE_WRITE, error);
-    if (!run->store || !store_set_silence(run->store, names, silence, error))
+    store = store_open(cli->settings->misc.state_dir, STORE_WRITE, error);
+    if (!store || !store_set_silence(store, names, silence, error))
         return FALSE;
     log_open(&cli->settings->logger);
     confirm(names, silence);
@@ -84,7 +84,6 @@ static int silence(Cli *cli)
         { 0 },
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(Run) run = NULL;
     g_autofree char *why = NULL;
     g_autofree char *by = text_clean(g_get_user_name(), REASON_LIMIT);
     gint64 span_s = 0;
@@ -96,12 +95,11 @@ static int silence(Cli *cli)
         return cli_misuse(cli, "silence needs either --for or --lift");
     if (span && !format_parse_span(span, &span_s, &error))
         return cli_misuse(cli, "--for: %s", error->message);
-    run = cli_start_run(cli, CONFIG_REQUIRED);
-    if (!run)
+    if (!cli_load_site(cli, CONFIG_REQUIRED))
         return STATUS_TROUBLE;
     wanted.until = clock_now() + span_s;
     wanted.reason = why = reason ? text_clean(reason, REASON_LIMIT) : NULL;
-    return apply(cli, run, lift ? NULL : &wanted, &error) ? STATUS_OK : cli_fail(error);
+    return apply(cli, lift ? NULL : &wanted, &error) ? STATUS_OK : cli_fail(error);
 }
 
 const Command command_silence = {

@@ -3,8 +3,8 @@
 
 #include "report/html/page.h"
 #include "report/status.h"
-#include "sweep/publish.h"
 #include "util/clock.h"
+#include "util/file.h"
 
 enum {
     WORST_DAYS = 90,
@@ -25,7 +25,7 @@ static gboolean write_page(Store *store, const Status *open, const char *path, G
         return FALSE;
     page_render(&(Page){ open, picture, worst, WORST_DAYS }, out);
     if (path && !g_str_equal(path, "-"))
-        return publish_file(path, out, FALSE, error);
+        return file_replace(path, out, FALSE, error);
     cli_print(out->str);
     return TRUE;
 }

@@ -6,11 +6,11 @@
 #include "sweep/sweep.h"
 #include "util/log.h"
 
-static void print_changes(const Run *run)
+static void print_changes(const GPtrArray *cases)
 {
     g_autoptr(GString) out = g_string_new(NULL);
 
-    results_changes(run->cases, out);
+    results_changes(cases, out);
     cli_print(out->str);
 }
 
@@ -26,30 +26,29 @@ static int sweep(Cli *cli)
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
     };
-    g_autoptr(Run) run = cli_parse(cli, entries, 0, 0) ? cli_start_run(cli, CONFIG_REQUIRED) : NULL;
-    gboolean judged = FALSE;
+    g_autoptr(GPtrArray) cases = NULL;
 
-    if (!run)
+    if (!cli_parse(cli, entries, 0, 0) || !cli_load_site(cli, CONFIG_REQUIRED))
         return STATUS_TROUBLE;
-    run->read_only = dry_run;
-    run->new_keys = dry_run ? NEW_KEYS_FORGET : NEW_KEYS_KEEP;
-    run->show_progress &= !quiet;
     if (!dry_run)
         log_open(&cli->settings->logger);
-    if (!dry_run && !sweep_lock(run, 0)) {
+    if (!dry_run && !sweep_lock(cli->settings, 0)) {
         log_problem("another sweep is already running, so this one does nothing");
+        cases = case_array_new();
         if (json)
-            cli_print_json(json_results(run->cases, FALSE));
+            cli_print_json(json_results(cases, FALSE));
         return STATUS_OK;
     }
-    judged = sweep_run(run);
-    if (judged && json)
-        cli_print_json(json_results(run->cases, FALSE));
-    else if (judged && quiet)
-        print_changes(run);
-    else if (judged && (cli->settings->logger.do_print || dry_run))
-        cli_print_results(cli, run, FALSE);
-    return run->failed ? STATUS_TROUBLE : STATUS_OK;
+    cases = sweep_run(cli->site, (SweepOptions){ dry_run, !quiet && cli_wants_progress() });
+    if (!cases)
+        return STATUS_TROUBLE;
+    if (json)
+        cli_print_json(json_results(cases, FALSE));
+    else if (quiet)
+        print_changes(cases);
+    else if (cli->settings->logger.do_print || dry_run)
+        cli_print_results(cli, cases, FALSE);
+    return cli_status();
 }
 
 const Command command_sweep = {

@@ -4,6 +4,7 @@
 #include "config/config.h"
 #include "doctor/visit.h"
 #include "health/rules.h"
+#include "util/clock.h"
 
 static const struct {
     const char *topic;
@@ -41,22 +42,24 @@ Chart *doctor_examine(const char *config, const char *nodes, gboolean send_test)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Settings) settings = config_load(config, CONFIG_REQUIRED, rules_codes(), &error);
-    g_autoptr(Run) run = settings ? run_new(settings, &error) : NULL;
+    g_autoptr(Site) site = settings ? site_new(settings, &error) : NULL;
     Chart *chart = chart_new();
-    Visit visit = { chart, settings, run, nodes, send_test, NULL, FALSE };
+    Visit visit = { chart, settings, site, NULL, NULL, nodes, send_test, NULL, FALSE };
 
     chart->topic = "config";
-    if (!run) {
+    if (!site) {
         chart_add(chart, GRADE_FAILED, "%s", error->message);
         chart_advise(chart, config_advice);
         return chart;
     }
     chart_add(chart, GRADE_OK, "%s", settings->path);
-    run->read_only = TRUE;
+    visit.cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
     for (gsize i = 0; i < G_N_ELEMENTS(steps); i++) {
         chart->topic = steps[i].topic;
         steps[i].take(&visit);
     }
-    cluster_setup_free(visit.slurm);
+    controller_setup_free(visit.slurm);
+    cluster_free(visit.cluster);
+    g_clear_pointer(&visit.cases, g_ptr_array_unref);
     return chart;
 }

@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-#include "check/examine.h"
-#include "check/select.h"
+#include "check/check.h"
 #include "nvidia/coverage.h"
 #include "slurm/hostlist.h"
 #include "util/text.h"
@@ -15,9 +14,9 @@ enum {
     LOOK_TIMEOUT_S = 10,
 };
 
-#define LOOK_HOOK SECTION_CHECK_PREFIX "hook"
-#define LOOK_CONFIG SECTION_CHECK_PREFIX "config"
-#define LOOK_REBOOT SECTION_CHECK_PREFIX "reboot"
+#define LOOK_HOOK "has-hook"
+#define LOOK_CONFIG "has-config"
+#define LOOK_REBOOT "has-reboot"
 #define HOOK_CONFIG SYSCONFDIR "/gpu-checker.ini"
 
 static const Advice probe_advice[] = {
@@ -38,17 +37,18 @@ static const Advice probe_advice[] = {
 void visit_selection(Visit *visit)
 {
     g_autoptr(GError) error = NULL;
-    Run *run = visit->run;
+    const GPtrArray *nodes = visit->cluster->nodes;
     guint with_gpus = 0;
+    guint selected = 0;
 
-    if (!run->cluster)
+    if (!nodes)
         return;
-    for (guint i = 0; i < run->cluster->len; i++)
-        with_gpus += ((const Node *)run->cluster->pdata[i])->gpus > 0;
-    if (select_configured(run, &error)) {
-        chart_add(visit->chart, GRADE_OK, "the settings select %u of the %u with GPUs",
-                  (guint)run->policy.nodes_in_scope,
-                  MAX(with_gpus, (guint)run->policy.nodes_in_scope));
+    for (guint i = 0; i < nodes->len; i++)
+        with_gpus += ((const Node *)nodes->pdata[i])->gpus > 0;
+    visit->cases = select_configured(visit->site, visit->cluster, &selected, &error);
+    if (visit->cases) {
+        chart_add(visit->chart, GRADE_OK, "the settings select %u of the %u with GPUs", selected,
+                  MAX(with_gpus, selected));
     } else if (with_gpus > 0) {
         chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
         chart_fix(visit->chart,
@@ -64,10 +64,10 @@ void visit_selection(Visit *visit)
 /* The named cases, or a few from end to end of the cluster, where its kinds of node differ. */
 static GPtrArray *choose(const Visit *visit)
 {
-    const GPtrArray *cases = visit->run->cases;
+    const GPtrArray *cases = visit->cases;
     GPtrArray *able = g_ptr_array_new();
 
-    for (guint i = 0; i < cases->len; i++) {
+    for (guint i = 0; cases && i < cases->len; i++) {
         Case *c = cases->pdata[i];
 
         if (!c->skipped && (visit->named || !(c->node->state & NODE_NOT_RESPONDING)))
@@ -81,24 +81,6 @@ static GPtrArray *choose(const Visit *visit)
     return able;
 }
 
-static void look_free(gpointer look)
-{
-    g_free(((SiteCheck *)look)->command);
-    g_free(((SiteCheck *)look)->code);
-    g_free(look);
-}
-
-/* Takes the command. */
-static void add_look(GPtrArray *looks, const char *code, char *command)
-{
-    SiteCheck *look = g_new0(SiteCheck, 1);
-
-    look->code = g_strdup(code);
-    look->command = command;
-    look->timeout_s = LOOK_TIMEOUT_S;
-    g_ptr_array_add(looks, look);
-}
-
 /* slurmd runs the program as root, so no other login can tell that it is not executable. */
 static void look_for_program(GPtrArray *looks, const char *code, const char *program)
 {
@@ -106,14 +88,14 @@ static void look_for_program(GPtrArray *looks, const char *code, const char *pro
     g_autofree char *quoted = g_shell_quote(path);
 
     if (g_path_is_absolute(path))
-        add_look(looks, code,
-                 g_strdup_printf("test -f %s && { test -x %s || test \"$(id -u)\" != 0; }", quoted,
-                                 quoted));
+        probe_commands_add(looks, code, LOOK_TIMEOUT_S,
+                           "test -f %s && { test -x %s || test \"$(id -u)\" != 0; }", quoted,
+                           quoted);
 }
 
 static GPtrArray *plan_looks(const Visit *visit)
 {
-    GPtrArray *looks = g_ptr_array_new_with_free_func(look_free);
+    GPtrArray *looks = probe_commands_new();
     const SlurmSetup *slurm = visit->slurm;
 
     if (!slurm)
@@ -122,26 +104,23 @@ static GPtrArray *plan_looks(const Visit *visit)
         look_for_program(looks, LOOK_HOOK, slurm->health_check_program);
     /* Only a wrapper could name another file. */
     if (g_str_has_suffix(slurm->health_check_program, "/" PACKAGE_NAME "-hook"))
-        add_look(looks, LOOK_CONFIG, g_strdup("test -e '" HOOK_CONFIG "'"));
+        probe_commands_add(looks, LOOK_CONFIG, LOOK_TIMEOUT_S, "test -e '%s'", HOOK_CONFIG);
     if (visit->settings->resume.reboot && !slurm->reboots_from_controller)
         look_for_program(looks, LOOK_REBOOT, slurm->reboot_program);
     return looks;
 }
 
-/* The nodes on which that look failed, as a host list for the caller to free; or NULL. */
-static char *find_lacking(const GPtrArray *cases, const char *code)
+/* The nodes on which that command failed, as a host list for the caller to free; or NULL. */
+static char *find_lacking(const GPtrArray *evidence, const char *command)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
+    for (guint i = 0; i < evidence->len; i++) {
+        const Evidence *one = evidence->pdata[i];
+        const Section *section = evidence_section(one, command);
 
-        for (guint j = 0; j < c->snapshot->checks->len; j++) {
-            const Call *call = &g_array_index(c->snapshot->checks, Call, j);
-
-            if (g_str_equal(call->name, code) && call_is_done(call) && call->status != 0)
-                g_ptr_array_add(names, c->node->name);
-        }
+        if (section && section->end == SECTION_DONE && section->status != 0)
+            g_ptr_array_add(names, one->node);
     }
     return names->len > 0 ? hostlist_fold(names) : NULL;
 }
@@ -158,11 +137,11 @@ static void report_program(const Visit *visit, const char *topic, const char *no
               visit->slurm->path);
 }
 
-static void report_looks(const Visit *visit, const GPtrArray *cases)
+static void report_looks(const Visit *visit, const GPtrArray *evidence)
 {
-    g_autofree char *no_hook = find_lacking(cases, LOOK_HOOK);
-    g_autofree char *no_config = find_lacking(cases, LOOK_CONFIG);
-    g_autofree char *no_reboot = find_lacking(cases, LOOK_REBOOT);
+    g_autofree char *no_hook = find_lacking(evidence, LOOK_HOOK);
+    g_autofree char *no_config = find_lacking(evidence, LOOK_CONFIG);
+    g_autofree char *no_reboot = find_lacking(evidence, LOOK_REBOOT);
 
     report_program(visit, "hook", no_hook, "HealthCheckProgram",
                    visit->slurm->health_check_program);
@@ -177,17 +156,19 @@ static void report_looks(const Visit *visit, const GPtrArray *cases)
     report_program(visit, "reboot", no_reboot, "RebootProgram", visit->slurm->reboot_program);
 }
 
-static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer data)
+typedef struct {
+    const Site *site;
+    GPtrArray *evidence;
+} Probes;
+
+static void take_evidence(const ProbeRequest *request, Evidence *evidence, gpointer data)
 {
-    g_autoptr(Evidence) evidence = taken;
-    const Run *run = data;
+    const Probes *probes = data;
 
     criteria_free(evidence->criteria);
-    evidence->criteria = site_criteria(run->site, request->node);
-    for (guint i = 0; i < request->checks->len; i++)
-        criteria_set_severity(evidence->criteria, ((SiteCheck *)request->checks->pdata[i])->code,
-                              SEVERITY_IGNORE);
+    evidence->criteria = site_criteria(probes->site, request->context);
     examine_judge(request->context, evidence);
+    g_ptr_array_add(probes->evidence, evidence);
 }
 
 static void report_passed(Chart *chart, const GPtrArray *names, const char *what)
@@ -255,26 +236,28 @@ static void report_kernel_logs(const Visit *visit, const GPtrArray *cases)
 static void probe(const Visit *visit, Prober *prober, const GPtrArray *cases)
 {
     g_autoptr(GPtrArray) looks = plan_looks(visit);
+    g_autoptr(GPtrArray) evidence = g_ptr_array_new_with_free_func((GDestroyNotify)evidence_free);
 
     for (guint i = 0; i < cases->len; i++) {
         Case *c = cases->pdata[i];
 
         prober_add(prober,
                    &(ProbeRequest){
-                       .node = c->node, .parts = PROBE_HEALTH, .checks = looks, .context = c });
+                       .node = c->node, .parts = PROBE_HEALTH, .commands = looks, .context = c });
     }
-    prober_run(prober, take_evidence, visit->run);
+    prober_run(prober, take_evidence, &(Probes){ visit->site, evidence });
     report_probes(visit->chart, cases);
     report_kernel_logs(visit, cases);
     if (visit->slurm)
-        report_looks(visit, cases);
+        report_looks(visit, evidence);
 }
 
 void visit_nodes(Visit *visit)
 {
-    Run *run = visit->run;
+    const Settings *settings = visit->settings;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Prober) prober = prober_new(run->settings, run->transport, NEW_KEYS_FORGET, &error);
+    g_autoptr(Prober) prober =
+        prober_new(settings, settings->probe.transport, NEW_KEYS_FORGET, &error);
     g_autoptr(GPtrArray) cases = NULL;
 
     if (!prober) {
@@ -283,9 +266,10 @@ void visit_nodes(Visit *visit)
                   g_get_user_name());
         return;
     }
-    if (visit->named && run->cluster) {
-        g_ptr_array_set_size(run->cases, 0);
-        if (!select_named(run, visit->named, -1, &error)) {
+    if (visit->named && visit->cluster->nodes) {
+        g_clear_pointer(&visit->cases, g_ptr_array_unref);
+        visit->cases = select_named(visit->cluster, visit->named, -1, &error);
+        if (!visit->cases) {
             chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
             chart_fix(visit->chart, "name nodes that sinfo lists, or none");
             return;
@@ -296,6 +280,7 @@ void visit_nodes(Visit *visit)
         probe(visit, prober, cases);
     else
         chart_add(visit->chart, GRADE_SKIPPED, "%s",
-                  run->cluster ? "no selected node is in service; name one to probe it all the same"
-                               : "without Slurm there is no node to probe");
+                  visit->cluster->nodes
+                      ? "no selected node is in service; name one to probe it all the same"
+                      : "without Slurm there is no node to probe");
 }

@@ -21,21 +21,20 @@ void visit_slurm(Visit *visit)
         { "", "start slurmctld, or correct SlurmctldHost; \"scontrol ping\" must find it UP" },
     };
     g_autoptr(GError) error = NULL;
-    Run *run = visit->run;
-    g_autofree char *controller = cluster_name_controller(run_slurm_deadline(run), &error);
+    g_autofree char *controller = controller_describe(cluster_deadline(visit->cluster), &error);
 
     if (!controller) {
         /* A site with Kubernetes alone still has ps and jobs. */
         gboolean is_needed =
-            run->settings->misc.do_drain_nodes || !pods_are_configured(run->settings);
+            visit->settings->misc.do_drain_nodes || !pods_are_configured(visit->settings);
 
         chart_add(visit->chart, is_needed ? GRADE_FAILED : GRADE_WARNING,
                   "libslurm cannot read slurm.conf: %s", error->message);
         chart_fix(visit->chart, "give this machine the cluster's slurm.conf, or set SLURM_CONF");
         return;
     }
-    if (run_load_cluster(run, &error))
-        visit->slurm = cluster_load_setup(run_slurm_deadline(run), &error);
+    if (cluster_load(visit->cluster, &error))
+        visit->slurm = controller_load_setup(cluster_deadline(visit->cluster), &error);
     if (visit->slurm) {
         chart_add(visit->chart, GRADE_OK, "%s", controller);
     } else {
@@ -52,7 +51,7 @@ static gboolean is_same_release(const char *ours, const char *theirs)
 
 void visit_version(Visit *visit)
 {
-    g_autofree char *ours = cluster_slurm_version();
+    g_autofree char *ours = controller_library_version();
     gboolean same = visit->slurm && is_same_release(ours, visit->slurm->version);
 
     if (!visit->slurm)
@@ -73,7 +72,7 @@ void visit_drain(Visit *visit)
 
     if (!visit->slurm)
         return;
-    if (cluster_may_drain(run_slurm_deadline(visit->run), &error)) {
+    if (controller_may_drain(cluster_deadline(visit->cluster), &error)) {
         chart_add(chart, GRADE_OK, "%s may drain nodes%s", g_get_user_name(), aside);
     } else if (error) {
         chart_add(chart, GRADE_FAILED, "slurmctld did not say who may drain: %s", error->message);

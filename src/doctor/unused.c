@@ -81,33 +81,17 @@ static void report_keys(const Visit *visit)
     }
 }
 
-/* Asks a Site that has nothing but this section, so that the match is the sweep's own. */
-static gboolean matches_any(const Visit *visit, SiteCheck *section)
+static void report_section(const Visit *visit, const char *section, const char *list,
+                           char **features)
 {
-    g_autoptr(GPtrArray) only = g_ptr_array_new();
-    const GPtrArray *nodes = visit->run->cluster;
-    Settings settings = *visit->settings;
-    gboolean any = FALSE;
-    Site *site = NULL;
+    const GPtrArray *nodes = visit->cluster->nodes;
 
-    g_ptr_array_add(only, section);
-    settings.checks = only;
-    site = site_new(&settings, NULL);
-    for (guint i = 0; i < nodes->len && !any; i++) {
-        g_autoptr(GPtrArray) checks = site_checks(site, nodes->pdata[i]);
-
-        any = checks->len > 0;
+    for (guint i = 0; i < nodes->len; i++) {
+        if (site_section_applies(visit->site, list, features, nodes->pdata[i]))
+            return;
     }
-    site_free(site);
-    return any;
-}
-
-static void report_section(const Visit *visit, SiteCheck *section)
-{
-    if (matches_any(visit, section))
-        return;
     chart_add(visit->chart, GRADE_WARNING, "%s: [%s] has no effect, since it matches no node",
-              visit->settings->path, section->section);
+              visit->settings->path, section);
     chart_fix(visit->chart,
               "remove it, or correct its nodes and features by \"sinfo -o '%%N %%f'\"");
 }
@@ -117,15 +101,16 @@ void visit_unused(Visit *visit)
     const Settings *settings = visit->settings;
 
     report_keys(visit);
-    for (guint i = 0; visit->run->cluster && i < settings->expect_groups->len; i++) {
+    for (guint i = 0; visit->cluster->nodes && i < settings->expect_groups->len; i++) {
         const ExpectGroup *group = settings->expect_groups->pdata[i];
 
-        report_section(visit, &(SiteCheck){ .section = group->section,
-                                            .nodes = group->nodes,
-                                            .features = group->features });
+        report_section(visit, group->section, group->nodes, group->features);
     }
-    for (guint i = 0; visit->run->cluster && i < settings->checks->len; i++)
-        report_section(visit, settings->checks->pdata[i]);
+    for (guint i = 0; visit->cluster->nodes && i < settings->checks->len; i++) {
+        const SiteCheck *check = settings->checks->pdata[i];
+
+        report_section(visit, check->section, check->nodes, check->features);
+    }
     if (chart_is_silent(visit->chart))
         chart_add(visit->chart, GRADE_OK, "found none that has no effect");
 }

@@ -2,14 +2,16 @@
 /* The doctor's steps, and what they share. Each adds its remarks under the chart's topic. */
 #pragma once
 
-#include "check/run.h"
+#include "check/check.h"
 #include "doctor/results.h"
 #include "slurm/controller.h"
 
 typedef struct {
     Chart *chart;
     const Settings *settings;
-    Run *run;          /* has the cluster if Slurm answered, and the cases once they are selected */
+    const Site *site;
+    Cluster *cluster;  /* has the nodes if Slurm answered */
+    GPtrArray *cases;  /* NULL until nodes are selected */
     const char *named; /* the host list to probe, or NULL */
     gboolean send_test;
 

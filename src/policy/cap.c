@@ -85,12 +85,12 @@ static GArray *group_by_code(const GPtrArray *cases)
 }
 
 /* Counts from Slurm, which also has the hooks' drains. Returns how many are ours in all. */
-static guint count_drains(const Policy *policy, const GArray *groups)
+static guint count_drains(const Policy *policy, const GPtrArray *nodes, const GArray *groups)
 {
     guint total = 0;
 
-    for (guint i = 0; i < policy->cluster->len; i++) {
-        const Node *node = policy->cluster->pdata[i];
+    for (guint i = 0; i < nodes->len; i++) {
+        const Node *node = nodes->pdata[i];
         g_autofree char *reason = reason_ours(node);
         g_autoptr(Finding) finding = reason ? reason_finding(reason) : NULL;
         Group *group = finding ? find_group(groups, finding->code) : NULL;
@@ -127,11 +127,11 @@ static void hold(const Policy *policy, const Group *group, const char *why)
     }
 }
 
-void cap_apply(const Policy *policy, const GPtrArray *cases)
+void cap_apply(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases)
 {
     g_autoptr(GArray) groups = group_by_code(cases);
     guint64 cap = cap_size(policy);
-    guint total = groups->len ? count_drains(policy, groups) : 0;
+    guint total = groups->len ? count_drains(policy, nodes, groups) : 0;
 
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = &g_array_index(groups, Group, i);

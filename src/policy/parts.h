@@ -43,7 +43,7 @@ void boards_identify(const Case *c);
 void boards_observe(const Policy *policy, Case *c);
 
 /* cap.c: of the cases whose act is a drain, holds back those that the cap does not admit. */
-void cap_apply(const Policy *policy, const GPtrArray *cases);
+void cap_apply(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases);
 
 /* comeback.c: the way back for a node that bears our drain. */
 const char *comeback_outlook(const Policy *policy, const Case *c);
@@ -52,6 +52,6 @@ gboolean comeback_reboot_on_trial(const Case *c);
 void comeback_judge_reboot(const Policy *policy, Case *c);
 void comeback_decide(const Policy *policy, Case *c);
 gboolean comeback_wants_reboot(const Policy *policy, const Case *c);
-void comeback_limit_reboots(const Policy *policy, const GPtrArray *cases);
+void comeback_limit_reboots(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases);
 void comeback_rebooted(const Policy *policy, Case *c);
 void comeback_resumed(const Policy *policy, Case *c);

@@ -115,7 +115,7 @@ static void decide_one(const Policy *policy, Case *c)
         return;
     }
     /* With no memory, every run would take each of our drains for news. */
-    if (policy->remembers || incident->id)
+    if (policy->has_history || incident->id)
         tell_drained(policy, c, "Drained by the hook, or by a sweep that was cut short");
     if (incident->reason)
         comeback_decide(policy, c);
@@ -123,12 +123,12 @@ static void decide_one(const Policy *policy, Case *c)
         hand_over(policy, c, c->node);
 }
 
-void policy_decide(const Policy *policy, const GPtrArray *cases)
+void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases)
 {
     for (guint i = 0; i < cases->len; i++)
         decide_one(policy, cases->pdata[i]);
-    cap_apply(policy, cases);
-    comeback_limit_reboots(policy, cases);
+    cap_apply(policy, nodes, cases);
+    comeback_limit_reboots(policy, nodes, cases);
     for (guint i = 0; i < cases->len; i++) {
         Case *c = cases->pdata[i];
         Incident *incident = c->history->incident;
@@ -143,6 +143,19 @@ void policy_decide(const Policy *policy, const GPtrArray *cases)
             incident->intent = c->decision.act;
             incident->intended = policy->now;
         }
+    }
+}
+
+void policy_lose_history(Policy *policy, const GPtrArray *cases)
+{
+    policy->has_history = FALSE;
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
+
+        if (c->decision.act == ACT_NONE || c->decision.act == ACT_DRAIN)
+            continue;
+        c->decision.act = ACT_NONE;
+        case_set_action(c, ACTION_STILL_DRAINED, "the store has failed");
     }
 }
 

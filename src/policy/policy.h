@@ -13,9 +13,8 @@ typedef struct {
     const Settings *settings;
     gint64 now;
     /* Whether the history is real and will be kept. Without that, no node is brought back. */
-    gboolean remembers;
-    const GPtrArray *cluster; /* every Node; may be NULL unless policy_needs_cluster() */
-    guint nodes_in_scope;     /* those with GPUs, for the cap */
+    gboolean has_history;
+    guint nodes_in_scope; /* those with GPUs, for the cap */
 } Policy;
 
 /* Squares the history with what Slurm says now: crashed runs, the hook's drains, people's edits. */
@@ -32,8 +31,14 @@ gboolean policy_wants_confirmation(const Case *c);
 
 gboolean policy_needs_cluster(const Policy *policy, const Case *c);
 
-/* Plans the whole run: sets each decision, and records each act as the incident's intent. */
-void policy_decide(const Policy *policy, const GPtrArray *cases);
+/*
+ * Plans the whole run: sets each decision, and records each act as the incident's intent. `nodes`
+ * is every Node of the cluster; it may be NULL if no case needs the cluster.
+ */
+void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases);
+
+/* The store has failed: cancels every planned act but the drains, since the others rely on it. */
+void policy_lose_history(Policy *policy, const GPtrArray *cases);
 
 /* Decides again about a node whose test has ended. */
 void policy_tested(const Policy *policy, Case *c);

@@ -46,7 +46,7 @@ static gboolean may_act(const Policy *policy, const Case *c)
 {
     const ResumeSettings *resume = &policy->settings->resume;
 
-    return resume->enabled && policy->remembers && !c->history->incident->over_limit &&
+    return resume->enabled && policy->has_history && !c->history->incident->over_limit &&
            c->history->resumes < resume->max_per_week;
 }
 
@@ -69,7 +69,7 @@ const char *comeback_outlook(const Policy *policy, const Case *c)
 {
     const Settings *settings = policy->settings;
 
-    if (!settings->resume.enabled || !settings->misc.do_drain_nodes || !policy->remembers)
+    if (!settings->resume.enabled || !settings->misc.do_drain_nodes || !policy->has_history)
         return "It stays drained until a person resumes it.";
     if (!may_act(policy, c))
         return "It has come back max_per_week times already, and is now held for a person.";
@@ -108,12 +108,12 @@ static void plan_reboot(const Policy *policy, Case *c)
     }
 }
 
-void comeback_limit_reboots(const Policy *policy, const GPtrArray *cases)
+void comeback_limit_reboots(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases)
 {
     int rebooting = 0;
 
-    for (guint i = 0; policy->cluster && i < policy->cluster->len; i++) {
-        const Node *node = policy->cluster->pdata[i];
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        const Node *node = nodes->pdata[i];
         g_autofree char *ours = node->state & NODE_REBOOTING ? reason_ours(node) : NULL;
 
         rebooting += ours != NULL;
@@ -308,7 +308,7 @@ void comeback_decide(const Policy *policy, Case *c)
     incident->over_limit |= resume->enabled && c->history->resumes >= resume->max_per_week;
     if (objection || reboot_is_due(policy, c))
         incident_setback(incident);
-    if (!policy->remembers)
+    if (!policy->has_history)
         case_set_action(c, ACTION_STILL_DRAINED, NULL);
     else if (reboot_is_due(policy, c))
         plan_reboot(policy, c);

@@ -265,15 +265,15 @@ probe_kernel_log() {
 }
 
 # Keeps the last lines, where a tool gives its conclusion.
-run_check() {
+run_command() {
     reported /bin/sh -c "$1" | until_status | "$awk" '
         { kept[NR % 40] = substr($0, 1, 400) }
         END { for (n = (NR > 40 ? NR - 39 : 1); n <= NR; n++) print kept[n % 40] }'
 }
 
-# probe_check CODE LIMIT COMMAND
-probe_check() {
-    step "$1" "$2" run_check "$3"
+# probe_command SECTION LIMIT COMMAND
+probe_command() {
+    step "$1" "$2" run_command "$3"
 }
 
 # each_process FILE COMMAND...: runs the command once, on that file of all the processes.

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "probe/script.h"
 
-#include <string.h>
+#include "model/evidence.h"
 
 extern const char embedded_probe_sh[];
 extern const char embedded_pods_sh[];
@@ -23,12 +23,40 @@ enum {
     TAG_DIGITS = 9, /* a process name has 15 characters */
 };
 
+static void command_free(gpointer command)
+{
+    g_free(((ProbeCommand *)command)->line);
+    g_free(command);
+}
+
+GPtrArray *probe_commands_new(void)
+{
+    return g_ptr_array_new_with_free_func(command_free);
+}
+
+void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
+                        ...)
+{
+    ProbeCommand *command = NULL;
+    va_list args;
+
+    g_return_if_fail(commands && section && !g_str_has_prefix(section, SECTION_CHECK_PREFIX));
+
+    command = g_new(ProbeCommand, 1);
+    va_start(args, format);
+    *command = (ProbeCommand){ section, limit_s, g_strdup_vprintf(format, args) };
+    va_end(args);
+    g_ptr_array_add(commands, command);
+}
+
 static int smi_and_checks_s(const Settings *settings, const ProbeRequest *request)
 {
     gint64 needed_s = (gint64)settings->misc.check_timeout_s * SMI_CALLS;
 
     for (guint i = 0; request->checks && i < request->checks->len; i++)
         needed_s += ((const SiteCheck *)request->checks->pdata[i])->timeout_s;
+    for (guint i = 0; request->commands && i < request->commands->len; i++)
+        needed_s += ((const ProbeCommand *)request->commands->pdata[i])->limit_s;
     return (int)MIN(needed_s, G_MAXINT / 2);
 }
 
@@ -50,13 +78,23 @@ static void append_quoted(GString *script, const char *before, const char *value
     g_string_append_printf(script, "%s%s\n", before, quoted);
 }
 
-static void append_checks(GString *script, const GPtrArray *checks)
+static void append_command(GString *script, const char *section, int limit_s, const char *line)
 {
-    for (guint i = 0; checks && i < checks->len; i++) {
-        const SiteCheck *check = checks->pdata[i];
+    g_string_append_printf(script, "probe_command %s %d", section, limit_s);
+    append_quoted(script, " ", line);
+}
 
-        g_string_append_printf(script, "probe_check %s %d", check->code, check->timeout_s);
-        append_quoted(script, " ", check->command);
+static void append_commands(GString *script, const ProbeRequest *request)
+{
+    for (guint i = 0; request->checks && i < request->checks->len; i++) {
+        const SiteCheck *check = request->checks->pdata[i];
+
+        append_command(script, check->code, check->timeout_s, check->command);
+    }
+    for (guint i = 0; request->commands && i < request->commands->len; i++) {
+        const ProbeCommand *command = request->commands->pdata[i];
+
+        append_command(script, command->section, command->limit_s, command->line);
     }
 }
 
@@ -111,7 +149,7 @@ char *script_build(const Settings *settings, const ProbeRequest *request, const 
         g_string_append(script, "probe_gpus\n");
     if (request->parts & PROBE_KERNEL_LOG)
         g_string_append_printf(script, "probe_kernel_log %d\n", KERNEL_LOG_LIMIT_S);
-    append_checks(script, request->checks);
+    append_commands(script, request);
     if (request->parts & PROBE_PROCESSES)
         g_string_append_printf(script, "probe_processes %d\n", PROCESS_LIMIT_S);
     append_pods(script, settings, request->parts);

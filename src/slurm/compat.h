@@ -15,13 +15,13 @@ typedef hostlist_t SlurmHostlist;
 #endif
 
 /* Reads slurm.conf. Only for a child process: libslurm exits if it dislikes the file. */
-gboolean cluster_begin(GError **error);
+gboolean controller_begin(GError **error);
 
 /* Sets the error from the errno of a failed call, and returns NULL. */
-GVariant *cluster_fail(GError **error);
+GVariant *controller_fail(GError **error);
 
 /* libslurm leaves a string that is not set NULL. */
-static inline const char *cluster_text(const char *text)
+static inline const char *controller_text(const char *text)
 {
     return text ? text : "";
 }

@@ -51,14 +51,14 @@ static const struct {
 #endif
 };
 
-char *cluster_slurm_version(void)
+char *controller_library_version(void)
 {
     return g_strdup_printf("%02d.%02d.%d", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
                            SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER),
                            SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
 }
 
-gboolean cluster_begin(GError **error)
+gboolean controller_begin(GError **error)
 {
     const char *path = g_getenv("SLURM_CONF");
 
@@ -86,7 +86,7 @@ static const char *advise(int number)
     }
 }
 
-GVariant *cluster_fail(GError **error)
+GVariant *controller_fail(GError **error)
 {
     int number = errno;
     gboolean silent = number == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT ||
@@ -121,8 +121,8 @@ static GVariant *pack_node(const node_info_t *info)
     return g_variant_new("(^ay^ayui^ay^ay^ayxx)", info->name,
                          info->node_addr ? info->node_addr : info->name,
                          convert_state(info->node_state), gres_count_gpus(info->gres),
-                         cluster_text(info->features_act ? info->features_act : info->features),
-                         cluster_text(info->partitions), cluster_text(info->reason),
+                         controller_text(info->features_act ? info->features_act : info->features),
+                         controller_text(info->partitions), controller_text(info->reason),
                          (gint64)info->reason_time, (gint64)info->boot_time);
 }
 
@@ -150,11 +150,11 @@ static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
     GVariantBuilder packed;
     GVariantBuilder names;
 
-    if (!cluster_begin(error))
+    if (!controller_begin(error))
         return NULL;
     if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS ||
         slurm_load_partitions(0, &partitions, SHOW_ALL) != SLURM_SUCCESS)
-        return cluster_fail(error);
+        return controller_fail(error);
     slurm_populate_node_partitions(nodes, partitions);
     g_variant_builder_init(&packed, G_VARIANT_TYPE("a" NODE_TYPE));
     for (guint32 i = 0; i < nodes->record_count; i++) {
@@ -164,11 +164,11 @@ static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
     }
     g_variant_builder_init(&names, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     for (guint32 i = 0; i < partitions->record_count; i++)
-        g_variant_builder_add(&names, "^ay", cluster_text(partitions->partition_array[i].name));
+        g_variant_builder_add(&names, "^ay", controller_text(partitions->partition_array[i].name));
     return g_variant_new("(a" NODE_TYPE "aay)", &packed, &names);
 }
 
-GPtrArray *cluster_load_nodes(gint64 deadline_ms, char ***partitions, GError **error)
+GPtrArray *controller_load_nodes(gint64 deadline_ms, char ***partitions, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_nodes, NULL, deadline_ms, error);
     g_autoptr(GVariant) packed = NULL;
@@ -192,10 +192,10 @@ static GVariant *fetch_node(gconstpointer name, GError **error)
 {
     node_info_msg_t *nodes = NULL;
 
-    if (!cluster_begin(error))
+    if (!controller_begin(error))
         return NULL;
     if (slurm_load_node_single(&nodes, (char *)name, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS)
-        return cluster_fail(error);
+        return controller_fail(error);
     if (nodes->record_count == 0 || !nodes->node_array[0].name) {
         error_set(error, "Slurm has no such node");
         return NULL;
@@ -203,7 +203,7 @@ static GVariant *fetch_node(gconstpointer name, GError **error)
     return pack_node(&nodes->node_array[0]);
 }
 
-Node *cluster_load_node(const char *name, gint64 deadline_ms, GError **error)
+Node *controller_load_node(const char *name, gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_node, name, deadline_ms, error);
 
@@ -240,7 +240,7 @@ static GVariant *check_and_change(gconstpointer data, GError **error)
     if (!packed)
         return NULL;
     if (allowed && change->kind != CHANGE_REBOOT && update_node(change) != SLURM_SUCCESS)
-        return cluster_fail(error);
+        return controller_fail(error);
     return g_variant_new("(b@" NODE_TYPE ")", allowed, packed);
 }
 
@@ -259,7 +259,7 @@ static gboolean reboot_node(const char *name, gint64 deadline_ms, GError **error
     return child_run(argv, NULL, deadline_ms, NULL, error);
 }
 
-Node *cluster_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error)
+Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error)
 {
     g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariant) packed = NULL;

@@ -8,19 +8,19 @@
 #include "model/node.h"
 
 /* The release of libslurm that this was built for, such as "22.05.8". The caller frees it. */
-char *cluster_slurm_version(void);
+char *controller_library_version(void);
 
 /* Every Node, in Slurm's order, and the names of all partitions. The caller owns both. */
-GPtrArray *cluster_load_nodes(gint64 deadline_ms, char ***partitions, GError **error);
+GPtrArray *controller_load_nodes(gint64 deadline_ms, char ***partitions, GError **error);
 
 /* One node, without its partitions. The caller owns it. */
-Node *cluster_load_node(const char *name, gint64 deadline_ms, GError **error);
+Node *controller_load_node(const char *name, gint64 deadline_ms, GError **error);
 
 /* Every running or completing Job that we may see. The caller owns the array. */
-GPtrArray *cluster_load_jobs(gint64 deadline_ms, GError **error);
+GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error);
 
 /* Whether PrivateData may keep other users' jobs out of that list. */
-gboolean cluster_may_hide_jobs(gint64 deadline_ms);
+gboolean controller_may_hide_jobs(gint64 deadline_ms);
 
 typedef enum {
     CHANGE_DRAIN,
@@ -39,7 +39,7 @@ typedef struct {
 } Change;
 
 /* Gives the node as it was just before, for the caller to free, and says if the change was made. */
-Node *cluster_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error);
+Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error);
 
 /* What the controller says of its own configuration. A string that is not set is empty. */
 typedef struct {
@@ -53,12 +53,12 @@ typedef struct {
     int resume_timeout_s;
 } SlurmSetup;
 
-SlurmSetup *cluster_load_setup(gint64 deadline_ms, GError **error);
-void cluster_setup_free(SlurmSetup *setup);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmSetup, cluster_setup_free)
+SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error);
+void controller_setup_free(SlurmSetup *setup);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmSetup, controller_setup_free)
 
 /* The controller that this machine's slurm.conf names, in words. NULL if that cannot be read. */
-char *cluster_name_controller(gint64 deadline_ms, GError **error);
+char *controller_describe(gint64 deadline_ms, GError **error);
 
 /* Asks without changing a node. FALSE with no error means that Slurm would refuse. */
-gboolean cluster_may_drain(gint64 deadline_ms, GError **error);
+gboolean controller_may_drain(gint64 deadline_ms, GError **error);

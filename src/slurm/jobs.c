@@ -116,10 +116,10 @@ static GVariant *fetch_jobs(G_GNUC_UNUSED gconstpointer data, GError **error)
     job_info_msg_t *jobs = NULL;
     GVariantBuilder packed;
 
-    if (!cluster_begin(error))
+    if (!controller_begin(error))
         return NULL;
     if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL | SHOW_DETAIL) != SLURM_SUCCESS)
-        return cluster_fail(error);
+        return controller_fail(error);
     g_variant_builder_init(&packed, G_VARIANT_TYPE("a" JOB_TYPE));
     for (guint32 i = 0; i < jobs->record_count; i++) {
         const slurm_job_info_t *info = &jobs->job_array[i];
@@ -130,7 +130,7 @@ static GVariant *fetch_jobs(G_GNUC_UNUSED gconstpointer data, GError **error)
     return g_variant_builder_end(&packed);
 }
 
-GPtrArray *cluster_load_jobs(gint64 deadline_ms, GError **error)
+GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_jobs, NULL, deadline_ms, error);
     GPtrArray *jobs = NULL;
@@ -152,15 +152,15 @@ static GVariant *fetch_privacy(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
     slurm_conf_t *conf = NULL;
 
-    if (!cluster_begin(error))
+    if (!controller_begin(error))
         return NULL;
     if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS)
-        return cluster_fail(error);
+        return controller_fail(error);
     return g_variant_new_boolean((conf->private_data & PRIVATE_DATA_JOBS) &&
                                  conf->slurm_user_id != getuid());
 }
 
-gboolean cluster_may_hide_jobs(gint64 deadline_ms)
+gboolean controller_may_hide_jobs(gint64 deadline_ms)
 {
     g_autoptr(GVariant) answer = NULL;
 

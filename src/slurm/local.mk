@@ -1,4 +1,5 @@
 libchecker_a_SOURCES += \
+	src/slurm/cluster.c src/slurm/cluster.h \
 	src/slurm/compat.h \
 	src/slurm/controller.c src/slurm/controller.h \
 	src/slurm/gres.c src/slurm/gres.h \

@@ -15,7 +15,7 @@ static GVariant *fetch_whereabouts(G_GNUC_UNUSED gconstpointer data, GError **er
 {
     g_autoptr(GString) text = g_string_new("slurmctld");
 
-    if (!cluster_begin(error))
+    if (!controller_begin(error))
         return NULL;
     if (&slurm_conf && slurm_conf.control_cnt > 0)
         g_string_append_printf(text, " on %s:%u", slurm_conf.control_machine[0],
@@ -25,7 +25,7 @@ static GVariant *fetch_whereabouts(G_GNUC_UNUSED gconstpointer data, GError **er
     return g_variant_new_bytestring(text->str);
 }
 
-char *cluster_name_controller(gint64 deadline_ms, GError **error)
+char *controller_describe(gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_whereabouts, NULL, deadline_ms, error);
 
@@ -49,19 +49,19 @@ static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
     slurm_conf_t *conf = NULL;
 
-    if (!cluster_begin(error))
+    if (!controller_begin(error))
         return NULL;
     if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS)
-        return cluster_fail(error);
+        return controller_fail(error);
     return g_variant_new(
-        "(^ay^ay^ay^ay^aybbi)", cluster_text(conf->version), cluster_text(conf->slurm_conf),
-        cluster_text(conf->slurm_user_name), cluster_text(conf->health_check_program),
-        cluster_text(conf->reboot_program), runs_health_check(conf),
-        !!strcasestr(cluster_text(conf->slurmctld_params), "reboot_from_controller"),
+        "(^ay^ay^ay^ay^aybbi)", controller_text(conf->version), controller_text(conf->slurm_conf),
+        controller_text(conf->slurm_user_name), controller_text(conf->health_check_program),
+        controller_text(conf->reboot_program), runs_health_check(conf),
+        !!strcasestr(controller_text(conf->slurmctld_params), "reboot_from_controller"),
         (int)conf->resume_timeout);
 }
 
-SlurmSetup *cluster_load_setup(gint64 deadline_ms, GError **error)
+SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_setup, NULL, deadline_ms, error);
     SlurmSetup *setup = answer ? g_new0(SlurmSetup, 1) : NULL;
@@ -74,7 +74,7 @@ SlurmSetup *cluster_load_setup(gint64 deadline_ms, GError **error)
     return setup;
 }
 
-void cluster_setup_free(SlurmSetup *setup)
+void controller_setup_free(SlurmSetup *setup)
 {
     if (!setup)
         return;
@@ -91,17 +91,17 @@ static GVariant *update_nothing(G_GNUC_UNUSED gconstpointer data, GError **error
 {
     update_node_msg_t update;
 
-    if (!cluster_begin(error))
+    if (!controller_begin(error))
         return NULL;
     slurm_init_update_node_msg(&update);
     if (slurm_update_node(&update) == SLURM_SUCCESS || errno == ESLURM_INVALID_NODE_NAME)
         return g_variant_new_boolean(TRUE);
     if (errno == ESLURM_USER_ID_MISSING || errno == ESLURM_ACCESS_DENIED)
         return g_variant_new_boolean(FALSE);
-    return cluster_fail(error);
+    return controller_fail(error);
 }
 
-gboolean cluster_may_drain(gint64 deadline_ms, GError **error)
+gboolean controller_may_drain(gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(update_nothing, NULL, deadline_ms, error);
 

@@ -1,4 +1,5 @@
 libchecker_a_SOURCES += \
+	src/store/handle.c \
 	src/store/incidents.c src/store/incidents.h \
 	src/store/nodes.c \
 	src/store/outbox.c \

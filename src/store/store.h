@@ -21,6 +21,22 @@ Store *store_open(const char *state_dir, StoreMode mode, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
+/*
+ * A store that a run can lose (store/handle.c). The first failure is logged and closes the store,
+ * and the run continues without it. All zero is a handle that was never opened.
+ */
+typedef struct {
+    Store *store; /* NULL if it is not open */
+    StoreMode mode;
+    char *failure; /* why it was lost; else NULL */
+} StoreHandle;
+
+void store_handle_open(StoreHandle *handle, const char *state_dir, StoreMode mode);
+void store_handle_fail(StoreHandle *handle, const GError *error);
+gboolean store_handle_can_write(const StoreHandle *handle);
+void store_handle_clear(StoreHandle *handle);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoreHandle, store_handle_clear)
+
 /* Reads the whole file for damage, as opening it to write does. */
 gboolean store_check_sound(Store *store, GError **error);
 

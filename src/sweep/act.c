@@ -1,50 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "sweep/act.h"
+/* Reconciles the cases with Slurm, has the policy plan them, and carries out the plan. */
+#include "sweep/steps.h"
 
-#include "slurm/controller.h"
-#include "sweep/acknowledge.h"
-#include "sweep/persist.h"
-#include "sweep/resume-test.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"
 #include "util/text.h"
 
-/* A test that ends this soon counts in the same sweep, and a longer one in a later sweep. */
 enum {
+    /* A test that ends this soon counts in the same sweep, and a longer one in a later sweep. */
     QUICK_TEST_S = 5,
     TEST_POLL_US = 50000,
     READ_BACK_S = 2
 };
 
-gboolean act_needs_cluster(const Run *run)
+gboolean act_needs_cluster(const Policy *policy, const GPtrArray *cases)
 {
-    for (guint i = 0; i < run->cases->len; i++) {
-        if (policy_needs_cluster(&run->policy, run->cases->pdata[i]))
+    for (guint i = 0; i < cases->len; i++) {
+        if (policy_needs_cluster(policy, cases->pdata[i]))
             return TRUE;
     }
     return FALSE;
 }
 
-gboolean act_recount(Run *run, GError **error)
+gboolean act_reconcile(Policy *policy, Cluster *cluster, const GPtrArray *cases, GError **error)
 {
-    g_autoptr(GHashTable) index = NULL;
-
-    if (!run_load_cluster(run, error))
+    if (!cluster_load(cluster, error))
         return FALSE;
-    index = run_index_cluster(run);
-    run->policy.now = clock_now();
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
-        const Node *fresh = run_index_find(index, c->node->name);
+    policy->now = clock_now();
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
+        const Node *fresh = cluster_find(cluster, c->node->name);
 
-        if (!fresh || !policy_needs_cluster(&run->policy, c))
+        if (!fresh || !policy_needs_cluster(policy, c))
             continue;
         node_free(c->node);
         c->node = node_copy(fresh);
-        policy_reconcile(&run->policy, c);
+        policy_reconcile(policy, c);
     }
     return TRUE;
+}
+
+void act_plan(Policy *policy, StoreHandle *store, const Cluster *cluster, const GPtrArray *cases)
+{
+    check_load_silences(store, cases);
+    for (guint i = 0; i < cases->len && policy->settings->resume.test_command; i++) {
+        Case *c = cases->pdata[i];
+
+        if (c->history->incident)
+            resume_test_read(policy->settings, c);
+    }
+    policy->now = clock_now();
+    policy->has_history = store->store != NULL;
+    policy_decide(policy, cluster->nodes, cases);
 }
 
 static gboolean is_allowed(const Node *node, gconstpointer c)
@@ -52,7 +60,7 @@ static gboolean is_allowed(const Node *node, gconstpointer c)
     return policy_allows(c, node);
 }
 
-Node *act_change_node(Run *run, const Case *c, gboolean *made, GError **error)
+Node *act_change_node(Cluster *cluster, const Case *c, gboolean *made, GError **error)
 {
     static const ChangeKind kinds[] = {
         [ACT_DRAIN] = CHANGE_DRAIN,
@@ -61,131 +69,103 @@ Node *act_change_node(Run *run, const Case *c, gboolean *made, GError **error)
         [ACT_REBOOT] = CHANGE_REBOOT,
     };
     Change change = { kinds[c->decision.act], c->node->name, c->decision.reason, is_allowed, c };
-    Node *node = NULL;
 
-    if (run->slurm_silent) {
-        error_set(error, "Slurm has stopped answering");
-        return NULL;
-    }
-    node = cluster_change(&change, run_slurm_deadline(run), made, error);
-    run->slurm_silent = !node && (*error)->code == CHECKER_ERROR_TIMEOUT;
-    return node;
+    return cluster_change(cluster, &change, made, error);
 }
 
-/* So that the notices count the cluster as the run leaves it. */
-static void mirror(Node *node, const Case *c, Act act)
+/* Makes our copy of a node show the change, so that the notices count the cluster as it is now. */
+static void update_copy(Node *node, const Decision *decision)
 {
-    if (act == ACT_DRAIN) {
+    if (decision->act == ACT_DRAIN) {
         node->state |= NODE_DRAIN;
-        text_set(&node->reason, c->decision.reason);
-    } else if (act != ACT_REBOOT) {
+        text_set(&node->reason, decision->reason);
+    } else if (decision->act != ACT_REBOOT) {
         node->state &= ~(guint)NODE_OUT;
     }
 }
 
-static void report_failure(Run *run, Case *c, const GError *error)
+static void report_failure(const Policy *policy, Case *c, const GError *error)
 {
-    policy_failed(&run->policy, c, error->message, error->code == CHECKER_ERROR_TIMEOUT);
-    log_problem("%s: %s", c->node->name, c->decision.why);
-    run->failed = TRUE;
+    policy_failed(policy, c, error->message, error_code(error) == CHECKER_ERROR_TIMEOUT);
+    log_failure("%s: %s", c->node->name, c->decision.why);
 }
 
-/* If Slurm is slow to say, the next sweep learns it. */
-static void read_drain_back(const Run *run, Case *c)
+/* If Slurm is slow to answer, the next sweep learns the drain's time. */
+static void read_drain_back(const Cluster *cluster, Case *c)
 {
-    g_autoptr(Node) after = cluster_load_node(c->node->name, run_deadline(run, READ_BACK_S), NULL);
+    g_autoptr(Node) after = controller_load_node(
+        c->node->name, clock_within_s(READ_BACK_S, cluster->deadline_ms), NULL);
 
     if (after)
         policy_note_drain(c, after);
 }
 
-static void change_node(Run *run, Case *c, GHashTable *index)
+static void act_on_node(const Policy *policy, Cluster *cluster, Case *c)
 {
     g_autoptr(GError) error = NULL;
     gboolean made = FALSE;
-    g_autoptr(Node) before = act_change_node(run, c, &made, &error);
-    Node *listed = index ? run_index_find(index, c->node->name) : NULL;
+    g_autoptr(Node) before = act_change_node(cluster, c, &made, &error);
+    Node *listed = cluster_find(cluster, c->node->name);
 
     if (!before) {
-        report_failure(run, c, error);
+        report_failure(policy, c, error);
         return;
     }
     if (made && listed)
-        mirror(listed, c, c->decision.act);
+        update_copy(listed, &c->decision);
     if (made)
-        mirror(c->node, c, c->decision.act);
-    policy_acted(&run->policy, c, before, made);
-    if (c->decision.action == ACTION_DRAINED && run->store)
-        read_drain_back(run, c);
+        update_copy(c->node, &c->decision);
+    policy_acted(policy, c, before, made);
+    if (c->decision.action == ACTION_DRAINED && policy->has_history)
+        read_drain_back(cluster, c);
 }
 
-static void change_nodes(Run *run)
+gboolean act_on_nodes(const Policy *policy, Cluster *cluster, const GPtrArray *cases)
 {
-    g_autoptr(GHashTable) index = run->cluster ? run_index_cluster(run) : NULL;
     gboolean any = FALSE;
 
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
 
         if (c->decision.act == ACT_NONE || c->decision.act == ACT_TEST)
             continue;
-        change_node(run, c, index);
+        act_on_node(policy, cluster, c);
         any = TRUE;
-    }
-    if (any)
-        memory_save(run);
-}
-
-static gboolean start_tests(Run *run)
-{
-    gboolean any = FALSE;
-
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
-        g_autoptr(GError) error = NULL;
-
-        any |= c->decision.act == ACT_TEST;
-        if (c->decision.act == ACT_TEST && !trial_start(run, c, &error))
-            report_failure(run, c, error);
     }
     return any;
 }
 
-static void await_tests(Run *run)
+static void wait_for_test(const Policy *policy, Case *c, gint64 until_ms)
 {
-    gint64 until_ms = MIN(run_deadline(run, QUICK_TEST_S), run->deadline_ms - QUICK_TEST_S * 1000L);
+    resume_test_read(policy->settings, c);
+    while (c->test == TEST_RUNNING && clock_ms() < until_ms) {
+        g_usleep(TEST_POLL_US);
+        resume_test_read(policy->settings, c);
+    }
+    policy_tested(policy, c);
+}
 
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
+gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 deadline_ms)
+{
+    gboolean any = FALSE;
+    gint64 until_ms = 0;
+
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
+        g_autoptr(GError) error = NULL;
 
         if (c->decision.act != ACT_TEST)
             continue;
-        for (trial_look(run, c); c->test == TEST_RUNNING && clock_ms() < until_ms;
-             trial_look(run, c))
-            g_usleep(TEST_POLL_US);
-        policy_tested(&run->policy, c);
+        any = TRUE;
+        if (!resume_test_start(policy->settings, c, &error))
+            report_failure(policy, c, error);
     }
-}
+    until_ms = clock_within_s(QUICK_TEST_S, deadline_ms - QUICK_TEST_S * 1000L);
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
 
-void act_on_cases(Run *run)
-{
-    settle_by_hook_notes(run);
-    memory_read_silences(run);
-    for (guint i = 0; i < run->cases->len && run->settings->resume.test_command; i++) {
-        Case *c = run->cases->pdata[i];
-
-        if (c->history->incident)
-            trial_look(run, c);
+        if (c->decision.act == ACT_TEST)
+            wait_for_test(policy, c, until_ms);
     }
-    run->policy.now = clock_now();
-    policy_decide(&run->policy, run->cases);
-    if (run->read_only)
-        return;
-    memory_save(run);
-    change_nodes(run);
-    if (start_tests(run)) {
-        await_tests(run);
-        memory_save(run);
-        change_nodes(run);
-    }
+    return any;
 }

@@ -1,75 +1,71 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "sweep/publish.h"
-
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
+/* Leaves the results of a run where people and monitors look: the logs, the store, the metrics. */
+#include "sweep/steps.h"
 
 #include "report/metrics.h"
 #include "report/overview.h"
-#include "sweep/persist.h"
+#include "report/results.h"
+#include "slurm/hostlist.h"
 #include "usage/idle.h"
 #include "util/clock.h"
-#include "util/error.h"
+#include "util/file.h"
+#include "util/log.h"
 
-static gboolean write_all(int fd, const GString *text)
+static void log_case(const Case *c)
 {
-    for (gsize done = 0; done < text->len;) {
-        ssize_t written = write(fd, text->str + done, text->len - done);
+    g_autofree char *detail = results_detail(c);
+    g_autofree char *action = results_action(c);
+    Result result = case_result(c);
+    g_autofree char *line = g_strdup_printf("%s %s: %s%s%s", c->node->name, result_name(result),
+                                            detail, *action ? "; " : "", action);
 
-        if (written < 0)
-            return FALSE;
-        done += (gsize)written;
-    }
-    return TRUE;
+    if (result == RESULT_FAULTY)
+        log_fault("%s", line);
+    else
+        log_info("%s", line);
 }
 
-/* g_file_set_contents() takes no mode before GLib 2.66, and would replace /dev/null. */
-gboolean publish_file(const char *path, const GString *text, gboolean for_all, GError **error)
+void publish_to_logs(const GPtrArray *cases)
 {
-    /* The collector reads only names that end in .prom. */
-    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
-    gboolean done = FALSE;
-    struct stat info;
-    int fd = -1;
+    g_autoptr(GPtrArray) healthy = g_ptr_array_new();
+    g_autofree char *summary = results_summary(cases);
+    g_autofree char *names = NULL;
 
-    if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
-        return error_set(error, "cannot replace %s: it is not a regular file", path);
-    fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return error_set_errno(error, "cannot write %s", path);
-    done = (!for_all || fchmod(fd, 0644) == 0) && write_all(fd, text) && fsync(fd) == 0 &&
-           rename(draft, path) == 0;
-    if (!done) {
-        error_set_errno(error, "cannot write %s", path);
-        unlink(draft);
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+
+        if (case_result(c) == RESULT_OK && !c->doubt && c->decision.action == ACTION_NONE)
+            g_ptr_array_add(healthy, c->node->name);
+        else if (c->verdict || c->decision.action != ACTION_NONE)
+            log_case(c);
     }
-    close(fd);
-    return done;
+    names = hostlist_fold(healthy);
+    if (healthy->len > 0)
+        log_info("%s ok", names);
+    log_info("%s", summary);
 }
 
-static void save_picture(Run *run, const Ending *ending)
+static void save_overview(const Settings *settings, StoreHandle *store, const RunSummary *summary)
 {
     g_autoptr(Picture) picture = picture_new();
     g_autoptr(GError) error = NULL;
 
     picture->tried = clock_now();
-    if (ending->failure)
-        picture->failure = g_strdup(ending->failure->message);
+    if (summary->failure)
+        picture->failure = g_strdup(summary->failure->message);
     else
-        picture_add_cases(picture, run->cases, ending->taken);
-    if (ending->workloads) {
-        for (guint i = 0; i < ending->workloads->len; i++)
-            idle_judge(ending->workloads->pdata[i], &run->settings->idle, ending->taken);
-        picture_add_workloads(picture, ending->workloads);
+        picture_add_cases(picture, summary->cases, summary->judged);
+    if (summary->workloads) {
+        for (guint i = 0; i < summary->workloads->len; i++)
+            idle_judge(summary->workloads->pdata[i], &settings->idle, summary->judged);
+        picture_add_workloads(picture, summary->workloads);
     }
-    if (!store_save_picture(run->store, picture, !ending->node, &error))
-        memory_lose(run, error);
+    if (!store_save_picture(store->store, picture, !summary->node, &error))
+        store_handle_fail(store, error);
 }
 
-/* The old file knows it even when the store has failed. */
-static gint64 recall_last_complete(const char *path, Store *store, const char *node)
+/* The old metrics file has the time even when the store has failed. */
+static gint64 find_last_complete(const char *path, Store *store, const char *node)
 {
     g_autofree char *old = NULL;
 
@@ -79,7 +75,7 @@ static gint64 recall_last_complete(const char *path, Store *store, const char *n
     return store ? store_last_complete(store, node, NULL) : 0;
 }
 
-/* Nothing would ever end an alert about an incident that is not followed. */
+/* Nothing would ever end an alert about a node that is no longer selected. */
 static GPtrArray *load_incidents(Store *store, const char *node)
 {
     GPtrArray *incidents = store_open_incidents(store, NULL);
@@ -93,40 +89,39 @@ static GPtrArray *load_incidents(Store *store, const char *node)
     return incidents;
 }
 
-static void write_metrics(Run *run, const Ending *ending, const char *path)
+/* `store` is NULL if it cannot be read. */
+static void write_metrics(const char *path, Store *store, const RunSummary *summary)
 {
-    /* A run that never opened the store, or could not write to it, may still read it. */
-    g_autoptr(Store) spare =
-        run->store ? NULL : store_open(run->settings->misc.state_dir, STORE_READ, NULL);
-    Store *store = run->store ? run->store : spare;
-    g_autoptr(GPtrArray) incidents = store ? load_incidents(store, ending->node) : NULL;
+    g_autoptr(GPtrArray) incidents = store ? load_incidents(store, summary->node) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
     gint64 complete =
-        ending->failure ? recall_last_complete(path, store, ending->node) : ending->taken;
+        summary->failure ? find_last_complete(path, store, summary->node) : summary->judged;
     Metrics metrics = {
         .ended = clock_now(),
-        .duration_s = (double)(clock_ms() - ending->started_ms) / 1000,
-        .succeeded = !run->failed,
+        .duration_s = (double)(clock_ms() - summary->started_ms) / 1000,
+        .succeeded = !log_has_failures(),
         .last_complete = MAX(complete, 0),
         .undelivered = store ? store_count_outbox(store, NULL) : -1,
-        .cases = ending->taken ? run->cases : NULL,
+        .cases = summary->cases,
         .incidents = incidents,
     };
 
     metrics_render(&metrics, out);
-    if (!publish_file(path, out, TRUE, &error)) {
-        g_prefix_error(&error, "metrics_file: ");
-        run_fail(run, error);
-    }
+    if (!file_replace(path, out, TRUE, &error))
+        log_failure("metrics_file: %s", error->message);
 }
 
-void publish_run(Run *run, const Ending *ending)
+void publish_summary(const Settings *settings, StoreHandle *store, const RunSummary *summary)
 {
-    if (run->read_only)
+    g_autoptr(Store) spare = NULL;
+
+    if (store_handle_can_write(store))
+        save_overview(settings, store, summary);
+    if (!settings->report.metrics_file)
         return;
-    if (run->store)
-        save_picture(run, ending);
-    if (run->settings->report.metrics_file)
-        write_metrics(run, ending, run->settings->report.metrics_file);
+    /* A run that never opened the store, or could not write to it, may still read it. */
+    if (!store->store)
+        spare = store_open(settings->misc.state_dir, STORE_READ, NULL);
+    write_metrics(settings->report.metrics_file, store->store ? store->store : spare, summary);
 }

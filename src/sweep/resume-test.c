@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "sweep/resume-test.h"
+/*
+ * The site's test_command, which may take many minutes. A process of its own runs it and outlives
+ * the sweep. It holds the lock on a file in state_dir while it runs, and leaves the result there.
+ */
+#include "sweep/steps.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -8,23 +12,26 @@
 #include <unistd.h>
 
 #include "util/child.h"
+#include "util/clock.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/state-dir.h"
 #include "util/text.h"
 
-#define TRIAL_SECTION SECTION_CHECK_PREFIX "test"
+#define SECTION_TEST "resume-test"
 #define PASSED "passed"
 #define FAILED "failed: "
 
 enum {
     OUTPUT_SHOWN = 200,
-    FILE_LIMIT = 4096,
+    RESULT_LIMIT = 4096,
+    FILE_LIMIT = 1 << 20,
     SPARE_S = 10
 };
 
-static char *file_path(const Run *run, const Case *c)
+static char *file_path(const Settings *settings, const Case *c)
 {
-    return state_dir_node_file(run->settings->misc.state_dir, "test", c->node->name);
+    return state_dir_node_file(settings->misc.state_dir, "test", c->node->name);
 }
 
 /* The file's first line, which keeps one test's result from counting for another. */
@@ -39,28 +46,29 @@ static char *heading(const Case *c)
 static void read_result(int fd, Case *c)
 {
     g_autofree char *expected = heading(c);
-    char text[FILE_LIMIT] = "";
-    const char *result = text + strlen(expected);
+    g_autoptr(GString) text = file_read_fd(fd, FILE_LIMIT, FILE_NO_DEADLINE, NULL);
+    const char *result = NULL;
 
-    if (read(fd, text, sizeof text - 1) < 0 || !g_str_has_prefix(text, expected))
+    if (!text || !g_str_has_prefix(text->str, expected))
         return;
+    result = text->str + strlen(expected);
     if (g_str_equal(result, PASSED)) {
         c->test = TEST_PASSED;
     } else if (g_str_has_prefix(result, FAILED)) {
         c->test = TEST_FAILED;
         g_free(c->test_output);
-        c->test_output = text_clean(result + strlen(FAILED), FILE_LIMIT);
+        c->test_output = text_clean(result + strlen(FAILED), RESULT_LIMIT);
     } else {
-        /* Starting it again in silence could go on for ever. */
+        /* To start it again without a notice could go on for ever. */
         c->test = TEST_FAILED;
         text_set(&c->test_output, "it was killed before it ended; it must outlive the sweep, "
                                   "which under systemd takes KillMode=process");
     }
 }
 
-void trial_look(const Run *run, Case *c)
+void resume_test_read(const Settings *settings, Case *c)
 {
-    g_autofree char *path = file_path(run, c);
+    g_autofree char *path = file_path(settings, c);
     int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
     c->test = TEST_NONE;
@@ -75,7 +83,7 @@ void trial_look(const Run *run, Case *c)
 
 static char *describe(const Evidence *evidence, int limit_s)
 {
-    const Section *section = evidence_section(evidence, TRIAL_SECTION);
+    const Section *section = evidence_section(evidence, SECTION_TEST);
     g_autofree char *output = NULL;
     gsize start = 0;
 
@@ -92,29 +100,27 @@ static char *describe(const Evidence *evidence, int limit_s)
                            output);
 }
 
-static char *run_test(const Run *run, const Case *c)
+static char *run_test(const Settings *settings, const Case *c)
 {
-    const ResumeSettings *resume = &run->settings->resume;
-    SiteCheck check = { .code = (char *)TRIAL_SECTION,
-                        .command = resume->test_command,
-                        .timeout_s = resume->test_timeout_s };
-    g_autoptr(GPtrArray) checks = g_ptr_array_new();
+    int limit_s = settings->resume.test_timeout_s;
+    g_autoptr(GPtrArray) commands = probe_commands_new();
     ProbeRequest request = { .node = c->node,
-                             .checks = checks,
-                             .budget_s = MIN(check.timeout_s, G_MAXINT - SPARE_S) + SPARE_S };
+                             .commands = commands,
+                             .budget_s = MIN(limit_s, G_MAXINT - SPARE_S) + SPARE_S };
     g_autoptr(GError) error = NULL;
-    g_autoptr(Prober) prober = prober_new(run->settings, run->transport, NEW_KEYS_FORGET, &error);
+    g_autoptr(Prober) prober =
+        prober_new(settings, settings->probe.transport, NEW_KEYS_FORGET, &error);
     g_autoptr(Evidence) evidence = NULL;
 
     if (!prober)
         return g_strconcat(FAILED, error->message, NULL);
-    g_ptr_array_add(checks, &check);
+    probe_commands_add(commands, SECTION_TEST, limit_s, "%s", settings->resume.test_command);
     evidence = prober_run_one(prober, &request);
-    return describe(evidence, check.timeout_s);
+    return describe(evidence, limit_s);
 }
 
-/* In a session of its own and off the caller's pipes, so that neither cron nor slurmd awaits it. */
-G_GNUC_NORETURN static void detach(const Run *run, const Case *c, int fd)
+/* The test leaves our session and our pipes, so that neither cron nor slurmd waits for it. */
+G_GNUC_NORETURN static void detach(const Settings *settings, const Case *c, int fd)
 {
     int null = open("/dev/null", O_RDWR);
     pid_t pid = null < 0 || setsid() < 0 ? -1 : fork();
@@ -124,28 +130,30 @@ G_GNUC_NORETURN static void detach(const Run *run, const Case *c, int fd)
         _exit(pid < 0);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         dup2(null, stream);
-    result = run_test(run, c);
+    result = run_test(settings, c);
     _exit(!child_write_all(fd, result, strlen(result)));
 }
 
-static gboolean launch(const Run *run, const Case *c, int fd, GError **error)
+static gboolean launch(const Settings *settings, const Case *c, int fd, GError **error)
 {
     pid_t pid = child_fork(fd, error);
     int status = -1;
 
     if (pid == 0)
-        detach(run, c, fd);
+        detach(settings, c, fd);
     if (pid < 0)
         return FALSE;
     waitpid(pid, &status, 0);
-    return status == 0 || error_set(error, "cannot start a process for test_command");
+    if (status != 0)
+        return error_set(error, "cannot start a process for test_command");
+    return TRUE;
 }
 
-gboolean trial_start(const Run *run, const Case *c, GError **error)
+gboolean resume_test_start(const Settings *settings, const Case *c, GError **error)
 {
-    g_autofree char *path = file_path(run, c);
+    g_autofree char *path = file_path(settings, c);
     g_autofree char *first_line = heading(c);
-    int fd = state_dir_lock(path, run_deadline(run, 1), error);
+    int fd = state_dir_lock(path, clock_after_s(1), error);
     gboolean ok = FALSE;
 
     if (fd < 0)
@@ -153,7 +161,7 @@ gboolean trial_start(const Run *run, const Case *c, GError **error)
     if (ftruncate(fd, 0) < 0 || !child_write_all(fd, first_line, strlen(first_line)))
         error_set_errno(error, "cannot write %s", path);
     else
-        ok = launch(run, c, fd, error);
+        ok = launch(settings, c, fd, error);
     close(fd);
     return ok;
 }

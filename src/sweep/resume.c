@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "sweep/resume.h"
+/* The resume command, step by step: a person asks to return nodes that have our drain. */
+#include "sweep/steps.h"
 
-#include "check/examine.h"
-#include "sweep/act.h"
-#include "sweep/persist.h"
+#include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -12,11 +11,43 @@ static gboolean is_ours(const Case *c)
     return c->history->incident && c->history->incident->reason;
 }
 
-static void refuse(Run *run, Case *c, const char *why)
+/* With --force, this reads only the kernel log, to acknowledge its lines. */
+static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cases, gboolean force,
+                        gboolean show_progress, GError **error)
+{
+    ExamineOptions options = {
+        .parts = PROBE_HEALTH,
+        .new_keys = NEW_KEYS_KEEP_IF_ABLE,
+        .site_checks = TRUE,
+        .watch_drains = TRUE,
+        .show_progress = show_progress,
+    };
+
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
+
+        if (!is_ours(c))
+            text_set(&c->skipped, c->node->state & NODE_OUT ? "not our drain" : "not drained");
+        else if (force)
+            text_set(&c->skipped, "not probed, by --force");
+    }
+    return examine_cases(site, cluster, &options, cases, error);
+}
+
+static void mark_log_ends(const GPtrArray *cases)
+{
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+
+        if (is_ours(c))
+            snapshot_mark_log_end(c->snapshot, &c->history->incident->seen);
+    }
+}
+
+static void refuse(Case *c, const char *why)
 {
     case_set_action(c, ACTION_LEFT_ALONE, "%s", why);
-    log_problem("%s is not resumed: %s", c->node->name, why);
-    run->failed = TRUE;
+    log_failure("%s is not resumed: %s", c->node->name, why);
 }
 
 static char *find_objection(const Case *c, gboolean force)
@@ -34,59 +65,65 @@ static char *find_objection(const Case *c, gboolean force)
     return objection ? g_strdup_printf("%s; --force overrides this", objection) : NULL;
 }
 
-static void resume_node(Run *run, Case *c, gboolean force)
+static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolean force)
 {
-    g_autofree char *note = g_strdup_printf("By %s, %s.", g_get_user_name(),
-                                            force ? "with --force" : "on a clean probe");
+    g_autofree char *objection = find_objection(c, force);
+    g_autofree char *note = NULL;
     g_autoptr(GError) error = NULL;
     g_autoptr(Node) before = NULL;
     gboolean made = FALSE;
 
-    c->decision.act = c->node->state & NODE_DOWN ? ACT_RESUME : ACT_UNDRAIN;
-    before = act_change_node(run, c, &made, &error);
-    c->decision.act = ACT_NONE;
-    if (!made) {
-        refuse(run, c, before ? "someone has just changed it" : error->message);
+    if (objection) {
+        if (c->node->state & NODE_OUT)
+            refuse(c, objection);
         return;
     }
-    policy_returned_by_hand(&run->policy, c, note);
+    c->decision.act = c->node->state & NODE_DOWN ? ACT_RESUME : ACT_UNDRAIN;
+    before = act_change_node(cluster, c, &made, &error);
+    c->decision.act = ACT_NONE;
+    if (!made) {
+        refuse(c, before ? "someone has just changed it" : error->message);
+        return;
+    }
+    note = g_strdup_printf("By %s, %s.", g_get_user_name(),
+                           force ? "with --force" : "on a clean probe");
+    policy_returned_by_hand(policy, c, note);
     case_set_action(c, ACTION_RESUMED, NULL);
     log_info("%s resumed: %s", c->node->name, note);
 }
 
-static void note_log_position(const Case *c)
+GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboolean show_progress,
+                      GError **error)
 {
-    if (is_ours(c))
-        snapshot_mark_log_end(c->snapshot, &c->history->incident->seen);
-}
+    const Settings *settings = site->settings;
+    Policy policy = { .settings = settings };
+    g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    g_auto(StoreHandle) store = { 0 };
+    g_autoptr(GPtrArray) cases = NULL;
 
-gboolean by_hand_resume(Run *run, gboolean force, GError **error)
-{
-    memory_open(run);
-    memory_recall(run);
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
+    g_return_val_if_fail(list, NULL);
 
-        if (!is_ours(c))
-            text_set(&c->skipped, c->node->state & NODE_OUT ? "not our drain" : "not drained");
-        else if (force)
-            text_set(&c->skipped, "not probed, by --force");
-    }
-    if (!examine_cases(run, FALSE, error))
-        return FALSE;
-    /* Saved first, so that the log is settled even if this run dies just after the change. */
-    for (guint i = 0; i < run->cases->len; i++)
-        note_log_position(run->cases->pdata[i]);
-    memory_save(run);
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
-        g_autofree char *objection = find_objection(c, force);
+    /* Load the nodes, and select. */
+    if (!cluster_load(cluster, error))
+        return NULL;
+    cases = select_named(cluster, list, -1, error);
+    if (!cases)
+        return NULL;
+    store_handle_open(&store, settings->misc.state_dir, STORE_WRITE);
+    check_load_history(settings, &store, cases);
+    policy.now = clock_now();
 
-        if (!objection)
-            resume_node(run, c, force);
-        else if (c->node->state & NODE_OUT)
-            refuse(run, c, objection);
-    }
-    memory_save_facts(run);
-    return TRUE;
+    /* Probe, parse, judge. */
+    if (!examine(site, cluster, cases, force, show_progress, error))
+        return NULL;
+
+    /* Record first, so that the lines are acknowledged even if this run dies after the change. */
+    mark_log_ends(cases);
+    persist_cases(&policy, &store, cluster, cases);
+
+    /* Act, and record the result. */
+    for (guint i = 0; i < cases->len; i++)
+        resume_node(&policy, cluster, cases->pdata[i], force);
+    persist_histories(&policy, &store, cluster, cases);
+    return g_steal_pointer(&cases);
 }

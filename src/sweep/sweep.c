@@ -1,89 +1,169 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "sweep/sweep.h"
+/* The sweep, step by step. It also reports the hook's drains, and resumes the repaired nodes. */
+#include "sweep/steps.h"
 
-#include "check/examine.h"
-#include "check/select.h"
-#include "sweep/act.h"
-#include "sweep/notify.h"
-#include "sweep/persist.h"
-#include "sweep/publish.h"
+#include "notify/outbox.h"
 #include "usage/reminders.h"
 #include "usage/workloads.h"
 #include "util/clock.h"
+#include "util/log.h"
 #include "util/state-dir.h"
 
-gboolean sweep_lock(Run *run, int wait_s)
+gboolean sweep_lock(const Settings *settings, int wait_s)
 {
-    g_autofree char *path = g_build_filename(run->settings->misc.state_dir, "sweep.lock", NULL);
+    g_autofree char *path = g_build_filename(settings->misc.state_dir, "sweep.lock", NULL);
     g_autoptr(GError) error = NULL;
 
-    if (state_dir_lock(path, run_deadline(run, wait_s), &error) >= 0)
+    if (state_dir_lock(path, clock_after_s(wait_s), &error) >= 0)
         return TRUE;
     if (error)
-        run_fail(run, error);
+        log_failure("%s", error->message);
     return error != NULL;
 }
 
-static gboolean examine(Run *run, GError **error)
+/* Probes, parses, judges and confirms. */
+static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cases,
+                        SweepOptions sweep, GError **error)
 {
-    memory_recall(run);
-    select_own_drains(run);
-    return examine_cases(run, TRUE, error);
+    ExamineOptions options = {
+        .parts = PROBE_HEALTH,
+        .new_keys = sweep.dry_run ? NEW_KEYS_FORGET : NEW_KEYS_KEEP,
+        .site_checks = TRUE,
+        .confirm = TRUE,
+        .watch_drains = !sweep.dry_run,
+        .show_progress = sweep.show_progress,
+    };
+
+    select_own_drains(site->settings, cases);
+    return examine_cases(site, cluster, &options, cases, error);
 }
 
-static void conclude(Run *run)
+/* If Slurm does not answer, the nodes as they were at the start of the sweep have to do. */
+static void reconcile(const Site *site, Policy *policy, Cluster *cluster, const GPtrArray *cases)
 {
     g_autoptr(GError) error = NULL;
 
-    /* On a failure, the count from the start of the sweep has to do. */
-    if (act_needs_cluster(run) && !act_recount(run, &error))
-        run_fail(run, error);
-    act_on_cases(run);
-    tell_logs(run);
-    memory_review_passed_by(run);
+    if (act_needs_cluster(policy, cases) && !act_reconcile(policy, cluster, cases, &error))
+        log_failure("%s", error->message);
+    hook_notes_acknowledge(site, cluster, cases);
 }
 
-/* After the notices have gone, which matter more. */
-static GPtrArray *record_use(Run *run, gint64 taken)
+static void notify(const Settings *settings, StoreHandle *store, Cluster *cluster,
+                   const GPtrArray *cases)
 {
-    GPtrArray *workloads = run->jobs ? workloads_from_jobs(run->jobs) : NULL;
-
-    if (workloads)
-        workloads_record(run, workloads, taken);
-    return workloads;
+    remind_expire(store, clock_now());
+    outbox_send(settings, store, cluster, cases, CLOCK_NEVER);
 }
 
-gboolean sweep_run(Run *run)
+/* This records the use of the GPUs too: after the notices have gone, which matter more. */
+static void publish(const Settings *settings, StoreHandle *store, const Cluster *cluster,
+                    RunSummary summary)
 {
-    Ending ending = { .started_ms = clock_ms() };
-    g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) workloads = NULL;
-    gboolean has_cluster = run_load_cluster(run, &error);
-    gboolean judged = FALSE;
-    gint64 taken = 0;
 
-    /* A mistake in the settings changes nothing, but what is owed goes out even without Slurm. */
-    if (has_cluster && !select_configured(run, &error)) {
-        ending.failure = error;
-        run_fail(run, error);
-        publish_run(run, &ending);
-        return FALSE;
+    if (summary.cases && cluster->jobs) {
+        workloads = workloads_from_jobs(cluster->jobs);
+        workloads_record(&settings->idle, store, summary.cases, workloads, summary.judged);
     }
-    memory_open(run);
-    judged = has_cluster && examine(run, &error);
-    taken = clock_now();
-    if (!judged || !examine_reached_any(run, &error))
-        run_fail(run, error);
-    if (judged)
-        conclude(run);
-    remind_expire(run, taken);
-    tell_people(run);
-    if (judged) {
-        ending.taken = taken;
-        ending.workloads = workloads = record_use(run, taken);
+    summary.workloads = workloads;
+    persist_prune(settings, store);
+    publish_summary(settings, store, &summary);
+}
+
+/* A sweep that judged no node still sends the pending notices, and publishes its failure. */
+static GPtrArray *end_early(const Settings *settings, StoreHandle *store, Cluster *cluster,
+                            SweepOptions options, gint64 started_ms, const GError *error)
+{
+    log_failure("%s", error->message);
+    if (!options.dry_run) {
+        notify(settings, store, cluster, NULL);
+        publish(settings, store, cluster,
+                (RunSummary){ .started_ms = started_ms, .failure = error });
     }
-    memory_prune(run);
-    ending.failure = error;
-    publish_run(run, &ending);
-    return judged;
+    return NULL;
+}
+
+GPtrArray *sweep_run(const Site *site, SweepOptions options)
+{
+    const Settings *settings = site->settings;
+    StoreMode mode = options.dry_run ? STORE_READ : STORE_WRITE;
+    RunSummary summary = { .started_ms = clock_ms() };
+    Policy policy = { .settings = settings };
+    g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    g_auto(StoreHandle) store = { 0 };
+    g_autoptr(GPtrArray) cases = NULL;
+    g_autoptr(GError) error = NULL;
+
+    /* Load the nodes. */
+    if (!cluster_load(cluster, &error)) {
+        store_handle_open(&store, settings->misc.state_dir, mode);
+        return end_early(settings, &store, cluster, options, summary.started_ms, error);
+    }
+
+    /* Select. A mistake in the settings leaves the store untouched. */
+    cases = select_configured(site, cluster, &policy.nodes_in_scope, &error);
+    if (!cases)
+        return end_early(settings, &store, cluster, options, summary.started_ms, error);
+    store_handle_open(&store, settings->misc.state_dir, mode);
+    check_load_history(settings, &store, cases);
+    policy.has_history = store.store != NULL;
+
+    /* Probe, parse, judge, confirm. */
+    if (!examine(site, cluster, cases, options, &error))
+        return end_early(settings, &store, cluster, options, summary.started_ms, error);
+    if (!examine_reached_any(cases, &error))
+        log_failure("%s", error->message);
+    summary.judged = clock_now();
+    summary.cases = cases;
+    summary.failure = error;
+
+    /* Reconcile with Slurm, and plan. */
+    reconcile(site, &policy, cluster, cases);
+    act_plan(&policy, &store, cluster, cases);
+    if (options.dry_run)
+        return g_steal_pointer(&cases);
+
+    /* Record the intent, act, record the result. A resume test that passes at once plans more. */
+    do {
+        persist_cases(&policy, &store, cluster, cases);
+        if (act_on_nodes(&policy, cluster, cases))
+            persist_cases(&policy, &store, cluster, cases);
+    } while (act_run_tests(&policy, cases, CLOCK_NEVER));
+    publish_to_logs(cases);
+    persist_unselected(&policy, &store, cluster, cases);
+
+    notify(settings, &store, cluster, cases);
+    publish(settings, &store, cluster, summary);
+    return g_steal_pointer(&cases);
+}
+
+GPtrArray *sweep_check(const Site *site, const char *list, int gpus, gboolean show_progress,
+                       GError **error)
+{
+    const Settings *settings = site->settings;
+    ExamineOptions options = {
+        .parts = PROBE_HEALTH,
+        .new_keys = NEW_KEYS_KEEP_IF_ABLE,
+        .site_checks = TRUE,
+        .show_progress = show_progress,
+    };
+    g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    g_auto(StoreHandle) store = { 0 };
+    g_autoptr(GPtrArray) cases = NULL;
+
+    if (!cluster_load(cluster, error))
+        return NULL;
+    if (list)
+        cases = select_named(cluster, list, gpus, error);
+    else
+        cases = select_configured(site, cluster, NULL, error);
+    if (!cases)
+        return NULL;
+    /* The history says which kernel log lines are acknowledged, so this agrees with the sweep. */
+    store_handle_open(&store, settings->misc.state_dir, STORE_READ);
+    check_load_history(settings, &store, cases);
+    select_own_drains(settings, cases);
+    if (!examine_cases(site, cluster, &options, cases, error))
+        return NULL;
+    return g_steal_pointer(&cases);
 }

@@ -1,14 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The sweep, step by step. */
+/*
+ * The sweep, the hook and the resume command, each a list of steps in the file of its name. They
+ * give their cases, for the caller to print and free. What goes wrong on the way is logged with
+ * log_failure(). NULL means that the run ended before it had any result.
+ */
 #pragma once
 
-#include "check/run.h"
+#include "check/check.h"
+
+/* slurmd kills a HealthCheckProgram after 60 s. */
+#define HOOK_BUDGET_S 48
 
 /*
  * Keeps other sweeps from acting until this process ends. FALSE if one still runs after that many
- * seconds. A lock that cannot be made marks the run as failed, and does not stop it.
+ * seconds. A lock that cannot be made is logged as a failure, and does not stop the run.
  */
-gboolean sweep_lock(Run *run, int wait_s);
+gboolean sweep_lock(const Settings *settings, int wait_s) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Checks, acts and tells. FALSE, having said why, if it did not get as far as judging the nodes. */
-gboolean sweep_run(Run *run);
+typedef struct {
+    gboolean dry_run; /* stop after the plan, and write nothing */
+    gboolean show_progress;
+} SweepOptions;
+
+/* Checks the cluster, acts and reports. */
+GPtrArray *sweep_run(const Site *site, SweepOptions options) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * The sweep's first steps, up to the verdicts, for a host list or, with NULL, for the nodes of a
+ * sweep. `gpus` is as for select_named(). NULL sets the error.
+ */
+GPtrArray *sweep_check(const Site *site, const char *list, int gpus, gboolean show_progress,
+                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Checks the node of that name, which is this machine, and drains it if it is faulty. */
+GPtrArray *hook_run(const Site *site, const char *name,
+                    gint64 deadline_ms) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Resumes those nodes of a host list that have our drain and pass a probe. NULL sets the error. */
+GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboolean show_progress,
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;

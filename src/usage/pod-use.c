@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "check/examine.h"
+#include "check/check.h"
 #include "usage/idle.h"
 #include "usage/pod-owners.h"
 #include "usage/prometheus-use.h"
@@ -46,39 +46,44 @@ static void tell_problems(const Case *c)
         log_problem("%s: %s", c->node->name, (const char *)c->snapshot->trace_problems->pdata[i]);
 }
 
-static gboolean probe(Run *run, const Pods *pods, GHashTable *names, GError **error)
+static gboolean probe(const Site *site, const Pods *pods, GHashTable *names, GPtrArray *cases,
+                      gboolean show_progress, GError **error)
 {
-    if (!pods_choose_nodes(pods, run, NULL, error))
+    ExamineOptions options = { .parts = PROBE_HEALTH | PROBE_PROCESSES | PROBE_CHECKPOINT,
+                               .new_keys = NEW_KEYS_KEEP_IF_ABLE,
+                               .show_progress = show_progress };
+
+    if (!pods_choose_nodes(pods, site, NULL, cases, error))
         return FALSE;
-    for (guint i = run->cases->len; i-- > 0;) {
-        if (!g_hash_table_contains(names, ((const Case *)run->cases->pdata[i])->node->name))
-            g_ptr_array_remove_index(run->cases, i);
+    for (guint i = cases->len; i-- > 0;) {
+        if (!g_hash_table_contains(names, ((const Case *)cases->pdata[i])->node->name))
+            g_ptr_array_remove_index(cases, i);
     }
-    run->parts |= PROBE_PROCESSES | PROBE_CHECKPOINT;
-    if (!examine_cases(run, FALSE, error) || !examine_reached_any(run, error))
+    if (!examine_cases(site, NULL, &options, cases, error) || !examine_reached_any(cases, error))
         return FALSE;
-    for (guint i = 0; i < run->cases->len; i++)
-        tell_problems(run->cases->pdata[i]);
+    for (guint i = 0; i < cases->len; i++)
+        tell_problems(cases->pdata[i]);
     return TRUE;
 }
 
 /* It fails the run only if no pod at all can be judged. */
-static void ask_nodes(Run *run, const Pods *pods, const GPtrArray *workloads, gboolean labelled,
-                      gint64 now)
+static void ask_nodes(const Site *site, const Pods *pods, GPtrArray *cases, gboolean show_progress,
+                      const GPtrArray *workloads, gboolean labelled, gint64 now)
 {
     g_autoptr(GHashTable) names = nodes_to_ask(workloads, labelled, now);
-    g_autoptr(GHashTable) cases = NULL;
+    g_autoptr(GHashTable) index = NULL;
     g_autoptr(GError) error = NULL;
 
-    if (g_hash_table_size(names) > 0 && !probe(run, pods, names, &error)) {
+    if (g_hash_table_size(names) > 0 && !probe(site, pods, names, cases, show_progress, &error)) {
         log_problem("no series names %s, and the nodes cannot be asked: %s",
                     labelled ? "some of the pods" : "these pods", error->message);
-        run->failed |= !labelled;
+        if (!labelled)
+            log_count_failure();
     }
-    cases = workloads_index_cases(run);
+    index = workloads_index_cases(cases);
     for (guint i = 0; i < workloads->len; i++) {
         Workload *workload = workloads->pdata[i];
-        const Case *c = g_hash_table_lookup(cases, holding_of(workload)->node);
+        const Case *c = g_hash_table_lookup(index, holding_of(workload)->node);
 
         if (c)
             pod_owners_by_node(workload, g_hash_table_lookup(pods->by_id, workload->id),
@@ -104,23 +109,25 @@ static void doubt_the_rest(const Pods *pods, const Workload *workload)
     }
 }
 
-char *pod_use_read(Run *run, Pods *pods, const GPtrArray *workloads, gboolean may_probe, gint64 now)
+char *pod_use_read(const Site *site, StoreHandle *store, Pods *pods, const GPtrArray *workloads,
+                   gboolean may_probe, gboolean show_progress, gint64 now)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) gpus = NULL;
+    g_autoptr(GPtrArray) cases = case_array_new();
     g_autoptr(Prometheus) server =
         workloads->len > 0 ? pods_find_prometheus(pods, now, &gpus, &error) : NULL;
     gboolean labelled = server && pod_owners_by_label(workloads, gpus) > 0;
 
     if (error)
-        run_fail(run, error);
+        log_failure("%s", error->message);
     if (server && may_probe)
-        ask_nodes(run, pods, workloads, labelled, now);
+        ask_nodes(site, pods, cases, show_progress, workloads, labelled, now);
     else if (server && !labelled)
         log_problem("no series names these pods; without --no-probe, their nodes would be asked");
-    workloads_sample(run, workloads, now);
+    workloads_sample(&site->settings->idle, store, cases, workloads, now);
     if (server)
-        metered_read(run, server, workloads, now);
+        metered_read(site->settings, server, cases, workloads, now);
     for (guint i = 0; i < workloads->len; i++) {
         if (!server)
             holding_of(workloads->pdata[i])->unused->doubt = "no GPU metrics";
@@ -168,7 +175,7 @@ static gboolean look_up(const Pods *pods, Workload *workload, GError **error)
     return workload->people != NULL;
 }
 
-void pod_use_find_people(Run *run, const Pods *pods, const GPtrArray *workloads)
+void pod_use_find_people(const Pods *pods, const GPtrArray *workloads)
 {
     const Workload *before = NULL;
 
@@ -176,14 +183,14 @@ void pod_use_find_people(Run *run, const Pods *pods, const GPtrArray *workloads)
         Workload *workload = workloads->pdata[i];
         g_autoptr(GError) error = NULL;
 
-        if (workload->use != USE_IDLE || idle_is_exempt(workload, &run->settings->idle))
+        if (workload->use != USE_IDLE || idle_is_exempt(workload, &pods->settings->idle))
             continue;
         if (before && g_str_equal(before->user, workload->user)) {
             workload->addresses = g_strdupv(before->addresses);
             workload->people = g_strdupv(before->people);
             workload->mail = before->mail;
         } else if (!look_up(pods, workload, &error)) {
-            run_fail(run, error);
+            log_failure("%s", error->message);
             workload->mail = "failed";
         }
         before = workload;

@@ -9,8 +9,8 @@
  * that no series names. It returns a few words on where the figures are from, for the caller to
  * free.
  */
-char *pod_use_read(Run *run, Pods *pods, const GPtrArray *workloads, gboolean may_probe,
-                   gint64 now);
+char *pod_use_read(const Site *site, StoreHandle *store, Pods *pods, const GPtrArray *workloads,
+                   gboolean may_probe, gboolean show_progress, gint64 now);
 
 /* Sets the addresses or else the people of each idle workload, from its namespace. */
-void pod_use_find_people(Run *run, const Pods *pods, const GPtrArray *workloads);
+void pod_use_find_people(const Pods *pods, const GPtrArray *workloads);

@@ -87,7 +87,8 @@ static gboolean has_name(gconstpointer node, gconstpointer name)
     return g_ascii_strcasecmp(((const Node *)node)->name, name) == 0;
 }
 
-gboolean pods_choose_nodes(const Pods *pods, Run *run, const char *list, GError **error)
+gboolean pods_choose_nodes(const Pods *pods, const Site *site, const char *list, GPtrArray *cases,
+                           GError **error)
 {
     g_auto(GStrv) names = hostlist_expand(list, error);
     g_autoptr(GPtrArray) nodes = names ? kube_gpu_nodes(pods->kube, error) : NULL;
@@ -102,10 +103,10 @@ gboolean pods_choose_nodes(const Pods *pods, Run *run, const char *list, GError 
         const Node *node = nodes->pdata[i];
 
         if (list ? text_index((const char *const *)names, node->name) >= 0
-                 : !site_excludes(run->site, node->name))
-            g_ptr_array_add(run->cases, case_new(node_copy(node)));
+                 : !site_excludes(site, node->name))
+            g_ptr_array_add(cases, case_new(node_copy(node)));
     }
-    return run->cases->len > 0 || error_set(error, "no Kubernetes node with GPUs is selected");
+    return cases->len > 0 || error_set(error, "no Kubernetes node with GPUs is selected");
 }
 
 void pods_name_processes(const Pods *pods, const GPtrArray *cases)

@@ -2,7 +2,7 @@
 /* Kubernetes as a source of nodes and workloads, in Slurm's place. */
 #pragma once
 
-#include "check/run.h"
+#include "check/check.h"
 #include "kube/kube.h"
 #include "model/process.h"
 #include "prometheus/prometheus.h"
@@ -46,7 +46,8 @@ void pods_free(Pods *pods);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pods, pods_free)
 
 /* Gives a case to each GPU node of a host list, or with NULL to each that is not excluded. */
-gboolean pods_choose_nodes(const Pods *pods, Run *run, const char *list, GError **error);
+gboolean pods_choose_nodes(const Pods *pods, const Site *site, const char *list, GPtrArray *cases,
+                           GError **error);
 
 /* Gives the cases' processes their pods. `pods` may be NULL, here and in the next. */
 void pods_name_processes(const Pods *pods, const GPtrArray *cases);

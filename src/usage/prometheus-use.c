@@ -113,15 +113,15 @@ static gboolean has_any_figure(const GPtrArray *gpus)
 }
 
 /* Gives the doubt that the answer leaves, or NULL. */
-static const char *ask(Run *run, Prometheus *prometheus, const Metering *metering)
+static const char *ask(const Settings *settings, Prometheus *prometheus, const Metering *metering)
 {
-    MetricNames names = exporter_names(&run->settings->prometheus);
+    MetricNames names = exporter_names(&settings->prometheus);
     g_autoptr(GError) error = NULL;
 
     if (!prometheus || !exporter_read(prometheus, &names, metering->asked, metering->idle->window_s,
                                       metering->now, &error)) {
         if (error)
-            run_fail(run, error);
+            log_failure("%s", error->message);
         return "Prometheus gave no answer";
     }
     if (prometheus_warning(prometheus)) {
@@ -135,13 +135,14 @@ static const char *ask(Run *run, Prometheus *prometheus, const Metering *meterin
     return NULL;
 }
 
-void metered_read(Run *run, Prometheus *prometheus, const GPtrArray *workloads, gint64 now)
+void metered_read(const Settings *settings, Prometheus *prometheus, const GPtrArray *judged,
+                  const GPtrArray *workloads, gint64 now)
 {
-    g_autoptr(GHashTable) cases = workloads_index_cases(run);
+    g_autoptr(GHashTable) cases = workloads_index_cases(judged);
     g_autoptr(GHashTable) vacant =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
-    Metering metering = { &run->settings->idle, now, cases, vacant, asked };
+    Metering metering = { &settings->idle, now, cases, vacant, asked };
     const char *doubt = NULL;
 
     for (guint i = 0; i < workloads->len; i++) {
@@ -150,7 +151,7 @@ void metered_read(Run *run, Prometheus *prometheus, const GPtrArray *workloads, 
         for (guint j = 0; j < workload->holdings->len; j++)
             ask_about(&metering, workload, workload->holdings->pdata[j]);
     }
-    doubt = ask(run, prometheus, &metering);
+    doubt = ask(settings, prometheus, &metering);
     for (guint i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
 

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "sweep/persist.h"
 #include "usage/idle-mail.h"
 #include "usage/idle.h"
 #include "util/address.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"
 #include "util/state-dir.h"
@@ -106,12 +106,12 @@ void reminder_free(Reminder *reminder)
     g_free(reminder);
 }
 
-gboolean remind_lock(const Run *run, GError **error)
+gboolean remind_lock(const Settings *settings, GError **error)
 {
-    g_autofree char *path = g_build_filename(run->settings->misc.state_dir, "idle.lock", NULL);
+    g_autofree char *path = g_build_filename(settings->misc.state_dir, "idle.lock", NULL);
     GError *failure = NULL;
 
-    if (state_dir_lock(path, run_deadline(run, LOCK_WAIT_S), &failure) >= 0)
+    if (state_dir_lock(path, clock_after_s(LOCK_WAIT_S), &failure) >= 0)
         return TRUE;
     if (failure)
         g_propagate_error(error, failure);
@@ -183,26 +183,28 @@ static void note_all(const GPtrArray *workloads, const char *what)
 }
 
 /* The message comes first: a crash between the two steps repeats it, and does not lose it. */
-static gboolean queue(Run *run, const Message *message, const GPtrArray *workloads, gint64 now)
+static gboolean queue(StoreHandle *store, const Message *message, const GPtrArray *workloads,
+                      gint64 now)
 {
     g_autoptr(GError) error = NULL;
-    gboolean queued = run->store && store_queue(run->store, message, CHANNEL_MAIL, 0, &error);
+    gboolean queued = store->store && store_queue(store->store, message, CHANNEL_MAIL, 0, &error);
 
     if (queued)
-        store_mark_notified(run->store, workloads, now, &error);
+        store_mark_notified(store->store, workloads, now, &error);
     if (error)
-        memory_lose(run, error);
+        store_handle_fail(store, error);
     return queued;
 }
 
-static Message *remind(Run *run, const Reminder *reminder, const GPtrArray *workloads, gint64 now)
+static Message *remind(const Settings *settings, StoreHandle *store, const Reminder *reminder,
+                       const GPtrArray *workloads, gint64 now)
 {
-    const IdleSettings *idle = &run->settings->idle;
-    char **to = recipients(run->settings, reminder, workloads->pdata[0]);
+    const IdleSettings *idle = &settings->idle;
+    char **to = recipients(settings, reminder, workloads->pdata[0]);
     g_autoptr(Message) message = NULL;
 
     if (!to) {
-        run->failed = TRUE;
+        log_count_failure();
         note_all(workloads, "no address");
         return NULL;
     }
@@ -213,17 +215,18 @@ static Message *remind(Run *run, const Reminder *reminder, const GPtrArray *work
         g_strfreev(message->cc);
         message->cc = g_strdupv(idle->cc);
     }
-    if (!run->read_only && !queue(run, message, workloads, now)) {
+    if (store->mode == STORE_WRITE && !queue(store, message, workloads, now)) {
         note_all(workloads, "failed");
         return NULL;
     }
-    note_all(workloads, run->read_only ? "would mail" : "queued");
+    note_all(workloads, store->mode == STORE_READ ? "would mail" : "queued");
     return g_steal_pointer(&message);
 }
 
-GPtrArray *remind_owners(Run *run, const Reminder *reminder, const GPtrArray *workloads, gint64 now)
+GPtrArray *remind_owners(const Settings *settings, StoreHandle *store, const Reminder *reminder,
+                         const GPtrArray *workloads, gint64 now)
 {
-    const IdleSettings *idle = &run->settings->idle;
+    const IdleSettings *idle = &settings->idle;
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_user = g_hash_table_new(g_str_hash, g_str_equal);
     GPtrArray *messages = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
@@ -246,7 +249,7 @@ GPtrArray *remind_owners(Run *run, const Reminder *reminder, const GPtrArray *wo
         g_ptr_array_add(g_hash_table_lookup(by_user, workload->user), workload);
     }
     for (guint i = 0; i < groups->len; i++) {
-        Message *message = remind(run, reminder, groups->pdata[i], now);
+        Message *message = remind(settings, store, reminder, groups->pdata[i], now);
 
         if (message)
             g_ptr_array_add(messages, message);
@@ -254,15 +257,15 @@ GPtrArray *remind_owners(Run *run, const Reminder *reminder, const GPtrArray *wo
     return messages;
 }
 
-void remind_expire(Run *run, gint64 now)
+void remind_expire(StoreHandle *store, gint64 now)
 {
     g_autoptr(GError) error = NULL;
-    int count = run->store && !run->read_only
-                    ? store_drop_reminders(run->store, now - SHELF_LIFE_S, &error)
+    int count = store_handle_can_write(store)
+                    ? store_drop_reminders(store->store, now - SHELF_LIFE_S, &error)
                     : 0;
 
     if (error)
-        memory_lose(run, error);
+        store_handle_fail(store, error);
     if (count > 0)
         log_problem("gave up %d mail%s about idle GPUs, undelivered for a day", count,
                     text_plural(count));

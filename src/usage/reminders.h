@@ -2,7 +2,7 @@
 /* Mails the owners of idle workloads, through the outbox. */
 #pragma once
 
-#include "check/run.h"
+#include "check/check.h"
 
 typedef struct Reminder Reminder;
 
@@ -12,14 +12,14 @@ void reminder_free(Reminder *reminder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reminder, reminder_free)
 
 /* Keeps other runs from mailing the same owners until this process ends. */
-gboolean remind_lock(const Run *run, GError **error);
+gboolean remind_lock(const Settings *settings, GError **error);
 
 /*
  * Writes each owner one Message about all their idle workloads that are due one, and notes in each
  * Workload what was done. Unless the run is read-only, it queues them. The caller owns the array.
  */
-GPtrArray *remind_owners(Run *run, const Reminder *reminder, const GPtrArray *workloads,
-                         gint64 now);
+GPtrArray *remind_owners(const Settings *settings, StoreHandle *store, const Reminder *reminder,
+                         const GPtrArray *workloads, gint64 now);
 
 /* Gives up the mail to owners that is a day old: its figures are stale, or its address is dead. */
-void remind_expire(Run *run, gint64 now);
+void remind_expire(StoreHandle *store, gint64 now);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "usage/workloads.h"
 
-#include "sweep/persist.h"
 #include "usage/sample.h"
 
 static Workload *describe_job(const Job *job)
@@ -42,12 +41,12 @@ GPtrArray *workloads_from_jobs(const GPtrArray *jobs)
     return workloads;
 }
 
-GHashTable *workloads_index_cases(const Run *run)
+GHashTable *workloads_index_cases(const GPtrArray *cases)
 {
     GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; i < run->cases->len; i++) {
-        Case *c = run->cases->pdata[i];
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
 
         if (c->verdict && c->reached)
             g_hash_table_insert(index, c->node->name, c);
@@ -55,14 +54,14 @@ GHashTable *workloads_index_cases(const Run *run)
     return index;
 }
 
-static void sample(Run *run, const GPtrArray *workloads, gint64 now, GPtrArray *sums)
+static void sample(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
+                   const GPtrArray *workloads, gint64 now, GPtrArray *sums)
 {
-    const IdleSettings *idle = &run->settings->idle;
-    g_autoptr(GHashTable) cases = workloads_index_cases(run);
+    g_autoptr(GHashTable) index = workloads_index_cases(cases);
     g_autoptr(GError) error = NULL;
 
-    if (run->store && !store_load_workloads(run->store, workloads, &error))
-        memory_lose(run, error);
+    if (store->store && !store_load_workloads(store->store, workloads, &error))
+        store_handle_fail(store, error);
     for (guint i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
         Waste *sum = g_new0(Waste, 1);
@@ -71,7 +70,7 @@ static void sample(Run *run, const GPtrArray *workloads, gint64 now, GPtrArray *
         g_ptr_array_add(sums, sum);
         for (guint j = 0; j < workload->holdings->len; j++) {
             Holding *holding = workload->holdings->pdata[j];
-            const Case *c = g_hash_table_lookup(cases, holding->node);
+            const Case *c = g_hash_table_lookup(index, holding->node);
 
             if (c && sample_take(holding, workload->id, c->snapshot, c->verdict, now) &&
                 !workload->shares)
@@ -81,23 +80,24 @@ static void sample(Run *run, const GPtrArray *workloads, gint64 now, GPtrArray *
     }
 }
 
-void workloads_sample(Run *run, const GPtrArray *workloads, gint64 now)
+void workloads_sample(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
+                      const GPtrArray *workloads, gint64 now)
 {
     g_autoptr(GPtrArray) sums = waste_array_new();
 
-    sample(run, workloads, now, sums);
+    sample(idle, store, cases, workloads, now, sums);
 }
 
-void workloads_record(Run *run, const GPtrArray *workloads, gint64 now)
+void workloads_record(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
+                      const GPtrArray *workloads, gint64 now)
 {
-    const IdleSettings *idle = &run->settings->idle;
     g_autoptr(GPtrArray) sums = waste_array_new();
     g_autoptr(GError) error = NULL;
 
-    if (!run->store || run->read_only)
+    if (!store_handle_can_write(store))
         return;
-    sample(run, workloads, now, sums);
-    if (run->store && !store_save_workloads(run->store, workloads, sums, now, now - idle->window_s,
-                                            now - idle->repeat_s, &error))
-        memory_lose(run, error);
+    sample(idle, store, cases, workloads, now, sums);
+    if (store->store && !store_save_workloads(store->store, workloads, sums, now,
+                                              now - idle->window_s, now - idle->repeat_s, &error))
+        store_handle_fail(store, error);
 }

@@ -4,6 +4,9 @@
 
 #include <glib.h>
 
+/* A deadline that never comes. */
+#define CLOCK_NEVER G_MAXINT64
+
 /* Seconds since the epoch. */
 gint64 clock_now(void);
 
@@ -12,6 +15,9 @@ gint64 clock_ms(void);
 
 /* The monotonic time that many seconds from now. */
 gint64 clock_after_s(gint64 seconds);
+
+/* The same, or that deadline if it comes first. */
+gint64 clock_within_s(gint64 seconds, gint64 deadline_ms);
 
 /* Milliseconds until then, as poll() wants them: never negative. */
 int clock_left_ms(gint64 deadline_ms);

@@ -319,3 +319,25 @@ G_GNUC_PRINTF(2, 0) static void emit(Level level, const char *format, va_list ar
 DEFINE_LOGGER(log_info, LEVEL_INFO)
 DEFINE_LOGGER(log_fault, LEVEL_FAULT)
 DEFINE_LOGGER(log_problem, LEVEL_PROBLEM)
+
+static gboolean has_failures;
+
+void log_failure(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    emit(LEVEL_PROBLEM, format, args);
+    va_end(args);
+    log_count_failure();
+}
+
+void log_count_failure(void)
+{
+    has_failures = TRUE;
+}
+
+gboolean log_has_failures(void)
+{
+    return has_failures;
+}

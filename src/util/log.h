@@ -30,5 +30,14 @@ void log_fault(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Something wrong with the run itself: to both files and to standard error. */
 void log_problem(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* A problem that keeps the run from doing all of its job, so that its exit status must say so. */
+void log_failure(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Counts as such a failure a problem that is already logged. */
+void log_count_failure(void);
+
+/* Whether this process has had such a failure. */
+gboolean log_has_failures(void);
+
 /* Whether lines could be appended to that file, which is neither made nor opened. */
 gboolean log_check_file(const char *path, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -415,7 +415,7 @@ static void sweep(void)
 {
     g_autoptr(GPtrArray) cases = case_array_new();
     g_autoptr(GPtrArray) cluster = g_ptr_array_new();
-    Policy policy = { &world.settings, world.now, TRUE, cluster, NODES };
+    Policy policy = { &world.settings, world.now, TRUE, NODES };
 
     for (guint i = 0; i < NODES; i++) {
         g_ptr_array_add(cluster, world.machines[i].node);
@@ -424,7 +424,7 @@ static void sweep(void)
     g_assert_true(store_load_cases(world.store, cases, world.now, NULL));
     for (guint i = 0; i < NODES; i++)
         examine(&policy, &world.machines[i], cases->pdata[i]);
-    policy_decide(&policy, cases);
+    policy_decide(&policy, cluster, cases);
     if (crash())
         return;
     save(cases);

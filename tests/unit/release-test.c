@@ -7,7 +7,7 @@
 static Grade grade_of(char *version)
 {
     g_autoptr(Chart) chart = chart_new();
-    g_autofree char *ours = cluster_slurm_version();
+    g_autofree char *ours = controller_library_version();
     Visit visit = { .chart = chart, .slurm = &(SlurmSetup){ .version = version } };
     const Remark *remark = NULL;
 
@@ -23,7 +23,7 @@ static Grade grade_of(char *version)
 
 static void test_release(void)
 {
-    g_autofree char *ours = cluster_slurm_version();
+    g_autofree char *ours = controller_library_version();
     g_autofree char *patched = g_strdup_printf("%.5s.99", ours);
     g_autofree char *other_month = g_strdup_printf("%.2s.12.1", ours);
     g_autofree char *other_year = g_strdup_printf("99%s", ours + 2);

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A notice leaves the outbox only when it is delivered, so none is lost if a server is down. */
+#include "notify/outbox.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "notify/digest.h"
+#include "notify/mail.h"
+#include "notify/notice.h"
+#include "notify/webhook.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/log.h"
+#include "util/state-dir.h"
+
+enum {
+    LOCK_WAIT_S = 30,
+    DELIVERY_BUDGET_S = 120
+};
+
+static const Channel all_channels[] = { CHANNEL_MAIL, CHANNEL_WEBHOOK };
+
+/* What a person must type to run this program with the same configuration. */
+static char *format_program(const Settings *settings)
+{
+    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-";
+    const char *path = settings->path;
+    g_autofree char *quoted = NULL;
+
+    if (!path || g_str_equal(path, SYSCONFDIR "/gpu-checker.ini"))
+        return g_strdup(PACKAGE_NAME);
+    quoted = path[strspn(path, plain)] ? g_shell_quote(path) : g_strdup(path);
+    return g_strconcat(PACKAGE_NAME " -c ", quoted, NULL);
+}
+
+void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtrArray *cases)
+{
+    g_autofree char *program = NULL;
+
+    g_return_if_fail(settings && cluster && cases);
+
+    program = format_program(settings);
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+
+        for (guint j = c->events_saved; j < c->events->len && !c->silenced; j++) {
+            Event *event = c->events->pdata[j];
+            const GPtrArray *jobs = NULL;
+
+            if (event->text || !event_kind_is_told(event->kind))
+                continue;
+            if (notice_wants_jobs(event))
+                jobs = cluster_jobs(cluster);
+            event->text = notice_text(c, event, jobs, program);
+        }
+    }
+}
+
+static Channel configured_channels(const Settings *settings)
+{
+    return (settings->email.enabled ? CHANNEL_MAIL : 0) |
+           (settings->report.webhook_url ? CHANNEL_WEBHOOK : 0);
+}
+
+static Message *compose(const StoreHandle *store, Cluster *cluster, const GPtrArray *events)
+{
+    g_autoptr(GString) footer = g_string_new(NULL);
+
+    if (cluster && (cluster->nodes || cluster_load(cluster, NULL))) {
+        g_autofree char *share = digest_share(cluster->nodes);
+
+        g_string_append_printf(footer, "%s\n", share);
+    }
+    if (store->failure)
+        g_string_append_printf(footer,
+                               "The store has failed, so notices may repeat and no node is "
+                               "resumed: %s.\n",
+                               store->failure);
+    return digest_compose(events, footer->str, clock_now());
+}
+
+static gboolean send_message(const Settings *settings, Channel channel, const Message *message,
+                             gint64 deadline_ms, char ***deferred, GError **error)
+{
+    EmailSettings email = settings->email;
+    Message addressed = *message;
+
+    email.smtp_timeout_s = MIN(email.smtp_timeout_s, clock_left_ms(deadline_ms) / 1000);
+    if (email.smtp_timeout_s == 0)
+        return error_set_code(error, CHECKER_ERROR_TIMEOUT, "no time is left to send a notice");
+    if (channel == CHANNEL_WEBHOOK)
+        return webhook_send(settings->report.webhook_url, message, email.smtp_timeout_s, error);
+    if (!*addressed.to)
+        addressed.to = email.to;
+    return mail_send(&email, &addressed, deferred, error);
+}
+
+/* Those that the store took before it failed may be reported again once it is fixed. */
+static GPtrArray *collect_events(const Settings *settings, Cluster *cluster, const GPtrArray *cases)
+{
+    GPtrArray *events = g_ptr_array_new();
+
+    if (!cases)
+        return events;
+    outbox_write_notices(settings, cluster, cases);
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+
+        for (guint j = 0; j < c->events->len; j++) {
+            if (((const Event *)c->events->pdata[j])->text)
+                g_ptr_array_add(events, c->events->pdata[j]);
+        }
+    }
+    return events;
+}
+
+static void send_directly(const Settings *settings, const Message *digest, gint64 deadline_ms)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(all_channels); i++) {
+        g_autoptr(GError) error = NULL;
+        g_auto(GStrv) deferred = NULL;
+
+        if (configured_channels(settings) & all_channels[i] &&
+            !send_message(settings, all_channels[i], digest, deadline_ms, &deferred, &error))
+            log_failure("%s", error->message);
+    }
+}
+
+/* Gives the events that it read and could not queue, for the caller to free; else NULL. */
+static GPtrArray *queue_digest(const Settings *settings, StoreHandle *store, Cluster *cluster)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Message) digest = NULL;
+    gint64 last = 0;
+    g_autoptr(GPtrArray) events = store_load_untold(store->store, &last, &error);
+
+    if (events && events->len == 0)
+        return NULL;
+    if (events) {
+        digest = compose(store, cluster, events);
+        if (store_queue(store->store, digest, configured_channels(settings), last, &error))
+            return NULL;
+    }
+    store_handle_fail(store, error);
+    return g_steal_pointer(&events);
+}
+
+/* One message that is refused does not delay the rest, but a server that stalls does. */
+static gboolean deliver(const Settings *settings, Store *store, Channel channel, gint64 deadline_ms,
+                        GError **store_error)
+{
+    g_autoptr(GPtrArray) messages = store_load_outbox(store, channel, store_error);
+    gint64 until_ms = clock_within_s(DELIVERY_BUDGET_S, deadline_ms);
+    gboolean logged = FALSE;
+
+    if (!messages)
+        return FALSE;
+    for (guint i = 0; i < messages->len; i++) {
+        const Message *message = messages->pdata[i];
+        g_autoptr(GError) error = NULL;
+        g_auto(GStrv) deferred = NULL;
+        gboolean done = send_message(settings, channel, message, deadline_ms, &deferred, &error);
+
+        if (done) {
+            log_info("sent by %s: %s", channel == CHANNEL_MAIL ? "mail" : "webhook",
+                     message->subject);
+        } else if (error_code(error) == CHECKER_ERROR_REFUSED && *message->to) {
+            /* The administrator can fix [email] to, but not the dead address of a job's owner. */
+            log_failure("%s; the mail is given up", error->message);
+            g_clear_pointer(&deferred, g_strfreev);
+            done = TRUE;
+        } else if (!logged) {
+            log_failure("%s; the notice is kept, and the next run tries again", error->message);
+            logged = TRUE;
+        }
+        if (deferred)
+            log_count_failure();
+        if (done && !store_delivered(store, channel, message, deferred, store_error))
+            return FALSE;
+        if ((error && error_code(error) == CHECKER_ERROR_TIMEOUT) || clock_ms() > until_ms)
+            break;
+    }
+    return TRUE;
+}
+
+static void deliver_all(const Settings *settings, StoreHandle *store, gint64 deadline_ms)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(all_channels) && store->store; i++) {
+        g_autoptr(GError) error = NULL;
+
+        if (configured_channels(settings) & all_channels[i] &&
+            !deliver(settings, store->store, all_channels[i], deadline_ms, &error))
+            store_handle_fail(store, error);
+    }
+}
+
+/* FALSE if another run has the lock. `lock` is -1 if none can be made, which stops nothing. */
+static gboolean lock_outbox(const Settings *settings, gint64 deadline_ms, int *lock)
+{
+    g_autofree char *path = g_build_filename(settings->misc.state_dir, "outbox.lock", NULL);
+    g_autoptr(GError) error = NULL;
+
+    *lock = state_dir_lock(path, clock_within_s(LOCK_WAIT_S, deadline_ms), &error);
+    if (*lock >= 0)
+        return TRUE;
+    if (error)
+        log_failure("%s", error->message);
+    else
+        log_failure("another run is still delivering; the notices are kept for the next");
+    return error != NULL;
+}
+
+void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
+                 const GPtrArray *cases, gint64 deadline_ms)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) unqueued = NULL;
+    int lock = -1;
+
+    g_return_if_fail(settings && store && (cluster || !cases));
+    g_return_if_fail(!store->store || store->mode == STORE_WRITE);
+
+    if (!configured_channels(settings)) {
+        if (store->store && !store_drop_stale_untold(store->store, &error))
+            store_handle_fail(store, error);
+        return;
+    }
+    if (store->store) {
+        if (!lock_outbox(settings, deadline_ms, &lock))
+            return;
+        unqueued = queue_digest(settings, store, cluster);
+    }
+    if (store->store) {
+        deliver_all(settings, store, deadline_ms);
+    } else {
+        if (!unqueued)
+            unqueued = collect_events(settings, cluster, cases);
+        if (unqueued->len > 0) {
+            g_autoptr(Message) digest = compose(store, cluster, unqueued);
+
+            send_directly(settings, digest, deadline_ms);
+        }
+    }
+    if (lock >= 0)
+        close(lock);
+}

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "slurm/cluster.h"
+
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/log.h"
+
+Cluster *cluster_new(int timeout_s, gint64 deadline_ms)
+{
+    Cluster *cluster = g_new0(Cluster, 1);
+
+    cluster->timeout_s = timeout_s;
+    cluster->deadline_ms = deadline_ms;
+    cluster->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return cluster;
+}
+
+void cluster_free(Cluster *cluster)
+{
+    if (!cluster)
+        return;
+    g_clear_pointer(&cluster->nodes, g_ptr_array_unref);
+    g_hash_table_unref(cluster->by_name);
+    g_strfreev(cluster->partitions);
+    g_clear_pointer(&cluster->jobs, g_ptr_array_unref);
+    g_free(cluster);
+}
+
+gint64 cluster_deadline(const Cluster *cluster)
+{
+    return clock_within_s(cluster->timeout_s, cluster->deadline_ms);
+}
+
+static gboolean may_ask(const Cluster *cluster, GError **error)
+{
+    if (cluster->silent)
+        return error_set(error, "Slurm has stopped answering");
+    return TRUE;
+}
+
+/* Takes the failure. */
+static void pass_on(Cluster *cluster, GError *failure, GError **error)
+{
+    cluster->silent |= error_code(failure) == CHECKER_ERROR_TIMEOUT;
+    g_propagate_error(error, failure);
+}
+
+gboolean cluster_load(Cluster *cluster, GError **error)
+{
+    char **partitions = NULL;
+    GError *failure = NULL;
+    GPtrArray *nodes = NULL;
+
+    g_return_val_if_fail(cluster, FALSE);
+
+    if (!may_ask(cluster, error))
+        return FALSE;
+    nodes = controller_load_nodes(cluster_deadline(cluster), &partitions, &failure);
+    if (!nodes) {
+        pass_on(cluster, failure, error);
+        return FALSE;
+    }
+    g_hash_table_remove_all(cluster->by_name);
+    for (guint i = 0; i < nodes->len; i++) {
+        Node *node = nodes->pdata[i];
+
+        g_hash_table_insert(cluster->by_name, g_ascii_strdown(node->name, -1), node);
+    }
+    g_clear_pointer(&cluster->nodes, g_ptr_array_unref);
+    g_strfreev(cluster->partitions);
+    cluster->nodes = nodes;
+    cluster->partitions = partitions;
+    return TRUE;
+}
+
+Node *cluster_find(const Cluster *cluster, const char *name)
+{
+    g_autofree char *lower = NULL;
+
+    g_return_val_if_fail(cluster && name, NULL);
+
+    lower = g_ascii_strdown(name, -1);
+    return g_hash_table_lookup(cluster->by_name, lower);
+}
+
+Node *cluster_read_node(Cluster *cluster, const char *name, GError **error)
+{
+    GError *failure = NULL;
+    Node *node = NULL;
+
+    g_return_val_if_fail(cluster && name, NULL);
+
+    if (!may_ask(cluster, error))
+        return NULL;
+    node = controller_load_node(name, cluster_deadline(cluster), &failure);
+    if (!node)
+        pass_on(cluster, failure, error);
+    return node;
+}
+
+const GPtrArray *cluster_reload_jobs(Cluster *cluster)
+{
+    g_autoptr(GError) error = NULL;
+    GPtrArray *jobs = NULL;
+
+    g_return_val_if_fail(cluster, NULL);
+
+    if (cluster->silent)
+        return NULL;
+    cluster->jobs_asked = TRUE;
+    jobs = controller_load_jobs(cluster_deadline(cluster), &error);
+    if (!jobs) {
+        log_problem("%s", error->message);
+        return NULL;
+    }
+    g_clear_pointer(&cluster->jobs, g_ptr_array_unref);
+    cluster->jobs = jobs;
+    return jobs;
+}
+
+const GPtrArray *cluster_jobs(Cluster *cluster)
+{
+    g_return_val_if_fail(cluster, NULL);
+
+    return cluster->jobs_asked ? cluster->jobs : cluster_reload_jobs(cluster);
+}
+
+Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made, GError **error)
+{
+    GError *failure = NULL;
+    Node *node = NULL;
+
+    g_return_val_if_fail(cluster && change && made, NULL);
+
+    *made = FALSE;
+    if (!may_ask(cluster, error))
+        return NULL;
+    node = controller_change(change, cluster_deadline(cluster), made, &failure);
+    if (!node)
+        pass_on(cluster, failure, error);
+    return node;
+}

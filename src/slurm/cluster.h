@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What one run has read from Slurm. Once the controller has missed a deadline, nothing more is
+ * asked of it, so that a run with many nodes still ends in time.
+ */
+#pragma once
+
+#include "slurm/controller.h"
+
+typedef struct {
+    int timeout_s;      /* for each call */
+    gint64 deadline_ms; /* for all calls */
+    gboolean silent;    /* the controller has missed a deadline */
+
+    GPtrArray *nodes; /* every Node; NULL until they are loaded */
+    GHashTable *by_name;
+    char **partitions;
+    GPtrArray *jobs;
+    gboolean jobs_asked;
+} Cluster;
+
+/* Reads nothing yet. */
+Cluster *cluster_new(int timeout_s, gint64 deadline_ms) G_GNUC_WARN_UNUSED_RESULT;
+void cluster_free(Cluster *cluster);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_free)
+
+/* The deadline for a call that starts now. */
+gint64 cluster_deadline(const Cluster *cluster);
+
+/* Reads the nodes and partitions. Success frees those read before; a failure keeps them. */
+gboolean cluster_load(Cluster *cluster, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The loaded node with that name in any letter case, or NULL. */
+Node *cluster_find(const Cluster *cluster, const char *name);
+
+/* Asks for one node as it is now. The caller owns it; NULL sets the error. */
+Node *cluster_read_node(Cluster *cluster, const char *name,
+                        GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Every running Job, read at the first call. NULL, with the cause logged, if they are not known. */
+const GPtrArray *cluster_jobs(Cluster *cluster);
+
+/* The same, read again. A failure keeps the old jobs for cluster_jobs(). */
+const GPtrArray *cluster_reload_jobs(Cluster *cluster);
+
+/* As controller_change(). */
+Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made,
+                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
