@@ -16,14 +16,14 @@ enum {
 static gboolean write_page(Store *store, const Status *open, const char *path, GError **error)
 {
     gint64 since = open->now - (gint64)WORST_DAYS * DAY_S;
-    g_autoptr(Picture) picture = store_load_picture(store, error);
+    g_autoptr(Overview) overview = store_load_overview(store, error);
     g_autoptr(GPtrArray) worst =
-        picture ? store_worst(store, TRUE, since, open->now, WORST_SHOWN, error) : NULL;
+        overview ? store_worst(store, TRUE, since, open->now, WORST_SHOWN, error) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
     if (!worst)
         return FALSE;
-    page_render(&(Page){ open, picture, worst, WORST_DAYS }, out);
+    page_render(&(Page){ open, overview, worst, WORST_DAYS }, out);
     if (path && !g_str_equal(path, "-"))
         return file_replace(path, out, FALSE, error);
     cli_print(out->str);

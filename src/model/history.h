@@ -92,45 +92,6 @@ typedef struct {
     double gpu_hours_lost;
 } Offender;
 
-/* The store keeps these letters. */
-typedef enum {
-    MARK_OK = 'o',
-    MARK_WARNING = 'w',
-    MARK_FAULTY = 'f',
-    MARK_MISSING = 'm',
-    MARK_UNKNOWN = 'u',
-    MARK_SKIPPED = 's',
-} Mark;
-
-/* How a node fared in the latest sweep. */
-typedef struct {
-    char *node;
-    gint64 checked;
-    Result result;
-    char *marks; /* a Mark for each GPU, in the order of their addresses */
-    char *detail;
-    char *action;
-} Tile;
-
-typedef struct {
-    char *id;
-    char *user;
-    char *nodes; /* a host list */
-    gint64 started;
-    int gpus_held;
-    int gpus_idle;
-} IdleJob;
-
-/* The cluster as the latest complete sweep left it. */
-typedef struct {
-    GPtrArray *tiles;     /* Tile */
-    GPtrArray *idle_jobs; /* IdleJob */
-    int jobs;             /* that hold GPUs; -1 if they were not looked at */
-    int jobs_unknown;     /* of those, neither busy nor idle */
-    gint64 tried;         /* when the latest sweep ended, complete or not; 0 if there was none */
-    char *failure;        /* why that one was not complete; else NULL */
-} Picture;
-
 /* Takes the finding. */
 Incident *incident_new(const char *node, Finding *finding, gint64 now);
 void incident_free(Incident *incident);
@@ -151,8 +112,3 @@ void history_add_gpu(History *history, const GpuId *gpu);
 void silence_free(Silence *silence);
 void placement_free(Placement *placement);
 void offender_free(Offender *offender);
-
-/* With nothing in it. */
-Picture *picture_new(void);
-void picture_free(Picture *picture);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picture, picture_free)

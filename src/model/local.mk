@@ -7,6 +7,7 @@ libchecker_a_SOURCES += \
 	src/model/history.c src/model/history.h \
 	src/model/message.c src/model/message.h \
 	src/model/node.c src/model/node.h \
+	src/model/overview.c src/model/overview.h \
 	src/model/pod.c src/model/pod.h \
 	src/model/process.c src/model/process.h \
 	src/model/settings.c src/model/settings.h \

@@ -59,22 +59,23 @@ static gboolean is_short(const Case *c)
     return c->verdict && verdict_find(c->verdict, CODE_GPU_MISSING, SEVERITY_WARNING);
 }
 
-static Mark mark_unseen(const Case *c)
+static GpuMark mark_unseen(const Case *c)
 {
     if (!c->verdict)
-        return MARK_SKIPPED;
-    return is_short(c) ? MARK_MISSING : MARK_UNKNOWN;
+        return GPU_MARK_SKIPPED;
+    return is_short(c) ? GPU_MARK_MISSING : GPU_MARK_UNKNOWN;
 }
 
-static Mark mark_slot(const Case *c, const Slot *slot)
+static GpuMark mark_slot(const Case *c, const Slot *slot)
 {
     const Incident *incident = c->history->incident;
     Severity worst = SEVERITY_IGNORE;
 
     if (!c->verdict)
-        return incident && is_same(&incident->finding->gpu, slot->id) ? MARK_FAULTY : MARK_SKIPPED;
+        return incident && is_same(&incident->finding->gpu, slot->id) ? GPU_MARK_FAULTY
+                                                                      : GPU_MARK_SKIPPED;
     if (!slot->gpu && is_short(c))
-        return MARK_MISSING;
+        return GPU_MARK_MISSING;
     for (guint i = 0; i < c->verdict->findings->len; i++) {
         const Finding *finding = c->verdict->findings->pdata[i];
 
@@ -82,9 +83,9 @@ static Mark mark_slot(const Case *c, const Slot *slot)
             worst = MAX(worst, finding->severity);
     }
     if (worst >= SEVERITY_WARNING)
-        return worst == SEVERITY_FAULT ? MARK_FAULTY : MARK_WARNING;
-    return slot->gpu && slot->gpu->state == GPU_READ && !c->verdict->unknown ? MARK_OK
-                                                                             : MARK_UNKNOWN;
+        return worst == SEVERITY_FAULT ? GPU_MARK_FAULTY : GPU_MARK_WARNING;
+    return slot->gpu && slot->gpu->state == GPU_READ && !c->verdict->unknown ? GPU_MARK_OK
+                                                                             : GPU_MARK_UNKNOWN;
 }
 
 static char *mark_gpus(const Case *c)
@@ -107,19 +108,19 @@ static char *mark_gpus(const Case *c)
     return g_string_free(g_string_truncate(marks, MOST_MARKS), FALSE);
 }
 
-void picture_add_cases(Picture *picture, const GPtrArray *cases, gint64 now)
+void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
 {
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
-        Tile *tile = g_new(Tile, 1);
+        NodeOverview *node = g_new(NodeOverview, 1);
 
-        *tile = (Tile){ .node = g_strdup(c->node->name),
-                        .checked = now,
-                        .result = case_result(c),
-                        .marks = mark_gpus(c),
-                        .detail = results_detail(c),
-                        .action = results_action(c) };
-        g_ptr_array_add(picture->tiles, tile);
+        *node = (NodeOverview){ .name = g_strdup(c->node->name),
+                                .checked = now,
+                                .result = case_result(c),
+                                .gpu_marks = mark_gpus(c),
+                                .detail = results_detail(c),
+                                .action = results_action(c) };
+        g_ptr_array_add(overview->nodes, node);
     }
 }
 
@@ -151,14 +152,14 @@ static IdleJob *describe_idle(const Workload *workload)
     return job;
 }
 
-void picture_add_workloads(Picture *picture, const GPtrArray *workloads)
+void overview_add_workloads(Overview *overview, const GPtrArray *workloads)
 {
-    picture->jobs = (int)workloads->len;
+    overview->jobs = (int)workloads->len;
     for (guint i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
 
-        picture->jobs_unknown += workload->use == USE_UNKNOWN;
+        overview->jobs_unknown += workload->use == USE_UNKNOWN;
         if (workload->use == USE_IDLE)
-            g_ptr_array_add(picture->idle_jobs, describe_idle(workload));
+            g_ptr_array_add(overview->idle_jobs, describe_idle(workload));
     }
 }

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "model/case.h"
+#include "model/overview.h"
 #include "model/workload.h"
 
-void picture_add_cases(Picture *picture, const GPtrArray *cases, gint64 now);
+void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now);
 
 /* Each Workload must have been judged. */
-void picture_add_workloads(Picture *picture, const GPtrArray *workloads);
+void overview_add_workloads(Overview *overview, const GPtrArray *workloads);

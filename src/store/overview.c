@@ -2,24 +2,24 @@
 /* Only the latest sweep is kept, so neither saving nor reading it grows with the store's age. */
 #include "store/sql.h"
 
-static void save_tiles(Store *store, const GPtrArray *tiles)
+static void save_nodes(Store *store, const GPtrArray *nodes)
 {
-    for (guint i = 0; i < tiles->len; i++) {
-        const Tile *tile = tiles->pdata[i];
+    for (guint i = 0; i < nodes->len; i++) {
+        const NodeOverview *node = nodes->pdata[i];
 
         sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?)",
-                VALUES(TEXT(tile->node), INTEGER(tile->checked), TEXT(result_name(tile->result)),
-                       TEXT(tile->marks), TEXT(tile->detail), TEXT(tile->action)));
+                VALUES(TEXT(node->name), INTEGER(node->checked), TEXT(result_name(node->result)),
+                       TEXT(node->gpu_marks), TEXT(node->detail), TEXT(node->action)));
     }
 }
 
-static void save_jobs(Store *store, const Picture *picture)
+static void save_jobs(Store *store, const Overview *overview)
 {
     sql_run(store, "UPDATE sweep SET jobs = ?, jobs_unknown = ?",
-            VALUES(INTEGER(picture->jobs), INTEGER(picture->jobs_unknown)));
+            VALUES(INTEGER(overview->jobs), INTEGER(overview->jobs_unknown)));
     sql_run(store, "DELETE FROM idle_jobs", NULL);
-    for (guint i = 0; i < picture->idle_jobs->len; i++) {
-        const IdleJob *job = picture->idle_jobs->pdata[i];
+    for (guint i = 0; i < overview->idle_jobs->len; i++) {
+        const IdleJob *job = overview->idle_jobs->pdata[i];
 
         sql_run(store, "INSERT INTO idle_jobs VALUES (?, ?, ?, ?, ?, ?)",
                 VALUES(TEXT(job->id), TEXT(job->user), TEXT(job->nodes), INTEGER(job->started),
@@ -27,16 +27,16 @@ static void save_jobs(Store *store, const Picture *picture)
     }
 }
 
-gboolean store_save_picture(Store *store, const Picture *picture, gboolean whole, GError **error)
+gboolean store_save_overview(Store *store, const Overview *overview, gboolean whole, GError **error)
 {
     sql_begin(store);
     sql_run(store, "UPDATE sweep SET tried = ?, failure = ?",
-            VALUES(INTEGER(picture->tried), TEXT(picture->failure)));
-    if (!picture->failure) {
+            VALUES(INTEGER(overview->ended), TEXT(overview->failure)));
+    if (!overview->failure) {
         if (whole)
             sql_run(store, "DELETE FROM tiles", NULL);
-        save_tiles(store, picture->tiles);
-        save_jobs(store, picture);
+        save_nodes(store, overview->nodes);
+        save_jobs(store, overview);
     }
     return sql_check(store, error);
 }
@@ -50,21 +50,21 @@ static Result parse_result(const char *name)
     return RESULT_UNKNOWN;
 }
 
-static void load_tiles(Store *store, GPtrArray *tiles)
+static void load_nodes(Store *store, GPtrArray *nodes)
 {
     Row row =
         sql_query(store, "SELECT node, checked, result, marks, detail, action FROM tiles", NULL);
 
     while (sql_next(&row)) {
-        Tile *tile = g_new(Tile, 1);
+        NodeOverview *node = g_new(NodeOverview, 1);
 
-        tile->node = sql_text(&row);
-        tile->checked = sql_integer(&row);
-        tile->result = parse_result(sql_peek(&row));
-        tile->marks = sql_text(&row);
-        tile->detail = sql_text(&row);
-        tile->action = sql_text(&row);
-        g_ptr_array_add(tiles, tile);
+        node->name = sql_text(&row);
+        node->checked = sql_integer(&row);
+        node->result = parse_result(sql_peek(&row));
+        node->gpu_marks = sql_text(&row);
+        node->detail = sql_text(&row);
+        node->action = sql_text(&row);
+        g_ptr_array_add(nodes, node);
     }
 }
 
@@ -88,22 +88,22 @@ static void load_jobs(Store *store, GPtrArray *jobs)
     }
 }
 
-Picture *store_load_picture(Store *store, GError **error)
+Overview *store_load_overview(Store *store, GError **error)
 {
-    g_autoptr(Picture) picture = picture_new();
+    g_autoptr(Overview) overview = overview_new();
     Row row = { 0 };
 
     sql_script(store, "BEGIN");
     row = sql_query(store, "SELECT tried, failure, jobs, jobs_unknown FROM sweep LIMIT 1", NULL);
     while (sql_next(&row)) {
-        picture->tried = sql_integer(&row);
-        picture->failure = sql_text(&row);
-        picture->jobs = (int)sql_integer(&row);
-        picture->jobs_unknown = (int)sql_integer(&row);
+        overview->ended = sql_integer(&row);
+        overview->failure = sql_text(&row);
+        overview->jobs = (int)sql_integer(&row);
+        overview->jobs_unknown = (int)sql_integer(&row);
     }
-    load_tiles(store, picture->tiles);
-    load_jobs(store, picture->idle_jobs);
-    return sql_check(store, error) ? g_steal_pointer(&picture) : NULL;
+    load_nodes(store, overview->nodes);
+    load_jobs(store, overview->idle_jobs);
+    return sql_check(store, error) ? g_steal_pointer(&overview) : NULL;
 }
 
 gint64 store_last_complete(Store *store, const char *node, GError **error)

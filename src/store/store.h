@@ -7,6 +7,7 @@
 
 #include "model/case.h"
 #include "model/message.h"
+#include "model/overview.h"
 #include "model/workload.h"
 
 typedef struct Store Store;
@@ -108,16 +109,17 @@ int store_drop_reminders(Store *store, gint64 before, GError **error);
 /* Each user's Waste from the day of that time on, the most idle first. The caller owns them. */
 GPtrArray *store_load_waste(Store *store, gint64 since, GError **error);
 
-/* The latest sweep (store/picture.c) */
+/* The latest sweep (store/overview.c) */
 
 /*
- * Of a sweep with a failure, it keeps only that. Otherwise the picture replaces the last one, but
- * the tiles of other nodes stay unless it is of the `whole` cluster.
+ * Of a sweep with a failure, it keeps only that. Otherwise the overview replaces the last one, but
+ * the nodes of other nodes stay unless it is of the `whole` cluster.
  */
-gboolean store_save_picture(Store *store, const Picture *picture, gboolean whole, GError **error);
+gboolean store_save_overview(Store *store, const Overview *overview, gboolean whole,
+                             GError **error);
 
 /* The most wasteful jobs come first. The caller owns it. */
-Picture *store_load_picture(Store *store, GError **error);
+Overview *store_load_overview(Store *store, GError **error);
 
 /* When that node, or for NULL any, was last part of a complete sweep, or 0. -1 sets the error. */
 gint64 store_last_complete(Store *store, const char *node, GError **error);

@@ -47,20 +47,20 @@ void publish_to_logs(const GPtrArray *cases)
 
 static void save_overview(const Settings *settings, StoreHandle *store, const RunSummary *summary)
 {
-    g_autoptr(Picture) picture = picture_new();
+    g_autoptr(Overview) overview = overview_new();
     g_autoptr(GError) error = NULL;
 
-    picture->tried = clock_now();
+    overview->ended = clock_now();
     if (summary->failure)
-        picture->failure = g_strdup(summary->failure->message);
+        overview->failure = g_strdup(summary->failure->message);
     else
-        picture_add_cases(picture, summary->cases, summary->judged);
+        overview_add_cases(overview, summary->cases, summary->judged);
     if (summary->workloads) {
         for (guint i = 0; i < summary->workloads->len; i++)
             idle_judge(summary->workloads->pdata[i], &settings->idle, summary->judged);
-        picture_add_workloads(picture, summary->workloads);
+        overview_add_workloads(overview, summary->workloads);
     }
-    if (!store_save_picture(store->store, picture, !summary->node, &error))
+    if (!store_save_overview(store->store, overview, !summary->node, &error))
         store_handle_fail(store, error);
 }
 

@@ -112,27 +112,28 @@ static void write_open_incident(Store *store)
     g_assert_true(store_save_cases(store, cases, incident->opened, NULL));
 }
 
-static void add_tile(Picture *picture, const char *node, gint64 now)
+static void add_node(Overview *overview, const char *name, gint64 now)
 {
-    Tile *tile = g_new(Tile, 1);
+    NodeOverview *node = g_new(NodeOverview, 1);
 
-    *tile = (Tile){ g_strdup(node),     now, RESULT_FAULTY, g_strdup("ofom"), g_strdup("Xid 48"),
-                    g_strdup("drained") };
-    g_ptr_array_add(picture->tiles, tile);
+    *node = (NodeOverview){ g_strdup(name),     now,
+                            RESULT_FAULTY,      g_strdup("ofom"),
+                            g_strdup("Xid 48"), g_strdup("drained") };
+    g_ptr_array_add(overview->nodes, node);
 }
 
-static void write_picture(Store *store)
+static void write_overview(Store *store)
 {
-    g_autoptr(Picture) picture = picture_new();
+    g_autoptr(Overview) overview = overview_new();
     IdleJob *job = g_new(IdleJob, 1);
 
     *job = (IdleJob){ g_strdup("88"), g_strdup("alice"), g_strdup("gpu[01-02]"), THEN, 8, 3 };
-    g_ptr_array_add(picture->idle_jobs, job);
-    add_tile(picture, "gpu02", THEN + 3 * HOUR);
-    picture->tried = THEN + 3 * HOUR + 1;
-    picture->jobs = 5;
-    picture->jobs_unknown = 2;
-    g_assert_true(store_save_picture(store, picture, TRUE, NULL));
+    g_ptr_array_add(overview->idle_jobs, job);
+    add_node(overview, "gpu02", THEN + 3 * HOUR);
+    overview->ended = THEN + 3 * HOUR + 1;
+    overview->jobs = 5;
+    overview->jobs_unknown = 2;
+    g_assert_true(store_save_overview(store, overview, TRUE, NULL));
 }
 
 /* Puts a row in each table of versions 1 and 3. */
@@ -146,7 +147,7 @@ static void fill(const char *dir)
 
     write_closed_incident(store);
     write_open_incident(store);
-    write_picture(store);
+    write_overview(store);
     g_free(message->id);
     message->id = g_strdup("1@example.org");
     g_assert_true(store_set_silence(store, nodes, &silence, NULL));
@@ -250,32 +251,32 @@ static void check_whole(const char *dir, StoreMode mode)
     check_owed(store);
 }
 
-static void check_picture(const Picture *picture)
+static void check_overview(const Overview *overview)
 {
-    const Tile *tile = picture->tiles->pdata[0];
-    const IdleJob *job = picture->idle_jobs->pdata[0];
-    g_autofree char *words = g_strjoin("|", tile->node, tile->marks, tile->detail, tile->action,
+    const NodeOverview *node = overview->nodes->pdata[0];
+    const IdleJob *job = overview->idle_jobs->pdata[0];
+    g_autofree char *words = g_strjoin("|", node->name, node->gpu_marks, node->detail, node->action,
                                        job->id, job->user, job->nodes, NULL);
 
     g_assert_cmpstr(words, ==, "gpu02|ofom|Xid 48|drained|88|alice|gpu[01-02]");
-    g_assert_true(tile->checked == THEN + 3 * HOUR && tile->result == RESULT_FAULTY);
+    g_assert_true(node->checked == THEN + 3 * HOUR && node->result == RESULT_FAULTY);
     g_assert_true(job->started == THEN && job->gpus_held == 8 && job->gpus_idle == 3);
-    g_assert_true(picture->jobs == 5 && picture->jobs_unknown == 2);
+    g_assert_true(overview->jobs == 5 && overview->jobs_unknown == 2);
 }
 
 /* What came with version 3 reads as not known in an older store. */
 static void check_third_step(const char *dir, int version)
 {
     g_autoptr(Store) store = must_open(dir, STORE_READ);
-    g_autoptr(Picture) picture = store_load_picture(store, NULL);
+    g_autoptr(Overview) overview = store_load_overview(store, NULL);
     g_autoptr(GPtrArray) open = store_open_incidents(store, NULL);
 
     g_assert_cmpint(((Incident *)open->pdata[0])->reason_time, ==, version < 3 ? 0 : THEN + 5);
-    g_assert_cmpuint(picture->tiles->len, ==, version >= 3);
+    g_assert_cmpuint(overview->nodes->len, ==, version >= 3);
     if (version < 3)
-        g_assert_true(picture->tried == 0 && picture->jobs == -1);
+        g_assert_true(overview->ended == 0 && overview->jobs == -1);
     else
-        check_picture(picture);
+        check_overview(overview);
 }
 
 static GBytes *read_file(const char *dir)
@@ -375,26 +376,26 @@ static void test_round_trip(void)
     check_third_step("round-trip", schema_version());
 }
 
-static void test_next_picture(void)
+static void test_next_overview(void)
 {
-    g_autoptr(Store) store = must_open("picture", STORE_WRITE);
-    g_autoptr(Picture) next = picture_new();
-    g_autoptr(Picture) kept = NULL;
+    g_autoptr(Store) store = must_open("overview", STORE_WRITE);
+    g_autoptr(Overview) next = overview_new();
+    g_autoptr(Overview) kept = NULL;
 
-    write_picture(store);
-    add_tile(next, "gpu03", THEN + 4 * HOUR);
+    write_overview(store);
+    add_node(next, "gpu03", THEN + 4 * HOUR);
     next->failure = g_strdup("no Slurm");
-    g_assert_true(store_save_picture(store, next, TRUE, NULL));
-    kept = store_load_picture(store, NULL);
-    check_picture(kept);
+    g_assert_true(store_save_overview(store, next, TRUE, NULL));
+    kept = store_load_overview(store, NULL);
+    check_overview(kept);
     g_assert_cmpstr(kept->failure, ==, "no Slurm");
     g_assert_cmpint(store_last_complete(store, NULL, NULL), ==, THEN + 3 * HOUR);
 
     g_clear_pointer(&next->failure, g_free);
-    g_assert_true(store_save_picture(store, next, FALSE, NULL));
+    g_assert_true(store_save_overview(store, next, FALSE, NULL));
     g_assert_cmpint(store_last_complete(store, NULL, NULL), ==, THEN + 4 * HOUR);
     g_assert_cmpint(store_last_complete(store, "gpu02", NULL), ==, THEN + 3 * HOUR);
-    g_assert_true(store_save_picture(store, next, TRUE, NULL));
+    g_assert_true(store_save_overview(store, next, TRUE, NULL));
     g_assert_cmpint(store_last_complete(store, "gpu02", NULL), ==, 0);
 }
 
@@ -524,7 +525,7 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/store/round-trip", test_round_trip);
     g_test_add_func("/store/fixtures", test_fixtures);
-    g_test_add_func("/store/next-picture", test_next_picture);
+    g_test_add_func("/store/next-overview", test_next_overview);
     g_test_add_func("/store/plans", test_plans);
     g_test_add_func("/store/prune", test_prune);
     g_test_add_func("/store/refused", test_refused);

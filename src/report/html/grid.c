@@ -39,12 +39,13 @@ static const struct {
     char mark;
     const char *words;
 } marks[] = {
-    { MARK_OK, "nothing wrong" }, { MARK_FAULTY, "faulty" },    { MARK_MISSING, "missing" },
-    { MARK_WARNING, "warning" },  { MARK_UNKNOWN, "not read" }, { MARK_SKIPPED, "not checked" },
+    { GPU_MARK_OK, "nothing wrong" }, { GPU_MARK_FAULTY, "faulty" },
+    { GPU_MARK_MISSING, "missing" },  { GPU_MARK_WARNING, "warning" },
+    { GPU_MARK_UNKNOWN, "not read" }, { GPU_MARK_SKIPPED, "not checked" },
 };
 
 typedef struct {
-    const Tile *tile;
+    const NodeOverview *node;
     Look look;
     char *detail;
     guint row; /* the place of the first node that fared alike */
@@ -61,11 +62,11 @@ static void spot_clear(gpointer spot)
 
 static int by_name(gconstpointer a, gconstpointer b)
 {
-    return strverscmp(((const Spot *)a)->tile->node, ((const Spot *)b)->tile->node);
+    return strverscmp(((const Spot *)a)->node->name, ((const Spot *)b)->node->name);
 }
 
 /* A sweep skips a node that it has drained, and that must not look like one that is asleep. */
-static Spot place(const Tile *tile, const Incident *incident)
+static Spot place(const NodeOverview *node, const Incident *incident)
 {
     static const Look by_result[] = {
         [RESULT_OK] = LOOK_OK,           [RESULT_WARNING] = LOOK_WARNING,
@@ -73,15 +74,15 @@ static Spot place(const Tile *tile, const Incident *incident)
         [RESULT_SKIPPED] = LOOK_SKIPPED,
     };
 
-    if (incident && tile->result == RESULT_SKIPPED)
+    if (incident && node->result == RESULT_SKIPPED)
         return (Spot){
-            tile, LOOK_OUT,
-            g_strdup_printf("%s; not checked now: %s", incident->finding->cause, tile->detail), 0
+            node, LOOK_OUT,
+            g_strdup_printf("%s; not checked now: %s", incident->finding->cause, node->detail), 0
         };
-    if (incident && incident->drained && tile->result == RESULT_OK)
-        return (Spot){ tile, LOOK_OUT,
+    if (incident && incident->drained && node->result == RESULT_OK)
+        return (Spot){ node, LOOK_OUT,
                        g_strdup_printf("%s; it now reads clean", incident->finding->cause), 0 };
-    return (Spot){ tile, by_result[tile->result], g_strdup(tile->detail), 0 };
+    return (Spot){ node, by_result[node->result], g_strdup(node->detail), 0 };
 }
 
 static void assign_rows(GArray *spots)
@@ -90,8 +91,8 @@ static void assign_rows(GArray *spots)
 
     for (guint i = 0; i < spots->len; i++) {
         Spot *spot = &g_array_index(spots, Spot, i);
-        g_autofree char *key = g_strdup_printf("%d\t%s\t%s\t%s", spot->look, spot->tile->marks,
-                                               spot->detail, spot->tile->action);
+        g_autofree char *key = g_strdup_printf("%d\t%s\t%s\t%s", spot->look, spot->node->gpu_marks,
+                                               spot->detail, spot->node->action);
         const Spot *first = g_hash_table_lookup(firsts, key);
 
         spot->row = first ? first->row : i;
@@ -100,7 +101,7 @@ static void assign_rows(GArray *spots)
     }
 }
 
-Grid *grid_new(const GPtrArray *tiles, const GPtrArray *incidents)
+Grid *grid_new(const GPtrArray *nodes, const GPtrArray *incidents)
 {
     g_autoptr(GHashTable) open = g_hash_table_new(g_str_hash, g_str_equal);
     Grid *grid = g_new(Grid, 1);
@@ -109,9 +110,9 @@ Grid *grid_new(const GPtrArray *tiles, const GPtrArray *incidents)
         g_hash_table_insert(open, ((Incident *)incidents->pdata[i])->node, incidents->pdata[i]);
     grid->spots = g_array_new(FALSE, FALSE, sizeof(Spot));
     g_array_set_clear_func(grid->spots, spot_clear);
-    for (guint i = 0; i < tiles->len; i++) {
-        const Tile *tile = tiles->pdata[i];
-        Spot spot = place(tile, g_hash_table_lookup(open, tile->node));
+    for (guint i = 0; i < nodes->len; i++) {
+        const NodeOverview *node = nodes->pdata[i];
+        Spot spot = place(node, g_hash_table_lookup(open, node->name));
 
         g_array_append_val(grid->spots, spot);
     }
@@ -146,25 +147,25 @@ void grid_render_counts(const Grid *grid, GString *out)
     g_string_append(out, "</ul>\n");
 }
 
-static void render_gpus(const Tile *tile, GString *out)
+static void render_gpus(const NodeOverview *node, GString *out)
 {
     g_string_append(out, "<span class=gpus>");
-    for (const char *mark = tile->marks; *mark; mark++)
+    for (const char *mark = node->gpu_marks; *mark; mark++)
         g_string_append_printf(out, "<i class=%c></i>",
-                               g_ascii_islower(*mark) ? *mark : MARK_UNKNOWN);
+                               g_ascii_islower(*mark) ? *mark : GPU_MARK_UNKNOWN);
     g_string_append(out, "</span>");
 }
 
 static gboolean has_row(const Spot *spot)
 {
-    return spot->look != LOOK_OK || *spot->tile->action;
+    return spot->look != LOOK_OK || *spot->node->action;
 }
 
 static void render_spot(const Spot *spot, gboolean named, GString *out)
 {
-    const Tile *tile = spot->tile;
-    g_autofree char *title = g_strdup_printf("%s %s: %s%s%s", tile->node, looks[spot->look].words,
-                                             spot->detail, *tile->action ? "; " : "", tile->action);
+    const NodeOverview *node = spot->node;
+    g_autofree char *title = g_strdup_printf("%s %s: %s%s%s", node->name, looks[spot->look].words,
+                                             spot->detail, *node->action ? "; " : "", node->action);
 
     g_string_append_printf(out, "<a class=\"node %s\"", looks[spot->look].class);
     if (has_row(spot))
@@ -175,20 +176,20 @@ static void render_spot(const Spot *spot, gboolean named, GString *out)
     if (spot->look != LOOK_OK)
         render_sign(spot->look, out);
     if (named)
-        html_element(out, "span class=name", tile->node);
-    render_gpus(tile, out);
+        html_element(out, "span class=name", node->name);
+    render_gpus(node, out);
     g_string_append(out, "</a>\n");
 }
 
 /* A block ends early where the letters before the first number change. */
 static guint find_block_end(const GArray *spots, guint start)
 {
-    const char *first = g_array_index(spots, Spot, start).tile->node;
+    const char *first = g_array_index(spots, Spot, start).node->name;
     gsize stem = strcspn(first, G_CSET_DIGITS);
     guint end = start + 1;
 
     for (; end < MIN(spots->len, start + BLOCK_NODES); end++) {
-        const char *name = g_array_index(spots, Spot, end).tile->node;
+        const char *name = g_array_index(spots, Spot, end).node->name;
 
         if (strcspn(name, G_CSET_DIGITS) != stem || strncmp(name, first, stem) != 0)
             break;
@@ -202,7 +203,7 @@ static void render_blocks(const GArray *spots, GString *out)
         guint end = find_block_end(spots, i);
 
         g_string_append(out, "<div class=block>");
-        html_element(out, "span class=name", g_array_index(spots, Spot, i).tile->node);
+        html_element(out, "span class=name", g_array_index(spots, Spot, i).node->name);
         for (; i < end; i++)
             render_spot(&g_array_index(spots, Spot, i), FALSE, out);
         g_string_append(out, "</div>\n");
@@ -233,7 +234,7 @@ static void render_row(const GArray *spots, guint row, GString *out)
 
     for (guint i = row; i < spots->len; i++) {
         if (g_array_index(spots, Spot, i).row == row)
-            g_ptr_array_add(names, g_array_index(spots, Spot, i).tile->node);
+            g_ptr_array_add(names, g_array_index(spots, Spot, i).node->name);
     }
     folded = hostlist_fold(names);
     g_string_append_printf(out, "<tr id=row%u>", row);
@@ -241,10 +242,10 @@ static void render_row(const GArray *spots, guint row, GString *out)
     g_string_append(out, "<td class=whole>");
     render_sign(first->look, out);
     g_string_append_printf(out, "%s</td><td>", looks[first->look].words);
-    render_gpus(first->tile, out);
+    render_gpus(first->node, out);
     g_string_append(out, "</td>");
     html_element(out, "td class=words", first->detail);
-    html_element(out, "td", first->tile->action);
+    html_element(out, "td", first->node->action);
     g_string_append(out, "</tr>\n");
 }
 

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "model/history.h"
+#include "model/overview.h"
 
 typedef struct Grid Grid;
 
-/* Keeps each Tile, which must outlive it. */
-Grid *grid_new(const GPtrArray *tiles, const GPtrArray *incidents);
+/* Keeps each NodeOverview, which must outlive it. */
+Grid *grid_new(const GPtrArray *nodes, const GPtrArray *incidents);
 void grid_free(Grid *grid);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
 

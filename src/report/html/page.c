@@ -30,39 +30,39 @@ static char *format_zoned(gint64 time)
 
 static void render_age(const Page *page, GString *out)
 {
-    const GPtrArray *tiles = page->picture->tiles;
+    const GPtrArray *nodes = page->overview->nodes;
     gint64 now = page->status->now;
     gint64 oldest = G_MAXINT64;
     g_autofree char *written = format_zoned(now);
     g_autofree char *swept = NULL;
     g_autofree char *age = NULL;
 
-    if (tiles->len == 0) {
+    if (nodes->len == 0) {
         html_elementf(out, "p id=age class=alarm",
                       "No complete sweep is on record, so nothing is known of the nodes. This page "
                       "was written at %s.",
                       written);
         return;
     }
-    /* Standalone hooks that share a store each keep their own node's tile. */
-    for (guint i = 0; i < tiles->len; i++)
-        oldest = MIN(oldest, ((const Tile *)tiles->pdata[i])->checked);
+    /* Standalone hooks that share a store each keep their own node's node. */
+    for (guint i = 0; i < nodes->len; i++)
+        oldest = MIN(oldest, ((const NodeOverview *)nodes->pdata[i])->checked);
     swept = format_zoned(oldest);
     age = format_span(now - oldest);
     html_elementf(out, now - oldest > STALE_S ? "p id=age class=alarm" : "p id=age",
                   "%s%u node%s as of %s, which was %s old when this page was written at %s.",
-                  now - oldest > STALE_S ? "Out of date: " : "", tiles->len,
-                  text_plural(tiles->len), swept, age, written);
+                  now - oldest > STALE_S ? "Out of date: " : "", nodes->len,
+                  text_plural(nodes->len), swept, age, written);
 }
 
 static void render_alarms(const Page *page, GString *out)
 {
-    g_autofree char *tried = format_zoned(page->picture->tried);
+    g_autofree char *tried = format_zoned(page->overview->ended);
     int undelivered = page->status->undelivered;
 
-    if (page->picture->failure)
+    if (page->overview->failure)
         html_elementf(out, "p class=alarm", "The latest sweep failed at %s: %s", tried,
-                      page->picture->failure);
+                      page->overview->failure);
     if (undelivered > 0)
         html_elementf(out, "p class=alarm",
                       "%d notice%s not yet delivered; each sweep tries again.", undelivered,
@@ -126,23 +126,23 @@ static void render_worst(const Page *page, GString *out)
 
 static void render_jobs(const Page *page, GString *out)
 {
-    const Picture *picture = page->picture;
-    int idle = (int)picture->idle_jobs->len;
+    const Overview *overview = page->overview;
+    int idle = (int)overview->idle_jobs->len;
 
     html_element(out, "h2", "Idle jobs");
-    if (picture->jobs < 0) {
+    if (overview->jobs < 0) {
         html_element(out, "p", "Not known: the jobs were not looked at.");
         return;
     }
     html_elementf(out, "p",
                   "%d job%s with GPUs: %d busy, %d idle, %d unknown, by the sweeps' samples.",
-                  picture->jobs, text_plural(picture->jobs),
-                  picture->jobs - idle - picture->jobs_unknown, idle, picture->jobs_unknown);
+                  overview->jobs, text_plural(overview->jobs),
+                  overview->jobs - idle - overview->jobs_unknown, idle, overview->jobs_unknown);
     if (idle == 0)
         return;
     html_table(out, "Job\tUser\tNodes\tStarted\t>Running for\t>Idle GPUs");
-    for (guint i = 0; i < picture->idle_jobs->len; i++) {
-        const IdleJob *job = picture->idle_jobs->pdata[i];
+    for (guint i = 0; i < overview->idle_jobs->len; i++) {
+        const IdleJob *job = overview->idle_jobs->pdata[i];
 
         g_string_append(out, "<tr>");
         html_element(out, "td", job->id);
@@ -170,12 +170,12 @@ static void render_head(GString *out)
 
 void page_render(const Page *page, GString *out)
 {
-    g_autoptr(Grid) grid = grid_new(page->picture->tiles, page->status->incidents);
+    g_autoptr(Grid) grid = grid_new(page->overview->nodes, page->status->incidents);
 
     render_head(out);
     render_age(page, out);
     render_alarms(page, out);
-    if (page->picture->tiles->len > 0) {
+    if (page->overview->nodes->len > 0) {
         grid_render_counts(grid, out);
         g_string_append(
             out, "<nav><a href=#trouble>Nodes to look at</a> <a href=#incidents>Open incidents</a>"

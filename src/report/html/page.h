@@ -2,11 +2,12 @@
 /* The cluster as one HTML page, which runs no script and loads nothing. */
 #pragma once
 
+#include "model/overview.h"
 #include "report/status.h"
 
 typedef struct {
     const Status *status;
-    const Picture *picture;
+    const Overview *overview;
     const GPtrArray *worst; /* Offender, by GPU */
     int worst_days;
 } Page;
