@@ -405,7 +405,10 @@ static gboolean check_form(const Setting *row, const char *text, GError **error)
 gboolean value_set(const Setting *row, gpointer base, const char *text, const char *directory,
                    GError **error)
 {
-    g_autofree char *stripped = g_strstrip(g_strdup(text));
+    /* A list that was pasted from a web page may have no-break spaces between its items. */
+    g_autofree char *copy =
+        types[row->type].form == FORM_ITEMS ? replace_all("\\p{Zs}", text, " ") : g_strdup(text);
+    const char *stripped = g_strstrip(copy);
     Value value = { row, stripped, directory, G_STRUCT_MEMBER_P(base, row->offset) };
 
     if (!*stripped && row->fallback && types[row->type].field == FIELD_IS_STRING)

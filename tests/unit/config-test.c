@@ -119,6 +119,17 @@ static void test_new_settings(void)
     g_assert_cmpstr(settings->email.smtp_password, ==, "\"#a ;%b");
 }
 
+static void test_no_break_spaces(void)
+{
+    g_autoptr(Settings) settings = load("[nodes]\nexclude_nodes = n1,\xc2\xa0n2\n"
+                                        "[idle]\nexempt_users = x,\xc2\xa0y\xe3\x80\x80z\n"
+                                        "[email]\nsmtp_password = x\xc2\xa0y\n");
+
+    g_assert_cmpstr(settings->nodes.exclude, ==, "n1,n2");
+    g_assert_cmpstr(settings->idle.exempt_users, ==, "x,y,z");
+    g_assert_cmpstr(settings->email.smtp_password, ==, "x\xc2\xa0y");
+}
+
 static void test_recipients(void)
 {
     static const char *const spellings[] = { "a@x,o'b@y",      "a@x; o'b@y;",
@@ -338,6 +349,7 @@ int main(int argc, char **argv)
     g_test_add_func("/config/old-file", test_old_file);
     g_test_add_func("/config/empty-and-unread-values", test_empty_and_unread_values);
     g_test_add_func("/config/new-settings", test_new_settings);
+    g_test_add_func("/config/no-break-spaces", test_no_break_spaces);
     g_test_add_func("/config/recipients", test_recipients);
     g_test_add_func("/config/mail-server", test_mail_server);
     g_test_add_func("/config/named-sections", test_named_sections);
