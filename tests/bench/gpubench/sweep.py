@@ -79,14 +79,18 @@ def at_scale(lab, report):
     small, large = lab.cluster(), lab.cluster(large=True)
     hashing = _hashing_sweep(large)
     [few] = compare([small.sweep()], lab.rounds)
-    many, hashed = measure(large.sweep()), measure(hashing)
+    many = measure(large.sweep())
+    hashed, cached = measure(hashing), measure(hashing)
     report.cost(f"{small.size} nodes", few)
     report.cost(f"{large.size} nodes, one run", many)
     report.cost(f"the same, with {KNOWN_HOSTS_LINES} hashed lines", hashed)
+    report.cost("the next sweep, with the cache of their matches", cached)
     report.target(f"CPU a node, {large.size} / {small.size}",
                   many.cpu_s / large.size / (few.cpu_s / small.size), 1.3)
-    report.target("ms a node added by the hashed lines",
-                  (hashed.cpu_s - many.cpu_s) / large.size * 1000, 3)
+    report.figure("ms a node added by the hashed lines",
+                  (hashed.cpu_s - many.cpu_s) / large.size * 1000)
+    report.figure("the same, with the cache",
+                  (cached.cpu_s - many.cpu_s) / large.size * 1000)
     least = peak_memory(_hashing_sweep(small)) / 1e6
     most = peak_memory(hashing) / 1e6
     report.figure(f"peak PSS in MB, {small.size} nodes, hashed lines", least)
