@@ -108,9 +108,9 @@ hook() {
 # The document is left in result.json for the three below, and its errors in $stderr.
 run_json() {
     run "-$1" --separate-stderr gpu_checker "${@:2}" --json || return
-    jq -c . <<<"$output" >result.json
+    jq -ces 'select(map(.version) == [1])[]' <<<"$output" >result.json || return
     output=$(<result.json)
-    [[ $(jq -s 'map(.version) == [1]' result.json) == true ]]
+    [[ -n $output ]]
 }
 
 # node_json NODE FILTER: what a jq filter makes of the node's entry.
@@ -127,8 +127,8 @@ nodes_where() {
 # and TEXT in the explanation or in a finding's message.
 has_verdict() {
     local verdict words
-    verdict=$(node_json "$1" '[.result, .findings[].code] | join(" ")')
-    words=$(node_json "$1" '.why, .findings[].message')
+    { read -r verdict && words=$(cat); } < <(node_json "$1" \
+        '([.result, .findings[].code] | join(" ")), .why, .findings[].message') || return
     [[ $verdict != "$2" || $words != *"${3-}"* ]] || return 0
     echo "$1 is '$verdict' ($words), and not '$2' (${3-})" >&2
     return 1
@@ -280,32 +280,37 @@ mail_count() (
     find "$SANDBOX_DIR/mail" -name '*.eml' | wc -l || no_answer
 )
 
+# mail_json FILTER [NUMBER]
+mail_json() {
+    jq -er "$1" "$SANDBOX_DIR/mail/${2:-$(mail_count)}.json" || no_answer
+}
+
 # mail_header NAME [NUMBER]
 mail_header() {
-    sandbox mail --json "${2:-last}" | jq -er --arg name "$1" '.headers[$name]'
+    mail_json ".headers[\"$1\"]" "${2-}"
 }
 
 # mail_body [NUMBER]
 mail_body() {
-    sandbox mail --json "${1:-last}" | jq -er .body
+    mail_json .body "${1-}"
 }
 
 # mail_recipients [NUMBER]: those that the server accepted, on one line.
 mail_recipients() {
-    sandbox mail --json "${1:-last}" | jq -er '.envelope.to | join(" ")'
+    mail_json '.envelope.to | join(" ")' "${1-}"
 }
 
 # Waiting
 
 # wait_until SECONDS COMMAND...: fails, and says so, if it never succeeds.
 wait_until() {
-    local limit_s=$1 deadline=$((SECONDS + $1))
+    local limit_s=$1 deadline=$((SECONDS + $1)) tries=0
     shift
     until "$@"; do
         if ((SECONDS > deadline)); then
             echo "still false after $limit_s s: $*" >&2
             return 1
         fi
-        sleep 0.1
+        sleep "0.$((++tries < 5 ? tries : 5))"
     done
 }

@@ -49,7 +49,7 @@ did() {
 # mails_with TEXT: how many mails contain TEXT. Copies under one Message-ID count once.
 mails_with() (
     set -o pipefail
-    sandbox mail --json | jq -s --arg text "$1" \
+    find "$SANDBOX_DIR/mail" -name '*.json' -exec cat {} + | jq -s --arg text "$1" \
         'map(select(.body | contains($text)).headers["Message-ID"]) | unique | length' || no_answer
 )
 

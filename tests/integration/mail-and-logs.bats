@@ -14,7 +14,7 @@ setup() {
     logs=$SANDBOX_DIR/logs
 }
 
-envelope() { sandbox mail --json last | jq -r '.envelope | "tls=\(.tls) login=\(.login)"'; }
+envelope() { mail_json '.envelope | "tls=\(.tls) login=\(.login)"'; }
 
 # undelivered TEXT: the node is drained all the same.
 undelivered() {

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What each command does. A function's docstring is the command's help."""
 
-import json
 import os
 import re
 import signal
@@ -317,6 +316,6 @@ def show_mail(cluster: Cluster, args: Namespace) -> None:
             raise SandboxError(f"no message {args.number!r}")
     if args.json:
         for path in paths:
-            print(json.dumps(mail.decode(path)))
+            print(mail.as_json(path), end="")
     elif paths:
         print("\n".join(map(mail.show, paths)), end="")

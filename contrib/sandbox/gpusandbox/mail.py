@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Starts the SMTP server, and keeps and shows what it receives.
 
-Message N is mail/N.eml, byte for byte as sent, with its envelope in N.json.
+Message N is mail/N.eml, byte for byte as sent. N.json has it decoded, with
+its envelope.
 """
 
 import json
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Optional
+from typing import Optional
 
 from . import control
 from .cluster import Cluster
@@ -53,31 +54,19 @@ def messages(folder: Path) -> list[Path]:
     return sorted((folder / "mail").glob("*.eml"), key=lambda p: int(p.stem))
 
 
-def save(folder: Path, content: bytes, envelope: dict[str, object]) -> None:
+def save(folder: Path, content: bytes, decoded: dict[str, object]) -> None:
     number = 1 + max((int(path.stem) for path in messages(folder)), default=0)
-    write(folder / f"mail/{number}.json", json.dumps(envelope))
+    write(folder / f"mail/{number}.json", json.dumps(decoded) + "\n")
     write(folder / f"mail/{number}.eml",
           content.decode(errors="surrogateescape"))
 
 
-def decode(path: Path) -> dict[str, Any]:
-    """A message as a mail reader sees it, with any defects in its form."""
-    # Imported here because it would double every other command's start-up.
-    import email.policy
-
-    message: Any = email.message_from_bytes(path.read_bytes(),
-                                            policy=email.policy.default)
-    text = message.get_body(("plain",))
-    defects = [defect for part in (*message.walk(), *message.values())
-               for defect in part.defects]
-    return {"envelope": json.loads(path.with_suffix(".json").read_text()),
-            "headers": {name: str(value) for name, value in message.items()},
-            "body": text.get_content().replace("\r\n", "\n") if text else "",
-            "defects": [type(defect).__name__ for defect in defects]}
+def as_json(path: Path) -> str:
+    return path.with_suffix(".json").read_text()
 
 
 def show(path: Path) -> str:
-    message = decode(path)
+    message = json.loads(as_json(path))
     headers = [f"{name}: {value}\n"
                for name, value in message["headers"].items()
                if not name.lower().startswith(("content-", "mime-"))]

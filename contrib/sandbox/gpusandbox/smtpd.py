@@ -5,6 +5,7 @@ Usage: python3 -m gpusandbox.smtpd FOLDER PORT BEHAVIOUR-AS-JSON
 """
 
 import asyncio
+import email.policy
 import json
 import ssl
 import sys
@@ -14,6 +15,18 @@ from typing import Any
 from aiosmtpd.smtp import SMTP, AuthResult
 
 from .mail import Behaviour, save
+
+
+def decode(content: bytes) -> dict[str, object]:
+    """A message as a mail reader sees it, with any defects in its form."""
+    message: Any = email.message_from_bytes(content,
+                                            policy=email.policy.default)
+    text = message.get_body(("plain",))
+    defects = [defect for part in (*message.walk(), *message.values())
+               for defect in part.defects]
+    return {"headers": {name: str(value) for name, value in message.items()},
+            "body": text.get_content().replace("\r\n", "\n") if text else "",
+            "defects": [type(defect).__name__ for defect in defects]}
 
 
 class Handler:
@@ -42,11 +55,12 @@ class Handler:
 
     async def handle_DATA(self, server: Any, session: Any,
                           envelope: Any) -> str:
-        save(self.folder, envelope.original_content, {
+        content = envelope.original_content
+        save(self.folder, content, {"envelope": {
             "from": envelope.mail_from,
             "to": envelope.rcpt_tos,
             "tls": bool(server.transport.get_extra_info("ssl_object")),
-            "login": bool(session.authenticated)})
+            "login": bool(session.authenticated)}} | decode(content))
         await self.reach("data")
         return "250 OK"
 
