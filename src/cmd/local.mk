@@ -4,6 +4,7 @@ libchecker_a_SOURCES += \
 	src/cmd/cli.c src/cmd/cli.h \
 	src/cmd/commands.h \
 	src/cmd/doctor.c \
+	src/cmd/filter.c src/cmd/filter.h \
 	src/cmd/history.c \
 	src/cmd/hook.c \
 	src/cmd/init.c \

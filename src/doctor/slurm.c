@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "usage/pods.h"
+#include "usage/usage.h"
 
 enum {
     MAX_WRAPPER_BYTES = 65536,

@@ -4,7 +4,7 @@
 
 #include "config/config.h"
 #include "notify/mail.h"
-#include "usage/pods.h"
+#include "usage/usage.h"
 #include "util/text.h"
 
 typedef struct {

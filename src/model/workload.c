@@ -3,13 +3,6 @@
 
 #include <math.h>
 
-const char *use_name(Use use)
-{
-    static const char *const names[] = { "unknown", "busy", "idle" };
-
-    return names[use];
-}
-
 GpuUse *gpu_use_new(void)
 {
     GpuUse *gpu = g_new(GpuUse, 1);
@@ -75,8 +68,11 @@ static void holding_free(gpointer data)
 
 Workload *workload_new(const char *kind, const char *id, const char *instance)
 {
-    Workload *workload = g_new0(Workload, 1);
+    Workload *workload = NULL;
 
+    g_return_val_if_fail(kind && id && instance, NULL);
+
+    workload = g_new0(Workload, 1);
     workload->kind = kind;
     workload->id = g_strdup(id);
     workload->key = g_strjoin(" ", kind, id, instance, NULL);

@@ -13,9 +13,39 @@ typedef enum {
     USE_IDLE
 } Use;
 
+/* Why a GPU or a workload has its Use, where the readings alone do not show it. */
+typedef enum {
+    WHY_NONE,
+    WHY_NO_PROCESS,
+    WHY_RECENT_WORK,
+    WHY_TOO_YOUNG,
+    WHY_NOT_HELD, /* the workload keeps as many other GPUs busy as it holds */
+    WHY_FAULTY,
+    WHY_NO_SAMPLES,
+    WHY_FEW_SAMPLES,
+    WHY_BLANK_SAMPLE,
+    WHY_MIG,       /* a MIG device has no reading of its own */
+    WHY_NO_ANSWER, /* this and the rest are about Prometheus */
+    WHY_WARNING,
+    WHY_NO_SERIES,
+    WHY_NO_METRICS,
+    WHY_POD_NOT_NAMED,
+} UseReason;
+
+/* What was done about mail to the owner of an idle workload. */
+typedef enum {
+    OWNER_MAIL_NONE,
+    OWNER_MAIL_QUEUED,
+    OWNER_MAIL_DRY_RUN,
+    OWNER_MAIL_SENT_BEFORE,
+    OWNER_MAIL_EXEMPT,
+    OWNER_MAIL_NO_ADDRESS,
+    OWNER_MAIL_FAILED,
+} OwnerMail;
+
 typedef struct {
     gint64 time;
-    double percent; /* NaN where there was a reading and it had no figure */
+    double percent; /* NaN for a reading that had no number */
 } Point;
 
 /* One GPU or MIG device, over time. A missing percentage is NaN, and any other number -1. */
@@ -29,12 +59,12 @@ typedef struct {
     int memory_total_mib;
     GArray *points; /* Point, oldest first */
     Point latest;
-    const char *doubt; /* static: why the points cannot be trusted; else NULL */
+    UseReason doubt; /* why the points cannot be trusted */
 
     /* Its judgement. */
     double mean_percent;
     Use use;
-    const char *why; /* static; NULL if it is plainly busy or idle */
+    UseReason why;
 } GpuUse;
 
 /* What a workload holds on one node. */
@@ -42,8 +72,8 @@ typedef struct {
     char *node;
     int count;
     GPtrArray *gpus; /* GpuUse, for each that it has been seen to use */
-    GpuUse *unused;  /* stands for each of the rest, which cannot be told apart */
-    gboolean faulty; /* at the last look, one of them was or may have been */
+    GpuUse *unused;  /* stands for each of the rest, which cannot be distinguished */
+    gboolean faulty; /* at the last probe, one of them was or may have been */
 } Holding;
 
 typedef struct {
@@ -52,8 +82,8 @@ typedef struct {
     char *key;        /* unique among all kinds, and new if the workload starts again */
     char *user;       /* of a pod, its namespace */
     char *owner;      /* a pod's controller, as in Job/train; else NULL */
-    char **people;    /* the users who answer for a pod */
-    char **addresses; /* or where their mail goes */
+    char **people;    /* the users who are responsible for a pod's namespace */
+    char **addresses; /* or the addresses in the namespace's annotation */
     char *account;    /* this and the next two may be NULL */
     char *qos;
     char *partition;
@@ -64,11 +94,11 @@ typedef struct {
     GPtrArray *holdings;
 
     gint64 counted;  /* up to when its time is in the daily sums, or 0 */
-    gint64 notified; /* when its owner was last told, or 0 */
+    gint64 notified; /* when its owner was last mailed, or 0 */
 
     Use use;
-    const char *why;  /* static; NULL unless its use is unknown */
-    const char *mail; /* static: what was done about telling its owner; else NULL */
+    UseReason why; /* only if its use is unknown */
+    OwnerMail mail;
 } Workload;
 
 /* GPU-seconds of one user. */
@@ -79,10 +109,8 @@ typedef struct {
     gint64 idle_s;
 } Waste;
 
-const char *use_name(Use use);
-
-/* With nothing known. */
-GpuUse *gpu_use_new(void);
+/* A GPU of which nothing is known yet. */
+GpuUse *gpu_use_new(void) G_GNUC_WARN_UNUSED_RESULT;
 void gpu_use_free(GpuUse *gpu);
 
 /* Appends a point, which becomes the latest. */
@@ -95,12 +123,13 @@ void gpu_use_copy_points(GpuUse *to, const GpuUse *from);
 guint holding_size(const Holding *holding);
 GpuUse *holding_gpu(const Holding *holding, guint place);
 
-/* `instance` tells this run of it from any other with the same id. */
-Workload *workload_new(const char *kind, const char *id, const char *instance);
+/* `instance` distinguishes this run of it from any other with the same id. */
+Workload *workload_new(const char *kind, const char *id,
+                       const char *instance) G_GNUC_WARN_UNUSED_RESULT;
 Holding *workload_add_holding(Workload *workload, const char *node, int count);
 
 gboolean workload_is_pod(const Workload *workload);
 
 /* Empty arrays that own their items. */
-GPtrArray *workload_array_new(void);
-GPtrArray *waste_array_new(void);
+GPtrArray *workload_array_new(void) G_GNUC_WARN_UNUSED_RESULT;
+GPtrArray *waste_array_new(void) G_GNUC_WARN_UNUSED_RESULT;

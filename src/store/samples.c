@@ -10,17 +10,17 @@ enum {
     LONGEST_CATCH_UP_S = 366 * DAY_S
 };
 
-static char *spell_points(const GArray *points)
+static char *format_points(const GArray *points)
 {
     GString *text = g_string_new(NULL);
-    char figure[G_ASCII_DTOSTR_BUF_SIZE];
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
     gint64 before = 0;
 
     for (guint i = 0; i < points->len; i++) {
         const Point *point = &g_array_index(points, Point, i);
 
         g_string_append_printf(text, "%" G_GINT64_FORMAT ":%s ", point->time - before,
-                               g_ascii_formatd(figure, sizeof figure, "%.4g", point->percent));
+                               g_ascii_formatd(number, sizeof number, "%.4g", point->percent));
         before = point->time;
     }
     return g_string_free(text, FALSE);
@@ -88,7 +88,7 @@ static void save_holding(Store *store, const Workload *workload, const Holding *
 {
     for (guint place = 0; place <= holding->gpus->len; place++) {
         const GpuUse *gpu = place == 0 ? holding->unused : holding->gpus->pdata[place - 1];
-        g_autofree char *points = spell_points(gpu->points);
+        g_autofree char *points = format_points(gpu->points);
 
         sql_run(store, "REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 VALUES(TEXT(workload->key), TEXT(holding->node), INTEGER(place), INTEGER(now),
@@ -132,7 +132,7 @@ static void make_row(Store *store, const Workload *workload)
 }
 
 gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GPtrArray *sums,
-                              gint64 now, gint64 oldest, gint64 told_since, GError **error)
+                              gint64 now, gint64 oldest, gint64 notified_since, GError **error)
 {
     sql_begin(store);
     for (guint i = 0; i < workloads->len; i++) {
@@ -150,7 +150,7 @@ gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GP
         add_waste(store, now / DAY_S, sums->pdata[i]);
     sql_run(store, "DELETE FROM samples WHERE saved < ?", VALUES(INTEGER(oldest)));
     sql_run(store, "DELETE FROM workloads WHERE counted < ? AND notified < ?",
-            VALUES(INTEGER(oldest), INTEGER(told_since)));
+            VALUES(INTEGER(oldest), INTEGER(notified_since)));
     return sql_check(store, error);
 }
 

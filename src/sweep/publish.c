@@ -6,7 +6,7 @@
 #include "report/overview.h"
 #include "report/results.h"
 #include "slurm/hostlist.h"
-#include "usage/idle.h"
+#include "usage/usage.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"

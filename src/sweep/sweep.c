@@ -3,8 +3,7 @@
 #include "sweep/steps.h"
 
 #include "notify/outbox.h"
-#include "usage/reminders.h"
-#include "usage/workloads.h"
+#include "usage/usage.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/state-dir.h"
@@ -51,7 +50,7 @@ static void reconcile(const Site *site, Policy *policy, Cluster *cluster, const 
 static void notify(const Settings *settings, StoreHandle *store, Cluster *cluster,
                    const GPtrArray *cases)
 {
-    remind_expire(store, clock_now());
+    reminder_expire(store, clock_now());
     outbox_send(settings, store, cluster, cases, CLOCK_NEVER);
 }
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/idle-mail.h"
+/* Writes the mail to the owner of idle workloads, from the site's template or from ours. */
+#include "usage/private.h"
 
 #include <string.h>
 
-#include "usage/jobs-report.h"
 #include "util/error.h"
 #include "util/format.h"
 #include "util/text.h"
@@ -14,8 +14,8 @@ enum {
     MAX_SUBJECT = 200
 };
 
-static const char usual_subject[] = "Idle GPUs in your {ids}";
-#define USUAL_BODY(greeting, noun)                                                                 \
+static const char default_subject[] = "Idle GPUs in your {ids}";
+#define DEFAULT_BODY(greeting, noun)                                                               \
     greeting                                                                                       \
         ",\n\n"                                                                                    \
         "The GPUs marked idle below have averaged under {threshold}% use for the last {window}.\n" \
@@ -23,12 +23,12 @@ static const char usual_subject[] = "Idle GPUs in your {ids}";
         "{jobs}\n\n"                                                                               \
         "If you no longer need them, please free them with:\n\n"                                   \
         "{cancel}\n\n"                                                                             \
-        "If only some of a " noun "'s GPUs are at work, asking for fewer next time may\n"          \
-        "also start it sooner. If all is as you intend, there is nothing to do:\n"                 \
+        "If only some of a " noun "'s GPUs are busy, asking for fewer next time may\n"             \
+        "also start it sooner. If this is intended, there is nothing to do:\n"                     \
         "this message cancels nothing.\n\n"                                                        \
         "Thank you.\n"
-static const char job_body[] = USUAL_BODY("Hello {user}", "job");
-static const char pod_body[] = USUAL_BODY("To the people of namespace {user}", "pod");
+static const char job_body[] = DEFAULT_BODY("Hello {user}", "job");
+static const char pod_body[] = DEFAULT_BODY("To the users of namespace {user}", "pod");
 
 static const char *const fields[] = {
     "user", "ids", "jobs", "cancel", "window", "threshold", NULL
@@ -59,7 +59,9 @@ gboolean idle_mail_check(const char *template, GError **error)
             return error_set(error, "there is no field %.*s; there are {%s}", (int)MIN(length, 40),
                              at, known);
     }
-    return template[strspn(template, " \t\r\n")] || error_set(error, "the file is empty");
+    if (!template[strspn(template, " \t\r\n")])
+        return error_set(error, "the file is empty");
+    return TRUE;
 }
 
 static char *fill_in(const char *text, char *const *values)
@@ -88,7 +90,7 @@ static char **make_values(const GPtrArray *workloads, const IdleSettings *idle, 
     GString *table = g_string_new(NULL);
     GString *commands = g_string_new(NULL);
 
-    g_string_printf(ids, "%s%s", workloads_noun(first), text_plural(workloads->len));
+    g_string_printf(ids, "%s%s", jobs_report_noun(first), text_plural(workloads->len));
     for (guint i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
 
@@ -96,7 +98,7 @@ static char **make_values(const GPtrArray *workloads, const IdleSettings *idle, 
                                workload->handle ? workload->handle : workload->id);
         g_string_append_printf(commands, "%s    %s", i ? "\n" : "", workload->cancel);
     }
-    workloads_render_for_owner(workloads, now, table);
+    jobs_report_for_owner(workloads, now, table);
     values[0] = g_strdup(first->user);
     values[1] = g_string_free(ids, FALSE);
     values[2] = g_strchomp(g_string_free(table, FALSE));
@@ -110,8 +112,8 @@ Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
                            const IdleSettings *idle, gint64 now)
 {
     g_auto(GStrv) values = make_values(workloads, idle, now);
-    const char *usual_body = workload_is_pod(workloads->pdata[0]) ? pod_body : job_body;
-    const char *rest = template ? template : usual_body;
+    const char *default_body = workload_is_pod(workloads->pdata[0]) ? pod_body : job_body;
+    const char *rest = template ? template : default_body;
     g_autofree char *heading = NULL;
     g_autofree char *filled = NULL;
     g_autofree char *subject = NULL;
@@ -125,7 +127,7 @@ Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
         rest += strlen(heading);
         rest += strspn(rest, "\r\n");
     }
-    filled = fill_in(heading ? heading : usual_subject, values);
+    filled = fill_in(heading ? heading : default_subject, values);
     subject = text_clean(g_strstrip(filled), MAX_SUBJECT);
     body = fill_in(rest, values);
     message = message_new(subject, body, now);

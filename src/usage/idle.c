@@ -1,25 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/idle.h"
+/* Decides whether a workload wastes its GPUs. Any doubt gives "unknown", never "idle". */
+#include "usage/private.h"
 
 #include <math.h>
 
-#include "usage/filter.h"
+#include "util/text.h"
 
 enum {
     RECENT_S = 300,
     GAPS_IN_A_WINDOW = 4
 };
 
-static const char too_young[] = "younger than the window";
-static const char not_held[] = "beyond those that it holds";
-static const char is_faulty[] = "a GPU is faulty";
-
 typedef struct {
     guint count;
     double sum;
     gint64 widest_gap_s;
     gboolean has_blank;
-    gboolean at_work;
+    gboolean works_now;
 } Summary;
 
 gboolean idle_is_gap(const IdleSettings *idle, gint64 span_s)
@@ -35,7 +32,7 @@ static gboolean is_recent_work(const Point *point, const IdleSettings *idle, gin
 
 static Summary summarize(const GpuUse *gpu, const IdleSettings *idle, gint64 from, gint64 now)
 {
-    Summary summary = { .at_work = is_recent_work(&gpu->latest, idle, now) };
+    Summary summary = { .works_now = is_recent_work(&gpu->latest, idle, now) };
     gint64 before = from;
 
     for (guint i = 0; i < gpu->points->len; i++) {
@@ -49,7 +46,7 @@ static Summary summarize(const GpuUse *gpu, const IdleSettings *idle, gint64 fro
         }
         summary.count++;
         summary.sum += point->percent;
-        summary.at_work |= is_recent_work(point, idle, now);
+        summary.works_now |= is_recent_work(point, idle, now);
         summary.widest_gap_s = MAX(summary.widest_gap_s, point->time - before);
         before = point->time;
     }
@@ -57,7 +54,7 @@ static Summary summarize(const GpuUse *gpu, const IdleSettings *idle, gint64 fro
     return summary;
 }
 
-static void conclude(GpuUse *gpu, Use use, const char *why)
+static void conclude(GpuUse *gpu, Use use, UseReason why)
 {
     gpu->use = use;
     gpu->why = why;
@@ -78,17 +75,15 @@ void idle_judge_gpu(GpuUse *gpu, const IdleSettings *idle, gint64 started, gint6
     if (gpu->doubt)
         conclude(gpu, USE_UNKNOWN, gpu->doubt);
     else if (summary.has_blank)
-        conclude(gpu, USE_UNKNOWN,
-                 gpu->gpu_instance >= 0 ? "MIG has no utilisation figure"
-                                        : "a sample has no figure");
-    else if (summary.at_work)
-        conclude(gpu, USE_BUSY, low ? "at work just now" : NULL);
+        conclude(gpu, USE_UNKNOWN, gpu->gpu_instance >= 0 ? WHY_MIG : WHY_BLANK_SAMPLE);
+    else if (summary.works_now)
+        conclude(gpu, USE_BUSY, low ? WHY_RECENT_WORK : WHY_NONE);
     else if (young && (low || summary.count == 0))
-        conclude(gpu, USE_UNKNOWN, too_young);
+        conclude(gpu, USE_UNKNOWN, WHY_TOO_YOUNG);
     else if (summary.count == 0 || idle_is_gap(idle, summary.widest_gap_s))
-        conclude(gpu, USE_UNKNOWN, summary.count > 0 ? "too few samples" : "no samples");
+        conclude(gpu, USE_UNKNOWN, summary.count > 0 ? WHY_FEW_SAMPLES : WHY_NO_SAMPLES);
     else
-        conclude(gpu, low ? USE_IDLE : USE_BUSY, NULL);
+        conclude(gpu, low ? USE_IDLE : USE_BUSY, WHY_NONE);
 }
 
 /* Where nothing confines a job, it may keep a context open on GPUs that it does not hold. */
@@ -103,7 +98,7 @@ static void judge_holding(const Holding *holding, const IdleSettings *idle, gint
     }
     for (guint i = 0; i < holding_size(holding) && busy >= holding->count; i++) {
         if (holding_gpu(holding, i)->use != USE_BUSY)
-            conclude(holding_gpu(holding, i), USE_UNKNOWN, not_held);
+            conclude(holding_gpu(holding, i), USE_UNKNOWN, WHY_NOT_HELD);
     }
 }
 
@@ -111,7 +106,9 @@ void idle_judge(Workload *workload, const IdleSettings *idle, gint64 now)
 {
     guint counts[USE_IDLE + 1] = { 0 };
     gboolean faulty = FALSE;
-    const char *why = NULL;
+    UseReason why = WHY_NONE;
+
+    g_return_if_fail(workload && idle);
 
     for (guint i = 0; i < workload->holdings->len; i++)
         faulty |= ((const Holding *)workload->holdings->pdata[i])->faulty;
@@ -122,27 +119,30 @@ void idle_judge(Workload *workload, const IdleSettings *idle, gint64 now)
         for (guint j = 0; j < holding_size(holding); j++) {
             GpuUse *gpu = holding_gpu(holding, j);
 
-            /* Its sound GPUs may only be waiting for the faulty one. */
+            /* The healthy GPUs may only be waiting for the faulty one. */
             if (holding->faulty || (faulty && gpu->use == USE_IDLE))
-                conclude(gpu, USE_UNKNOWN, is_faulty);
+                conclude(gpu, USE_UNKNOWN, WHY_FAULTY);
             counts[gpu->use]++;
-            if (gpu->use == USE_UNKNOWN && gpu->why != not_held && (!why || why == too_young))
+            if (gpu->use == USE_UNKNOWN && gpu->why != WHY_NOT_HELD &&
+                (!why || why == WHY_TOO_YOUNG))
                 why = gpu->why;
         }
     }
     if (counts[USE_IDLE] > 0)
         workload->use = USE_IDLE;
+    else if (counts[USE_BUSY] > 0 && (!why || why == WHY_TOO_YOUNG))
+        workload->use = USE_BUSY;
     else
-        workload->use = counts[USE_BUSY] > 0 && (!why || why == too_young) ? USE_BUSY : USE_UNKNOWN;
-    workload->why = workload->use == USE_UNKNOWN ? why : NULL;
+        workload->use = USE_UNKNOWN;
+    workload->why = workload->use == USE_UNKNOWN ? why : WHY_NONE;
 }
 
 gboolean idle_is_exempt(const Workload *workload, const IdleSettings *idle)
 {
     if (workload_is_pod(workload))
-        return filter_has(idle->exempt_namespaces, workload->user);
-    return filter_has(idle->exempt_users, workload->user) ||
-           filter_has(idle->exempt_accounts, workload->account) ||
-           filter_has(idle->exempt_qos, workload->qos) ||
-           filter_has(idle->exempt_partitions, workload->partition);
+        return text_list_has(idle->exempt_namespaces, workload->user);
+    return text_list_has(idle->exempt_users, workload->user) ||
+           text_list_has(idle->exempt_accounts, workload->account) ||
+           text_list_has(idle->exempt_qos, workload->qos) ||
+           text_list_has(idle->exempt_partitions, workload->partition);
 }

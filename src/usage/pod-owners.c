@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/pod-owners.h"
+/* Decides which processes and GPUs belong to a pod. Every name from a Pod is made safe to show. */
+#include "usage/private.h"
 
 #include "util/text.h"
 
@@ -8,41 +9,41 @@ enum {
 };
 
 /* A name goes into a command that people paste, and a tenant may write anything as an owner. */
-static char *plain(const char *name)
+static char *safe_name(const char *name)
 {
     return g_strcanon(g_strndup(name ? name : "_", MAX_NAME),
                       G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
 }
 
-static char *pair(const char *first, const char *second)
+static char *join_names(const char *first, const char *second)
 {
-    g_autofree char *one = plain(first);
-    g_autofree char *other = plain(second);
+    g_autofree char *one = safe_name(first);
+    g_autofree char *other = safe_name(second);
 
     return g_strconcat(one, "/", other, NULL);
 }
 
 char *pod_owners_id(const Pod *pod)
 {
-    return pair(pod->ns, pod->name);
+    return join_names(pod->ns, pod->name);
 }
 
 Workload *pod_owners_workload(const Pod *pod, gint64 now)
 {
     g_autofree char *id = pod_owners_id(pod);
-    g_autofree char *name = plain(pod->name);
-    g_autofree char *uid = plain(pod->uid);
-    g_autofree char *node = plain(pod->node);
-    g_autofree char *remark = NULL;
+    g_autofree char *name = safe_name(pod->name);
+    g_autofree char *uid = safe_name(pod->uid);
+    g_autofree char *node = safe_name(pod->node);
+    g_autofree char *comment = NULL;
     Workload *workload = workload_new(WORKLOAD_POD, id, uid);
 
-    workload->user = plain(pod->ns);
+    workload->user = safe_name(pod->ns);
     if (pod->owner_name) {
-        workload->owner = pair(pod->owner_kind, pod->owner_name);
-        remark = g_strdup_printf("  # or %s, which may start it again", workload->owner);
+        workload->owner = join_names(pod->owner_kind, pod->owner_name);
+        comment = g_strdup_printf("  # or %s, which may start it again", workload->owner);
     }
     workload->cancel =
-        g_strconcat("kubectl -n ", workload->user, " delete pod ", name, remark, NULL);
+        g_strconcat("kubectl -n ", workload->user, " delete pod ", name, comment, NULL);
     workload->started = pod->start_time > 0 ? MIN(pod->start_time, now) : now;
     workload_add_holding(workload, node, pod->gpus);
     return workload;
@@ -55,7 +56,7 @@ GHashTable *pod_owners_index(const GPtrArray *pods)
     for (guint i = 0; i < pods->len; i++) {
         Pod *pod = pods->pdata[i];
 
-        /* A static pod's UID on its node is an annotation, which cannot outrank a real one. */
+        /* A static pod's UID on its node is an annotation, which cannot override a real one. */
         if (g_str_equal(pod->uid, pod->node_uid) || !g_hash_table_contains(index, pod->node_uid))
             g_hash_table_insert(index, pod->node_uid, pod);
         for (guint j = 0; j < pod->containers->len; j++) {
@@ -68,17 +69,17 @@ GHashTable *pod_owners_index(const GPtrArray *pods)
     return index;
 }
 
-static void complete(PodPlace *place, const Pod *pod)
+static void complete_place(PodPlace *place, const Pod *pod)
 {
     if (!place->pod) {
-        place->ns = plain(pod->ns);
-        place->pod = plain(pod->name);
+        place->ns = safe_name(pod->ns);
+        place->pod = safe_name(pod->name);
     }
     for (guint i = 0; place->container_id && i < pod->containers->len; i++) {
         const PodContainer *container = pod->containers->pdata[i];
 
         if (!place->container && g_strcmp0(container->id, place->container_id) == 0)
-            place->container = plain(container->name);
+            place->container = safe_name(container->name);
     }
 }
 
@@ -94,10 +95,10 @@ void pod_owners_name(const Snapshot *snapshot, GHashTable *index)
         if (index)
             pod = g_hash_table_lookup(index, place->uid ? place->uid : place->container_id);
         if (pod)
-            complete(place, pod);
+            complete_place(place, pod);
         if (place->pod) {
             g_free(process->workload);
-            process->workload = pair(place->ns, place->pod);
+            process->workload = join_names(place->ns, place->pod);
         }
     }
 }

@@ -1,69 +1,55 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/pods.h"
+/*
+ * Kubernetes in Slurm's place: which nodes and pods a command is about, which Prometheus has their
+ * readings, and who gets the mail for a namespace.
+ */
+#include "usage/private.h"
 
 #include "config/config.h"
-#include "prometheus/prometheus.h"
 #include "slurm/hostlist.h"
-#include "usage/filter.h"
-#include "usage/pod-owners.h"
+#include "util/address.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/log.h"
 #include "util/text.h"
 
 enum {
-    MAX_SERVICES_TRIED = 4
+    MAX_SERVICES_TRIED = 4,
+    MAX_ADDRESSES = 50,
+    MAX_QUOTE = 100
 };
 
-const char *pods_misuse(const PodOptions *options, const char *users)
+/* The context in the settings applies only to the kubeconfig in the settings. */
+static Kube *open_cluster(const KubernetesSettings *own, const UsageFilter *filter, GError **error)
 {
-    if (!options->enabled && (options->kubeconfig || options->context || options->ns ||
-                              options->all_namespaces || options->selector))
-        return "--kubeconfig, --context, -n, -A and -l need --kubernetes";
-    if (options->enabled && users)
-        return "pods have no user; select them with -n, -l or --job";
-    if (options->ns && options->all_namespaces)
-        return "give only one of -n and -A";
-    if (options->ns && !g_regex_match_simple("^[a-z0-9][a-z0-9-]*\\z", options->ns, G_REGEX_RAW, 0))
-        return "-n takes the name of a namespace";
-    return NULL;
-}
-
-void pods_clear_options(PodOptions *options)
-{
-    g_free(options->kubeconfig);
-    g_free(options->context);
-    g_free(options->ns);
-    g_free(options->selector);
-}
-
-/* The file's context belongs to the file's kubeconfig. */
-static Kube *open_cluster(const KubernetesSettings *own, const PodOptions *options, GError **error)
-{
-    KubeOptions chosen = { .kubeconfig = options->kubeconfig,
-                           .context = options->context,
+    KubeOptions chosen = { .kubeconfig = filter->kubeconfig,
+                           .context = filter->context,
                            .server = own->server,
                            .token_file = own->token_file,
                            .ca_file = own->ca_file,
                            .timeout_s = own->timeout_s,
                            .page_size = own->page_size };
 
-    if (!options->kubeconfig) {
+    if (!filter->kubeconfig) {
         chosen.kubeconfig = own->kubeconfig;
-        chosen.context = options->context ? options->context : own->context;
+        chosen.context = filter->context ? filter->context : own->context;
     }
     return kube_open(&chosen, error);
 }
 
-Pods *pods_load(const Settings *settings, const PodOptions *options, gboolean all, GError **error)
+Pods *pods_load(const Settings *settings, const UsageFilter *filter, gboolean all, GError **error)
 {
     g_autoptr(Pods) pods = g_new0(Pods, 1);
 
     pods->settings = settings;
     pods->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    pods->kube = open_cluster(&settings->kubernetes, options, error);
-    if (pods->kube)
-        pods->list = (all ? kube_running_pods : kube_gpu_pods)(pods->kube, options->ns,
-                                                               options->selector, error);
+    pods->kube = open_cluster(&settings->kubernetes, filter, error);
+    if (!pods->kube)
+        return NULL;
+    if (all)
+        pods->list = kube_running_pods(pods->kube, filter->ns, filter->selector, error);
+    else
+        pods->list = kube_gpu_pods(pods->kube, filter->ns, filter->selector, error);
     if (!pods->list)
         return NULL;
     for (guint i = 0; i < pods->list->len; i++)
@@ -87,17 +73,19 @@ static gboolean has_name(gconstpointer node, gconstpointer name)
     return g_ascii_strcasecmp(((const Node *)node)->name, name) == 0;
 }
 
-gboolean pods_choose_nodes(const Pods *pods, const Site *site, const char *list, GPtrArray *cases,
-                           GError **error)
+GPtrArray *pods_select_nodes(const Pods *pods, const Site *site, const char *list, GError **error)
 {
     g_auto(GStrv) names = hostlist_expand(list, error);
     g_autoptr(GPtrArray) nodes = names ? kube_gpu_nodes(pods->kube, error) : NULL;
+    g_autoptr(GPtrArray) cases = case_array_new();
 
     if (!nodes)
-        return FALSE;
+        return NULL;
     for (char **name = names; *name; name++) {
-        if (!g_ptr_array_find_with_equal_func(nodes, *name, has_name, NULL))
-            return error_set(error, "Kubernetes has no GPU node '%s'", *name);
+        if (!g_ptr_array_find_with_equal_func(nodes, *name, has_name, NULL)) {
+            error_set(error, "Kubernetes has no GPU node '%s'", *name);
+            return NULL;
+        }
     }
     for (guint i = 0; i < nodes->len; i++) {
         const Node *node = nodes->pdata[i];
@@ -106,7 +94,11 @@ gboolean pods_choose_nodes(const Pods *pods, const Site *site, const char *list,
                  : !site_excludes(site, node->name))
             g_ptr_array_add(cases, case_new(node_copy(node)));
     }
-    return cases->len > 0 || error_set(error, "no Kubernetes node with GPUs is selected");
+    if (cases->len == 0) {
+        error_set(error, "no Kubernetes node with GPUs is selected");
+        return NULL;
+    }
+    return g_steal_pointer(&cases);
 }
 
 void pods_name_processes(const Pods *pods, const GPtrArray *cases)
@@ -125,19 +117,18 @@ static gboolean is_named(const Pod *pod, const char *names)
 {
     g_autofree char *id = pod_owners_id(pod);
 
-    return !names || filter_has(names, id) || filter_has(names, pod->name) ||
-           filter_has(names, pod->owner_name);
+    return !names || text_list_has(names, id) || text_list_has(names, pod->name) ||
+           text_list_has(names, pod->owner_name);
 }
 
-gboolean pods_want_process(const Pods *pods, const PodOptions *options, const char *names,
-                           const Process *process)
+gboolean pods_want_process(const Pods *pods, const UsageFilter *filter, const Process *process)
 {
     const char *ns = process->place ? process->place->ns : NULL;
     const Pod *pod = pods && ns ? g_hash_table_lookup(pods->by_id, process->workload) : NULL;
 
-    if (options->selector || names)
-        return pod && is_named(pod, names);
-    return !options->ns || g_strcmp0(options->ns, ns) == 0;
+    if (filter->selector || filter->jobs)
+        return pod && is_named(pod, filter->jobs);
+    return !filter->ns || g_strcmp0(filter->ns, ns) == 0;
 }
 
 static int compare_workloads(gconstpointer one, gconstpointer other)
@@ -146,24 +137,26 @@ static int compare_workloads(gconstpointer one, gconstpointer other)
     const Workload *second = *(Workload *const *)other;
     int order = g_strcmp0(first->user, second->user);
 
-    order = order ? order : g_strcmp0(first->owner, second->owner);
-    return order ? order : g_strcmp0(first->id, second->id);
+    if (order == 0)
+        order = g_strcmp0(first->owner, second->owner);
+    if (order == 0)
+        order = g_strcmp0(first->id, second->id);
+    return order;
 }
 
-GPtrArray *pods_workloads(const Pods *pods, const char *names)
+GPtrArray *pods_workloads(const Pods *pods, const UsageFilter *filter, gint64 now)
 {
     GPtrArray *workloads = workload_array_new();
-    gint64 now = clock_now();
 
     for (guint i = 0; i < pods->list->len; i++) {
-        if (is_named(pods->list->pdata[i], names))
+        if (is_named(pods->list->pdata[i], filter->jobs))
             g_ptr_array_add(workloads, pod_owners_workload(pods->list->pdata[i], now));
     }
     g_ptr_array_sort(workloads, compare_workloads);
     return workloads;
 }
 
-/* Takes the server, which may be NULL, and gives it back if it has GPU metrics. */
+/* Takes the server, which may be NULL, and returns it if it has GPU metrics. */
 static Prometheus *try_server(const Pods *pods, Prometheus *taken, gint64 now, GPtrArray **gpus,
                               GError **error)
 {
@@ -214,6 +207,66 @@ Prometheus *pods_find_prometheus(Pods *pods, gint64 now, GPtrArray **gpus, GErro
     return NULL;
 }
 
+/* NULL if the annotation has no valid address. */
+static char **read_addresses(const char *ns, const char *annotation)
+{
+    g_auto(GStrv) words = text_split(annotation, ",; \t\r\n");
+    g_autoptr(GPtrArray) valid = g_ptr_array_new();
+
+    for (guint i = 0; words[i]; i++) {
+        g_autofree char *shown = text_clean(words[i], MAX_QUOTE);
+
+        if (i == MAX_ADDRESSES) {
+            log_problem("namespace %s: only the first %d addresses count", ns, MAX_ADDRESSES);
+            break;
+        }
+        if (address_is_valid(words[i]))
+            g_ptr_array_add(valid, words[i]);
+        else
+            log_problem("namespace %s: \"%s\" is not a mail address", ns, shown);
+    }
+    g_ptr_array_add(valid, NULL);
+    return valid->len > 1 ? g_strdupv((char **)valid->pdata) : NULL;
+}
+
+static gboolean read_namespace(const Pods *pods, Workload *workload, GError **error)
+{
+    const KubernetesSettings *own = &pods->settings->kubernetes;
+    g_autofree char *annotation = NULL;
+
+    if (!kube_namespace_annotation(pods->kube, workload->user, own->mail_annotation, &annotation,
+                                   error))
+        return FALSE;
+    workload->addresses = read_addresses(workload->user, annotation);
+    if (workload->addresses || !own->role_bindings)
+        return TRUE;
+    workload->people = kube_binding_users(pods->kube, workload->user,
+                                          (const char *const *)own->role_bindings, error);
+    return workload->people != NULL;
+}
+
+void pods_find_recipients(const Pods *pods, const GPtrArray *workloads)
+{
+    const Workload *before = NULL;
+
+    for (guint i = 0; i < workloads->len; i++) {
+        Workload *workload = workloads->pdata[i];
+        g_autoptr(GError) error = NULL;
+
+        if (workload->use != USE_IDLE || idle_is_exempt(workload, &pods->settings->idle))
+            continue;
+        if (before && g_str_equal(before->user, workload->user)) {
+            workload->addresses = g_strdupv(before->addresses);
+            workload->people = g_strdupv(before->people);
+            workload->mail = before->mail;
+        } else if (!read_namespace(pods, workload, &error)) {
+            log_failure("%s", error->message);
+            workload->mail = OWNER_MAIL_FAILED;
+        }
+        before = workload;
+    }
+}
+
 gboolean pods_are_configured(const Settings *settings)
 {
     g_autofree const char **keys = config_keys("kubernetes");
@@ -225,15 +278,17 @@ gboolean pods_are_configured(const Settings *settings)
     return FALSE;
 }
 
-/* A site that wants only ps needs no Prometheus, unless its settings speak of one. */
+/* A site that wants only ps needs no Prometheus, unless its settings name one. */
 gboolean pods_check_access(const Settings *settings, GString *summary, GError **error)
 {
-    g_autoptr(Pods) pods = pods_load(settings, &(const PodOptions){ 0 }, FALSE, error);
+    g_autoptr(Pods) pods = pods_load(settings, &(const UsageFilter){ 0 }, FALSE, error);
     g_autoptr(GPtrArray) nodes = pods ? kube_gpu_nodes(pods->kube, error) : NULL;
     g_autoptr(Prometheus) server = NULL;
     g_autoptr(GPtrArray) gpus = NULL;
     gboolean needed = settings->prometheus.url || settings->kubernetes.prometheus_namespace ||
                       settings->kubernetes.prometheus_selector;
+
+    g_return_val_if_fail(summary, FALSE);
 
     if (!nodes)
         return FALSE;
@@ -244,5 +299,8 @@ gboolean pods_check_access(const Settings *settings, GString *summary, GError **
         g_string_append_printf(summary, "GPU metrics at %s", prometheus_name(server));
     else
         g_string_append(summary, "no GPU metrics for jobs --kubernetes");
+    /* The code of an error from a Prometheus outside the cluster says nothing of Kubernetes. */
+    if (!server && settings->prometheus.url)
+        error_change_code(error, CHECKER_ERROR_FAILED);
     return server || !needed;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/ps-report.h"
+/* Shows who holds each GPU, as a table or as JSON. */
+#include "usage/private.h"
 
 #include "report/json.h"
-#include "usage/bar.h"
 
 enum {
     SHORT_COMMAND = 60,
@@ -13,9 +13,9 @@ static const char *const trace_names[] = {
     [TRACE_NONE] = "untraced", [TRACE_VANISHED] = "vanished", [TRACE_DONE] = "traced"
 };
 
-static const PodPlace nowhere = { 0 };
+static const PodPlace no_pod = { 0 };
 
-/* NULL for none. */
+/* NULL if the process is in no container. */
 static char *container_label(const Process *process)
 {
     const Container *container = process->container;
@@ -37,21 +37,21 @@ static void add_command(Table *table, const Process *process, gboolean whole)
         table_addf(table, "%.*s...",
                    (int)(g_utf8_offset_to_pointer(command, SHORT_COMMAND) - command), command);
     else
-        gauge_add_text(table, command);
+        cells_add_text(table, command);
 }
 
 /* A pod with no name is shown by its UID. */
 static void add_holder(Table *table, const Process *process, gboolean pods)
 {
-    const PodPlace *place = process->place ? process->place : &nowhere;
+    const PodPlace *place = process->place ? process->place : &no_pod;
 
     if (pods) {
-        gauge_add_text(table, place->ns);
-        gauge_add_text(table, place->pod ? place->pod : place->uid);
+        cells_add_text(table, place->ns);
+        cells_add_text(table, place->pod ? place->pod : place->uid);
         return;
     }
-    gauge_add_text(table, process->user);
-    gauge_add_text(table, process->leftover ? "leftover" : process->workload);
+    cells_add_text(table, process->user);
+    cells_add_text(table, process->leftover ? "leftover" : process->workload);
     table_tint(table, process->leftover ? TINT_WARNING : TINT_NONE);
 }
 
@@ -63,15 +63,15 @@ static void add_row(Table *table, const ProcessRow *row, gboolean pods, gboolean
     g_autofree char *container = container_label(process);
 
     table_add(table, row->node);
-    gauge_add_gpu(table, gpu->id.index, process->device.mig_index);
-    gauge_add_text(table, gpu->model);
-    gauge_add_text(table, gpu->id.pci);
-    gauge_add_number(table, process->memory_mib);
-    gauge_add_number(table, process->pid);
+    cells_add_gpu(table, gpu->id.index, process->device.mig_index);
+    cells_add_text(table, gpu->model);
+    cells_add_text(table, gpu->id.pci);
+    cells_add_number(table, process->memory_mib);
+    cells_add_number(table, process->pid);
     add_holder(table, process, pods);
     if (containers) {
-        gauge_add_text(table, container);
-        gauge_add_number(table, process->inner_pid);
+        cells_add_text(table, container);
+        cells_add_number(table, process->inner_pid);
     }
     add_command(table, process, verbose);
 }
@@ -101,9 +101,10 @@ static void describe_container(const char *node, const Container *container, GSt
         g_string_append_printf(out, "  likely person: %s\n", person);
 }
 
-static void render(const GArray *rows, gboolean pods, gboolean verbose, gboolean colour,
-                   GString *out)
+void ps_report_table(const ProcessList *list, gboolean verbose, gboolean colour, GString *out)
 {
+    const GArray *rows = list->rows;
+    gboolean pods = list->of_pods;
     g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
     g_autoptr(Table) table = NULL;
     g_autofree char *headings = NULL;
@@ -131,18 +132,9 @@ static void render(const GArray *rows, gboolean pods, gboolean verbose, gboolean
     }
 }
 
-void processes_render(const GArray *rows, gboolean verbose, gboolean colour, GString *out)
+void ps_report_gpus(const ProcessList *list, gboolean colour, GString *out)
 {
-    render(rows, FALSE, verbose, colour, out);
-}
-
-void processes_render_pods(const GArray *rows, gboolean verbose, gboolean colour, GString *out)
-{
-    render(rows, TRUE, verbose, colour, out);
-}
-
-void processes_render_gpus(const GPtrArray *cases, gboolean colour, GString *out)
-{
+    const GPtrArray *cases = list->cases;
     g_autoptr(Table) table = table_new("NODE\tGPU\tMODEL\t>LOAD\t>MEMORY (MIB)\t");
 
     for (guint i = 0; i < cases->len; i++) {
@@ -152,10 +144,10 @@ void processes_render_gpus(const GPtrArray *cases, gboolean colour, GString *out
             const Gpu *gpu = c->snapshot->gpus->pdata[j];
 
             table_add(table, c->node->name);
-            gauge_add_number(table, gpu->id.index);
-            gauge_add_text(table, gpu->model);
-            gauge_add_percent(table, gpu->utilization_percent);
-            gauge_add_memory(table, gpu->memory_used_mib, gpu->memory_total_mib);
+            cells_add_number(table, gpu->id.index);
+            cells_add_text(table, gpu->model);
+            cells_add_percent(table, gpu->utilization_percent);
+            cells_add_memory(table, gpu->memory_used_mib, gpu->memory_total_mib);
         }
     }
     table_render(table, colour, out);
@@ -185,7 +177,7 @@ static json_t *json_process(const ProcessRow *row)
 {
     const Process *process = row->process;
     const Device *device = &process->device;
-    const PodPlace *place = process->place ? process->place : &nowhere;
+    const PodPlace *place = process->place ? process->place : &no_pod;
     g_autofree char *container = container_label(process);
 
     return json_pack("{so si so so so so so so so so so sb ss so so so}", "node",
@@ -201,11 +193,21 @@ static json_t *json_process(const ProcessRow *row)
                      "container_details", json_container(process->container));
 }
 
-json_t *processes_json(const GArray *rows)
+json_t *ps_report_json(const ProcessList *list)
 {
-    json_t *list = json_array();
+    json_t *processes = json_array();
+    json_t *problems = json_array();
+    json_t *document = NULL;
 
-    for (guint i = 0; i < rows->len; i++)
-        json_array_append_new(list, json_process(&g_array_index(rows, ProcessRow, i)));
-    return json_document("processes", list);
+    for (guint i = 0; i < list->rows->len; i++)
+        json_array_append_new(processes, json_process(&g_array_index(list->rows, ProcessRow, i)));
+    for (guint i = 0; i < list->problems->len; i++) {
+        const ProcessProblem *problem = &g_array_index(list->problems, ProcessProblem, i);
+
+        json_array_append_new(problems, json_pack("{so so}", "node", json_text(problem->node),
+                                                  "message", json_text(problem->message)));
+    }
+    document = json_document("processes", processes);
+    json_object_set_new(document, "problems", problems);
+    return document;
 }

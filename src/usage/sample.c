@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/sample.h"
+/*
+ * Turns one probe of a node into one more point for each GPU that a workload holds there. It takes
+ * no sample if the workload's work could be out of our sight.
+ */
+#include "usage/private.h"
 
 #include <math.h>
 
-#include "model/process.h"
-#include "usage/idle.h"
 #include "util/text.h"
 
-static gboolean names(const GpuId *named, const GpuId *gpu)
+static gboolean is_same_gpu(const GpuId *named, const GpuId *gpu)
 {
     if (named->pci && gpu->pci)
         return g_str_equal(named->pci, gpu->pci);
@@ -19,20 +21,20 @@ static gboolean names(const GpuId *named, const GpuId *gpu)
 static gboolean is_listed(const Snapshot *snapshot, const GpuId *named)
 {
     for (guint i = 0; i < snapshot->gpus->len; i++) {
-        if (names(named, &((const Gpu *)snapshot->gpus->pdata[i])->id))
+        if (is_same_gpu(named, &((const Gpu *)snapshot->gpus->pdata[i])->id))
             return TRUE;
     }
     return FALSE;
 }
 
-/* With no GPU, whether a fault is about none that is listed, and so may be about any. */
+/* With a NULL `gpu`: whether a fault names no listed GPU, and so may be about any of them. */
 static gboolean has_fault(const Snapshot *snapshot, const Verdict *verdict, const Gpu *gpu)
 {
     for (guint i = 0; i < verdict->findings->len; i++) {
         const Finding *finding = verdict->findings->pdata[i];
 
         if (finding->severity == SEVERITY_FAULT &&
-            (gpu ? names(&finding->gpu, &gpu->id) : !is_listed(snapshot, &finding->gpu)))
+            (gpu ? is_same_gpu(&finding->gpu, &gpu->id) : !is_listed(snapshot, &finding->gpu)))
             return TRUE;
     }
     return gpu && gpu->state != GPU_READ && gpu->state != GPU_UNREAD;
@@ -111,8 +113,8 @@ static GHashTable *find_in_use(Holding *holding, const char *workload, const Sna
 }
 
 /*
- * A job's work may run outside it: in a container, over ssh, or in the MPS server. It may well, if
- * every GPU that could be the job's is at work, or one is with nothing on it but a daemon.
+ * A job's work may run outside it: in a container, over ssh, or in the MPS server. That is likely
+ * if every GPU that could be the job's is busy, or if one is busy with only a daemon on it.
  */
 static gboolean may_work_unseen(const Snapshot *snapshot, const char *workload)
 {
@@ -135,11 +137,11 @@ static gboolean may_work_unseen(const Snapshot *snapshot, const char *workload)
     return working > 0 && quiet == 0;
 }
 
-/* Also decides whether the holding is faulty. */
-static gboolean is_clear(Holding *holding, const char *workload, const Snapshot *snapshot,
-                         const Verdict *verdict, gboolean has_unused)
+/* This also decides whether the holding is faulty. */
+static gboolean can_sample(Holding *holding, const char *workload, const Snapshot *snapshot,
+                           const Verdict *verdict, gboolean has_unused)
 {
-    gboolean clear =
+    gboolean certain =
         snapshot->gpus->len > 0 && !snapshot->in_job &&
         !(has_unused && (snapshot->processes_left_out > 0 || may_work_unseen(snapshot, workload)));
 
@@ -153,14 +155,14 @@ static gboolean is_clear(Holding *holding, const char *workload, const Snapshot 
         if (may_be_ours || occupants & HAS_OURS)
             holding->faulty |= has_fault(snapshot, verdict, gpu);
         if (may_be_ours && (gpu->state == GPU_UNREAD || occupants & HAS_UNTRACED))
-            clear = FALSE;
+            certain = FALSE;
         if (occupants & HAS_OURS && !gpu->id.uuid)
-            clear = FALSE;
+            certain = FALSE;
     }
-    return clear && !holding->faulty;
+    return certain && !holding->faulty;
 }
 
-/* The figure of a GPU in MIG mode, if it has one, is not that of any one device. */
+/* The reading of a GPU in MIG mode, if it has one, is not that of any one device. */
 static double load_of(const Device *device)
 {
     int percent = device->gpu->utilization_percent;
@@ -175,8 +177,8 @@ gboolean sample_take(Holding *holding, const char *workload, const Snapshot *sna
 {
     g_autoptr(GHashTable) in_use = find_in_use(holding, workload, snapshot);
 
-    if (!is_clear(holding, workload, snapshot, verdict,
-                  (int)g_hash_table_size(in_use) < holding->count))
+    if (!can_sample(holding, workload, snapshot, verdict,
+                    (int)g_hash_table_size(in_use) < holding->count))
         return FALSE;
     for (guint i = 0; i < holding->gpus->len; i++) {
         GpuUse *use = holding->gpus->pdata[i];

@@ -1,7 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/workloads.h"
+/*
+ * Gives the workloads their readings: the samples in the store, one more from this run's probes,
+ * and, where a site has it, Prometheus's series in their place.
+ */
+#include "usage/private.h"
 
-#include "usage/sample.h"
+#include <math.h>
+
+#include "util/log.h"
 
 static Workload *describe_job(const Job *job)
 {
@@ -54,8 +60,8 @@ GHashTable *workloads_index_cases(const GPtrArray *cases)
     return index;
 }
 
-static void sample(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
-                   const GPtrArray *workloads, gint64 now, GPtrArray *sums)
+static void take_samples(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
+                         const GPtrArray *workloads, gint64 now, GPtrArray *sums)
 {
     g_autoptr(GHashTable) index = workloads_index_cases(cases);
     g_autoptr(GError) error = NULL;
@@ -85,7 +91,7 @@ void workloads_sample(const IdleSettings *idle, StoreHandle *store, const GPtrAr
 {
     g_autoptr(GPtrArray) sums = waste_array_new();
 
-    sample(idle, store, cases, workloads, now, sums);
+    take_samples(idle, store, cases, workloads, now, sums);
 }
 
 void workloads_record(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
@@ -94,10 +100,164 @@ void workloads_record(const IdleSettings *idle, StoreHandle *store, const GPtrAr
     g_autoptr(GPtrArray) sums = waste_array_new();
     g_autoptr(GError) error = NULL;
 
+    g_return_if_fail(cases && workloads);
+
     if (!store_handle_can_write(store))
         return;
-    sample(idle, store, cases, workloads, now, sums);
+    take_samples(idle, store, cases, workloads, now, sums);
     if (store->store && !store_save_workloads(store->store, workloads, sums, now,
                                               now - idle->window_s, now - idle->repeat_s, &error))
         store_handle_fail(store, error);
+}
+
+/* The readings from Prometheus */
+
+typedef struct {
+    const IdleSettings *idle;
+    gint64 now;
+    GHashTable *cases;
+    GHashTable *free_gpus; /* from a node's name to a GpuUse for each of its GPUs with no process */
+    GPtrArray *asked;      /* every GpuUse that Prometheus is asked about */
+} Query;
+
+static void add_free_gpus(const Query *query, char *node)
+{
+    const Case *c = g_hash_table_lookup(query->cases, node);
+    GPtrArray *free_gpus = NULL;
+
+    if (!c || g_hash_table_contains(query->free_gpus, node))
+        return;
+    free_gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_free);
+    g_hash_table_insert(query->free_gpus, node, free_gpus);
+    for (guint i = 0; i < c->snapshot->gpus->len; i++) {
+        const Gpu *gpu = c->snapshot->gpus->pdata[i];
+        GpuUse *use = NULL;
+
+        if (!gpu->id.uuid || gpu->mig == FLAG_YES || sample_is_occupied(c->snapshot, gpu))
+            continue;
+        use = gpu_use_new();
+        gpu_id_copy(&use->id, &gpu->id);
+        g_ptr_array_add(free_gpus, use);
+        g_ptr_array_add(query->asked, use);
+    }
+}
+
+/* A pod's GPUs are known by UUID or not at all. */
+static void add_holding(const Query *query, const Workload *workload, const Holding *holding)
+{
+    for (guint i = 0; i < holding->gpus->len; i++)
+        g_ptr_array_add(query->asked, holding->gpus->pdata[i]);
+    if (holding_size(holding) > holding->gpus->len && !workload_is_pod(workload))
+        add_free_gpus(query, holding->node);
+}
+
+/*
+ * An unused GPU has no UUID. Where the samples do not show that it has been unused all along,
+ * Prometheus shows it if every GPU that it could be was idle.
+ */
+static void fill_unused(const Query *query, const Workload *workload, const Holding *holding)
+{
+    const GPtrArray *free_gpus = g_hash_table_lookup(query->free_gpus, holding->node);
+    GpuUse *unused = holding->unused;
+    const GpuUse *example = NULL;
+    guint idle = 0;
+
+    idle_judge_gpu(unused, query->idle, workload->started, query->now);
+    if (!free_gpus || unused->use != USE_UNKNOWN || unused->latest.time != query->now)
+        return;
+    for (guint i = 0; i < free_gpus->len; i++) {
+        GpuUse *gpu = free_gpus->pdata[i];
+
+        if (gpu->points->len == 0)
+            continue;
+        idle_judge_gpu(gpu, query->idle, workload->started, query->now);
+        if (gpu->use != USE_IDLE)
+            return;
+        example = gpu;
+        idle++;
+    }
+    if (example && holding->gpus->len + idle >= holding_size(holding))
+        gpu_use_copy_points(unused, example);
+}
+
+static void apply_answer(const Query *query, const Workload *workload, const Holding *holding,
+                         UseReason doubt)
+{
+    /* A step that began before the workload did has the last holder's work in it. */
+    gint64 first = workload->started + exporter_step_s(query->idle->window_s);
+
+    for (guint i = 0; i < holding->gpus->len; i++) {
+        GpuUse *gpu = holding->gpus->pdata[i];
+
+        gpu->doubt = doubt;
+        if (!doubt && gpu->points->len == 0 && isnan(gpu->latest.percent))
+            gpu->doubt = gpu->gpu_instance >= 0 ? WHY_MIG : WHY_NO_SERIES;
+        while (gpu->points->len > 0 && g_array_index(gpu->points, Point, 0).time < first)
+            g_array_remove_index(gpu->points, 0);
+    }
+    holding->unused->doubt = doubt;
+    fill_unused(query, workload, holding);
+}
+
+static gboolean has_any_reading(const GPtrArray *gpus)
+{
+    gboolean any_whole = FALSE;
+
+    for (guint i = 0; i < gpus->len; i++) {
+        const GpuUse *gpu = gpus->pdata[i];
+
+        if (gpu->points->len > 0 || !isnan(gpu->latest.percent))
+            return TRUE;
+        any_whole |= gpu->gpu_instance < 0;
+    }
+    return !any_whole;
+}
+
+/* Returns why the answer cannot be trusted, or WHY_NONE. */
+static UseReason run_query(const Settings *settings, Prometheus *prometheus, const Query *query)
+{
+    MetricNames names = exporter_names(&settings->prometheus);
+    g_autoptr(GError) error = NULL;
+
+    if (!prometheus)
+        return WHY_NO_ANSWER;
+    if (!exporter_read(prometheus, &names, query->asked, query->idle->window_s, query->now,
+                       &error)) {
+        log_failure("%s", error->message);
+        return WHY_NO_ANSWER;
+    }
+    if (prometheus_warning(prometheus)) {
+        log_problem("%s", prometheus_warning(prometheus));
+        return WHY_WARNING;
+    }
+    if (!has_any_reading(query->asked))
+        log_problem("Prometheus has no %s for any of these GPUs, by the label %s; see [prometheus] "
+                    "exporter",
+                    names.utilization_metric, names.uuid_label);
+    return WHY_NONE;
+}
+
+void workloads_read_prometheus(const Settings *settings, Prometheus *prometheus,
+                               const GPtrArray *cases, const GPtrArray *workloads, gint64 now)
+{
+    g_autoptr(GHashTable) index = workloads_index_cases(cases);
+    g_autoptr(GHashTable) free_gpus =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    Query query = { &settings->idle, now, index, free_gpus, asked };
+    UseReason doubt = WHY_NONE;
+
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+
+        for (guint j = 0; j < workload->holdings->len; j++)
+            add_holding(&query, workload, workload->holdings->pdata[j]);
+    }
+    doubt = run_query(settings, prometheus, &query);
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+
+        for (guint j = 0; j < workload->holdings->len; j++)
+            apply_answer(&query, workload, workload->holdings->pdata[j], doubt);
+    }
 }

@@ -93,3 +93,10 @@ const char *text_plural(gint64 count)
 {
     return count == 1 ? "" : "s";
 }
+
+gboolean text_list_has(const char *list, const char *word)
+{
+    g_auto(GStrv) words = list && word ? g_strsplit(list, ",", -1) : NULL;
+
+    return words && g_strv_contains((const char *const *)words, word);
+}

@@ -24,3 +24,6 @@ void text_set(char **field, const char *value);
 
 /* "s" unless there is just one. */
 const char *text_plural(gint64 count);
+
+/* Whether the word is in a list that is separated by commas. FALSE if either is NULL. */
+gboolean text_list_has(const char *list, const char *word);

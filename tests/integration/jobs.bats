@@ -172,7 +172,7 @@ jobs_at() {
     }
     refused 'needs --waste' --since 3d
     refused 'needs --notify' --dry-run
-    refused 'cannot go with' --waste --idle
+    refused 'cannot be used with' --waste --idle
     refused 'not a span' --waste --since soon
     echo 'Dear {name}' >template
     config_set idle template "$PWD/template"

@@ -2,8 +2,7 @@
 /* The edges of the idle rule, and of taking samples. */
 #include "model/process.h"
 #include "rules-fixture.h"
-#include "usage/idle.h"
-#include "usage/sample.h"
+#include "usage/private.h"
 
 enum {
     NOW = 100000,
@@ -48,7 +47,7 @@ static void test_rule(void)
             gpu_use_add(gpu, NOW - ago_s, g_ascii_strtod(at + 1, &at));
         }
         idle_judge_gpu(gpu, &idle, cases[i].started, NOW);
-        g_assert_cmpstr(use_name(gpu->use), ==, use_name(cases[i].use));
+        g_assert_cmpint(gpu->use, ==, cases[i].use);
         gpu_use_free(gpu);
     }
 }
@@ -63,7 +62,7 @@ static Holding *add_job(GPtrArray *workloads, int gpus)
 
 /*
  * `owners` has a character for each GPU's process: a job's id, "l" for a leftover, "d" for a
- * daemon, or "?". A letter's GPU is at work only if it is a capital.
+ * daemon, or "?". A letter's GPU is busy only if it is a capital.
  */
 static gboolean take(Holding *holding, const char *owners, int broken, gint64 now)
 {
@@ -113,7 +112,7 @@ static void test_doubts(void)
 }
 
 /* A GPU is the job's from its first process on, and counts as 0 whenever it has none. */
-static void test_comings_and_goings(void)
+static void test_processes_start_and_end(void)
 {
     g_autoptr(GPtrArray) workloads = workload_array_new();
     Holding *holding = add_job(workloads, 1);
@@ -182,7 +181,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/idle/rule", test_rule);
     g_test_add_func("/idle/doubts", test_doubts);
-    g_test_add_func("/idle/comings-and-goings", test_comings_and_goings);
+    g_test_add_func("/idle/processes-start-and-end", test_processes_start_and_end);
     g_test_add_func("/idle/samples-are-bounded", test_samples_are_bounded);
     g_test_add_func("/idle/stray-context", test_stray_context);
     g_test_add_func("/idle/exemptions", test_exemptions);

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/bar.h"
+/* The cells that the tables of ps and jobs share. What is not known is shown as "-". */
+#include "usage/private.h"
 
-void gauge_add_text(Table *table, const char *text)
+void cells_add_text(Table *table, const char *text)
 {
     table_add(table, text ? text : "-");
 }
 
-void gauge_add_number(Table *table, int number)
+void cells_add_number(Table *table, int number)
 {
     if (number < 0)
         table_add(table, "-");
@@ -14,15 +15,15 @@ void gauge_add_number(Table *table, int number)
         table_addf(table, "%d", number);
 }
 
-void gauge_add_gpu(Table *table, int index, int mig_index)
+void cells_add_gpu(Table *table, int index, int mig_index)
 {
     if (index >= 0 && mig_index >= 0)
         table_addf(table, "%d/%d", index, mig_index);
     else
-        gauge_add_number(table, index);
+        cells_add_number(table, index);
 }
 
-void gauge_add_percent(Table *table, double percent)
+void cells_add_percent(Table *table, double percent)
 {
     if (percent >= 0)
         table_addf(table, percent > 0 && percent < 9.95 ? "%.1f%%" : "%.0f%%", percent);
@@ -30,7 +31,7 @@ void gauge_add_percent(Table *table, double percent)
         table_add(table, "-");
 }
 
-void gauge_add_memory(Table *table, int used_mib, int total_mib)
+void cells_add_memory(Table *table, int used_mib, int total_mib)
 {
     static const char full[] = "##########";
     static const char empty[] = "..........";
@@ -38,7 +39,7 @@ void gauge_add_memory(Table *table, int used_mib, int total_mib)
     int filled = 0;
 
     if (used_mib < 0 || total_mib <= 0) {
-        gauge_add_number(table, used_mib);
+        cells_add_number(table, used_mib);
         table_add(table, NULL);
         return;
     }

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "usage/reminders.h"
+/*
+ * Decides which owners of idle workloads get a mail, and at which addresses, and puts that mail in
+ * the outbox.
+ */
+#include "usage/private.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "usage/idle-mail.h"
-#include "usage/idle.h"
 #include "util/address.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/log.h"
 #include "util/state-dir.h"
 #include "util/text.h"
@@ -16,7 +18,7 @@
 enum {
     MAX_NAME = 200,
     LOCK_WAIT_S = 30,
-    SHELF_LIFE_S = 86400,
+    MAX_PENDING_S = 86400,
     MAX_TEMPLATE_BYTES = 64 << 10,
     MAX_MAP_BYTES = 16 << 20
 };
@@ -28,24 +30,18 @@ struct Reminder {
 
 static char *read_text(const char *path, gsize limit, GError **error)
 {
-    g_autofree char *text = g_malloc(limit + 1);
-    FILE *file = fopen(path, "re");
-    gsize length = file ? fread(text, 1, limit + 1, file) : 0;
-    gboolean ok = FALSE;
+    g_autoptr(GString) text = file_read(path, limit, error);
 
-    if (!file || ferror(file))
-        error_set_errno(error, "cannot read %s", path);
-    else if (length > limit)
-        error_set(error, "%s is over the limit of %" G_GSIZE_FORMAT " KiB", path, limit >> 10);
-    else
-        ok = g_utf8_validate(text, (gssize)length, NULL) ||
-             error_set(error, "%s is not UTF-8 text", path);
-    if (file)
-        (void)fclose(file);
-    return ok ? g_strndup(text, length) : NULL;
+    if (!text)
+        return NULL;
+    if (!g_utf8_validate(text->str, (gssize)text->len, NULL)) {
+        error_set(error, "%s is not UTF-8 text", path);
+        return NULL;
+    }
+    return g_strdup(text->str);
 }
 
-/* A Kubernetes user's name may hold a colon or a #, as in oidc:alice or a URL. */
+/* A Kubernetes user's name may contain a colon or a #, as in oidc:alice or a URL. */
 static char **split_entry(char *line)
 {
     char *rest = line + strcspn(g_strchug(line), " \t,");
@@ -53,7 +49,7 @@ static char **split_entry(char *line)
     if (*line == '#')
         return g_new0(char *, 1);
     rest[strcspn(rest, "#")] = '\0';
-    /* A colon may also divide the name from the addresses. */
+    /* A colon may also separate the name from the addresses. */
     g_strdelimit(*g_strchomp(rest) && rest > line ? rest - 1 : line, ":", ' ');
     return text_split(line, " \t\r,");
 }
@@ -61,9 +57,12 @@ static char **split_entry(char *line)
 static gboolean read_map(GHashTable *addresses, const char *path, GError **error)
 {
     g_autofree char *text = read_text(path, MAX_MAP_BYTES, error);
-    g_auto(GStrv) lines = text ? g_strsplit(text, "\n", -1) : NULL;
+    g_auto(GStrv) lines = NULL;
 
-    for (guint i = 0; lines && lines[i]; i++) {
+    if (!text)
+        return FALSE;
+    lines = g_strsplit(text, "\n", -1);
+    for (guint i = 0; lines[i]; i++) {
         g_auto(GStrv) words = split_entry(lines[i]);
 
         if (!words[0])
@@ -75,7 +74,13 @@ static gboolean read_map(GHashTable *addresses, const char *path, GError **error
         }
         g_hash_table_insert(addresses, g_strdup(words[0]), g_strdupv(words + 1));
     }
-    return lines != NULL;
+    return TRUE;
+}
+
+static gboolean read_template(Reminder *reminder, const char *path, GError **error)
+{
+    reminder->template = read_text(path, MAX_TEMPLATE_BYTES, error);
+    return reminder->template && idle_mail_check(reminder->template, error);
 }
 
 Reminder *reminder_new(const IdleSettings *idle, GError **error)
@@ -88,9 +93,7 @@ Reminder *reminder_new(const IdleSettings *idle, GError **error)
         g_prefix_error(error, "[idle] address_map: ");
         return NULL;
     }
-    if (idle->template_file &&
-        (!(reminder->template = read_text(idle->template_file, MAX_TEMPLATE_BYTES, error)) ||
-         !idle_mail_check(reminder->template, error))) {
+    if (idle->template_file && !read_template(reminder, idle->template_file, error)) {
         g_prefix_error(error, "[idle] template: ");
         return NULL;
     }
@@ -106,7 +109,7 @@ void reminder_free(Reminder *reminder)
     g_free(reminder);
 }
 
-gboolean remind_lock(const Settings *settings, GError **error)
+gboolean reminder_lock(const Settings *settings, GError **error)
 {
     g_autofree char *path = g_build_filename(settings->misc.state_dir, "idle.lock", NULL);
     GError *failure = NULL;
@@ -134,7 +137,7 @@ static char **addresses_of(const Reminder *reminder, const IdleSettings *idle, c
     return g_strdupv((char *[]){ address, NULL });
 }
 
-/* NULL if there are none. One user who has no address does not silence the others. */
+/* NULL if there are none. If one user has no address, the others still get the mail. */
 static char **addresses_for_pod(const Reminder *reminder, const IdleSettings *idle,
                                 const Workload *pod)
 {
@@ -159,8 +162,9 @@ static char **addresses_for_pod(const Reminder *reminder, const IdleSettings *id
     return all->len > 1 ? g_strdupv((char **)all->pdata) : NULL;
 }
 
-/* NULL if there are none, which it logs. */
-static char **recipients(const Settings *settings, const Reminder *reminder, const Workload *first)
+/* NULL, with the cause logged, if there are none. */
+static char **find_recipients(const Settings *settings, const Reminder *reminder,
+                              const Workload *first)
 {
     gboolean pod = workload_is_pod(first);
     char **to = pod ? addresses_for_pod(reminder, &settings->idle, first)
@@ -176,10 +180,10 @@ static char **recipients(const Settings *settings, const Reminder *reminder, con
     return to;
 }
 
-static void note_all(const GPtrArray *workloads, const char *what)
+static void set_mail(const GPtrArray *workloads, OwnerMail mail)
 {
     for (guint i = 0; i < workloads->len; i++)
-        ((Workload *)workloads->pdata[i])->mail = what;
+        ((Workload *)workloads->pdata[i])->mail = mail;
 }
 
 /* The message comes first: a crash between the two steps repeats it, and does not lose it. */
@@ -187,25 +191,28 @@ static gboolean queue(StoreHandle *store, const Message *message, const GPtrArra
                       gint64 now)
 {
     g_autoptr(GError) error = NULL;
-    gboolean queued = store->store && store_queue(store->store, message, CHANNEL_MAIL, 0, &error);
 
-    if (queued)
-        store_mark_notified(store->store, workloads, now, &error);
-    if (error)
+    if (!store->store)
+        return FALSE;
+    if (!store_queue(store->store, message, CHANNEL_MAIL, 0, &error)) {
         store_handle_fail(store, error);
-    return queued;
+        return FALSE;
+    }
+    if (!store_mark_notified(store->store, workloads, now, &error))
+        store_handle_fail(store, error);
+    return TRUE;
 }
 
-static Message *remind(const Settings *settings, StoreHandle *store, const Reminder *reminder,
-                       const GPtrArray *workloads, gint64 now)
+static Message *mail_owner(const Settings *settings, StoreHandle *store, const Reminder *reminder,
+                           const GPtrArray *workloads, gint64 now)
 {
     const IdleSettings *idle = &settings->idle;
-    char **to = recipients(settings, reminder, workloads->pdata[0]);
+    char **to = find_recipients(settings, reminder, workloads->pdata[0]);
     g_autoptr(Message) message = NULL;
 
     if (!to) {
         log_count_failure();
-        note_all(workloads, "no address");
+        set_mail(workloads, OWNER_MAIL_NO_ADDRESS);
         return NULL;
     }
     message = idle_mail_compose(reminder->template, workloads, idle, now);
@@ -216,15 +223,15 @@ static Message *remind(const Settings *settings, StoreHandle *store, const Remin
         message->cc = g_strdupv(idle->cc);
     }
     if (store->mode == STORE_WRITE && !queue(store, message, workloads, now)) {
-        note_all(workloads, "failed");
+        set_mail(workloads, OWNER_MAIL_FAILED);
         return NULL;
     }
-    note_all(workloads, store->mode == STORE_READ ? "would mail" : "queued");
+    set_mail(workloads, store->mode == STORE_READ ? OWNER_MAIL_DRY_RUN : OWNER_MAIL_QUEUED);
     return g_steal_pointer(&message);
 }
 
-GPtrArray *remind_owners(const Settings *settings, StoreHandle *store, const Reminder *reminder,
-                         const GPtrArray *workloads, gint64 now)
+GPtrArray *reminder_queue(const Settings *settings, StoreHandle *store, const Reminder *reminder,
+                          const GPtrArray *workloads, gint64 now)
 {
     const IdleSettings *idle = &settings->idle;
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
@@ -237,10 +244,10 @@ GPtrArray *remind_owners(const Settings *settings, StoreHandle *store, const Rem
         if (workload->use != USE_IDLE)
             continue;
         if (idle_is_exempt(workload, idle))
-            workload->mail = "exempt";
+            workload->mail = OWNER_MAIL_EXEMPT;
         else if (workload->notified && now - workload->notified < idle->repeat_s)
-            workload->mail = "told already";
-        if (workload->mail)
+            workload->mail = OWNER_MAIL_SENT_BEFORE;
+        if (workload->mail != OWNER_MAIL_NONE)
             continue;
         if (!g_hash_table_contains(by_user, workload->user)) {
             g_ptr_array_add(groups, g_ptr_array_new());
@@ -249,7 +256,7 @@ GPtrArray *remind_owners(const Settings *settings, StoreHandle *store, const Rem
         g_ptr_array_add(g_hash_table_lookup(by_user, workload->user), workload);
     }
     for (guint i = 0; i < groups->len; i++) {
-        Message *message = remind(settings, store, reminder, groups->pdata[i], now);
+        Message *message = mail_owner(settings, store, reminder, groups->pdata[i], now);
 
         if (message)
             g_ptr_array_add(messages, message);
@@ -257,13 +264,14 @@ GPtrArray *remind_owners(const Settings *settings, StoreHandle *store, const Rem
     return messages;
 }
 
-void remind_expire(StoreHandle *store, gint64 now)
+void reminder_expire(StoreHandle *store, gint64 now)
 {
     g_autoptr(GError) error = NULL;
-    int count = store_handle_can_write(store)
-                    ? store_drop_reminders(store->store, now - SHELF_LIFE_S, &error)
-                    : 0;
+    int count = 0;
 
+    if (!store_handle_can_write(store))
+        return;
+    count = store_drop_reminders(store->store, now - MAX_PENDING_S, &error);
     if (error)
         store_handle_fail(store, error);
     if (count > 0)

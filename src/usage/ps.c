@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The steps of "ps": select the nodes, probe them, name the holders, and list the processes. */
+#include "usage/private.h"
+
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/text.h"
+
+enum {
+    LOCAL_SLURM_WAIT_S = 2
+};
+
+gboolean ps_is_on_slurm_node(void)
+{
+    g_autofree char *name = select_own_name();
+    g_autoptr(Node) node = controller_load_node(name, clock_after_s(LOCAL_SLURM_WAIT_S), NULL);
+
+    return node != NULL;
+}
+
+static GPtrArray *select_this_machine(void)
+{
+    g_autofree char *name = select_own_name();
+    GPtrArray *cases = case_array_new();
+
+    g_ptr_array_add(cases, case_new(node_new(name)));
+    return cases;
+}
+
+/* A drained node still runs jobs, so the states that a sweep checks do not matter here. */
+static GPtrArray *select_slurm_nodes(const Site *site, Cluster *cluster, const char *list,
+                                     GError **error)
+{
+    g_autoptr(GPtrArray) nodes = NULL;
+    GPtrArray *cases = NULL;
+    guint with_gpus = 0;
+
+    if (!cluster_load(cluster, error))
+        return NULL;
+    if (list)
+        return select_named(cluster, list, -1, error);
+    nodes = select_scope(site, cluster, &with_gpus, error);
+    if (!nodes)
+        return NULL;
+    if (with_gpus == 0) {
+        error_set(error, "no node with GPUs is selected");
+        return NULL;
+    }
+    cases = case_array_new();
+    for (guint i = 0; i < nodes->len; i++) {
+        const Node *node = nodes->pdata[i];
+
+        if (!select_why_no_probe(node) && !(node->state & NODE_FUTURE))
+            g_ptr_array_add(cases, case_new(node_copy(node)));
+    }
+    return cases;
+}
+
+/* Why the node's list of processes may be incomplete, or NULL. */
+static const char *why_unlisted(const Case *c)
+{
+    const Finding *fault = verdict_first(c->verdict, SEVERITY_FAULT);
+
+    if (c->snapshot->xml_whole && !c->snapshot->in_job)
+        return NULL;
+    if (c->verdict->unknown)
+        return c->verdict->unknown;
+    return fault ? fault->message : "nvidia-smi did not list the processes";
+}
+
+static gboolean has_listed(const Case *c)
+{
+    if (!c->verdict)
+        return !c->skipped;
+    return c->snapshot->xml_whole || c->snapshot->processes->len > 0;
+}
+
+static void problem_clear(gpointer problem)
+{
+    g_free(((ProcessProblem *)problem)->message);
+}
+
+static void add_problem(GArray *problems, const Case *c, const char *message)
+{
+    ProcessProblem problem = { c->node->name, g_strdup(message) };
+
+    g_array_append_val(problems, problem);
+}
+
+static void add_problems(GArray *problems, const Case *c)
+{
+    const char *why = c->verdict ? why_unlisted(c) : c->skipped;
+
+    if (why)
+        add_problem(problems, c, why);
+    if (!c->verdict)
+        return;
+    if (c->snapshot->processes_left_out > 0) {
+        g_autofree char *message =
+            g_strdup_printf("%d more processes are not listed", c->snapshot->processes_left_out);
+
+        add_problem(problems, c, message);
+    }
+    for (guint i = 0; i < c->snapshot->trace_problems->len; i++)
+        add_problem(problems, c, c->snapshot->trace_problems->pdata[i]);
+}
+
+static gboolean is_of_users(const Process *process, const char *users)
+{
+    g_autofree char *uid = process->user ? g_strdup_printf("%u", (guint)process->uid) : NULL;
+
+    if (text_list_has(users, process->user) || text_list_has(users, uid))
+        return TRUE;
+    return process->container && process->uid == 0 &&
+           text_list_has(users, container_likely_person(process->container));
+}
+
+static gboolean is_wanted(const Process *process, const UsageFilter *filter, const Pods *pods)
+{
+    if (filter->kubernetes)
+        return pods_want_process(pods, filter, process);
+    if (filter->jobs && !text_list_has(filter->jobs, process->workload))
+        return FALSE;
+    return !filter->users || is_of_users(process, filter->users);
+}
+
+static int compare_memory(gconstpointer one, gconstpointer other)
+{
+    int first = ((const ProcessRow *)one)->process->memory_mib;
+    int second = ((const ProcessRow *)other)->process->memory_mib;
+
+    return (first < second) - (first > second);
+}
+
+static ProcessList *list_processes(GPtrArray *cases, const UsageFilter *filter, const Pods *pods)
+{
+    ProcessList *list = g_new0(ProcessList, 1);
+
+    list->cases = g_ptr_array_ref(cases);
+    list->rows = g_array_new(FALSE, FALSE, sizeof(ProcessRow));
+    list->problems = g_array_new(FALSE, FALSE, sizeof(ProcessProblem));
+    g_array_set_clear_func(list->problems, problem_clear);
+    list->of_pods = filter->kubernetes;
+    list->any_listed = cases->len == 0;
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+
+        list->any_listed |= has_listed(c);
+        add_problems(list->problems, c);
+        for (guint j = 0; c->snapshot && j < c->snapshot->processes->len; j++) {
+            ProcessRow row = { c->node->name, c->snapshot->processes->pdata[j] };
+
+            if (is_wanted(row.process, filter, pods))
+                g_array_append_val(list->rows, row);
+        }
+    }
+    return list;
+}
+
+ProcessList *ps_run(const Site *site, const UsageFilter *filter, const PsOptions *options,
+                    GError **error)
+{
+    ExamineOptions examine = { .parts = PROBE_GPUS | PROBE_PROCESSES | PROBE_DETAILS |
+                                        (filter->kubernetes ? PROBE_POD_LOGS : 0),
+                               .new_keys = NEW_KEYS_KEEP_IF_ABLE,
+                               .show_progress = options->show_progress };
+    gboolean names_pods = filter->selector || filter->jobs;
+    g_autoptr(Cluster) cluster = NULL;
+    g_autoptr(Pods) pods = NULL;
+    g_autoptr(GPtrArray) cases = NULL;
+    ProcessList *list = NULL;
+
+    g_return_val_if_fail(options->use_slurm || options->local || filter->kubernetes, NULL);
+
+    /* Load. This machine's logs name its pods, so it needs the API server only to select some. */
+    if (options->use_slurm)
+        cluster = cluster_new(site->settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    if (filter->kubernetes && (!options->local || names_pods)) {
+        pods = pods_load(site->settings, filter, names_pods, error);
+        if (!pods)
+            return NULL;
+    }
+
+    /* Select the nodes, and probe them. */
+    if (options->local)
+        cases = select_this_machine();
+    else if (pods)
+        cases = pods_select_nodes(pods, site, options->nodes, error);
+    else
+        cases = select_slurm_nodes(site, cluster, options->nodes, error);
+    if (!cases || !examine_cases(site, cluster, &examine, cases, error))
+        return NULL;
+
+    /* Name the holders. */
+    holders_identify(cases);
+    if (filter->kubernetes)
+        pods_name_processes(pods, cases);
+
+    /* List. */
+    list = list_processes(cases, filter, pods);
+    list->lacks_jobs = cluster && !cluster->jobs && !options->local;
+    if (options->by_memory)
+        g_array_sort(list->rows, compare_memory);
+    return list;
+}
+
+void ps_list_free(ProcessList *list)
+{
+    if (!list)
+        return;
+    g_array_unref(list->rows);
+    g_array_unref(list->problems);
+    g_ptr_array_unref(list->cases);
+    g_free(list);
+}
