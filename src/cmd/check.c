@@ -4,9 +4,8 @@
 #include "cmd/capture.h"
 #include "probe/evidence-file.h"
 #include "report/json.h"
-#include "report/nagios.h"
-#include "report/results.h"
-#include "report/verbose.h"
+#include "report/report.h"
+#include "slurm/hostlist.h"
 #include "sweep/sweep.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -58,25 +57,15 @@ static GPtrArray *judge_local(Cli *cli, int gpus, GError **error)
 
 static int exit_status(const GPtrArray *cases)
 {
-    guint counts[RESULT_SKIPPED + 1] = { 0 };
+    ResultCounts counts = results_count(cases);
 
-    for (guint i = 0; i < cases->len; i++)
-        counts[case_result(cases->pdata[i])]++;
-    if (counts[RESULT_FAULTY])
+    if (counts.of[RESULT_FAULTY])
         return STATUS_FAULTY;
-    if (counts[RESULT_SKIPPED] == cases->len)
+    if (counts.of[RESULT_SKIPPED] == cases->len)
         log_problem("no node was checked");
-    if (counts[RESULT_UNKNOWN] || counts[RESULT_SKIPPED] == cases->len)
+    if (counts.of[RESULT_UNKNOWN] || counts.of[RESULT_SKIPPED] == cases->len)
         return STATUS_TROUBLE;
-    return counts[RESULT_WARNING] ? STATUS_WARNING : STATUS_OK;
-}
-
-static void render_details(const GPtrArray *cases, gboolean colour, GString *out)
-{
-    for (guint i = 0; i < cases->len; i++) {
-        verbose_render(cases->pdata[i], colour, out);
-        g_string_append_c(out, '\n');
-    }
+    return counts.of[RESULT_WARNING] ? STATUS_WARNING : STATUS_OK;
 }
 
 static gboolean parse_options(Cli *cli, Options *options)
@@ -142,7 +131,7 @@ static int check_plainly(Cli *cli, Options *options)
         return exit_status(cases);
     }
     if (options->verbose)
-        render_details(cases, cli_wants_colour(), details);
+        verbose_render(cases, cli_wants_colour(), details);
     cli_print(details->str);
     cli_print_results(cli, cases, options->sources > 0);
     return exit_status(cases);
@@ -159,12 +148,12 @@ static int check_as_plugin(Cli *cli, Options *options)
     g_autoptr(GString) out = g_string_new(NULL);
 
     if (cases)
-        results_table(cases, options->sources > 0, FALSE, details);
+        results_table(cases, options->sources > 0, FALSE, hostlist_fold, details);
     if (cases && options->verbose)
-        render_details(cases, FALSE, g_string_append_c(details, '\n'));
-    nagios_render(&(PluginReport){ status, cases, problems, details->str,
+        verbose_render(cases, FALSE, g_string_append_c(details, '\n'));
+    nagios_render(&(NagiosReport){ status, cases, problems, details->str,
                                    (double)(clock_ms() - cli->started_ms) / 1000 },
-                  out);
+                  hostlist_fold, out);
     cli_print(out->str);
     return status;
 }

@@ -6,7 +6,8 @@
 
 #include "health/rules.h"
 #include "report/json.h"
-#include "report/results.h"
+#include "report/report.h"
+#include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -135,7 +136,7 @@ void cli_print_results(const Cli *cli, const GPtrArray *cases, gboolean all)
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *summary = results_summary(cases);
 
-    results_table(cases, all, cli_wants_colour(), out);
+    results_table(cases, all, cli_wants_colour(), hostlist_fold, out);
     g_string_append_printf(out, "%s (%.0f s)\n", summary,
                            (double)(clock_ms() - cli->started_ms) / 1000);
     cli_print(out->str);

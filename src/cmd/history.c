@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "report/history.h"
+#include "report/report.h"
 #include "util/clock.h"
 #include "util/format.h"
 
@@ -30,9 +30,9 @@ static gboolean show_record(Store *store, const char *subject, gint64 since, gbo
     if (!placements)
         return FALSE;
     if (json) {
-        cli_print_json(past_json(events, placements));
+        cli_print_json(history_json(events, placements));
     } else {
-        past_render(events, placements, out);
+        history_render(events, placements, out);
         cli_print(out->str);
     }
     return TRUE;
@@ -49,9 +49,9 @@ static gboolean show_worst(Store *store, gint64 since, gboolean json, GError **e
     if (!gpus)
         return FALSE;
     if (json) {
-        cli_print_json(past_worst_json(nodes, gpus));
+        cli_print_json(history_worst_json(nodes, gpus));
     } else {
-        past_render_worst(nodes, gpus, out);
+        history_render_worst(nodes, gpus, out);
         cli_print(out->str);
     }
     return TRUE;

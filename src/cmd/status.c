@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cmd/commands.h"
 
-#include "report/html/page.h"
-#include "report/status.h"
+#include "report/report.h"
+#include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -23,7 +23,7 @@ static gboolean write_page(Store *store, const Status *open, const char *path, G
 
     if (!worst)
         return FALSE;
-    page_render(&(Page){ open, overview, worst, WORST_DAYS }, out);
+    page_render(&(Page){ open, overview, worst, WORST_DAYS }, hostlist_fold, out);
     if (path && !g_str_equal(path, "-"))
         return file_replace(path, out, FALSE, error);
     cli_print(out->str);
@@ -66,7 +66,7 @@ static int status(Cli *cli)
     if (json) {
         cli_print_json(status_json(&open));
     } else {
-        status_render(&open, cli_wants_colour(), out);
+        status_render(&open, cli_wants_colour(), hostlist_fold, out);
         cli_print(out->str);
     }
     return STATUS_OK;

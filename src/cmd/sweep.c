@@ -2,7 +2,7 @@
 #include "cmd/commands.h"
 
 #include "report/json.h"
-#include "report/results.h"
+#include "report/report.h"
 #include "sweep/sweep.h"
 #include "util/log.h"
 

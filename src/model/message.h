@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Something to tell people, by mail or webhook. */
+/* A message for people, to be sent by mail or webhook. */
 #pragma once
 
 #include <glib.h>
@@ -12,12 +12,12 @@ typedef struct {
     gint64 created; /* seconds since the epoch */
     char **to;      /* never NULL, like cc */
     char **cc;
-    char **pending; /* those of them who are still owed it, or NULL for all */
+    char **pending; /* the recipients who have not received it yet; NULL means all */
     char *subject;
     char *body; /* UTF-8, with LF line ends */
 } Message;
 
-/* With a new id and no recipients. */
-Message *message_new(const char *subject, const char *body, gint64 now);
+/* A message with a new id and no recipients. The caller owns it. */
+Message *message_new(const char *subject, const char *body, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
 void message_free(Message *message);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_free)

@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "notify/digest.h"
+/* One message for all the events of a run. Events of the same kind and code share a heading. */
+#include "notify/notice.h"
 
 #include <string.h>
 
-#include "model/node.h"
-#include "notify/notice.h"
-#include "slurm/hostlist.h"
 #include "util/text.h"
 
 enum {
     SUBJECT_LIMIT = 150,
     SUBJECT_PART_LIMIT = 80,
     /* With more events than this, each group gets only its first few paragraphs. */
-    MOST_PARAGRAPHS = 25,
+    MAX_PARAGRAPHS = 25,
     PARAGRAPHS_OF_A_GROUP = 3,
 };
 
@@ -23,7 +21,7 @@ typedef struct {
     gboolean same_cause;
 } Group;
 
-char *digest_share(const GPtrArray *nodes)
+static void append_out_of_service(GString *body, const GPtrArray *nodes)
 {
     int all = 0;
     int out = 0;
@@ -41,7 +39,8 @@ char *digest_share(const GPtrArray *nodes)
         out += is_out;
         out_gpus += is_out ? node->gpus : 0;
     }
-    return g_strdup_printf("Out of service now: %d of %d GPU nodes, with %d of %d GPUs (%.0f%%).",
+    g_string_append_printf(body,
+                           "Out of service now: %d of %d GPU nodes, with %d of %d GPUs (%.0f%%).\n",
                            out, all, out_gpus, all_gpus, 100.0 * out_gpus / MAX(all_gpus, 1));
 }
 
@@ -90,19 +89,19 @@ static GArray *group_events(const GPtrArray *events)
     return groups;
 }
 
-static char *headline(const Group *group, gsize limit)
+static char *headline(const Group *group, gsize limit, FoldFunc fold)
 {
     const Event *first = first_of(group);
-    g_autofree char *folded = hostlist_fold(group->names);
+    g_autofree char *folded = fold(group->names);
     g_autofree char *counted = g_strdup_printf("%u nodes", group->names->len);
     g_autofree char *cause = text_clean(first->cause, limit);
 
     return g_strdup_printf("%s %s%s%s%s", strlen(folded) > limit ? counted : folded,
-                           event_kind_name(first->kind), notice_joint(first), cause,
-                           group->same_cause ? "" : " and the like");
+                           event_kind_name(first->kind), notice_separator(first), cause,
+                           group->same_cause ? "" : " and similar");
 }
 
-static char *compose_subject(const GArray *groups)
+static char *compose_subject(const GArray *groups, FoldFunc fold)
 {
     gboolean urgent = first_of(&g_array_index(groups, Group, 0))->kind == EVENT_HELD;
     GString *subject = g_string_new(urgent ? "[gpu-checker] URGENT: " : "[gpu-checker] ");
@@ -110,7 +109,7 @@ static char *compose_subject(const GArray *groups)
 
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = &g_array_index(groups, Group, i);
-        g_autofree char *part = headline(group, SUBJECT_PART_LIMIT);
+        g_autofree char *part = headline(group, SUBJECT_PART_LIMIT, fold);
 
         if (i > 0 && (left_out || subject->len + strlen(part) > SUBJECT_LIMIT))
             left_out += group->events->len;
@@ -127,25 +126,37 @@ static void append_paragraphs(GString *body, const Group *group, guint most)
     for (guint i = 0; i < MIN(group->events->len, most); i++)
         g_string_append_printf(body, "\n%s", ((const Event *)group->events->pdata[i])->text);
     if (group->events->len > most)
-        g_string_append_printf(body, "\nAnd %u more like it: see \"gpu-checker status\".\n",
+        g_string_append_printf(body, "\nAnd %u similar: see \"gpu-checker status\".\n",
                                group->events->len - most);
 }
 
-Message *digest_compose(const GPtrArray *events, const char *remarks, gint64 now)
+Message *digest_compose(const GPtrArray *events, const GPtrArray *nodes, const char *store_failure,
+                        FoldFunc fold, gint64 now)
 {
-    g_autoptr(GArray) groups = group_events(events);
-    g_autofree char *subject = compose_subject(groups);
     g_autoptr(GString) body = g_string_new(NULL);
+    g_autoptr(GArray) groups = NULL;
+    g_autofree char *subject = NULL;
 
+    g_return_val_if_fail(events && events->len > 0 && fold, NULL);
+
+    groups = group_events(events);
+    subject = compose_subject(groups, fold);
     for (guint i = 0; i < groups->len && events->len > 1; i++) {
-        g_autofree char *line = headline(&g_array_index(groups, Group, i), G_MAXSIZE);
+        g_autofree char *line = headline(&g_array_index(groups, Group, i), G_MAXSIZE, fold);
 
         g_string_append_printf(body, "%s\n", line);
     }
     for (guint i = 0; i < groups->len; i++)
         append_paragraphs(body, &g_array_index(groups, Group, i),
-                          events->len > MOST_PARAGRAPHS ? PARAGRAPHS_OF_A_GROUP : MOST_PARAGRAPHS);
-    if (*remarks)
-        g_string_append_printf(body, "\n%s", remarks);
+                          events->len > MAX_PARAGRAPHS ? PARAGRAPHS_OF_A_GROUP : MAX_PARAGRAPHS);
+    if (nodes || store_failure)
+        g_string_append_c(body, '\n');
+    if (nodes)
+        append_out_of_service(body, nodes);
+    if (store_failure)
+        g_string_append_printf(body,
+                               "The store has failed, so notices may repeat and no node is "
+                               "resumed: %s.\n",
+                               store_failure);
     return message_new(subject, body->str + (*body->str == '\n'), now);
 }

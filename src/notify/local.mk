@@ -1,5 +1,5 @@
 libchecker_a_SOURCES += \
-	src/notify/digest.c src/notify/digest.h \
+	src/notify/digest.c \
 	src/notify/mail.c src/notify/mail.h \
 	src/notify/mime.c src/notify/mime.h \
 	src/notify/notice.c src/notify/notice.h \

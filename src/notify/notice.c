@@ -1,30 +1,55 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The paragraph about one event: what happened, the evidence, and the commands to run next. */
 #include "notify/notice.h"
 
-#include "report/verbose.h"
 #include "util/format.h"
 #include "util/text.h"
 
 enum {
-    MOST_FINDINGS = 8,
-    MOST_JOBS = 24,
+    MAX_FINDINGS = 8,
+    MAX_JOBS = 24,
     SHORTEST_AGE_S = 60
 };
 
-static gboolean is_fault(const Event *event)
+typedef enum {
+    SHOW_FINDINGS = 1 << 0, /* and the node's jobs */
+    SUGGEST_SILENCE = 1 << 1,
+    SUGGEST_DRAIN = 1 << 2,
+    SUGGEST_REMEDY = 1 << 3,
+    SUGGEST_NOTHING = 1 << 4,
+    FAULT_IS_GONE = 1 << 5,
+} NoticeFlags;
+
+/* What the paragraph holds, for each kind of event that has more than the usual lines. */
+static const NoticeFlags contents[EVENT_KINDS] = {
+    [EVENT_HELD] = SHOW_FINDINGS | SUGGEST_SILENCE | SUGGEST_DRAIN,
+    [EVENT_DRAIN_FAILED] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
+    [EVENT_DRAINED] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
+    [EVENT_WOULD_DRAIN] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
+    [EVENT_LEFT_ALONE] = SHOW_FINDINGS | SUGGEST_DRAIN,
+    [EVENT_NEW_FAULT] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
+    [EVENT_REPLACE] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
+    [EVENT_UNKNOWN] = SUGGEST_SILENCE,
+    [EVENT_WARNING] = SHOW_FINDINGS,
+    [EVENT_REPAIRED] = FAULT_IS_GONE,
+    [EVENT_RECOVERED] = FAULT_IS_GONE | SUGGEST_NOTHING,
+    [EVENT_RESUMED] = FAULT_IS_GONE | SUGGEST_NOTHING,
+};
+
+static gboolean has(const Event *event, NoticeFlags flag)
 {
-    return event->kind <= EVENT_REPLACE;
+    return (contents[event->kind] & flag) != 0;
 }
 
-/* "resumed: GPU lost" would read as bad news. */
-const char *notice_joint(const Event *event)
+/* "resumed: GPU lost" would read like a new fault. */
+const char *notice_separator(const Event *event)
 {
-    return event->kind >= EVENT_REPAIRED && event->code ? ", was: " : ": ";
+    return has(event, FAULT_IS_GONE) && event->code ? ", was: " : ": ";
 }
 
 gboolean notice_wants_jobs(const Event *event)
 {
-    return is_fault(event) || event->kind == EVENT_WARNING;
+    return has(event, SHOW_FINDINGS);
 }
 
 static const Incident *incident_of(const Case *c, const Event *event)
@@ -47,11 +72,11 @@ static void append_findings(GString *text, const Case *c, const Event *event)
     for (guint i = 0; c->verdict && i < c->verdict->findings->len; i++) {
         const Finding *finding = c->verdict->findings->pdata[i];
 
-        if (finding->severity >= SEVERITY_WARNING && count++ < MOST_FINDINGS)
+        if (finding->severity >= SEVERITY_WARNING && count++ < MAX_FINDINGS)
             verbose_finding(finding, text);
     }
-    if (count > MOST_FINDINGS)
-        g_string_append_printf(text, "  and %d more\n", count - MOST_FINDINGS);
+    if (count > MAX_FINDINGS)
+        g_string_append_printf(text, "  and %d more\n", count - MAX_FINDINGS);
 }
 
 static void append_jobs(GString *text, const char *node, const GPtrArray *jobs)
@@ -62,16 +87,16 @@ static void append_jobs(GString *text, const char *node, const GPtrArray *jobs)
     for (guint i = 0; jobs && i < jobs->len; i++) {
         const Job *job = jobs->pdata[i];
 
-        if (!g_strv_contains((const char **)job->nodes, node) || count++ >= MOST_JOBS)
+        if (!g_strv_contains((const char **)job->nodes, node) || count++ >= MAX_JOBS)
             continue;
         g_string_append_printf(text, "%s %u (", count > 1 ? "," : "", job->id);
         text_append_clean(text, job->user, -1);
         g_string_append_c(text, ')');
     }
-    if (count > MOST_JOBS)
-        g_string_append_printf(text, " and %d more", count - MOST_JOBS);
+    if (count > MAX_JOBS)
+        g_string_append_printf(text, " and %d more", count - MAX_JOBS);
     if (count == 0)
-        g_string_append(text, jobs ? " none" : " not known, as Slurm did not say");
+        g_string_append(text, jobs ? " none" : " not known, because Slurm did not list them");
     g_string_append_c(text, '\n');
 }
 
@@ -80,7 +105,7 @@ static void append_remedy(GString *text, const Incident *incident, const char *p
     const char *node = incident->node;
     Remedy remedy = incident->finding->remedy;
 
-    /* Not "reboot ASAP": with that, Slurm lifts the drain even if the node comes back broken. */
+    /* Not "reboot ASAP": with that, Slurm removes the drain even if the node comes back broken. */
     if (remedy == REMEDY_RESET || remedy == REMEDY_REBOOT)
         g_string_append_printf(text, "    scontrol reboot %s  # waits for its jobs to end\n", node);
     else if (remedy == REMEDY_REPLACE)
@@ -96,15 +121,15 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
     const char *node = c->node->name;
 
     g_string_append_printf(text, "  Next:\n    %s check -v %s\n", program, node);
-    if (event->kind == EVENT_HELD || event->kind == EVENT_UNKNOWN)
+    if (has(event, SUGGEST_SILENCE))
         g_string_append_printf(text, "    %s silence %s --for 4h  # if this is planned work\n",
                                program, node);
     if (!incident)
         return;
-    if (is_fault(event) && !(c->node->state & NODE_OUT))
+    if (has(event, SUGGEST_DRAIN) && !(c->node->state & NODE_OUT))
         g_string_append_printf(text, "    scontrol update nodename=%s state=drain reason='%s'\n",
                                node, event->cause);
-    if (is_fault(event) && event->kind != EVENT_HELD && event->kind != EVENT_LEFT_ALONE)
+    if (has(event, SUGGEST_REMEDY))
         append_remedy(text, incident, program);
     if (incident->reason)
         g_string_append_printf(text, "    %s resume %s  # once it is repaired%s\n", program, node,
@@ -128,20 +153,19 @@ char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, cons
 {
     GString *text = g_string_new(NULL);
     g_autofree char *identity = verbose_identity(&event->gpu);
-    gboolean over = event->kind == EVENT_RECOVERED || event->kind == EVENT_RESUMED;
 
     g_string_append_printf(text, "%s %s%s%s\n", event->node, event_kind_name(event->kind),
-                           notice_joint(event), event->cause);
+                           notice_separator(event), event->cause);
     if (event->note)
         g_string_append_printf(text, "  %s\n", event->note);
     append_time(text, event);
-    if (notice_wants_jobs(event)) {
+    if (has(event, SHOW_FINDINGS)) {
         append_findings(text, c, event);
         append_jobs(text, c->node->name, jobs);
     } else if (*identity) {
         g_string_append_printf(text, "  GPU: %s\n", identity);
     }
-    if (!over)
+    if (!has(event, SUGGEST_NOTHING))
         append_commands(text, c, event, program);
     return g_string_free(text, FALSE);
 }

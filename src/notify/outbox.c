@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "notify/digest.h"
 #include "notify/mail.h"
 #include "notify/notice.h"
 #include "notify/webhook.h"
+#include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"
@@ -65,19 +65,11 @@ static Channel configured_channels(const Settings *settings)
 
 static Message *compose(const StoreHandle *store, Cluster *cluster, const GPtrArray *events)
 {
-    g_autoptr(GString) footer = g_string_new(NULL);
+    const GPtrArray *nodes = NULL;
 
-    if (cluster && (cluster->nodes || cluster_load(cluster, NULL))) {
-        g_autofree char *share = digest_share(cluster->nodes);
-
-        g_string_append_printf(footer, "%s\n", share);
-    }
-    if (store->failure)
-        g_string_append_printf(footer,
-                               "The store has failed, so notices may repeat and no node is "
-                               "resumed: %s.\n",
-                               store->failure);
-    return digest_compose(events, footer->str, clock_now());
+    if (cluster && (cluster->nodes || cluster_load(cluster, NULL)))
+        nodes = cluster->nodes;
+    return digest_compose(events, nodes, store->failure, hostlist_fold, clock_now());
 }
 
 static gboolean send_message(const Settings *settings, Channel channel, const Message *message,
@@ -96,7 +88,7 @@ static gboolean send_message(const Settings *settings, Channel channel, const Me
     return mail_send(&email, &addressed, deferred, error);
 }
 
-/* Those that the store took before it failed may be reported again once it is fixed. */
+/* Events that the store saved before it failed may be reported again once it is fixed. */
 static GPtrArray *collect_events(const Settings *settings, Cluster *cluster, const GPtrArray *cases)
 {
     GPtrArray *events = g_ptr_array_new();

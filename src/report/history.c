@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/history.h"
+/* What "history" prints: the events of a node or a GPU, or the ranking of the worst. */
+#include "report/report.h"
 
 #include "report/json.h"
 #include "report/table.h"
@@ -7,14 +8,10 @@
 
 static void add_time(Table *table, gint64 time)
 {
-    g_autofree char *text = time ? format_time(time) : NULL;
-
-    table_add(table, text ? text : "now");
-}
-
-static void add_or_dash(Table *table, const char *text)
-{
-    table_add(table, text ? text : "-");
+    if (time)
+        table_take(table, format_time(time));
+    else
+        table_add(table, "now");
 }
 
 static void render_both(const Table *first, const char *if_empty, const Table *second, GString *out)
@@ -27,58 +24,60 @@ static void render_both(const Table *first, const char *if_empty, const Table *s
     table_render(second, FALSE, out);
 }
 
-void past_render(const GPtrArray *events, const GPtrArray *placements, GString *out)
+void history_render(const GPtrArray *events, const GPtrArray *placements, GString *out)
 {
-    g_autoptr(Table) story = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tDETAIL");
+    g_autoptr(Table) timeline = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tDETAIL");
     g_autoptr(Table) slots = table_new("SERIAL\tUUID\tNODE\tSLOT\tFROM\tUNTIL");
+
+    g_return_if_fail(events && placements && out);
 
     for (guint i = 0; i < events->len; i++) {
         const Event *event = events->pdata[i];
 
-        add_time(story, event->time);
-        table_add(story, event->node);
+        add_time(timeline, event->time);
+        table_add(timeline, event->node);
         if (event->incident)
-            table_addf(story, "%" G_GINT64_FORMAT, event->incident);
+            table_addf(timeline, "%" G_GINT64_FORMAT, event->incident);
         else
-            table_add(story, "-");
-        table_add(story, event_kind_name(event->kind));
-        add_or_dash(story, event->gpu.serial);
-        /* Who did it says more than the cause over again. */
-        table_add(story, event->kind == EVENT_RESUMED_BY_HAND ? event->note : event->cause);
+            table_add(timeline, "-");
+        table_add(timeline, event_kind_name(event->kind));
+        table_add_or_dash(timeline, event->gpu.serial);
+        /* The note says who resumed the node. An earlier row has the cause. */
+        table_add(timeline, event->kind == EVENT_RESUMED_BY_HAND ? event->note : event->cause);
     }
     for (guint i = 0; i < placements->len; i++) {
         const Placement *placement = placements->pdata[i];
 
-        add_or_dash(slots, placement->gpu.serial);
+        table_add_or_dash(slots, placement->gpu.serial);
         table_add(slots, placement->gpu.uuid);
         table_add(slots, placement->node);
         table_add(slots, placement->gpu.pci);
         add_time(slots, placement->since);
         add_time(slots, placement->until);
     }
-    render_both(story,
+    render_both(timeline,
                 placements->len > 0
                     ? "Nothing happened in that time.\n"
-                    : "No node, UUID or serial of that name is on record for that time.\n",
+                    : "The history has no node, UUID or serial of that name for that time.\n",
                 slots, out);
 }
 
-json_t *past_json(const GPtrArray *events, const GPtrArray *placements)
+json_t *history_json(const GPtrArray *events, const GPtrArray *placements)
 {
-    json_t *story = json_array();
+    json_t *timeline = json_array();
     json_t *slots = json_array();
-    json_t *document = json_document("events", story);
+    json_t *document = json_document("events", timeline);
 
     for (guint i = 0; i < events->len; i++) {
         const Event *event = events->pdata[i];
 
         json_array_append_new(
-            story, json_pack("{so so so ss so so so so}", "time", json_time(event->time), "node",
-                             json_text(event->node), "incident",
-                             json_reading(event->incident ? event->incident : -1), "event",
-                             event_kind_name(event->kind), "code", json_text(event->code), "cause",
-                             json_text(event->cause), "note", json_text(event->note), "gpu",
-                             json_gpu_id(&event->gpu)));
+            timeline, json_pack("{so so so ss so so so so}", "time", json_time(event->time), "node",
+                                json_text(event->node), "incident",
+                                json_reading(event->incident ? event->incident : -1), "event",
+                                event_kind_name(event->kind), "code", json_text(event->code),
+                                "cause", json_text(event->cause), "note", json_text(event->note),
+                                "gpu", json_gpu_id(&event->gpu)));
     }
     for (guint i = 0; i < placements->len; i++) {
         const Placement *placement = placements->pdata[i];
@@ -99,17 +98,19 @@ static void add_cost(Table *table, const Offender *offender)
     table_addf(table, "%.1f", offender->gpu_hours_lost);
 }
 
-void past_render_worst(const GPtrArray *nodes, const GPtrArray *gpus, GString *out)
+void history_render_worst(const GPtrArray *nodes, const GPtrArray *gpus, GString *out)
 {
     g_autoptr(Table) by_node = table_new("NODE\t>FAULTS\t>GPU-HOURS LOST");
     g_autoptr(Table) by_gpu = table_new("SERIAL\tUUID\tLAST FAULT IN\t>FAULTS\t>GPU-HOURS LOST");
+
+    g_return_if_fail(nodes && gpus && out);
 
     for (guint i = 0; i < nodes->len; i++)
         add_cost(by_node, nodes->pdata[i]);
     for (guint i = 0; i < gpus->len; i++) {
         const Offender *offender = gpus->pdata[i];
 
-        add_or_dash(by_gpu, offender->gpu.serial);
+        table_add_or_dash(by_gpu, offender->gpu.serial);
         table_add(by_gpu, offender->gpu.uuid);
         add_cost(by_gpu, offender);
     }
@@ -131,7 +132,7 @@ static json_t *offenders_json(const GPtrArray *offenders)
     return list;
 }
 
-json_t *past_worst_json(const GPtrArray *nodes, const GPtrArray *gpus)
+json_t *history_worst_json(const GPtrArray *nodes, const GPtrArray *gpus)
 {
     json_t *document = json_document("nodes", offenders_json(nodes));
 

@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/json.h"
 
-#include "report/results.h"
+#include "report/report.h"
 #include "util/text.h"
 
 json_t *json_text(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
-    g_autofree char *clean = string ? NULL : text_clean(text, G_MAXSIZE);
+    g_autofree char *clean = NULL;
 
-    return string ? string : json_string(clean);
+    if (!text)
+        return json_null();
+    if (g_utf8_validate(text, -1, NULL))
+        return json_string(text);
+    clean = text_clean(text, G_MAXSIZE);
+    return json_string(clean);
 }
 
 json_t *json_reading(gint64 value)
@@ -120,6 +124,8 @@ static int append_bytes(const char *bytes, size_t length, void *out)
 
 void json_render(json_t *document, GString *out)
 {
+    g_return_if_fail(document && out);
+
     json_dump_callback(document, append_bytes, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     json_decref(document);
     g_string_append_c(out, '\n');

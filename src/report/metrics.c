@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/metrics.h"
+/* A sweep in Prometheus's text format. Metrics may be added; none changes its name or meaning. */
+#include "report/report.h"
 
 #include <string.h>
 
@@ -9,17 +10,17 @@
 #define LAST_COMPLETE "last_complete_sweep_timestamp_seconds"
 #define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* The gauge whose samples are being written. */
+/* The metric whose samples are being written. */
 typedef struct {
     GString *out;
     const char *name;
-} Gauge;
+} Metric;
 
-static Gauge begin(GString *out, const char *name, const char *help)
+static Metric begin(GString *out, const char *name, const char *help)
 {
     g_string_append_printf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s gauge\n", name, help,
                            name);
-    return (Gauge){ out, name };
+    return (Metric){ out, name };
 }
 
 static void append_label_value(GString *out, const char *value)
@@ -34,15 +35,15 @@ static void append_label_value(GString *out, const char *value)
 }
 
 /* `labels` holds names and values in turn, or is NULL. */
-static void add(Gauge gauge, const char *const *labels, double value)
+static void add(Metric metric, const char *const *labels, double value)
 {
-    g_string_append(g_string_append(gauge.out, PREFIX), gauge.name);
+    g_string_append(g_string_append(metric.out, PREFIX), metric.name);
     for (gsize i = 0; labels && labels[i]; i += 2) {
-        g_string_append_printf(gauge.out, "%c%s=\"", i == 0 ? '{' : ',', labels[i]);
-        append_label_value(gauge.out, labels[i + 1]);
-        g_string_append(gauge.out, labels[i + 2] ? "\"" : "\"}");
+        g_string_append_printf(metric.out, "%c%s=\"", i == 0 ? '{' : ',', labels[i]);
+        append_label_value(metric.out, labels[i + 1]);
+        g_string_append(metric.out, labels[i + 2] ? "\"" : "\"}");
     }
-    g_string_append_printf(gauge.out, " %.15g\n", value);
+    g_string_append_printf(metric.out, " %.15g\n", value);
 }
 
 static void render_sweep(const Metrics *metrics, GString *out)
@@ -55,7 +56,7 @@ static void render_sweep(const Metrics *metrics, GString *out)
         NULL, (double)metrics->ended);
     add(begin(out, "last_sweep_duration_seconds", "How long the latest sweep took."), NULL,
         metrics->duration_s);
-    add(begin(out, "last_sweep_success", "Whether the latest sweep did all its job."), NULL,
+    add(begin(out, "last_sweep_success", "Whether the latest sweep did all of its work."), NULL,
         metrics->succeeded);
     if (metrics->undelivered >= 0)
         add(begin(out, "notices_undelivered", "Messages that still wait for delivery."), NULL,
@@ -64,55 +65,51 @@ static void render_sweep(const Metrics *metrics, GString *out)
 
 static void render_totals(const GPtrArray *cases, GString *out)
 {
-    Gauge nodes = begin(out, "nodes", "Selected nodes, by their result.");
-    guint counts[RESULT_SKIPPED + 1] = { 0 };
-    guint held = 0;
+    Metric nodes = begin(out, "nodes", "Selected nodes, by their result.");
+    ResultCounts counts = results_count(cases);
+    guint over_cap = 0;
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
-        counts[case_result(c)]++;
-        held += c->decision.action == ACTION_HELD;
-    }
-    for (Result result = RESULT_OK; result <= RESULT_SKIPPED; result++)
-        add(nodes, LABELS("result", result_name(result)), counts[result]);
+    for (guint i = 0; i < cases->len; i++)
+        over_cap += ((const Case *)cases->pdata[i])->decision.action == ACTION_HELD;
+    for (int result = 0; result < RESULT_KINDS; result++)
+        add(nodes, LABELS("result", result_name(result)), counts.of[result]);
     add(begin(out, "drains_held", "Faulty nodes that max_drained_nodes keeps from being drained."),
-        NULL, held);
+        NULL, over_cap);
 }
 
-static void add_count(Gauge gauge, const Case *c, int count)
+static void add_count(Metric metric, const Case *c, int count)
 {
     if (count >= 0)
-        add(gauge, LABELS("node", c->node->name), count);
+        add(metric, LABELS("node", c->node->name), count);
 }
 
-static void add_result(Gauge gauge, const Case *c)
+static void add_result(Metric metric, const Case *c)
 {
-    add(gauge, LABELS("node", c->node->name, "result", result_name(case_result(c))), 1);
+    add(metric, LABELS("node", c->node->name, "result", result_name(case_result(c))), 1);
 }
 
-static void add_in_service(Gauge gauge, const Case *c)
+static void add_in_service(Metric metric, const Case *c)
 {
-    add_count(gauge, c, !(c->node->state & NODE_OUT));
+    add_count(metric, c, !(c->node->state & NODE_OUT));
 }
 
-static void add_silenced(Gauge gauge, const Case *c)
+static void add_silenced(Metric metric, const Case *c)
 {
     if (c->silenced)
-        add_count(gauge, c, 1);
+        add_count(metric, c, 1);
 }
 
-static void add_expected(Gauge gauge, const Case *c)
+static void add_expected(Metric metric, const Case *c)
 {
-    add_count(gauge, c, c->verdict ? c->verdict->expected : c->node->gpus);
+    add_count(metric, c, c->verdict ? c->verdict->expected : c->node->gpus);
 }
 
-static void add_found(Gauge gauge, const Case *c)
+static void add_found(Metric metric, const Case *c)
 {
-    add_count(gauge, c, c->verdict ? c->verdict->found : -1);
+    add_count(metric, c, c->verdict ? c->verdict->found : -1);
 }
 
-/* How many of the findings before that place are like this one. */
+/* How many of the first `before` findings have this finding's code and severity. */
 static guint count_alike(const GPtrArray *findings, guint before, const Finding *finding)
 {
     guint count = 0;
@@ -125,7 +122,7 @@ static guint count_alike(const GPtrArray *findings, guint before, const Finding 
     return count;
 }
 
-static void add_findings(Gauge gauge, const Case *c)
+static void add_findings(Metric metric, const Case *c)
 {
     const GPtrArray *findings = c->verdict ? c->verdict->findings : NULL;
 
@@ -133,7 +130,7 @@ static void add_findings(Gauge gauge, const Case *c)
         const Finding *finding = findings->pdata[i];
 
         if (count_alike(findings, i, finding) == 0)
-            add(gauge,
+            add(metric,
                 LABELS("node", c->node->name, "code", finding->code, "severity",
                        severity_name(finding->severity)),
                 count_alike(findings, findings->len, finding));
@@ -145,8 +142,8 @@ static void render_nodes(const GPtrArray *cases, GString *out)
     static const struct {
         const char *name;
         const char *help;
-        void (*add)(Gauge gauge, const Case *c);
-    } gauges[] = {
+        void (*add)(Metric metric, const Case *c);
+    } per_node[] = {
         { "node_result", "Always 1, with the node's result.", add_result },
         { "node_in_service", "Whether the node is neither drained, down nor failed.",
           add_in_service },
@@ -156,22 +153,22 @@ static void render_nodes(const GPtrArray *cases, GString *out)
         { "node_findings", "The node's findings, by code and severity.", add_findings },
     };
 
-    for (gsize i = 0; i < G_N_ELEMENTS(gauges); i++) {
-        Gauge gauge = begin(out, gauges[i].name, gauges[i].help);
+    for (gsize i = 0; i < G_N_ELEMENTS(per_node); i++) {
+        Metric metric = begin(out, per_node[i].name, per_node[i].help);
 
         for (guint j = 0; j < cases->len; j++)
-            gauges[i].add(gauge, cases->pdata[j]);
+            per_node[i].add(metric, cases->pdata[j]);
     }
 }
 
 static void render_incidents(const GPtrArray *incidents, GString *out)
 {
-    Gauge gauge = begin(out, "incident_start_timestamp_seconds", "When an open incident began.");
+    Metric metric = begin(out, "incident_start_timestamp_seconds", "When an open incident began.");
 
     for (guint i = 0; i < incidents->len; i++) {
         const Incident *incident = incidents->pdata[i];
 
-        add(gauge, LABELS("node", incident->node, "code", incident->finding->code),
+        add(metric, LABELS("node", incident->node, "code", incident->finding->code),
             (double)incident->opened);
     }
     add(begin(out, "incidents_open", "Open incidents."), NULL, incidents->len);
@@ -179,6 +176,8 @@ static void render_incidents(const GPtrArray *incidents, GString *out)
 
 void metrics_render(const Metrics *metrics, GString *out)
 {
+    g_return_if_fail(metrics && out);
+
     render_sweep(metrics, out);
     if (metrics->incidents)
         render_incidents(metrics->incidents, out);

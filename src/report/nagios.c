@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/nagios.h"
+/* A check as a plugin of Nagios or Icinga prints it. */
+#include "report/report.h"
 
 #include <string.h>
 
-#include "report/results.h"
-#include "slurm/hostlist.h"
 #include "util/text.h"
 
 #define PROBLEM_PREFIX PACKAGE_NAME ": "
@@ -16,7 +15,7 @@ enum {
     FAILURE_LIMIT = 600
 };
 
-/* On any line, a bar would start performance data. */
+/* On any line, a "|" would start performance data. */
 static void append_words(GString *out, const char *words)
 {
     for (const char *at = words; *at; at++) {
@@ -27,8 +26,8 @@ static void append_words(GString *out, const char *words)
     }
 }
 
-/* Names the nodes with that result, and the first one's trouble if they all share it. */
-static gboolean append_culprits(const GPtrArray *cases, Result result, GString *line)
+/* Names the nodes with that result, and their detail if it is the same. FALSE if there is none. */
+static gboolean append_nodes(const GPtrArray *cases, Result result, FoldFunc fold, GString *line)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autofree char *shared = NULL;
@@ -50,21 +49,21 @@ static gboolean append_culprits(const GPtrArray *cases, Result result, GString *
     }
     if (names->len == 0)
         return FALSE;
-    folded = hostlist_fold(names);
+    folded = fold(names);
     list = text_clean(folded, NAMES_LIMIT);
     trouble = text_clean(alike ? shared : result_name(result), DETAIL_LIMIT);
     g_string_append_printf(line, "%s: %s - ", list, trouble);
     return TRUE;
 }
 
-static char *summarize(const GPtrArray *cases)
+static char *summarize(const GPtrArray *cases, FoldFunc fold)
 {
     static const Result worst_first[] = { RESULT_FAULTY, RESULT_UNKNOWN, RESULT_WARNING };
     g_autofree char *summary = results_summary(cases);
     GString *line = g_string_new(NULL);
 
     for (gsize i = 0; i < G_N_ELEMENTS(worst_first); i++) {
-        if (append_culprits(cases, worst_first[i], line))
+        if (append_nodes(cases, worst_first[i], fold, line))
             break;
     }
     return g_string_free(g_string_append(line, summary), FALSE);
@@ -91,7 +90,7 @@ static void append_figure(GString *out, const char *label, gboolean known, gint6
 
 static void append_figures(const GPtrArray *cases, GString *out)
 {
-    gint64 counts[RESULT_SKIPPED + 1] = { 0 };
+    ResultCounts counts = { 0 };
     gint64 expected = 0;
     gint64 found = 0;
     gboolean any_expected = FALSE;
@@ -100,7 +99,6 @@ static void append_figures(const GPtrArray *cases, GString *out)
     for (guint i = 0; cases && i < cases->len; i++) {
         const Case *c = cases->pdata[i];
 
-        counts[case_result(c)]++;
         /* A node that could not be counted has not lost its GPUs. */
         if (!c->verdict || c->verdict->found < 0)
             continue;
@@ -109,18 +107,23 @@ static void append_figures(const GPtrArray *cases, GString *out)
         found += c->verdict->found;
         expected += MAX(c->verdict->expected, 0);
     }
-    for (Result result = RESULT_OK; result <= RESULT_SKIPPED; result++)
-        append_figure(out, result_name(result), cases != NULL, counts[result]);
+    if (cases)
+        counts = results_count(cases);
+    for (int result = 0; result < RESULT_KINDS; result++)
+        append_figure(out, result_name(result), cases != NULL, counts.of[result]);
     append_figure(out, "gpus_expected", any_expected, expected);
     append_figure(out, "gpus_found", any_found, found);
 }
 
-void nagios_render(const PluginReport *report, GString *out)
+void nagios_render(const NagiosReport *report, FoldFunc fold, GString *out)
 {
     static const char *const states[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
-    g_autofree char *line =
-        report->cases ? summarize(report->cases) : explain_failure(report->problems);
+    g_autofree char *line = NULL;
 
+    g_return_if_fail(report && fold && out);
+    g_return_if_fail(report->status >= 0 && report->status < (int)G_N_ELEMENTS(states));
+
+    line = report->cases ? summarize(report->cases, fold) : explain_failure(report->problems);
     g_string_append_printf(out, "GPU %s - ", states[report->status]);
     append_words(out, line);
     g_string_append(out, " |");

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/overview.h"
+/* Reduces a sweep's cases and jobs to what the HTML page needs: a line and GPU marks per node. */
+#include "report/report.h"
 
 #include "health/rules.h"
-#include "report/results.h"
-#include "slurm/hostlist.h"
 
 enum {
-    MOST_MARKS = 64
+    MAX_MARKS = 64
 };
 
 /* A place for a GPU. `gpu` is NULL if the probe did not show one there. */
@@ -15,7 +14,7 @@ typedef struct {
     const Gpu *gpu;
 } Slot;
 
-static gboolean is_same(const GpuId *a, const GpuId *b)
+static gboolean is_same_gpu(const GpuId *a, const GpuId *b)
 {
     if (a->pci && b->pci)
         return g_str_equal(a->pci, b->pci);
@@ -31,7 +30,7 @@ static void add_absent(GArray *slots, const GpuId *board)
     for (guint i = 0; i < slots->len; i++) {
         const GpuId *id = g_array_index(slots, Slot, i).id;
 
-        if (is_same(id, board) || (!id->pci && !id->uuid))
+        if (is_same_gpu(id, board) || (!id->pci && !id->uuid))
             return;
         if (g_strcmp0(id->pci, board->pci) < 0)
             place = i + 1;
@@ -39,7 +38,7 @@ static void add_absent(GArray *slots, const GpuId *board)
     g_array_insert_vals(slots, place, &(Slot){ board, NULL }, 1);
 }
 
-/* The GPUs that the probe showed, and among them the remembered boards that it did not. */
+/* The GPUs that the probe showed, and between them those that only the history has. */
 static GArray *list_slots(const Case *c)
 {
     GArray *slots = g_array_new(FALSE, FALSE, sizeof(Slot));
@@ -54,7 +53,7 @@ static GArray *list_slots(const Case *c)
     return slots;
 }
 
-static gboolean is_short(const Case *c)
+static gboolean has_missing_gpus(const Case *c)
 {
     return c->verdict && verdict_find(c->verdict, CODE_GPU_MISSING, SEVERITY_WARNING);
 }
@@ -63,7 +62,7 @@ static GpuMark mark_unseen(const Case *c)
 {
     if (!c->verdict)
         return GPU_MARK_SKIPPED;
-    return is_short(c) ? GPU_MARK_MISSING : GPU_MARK_UNKNOWN;
+    return has_missing_gpus(c) ? GPU_MARK_MISSING : GPU_MARK_UNKNOWN;
 }
 
 static GpuMark mark_slot(const Case *c, const Slot *slot)
@@ -72,20 +71,23 @@ static GpuMark mark_slot(const Case *c, const Slot *slot)
     Severity worst = SEVERITY_IGNORE;
 
     if (!c->verdict)
-        return incident && is_same(&incident->finding->gpu, slot->id) ? GPU_MARK_FAULTY
-                                                                      : GPU_MARK_SKIPPED;
-    if (!slot->gpu && is_short(c))
+        return incident && is_same_gpu(&incident->finding->gpu, slot->id) ? GPU_MARK_FAULTY
+                                                                          : GPU_MARK_SKIPPED;
+    if (!slot->gpu && has_missing_gpus(c))
         return GPU_MARK_MISSING;
     for (guint i = 0; i < c->verdict->findings->len; i++) {
         const Finding *finding = c->verdict->findings->pdata[i];
 
-        if (is_same(&finding->gpu, slot->id))
+        if (is_same_gpu(&finding->gpu, slot->id))
             worst = MAX(worst, finding->severity);
     }
-    if (worst >= SEVERITY_WARNING)
-        return worst == SEVERITY_FAULT ? GPU_MARK_FAULTY : GPU_MARK_WARNING;
-    return slot->gpu && slot->gpu->state == GPU_READ && !c->verdict->unknown ? GPU_MARK_OK
-                                                                             : GPU_MARK_UNKNOWN;
+    if (worst == SEVERITY_FAULT)
+        return GPU_MARK_FAULTY;
+    if (worst == SEVERITY_WARNING)
+        return GPU_MARK_WARNING;
+    if (slot->gpu && slot->gpu->state == GPU_READ && !c->verdict->unknown)
+        return GPU_MARK_OK;
+    return GPU_MARK_UNKNOWN;
 }
 
 static char *mark_gpus(const Case *c)
@@ -101,15 +103,17 @@ static char *mark_gpus(const Case *c)
         has_mig |= slot->gpu && slot->gpu->mig_devices > 0;
     }
     /* Slurm counts MIG devices, so there its count does not say how many boards are gone. */
-    if (slots->len == 0 || (is_short(c) && !has_mig)) {
-        while ((int)marks->len < MIN(c->node->gpus, MOST_MARKS))
+    if (slots->len == 0 || (has_missing_gpus(c) && !has_mig)) {
+        while ((int)marks->len < MIN(c->node->gpus, MAX_MARKS))
             g_string_append_c(marks, (char)mark_unseen(c));
     }
-    return g_string_free(g_string_truncate(marks, MOST_MARKS), FALSE);
+    return g_string_free(g_string_truncate(marks, MAX_MARKS), FALSE);
 }
 
 void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
 {
+    g_return_if_fail(overview && cases);
+
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
         NodeOverview *node = g_new(NodeOverview, 1);
@@ -133,7 +137,7 @@ static int count_idle(const Holding *holding)
     return count;
 }
 
-static IdleJob *describe_idle(const Workload *workload)
+static IdleJob *describe_idle(const Workload *workload, FoldFunc fold)
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     IdleJob *job = g_new0(IdleJob, 1);
@@ -147,19 +151,21 @@ static IdleJob *describe_idle(const Workload *workload)
     }
     job->id = g_strdup(workload->id);
     job->user = g_strdup(workload->user);
-    job->nodes = hostlist_fold(nodes);
+    job->nodes = fold(nodes);
     job->started = workload->started;
     return job;
 }
 
-void overview_add_workloads(Overview *overview, const GPtrArray *workloads)
+void overview_add_workloads(Overview *overview, const GPtrArray *workloads, FoldFunc fold)
 {
+    g_return_if_fail(overview && workloads && fold);
+
     overview->jobs = (int)workloads->len;
     for (guint i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
 
         overview->jobs_unknown += workload->use == USE_UNKNOWN;
         if (workload->use == USE_IDLE)
-            g_ptr_array_add(overview->idle_jobs, describe_idle(workload));
+            g_ptr_array_add(overview->idle_jobs, describe_idle(workload, fold));
     }
 }

@@ -1,17 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/results.h"
+/* The results of a sweep or a check in words, for a terminal or a log. */
+#include "report/report.h"
 
 #include <string.h>
 
-#include "slurm/hostlist.h"
+#include "report/table.h"
 #include "util/text.h"
 
 enum {
     DETAIL_LIMIT = 160
 };
 
+/* The nodes that have the same result, detail and action. */
 typedef struct {
-    const Case *first;
+    Result result;
     char *detail;
     char *action;
     GPtrArray *names;
@@ -33,23 +35,26 @@ static char *describe_findings(const Verdict *verdict, Severity severity)
 
 char *results_detail(const Case *c)
 {
-    const Verdict *verdict = c->verdict;
-    Result result = case_result(c);
+    g_return_val_if_fail(c, NULL);
 
-    if (result == RESULT_SKIPPED)
+    switch (case_result(c)) {
+    case RESULT_SKIPPED:
         return g_strdup(c->skipped);
-    if (result == RESULT_FAULTY)
-        return describe_findings(verdict, SEVERITY_FAULT);
-    if (result == RESULT_UNKNOWN && c->doubt)
-        return g_strdup_printf("%s, not confirmed: %s", c->doubt, verdict->unknown);
-    if (result == RESULT_UNKNOWN)
-        return g_strdup(verdict->unknown);
-    if (result == RESULT_WARNING)
-        return describe_findings(verdict, SEVERITY_WARNING);
+    case RESULT_FAULTY:
+        return describe_findings(c->verdict, SEVERITY_FAULT);
+    case RESULT_WARNING:
+        return describe_findings(c->verdict, SEVERITY_WARNING);
+    case RESULT_UNKNOWN:
+        if (c->doubt)
+            return g_strdup_printf("%s, not confirmed: %s", c->doubt, c->verdict->unknown);
+        return g_strdup(c->verdict->unknown);
+    case RESULT_OK:
+        break;
+    }
     if (c->doubt)
         return g_strdup_printf("%s in the first probe, but not in the second", c->doubt);
-    return g_strdup_printf("%d GPU%s found%s", verdict->found, text_plural(verdict->found),
-                           verdict->expected < 0 ? ", and no count to hold that against" : "");
+    return g_strdup_printf("%d GPU%s found%s", c->verdict->found, text_plural(c->verdict->found),
+                           c->verdict->expected < 0 ? ", and the expected count is not known" : "");
 }
 
 char *results_action(const Case *c)
@@ -63,29 +68,27 @@ char *results_action(const Case *c)
     return g_strdup(name ? name : "");
 }
 
-char *results_summary(const GPtrArray *cases)
+ResultCounts results_count(const GPtrArray *cases)
 {
-    GString *summary = g_string_new(NULL);
-    guint counts[RESULT_SKIPPED + 1] = { 0 };
+    ResultCounts counts = { 0 };
+
+    g_return_val_if_fail(cases, counts);
 
     for (guint i = 0; i < cases->len; i++)
-        counts[case_result(cases->pdata[i])]++;
-    g_string_printf(summary, "%u node%s", cases->len, text_plural(cases->len));
-    for (Result result = RESULT_OK; result <= RESULT_SKIPPED; result++)
-        g_string_append_printf(summary, "%s %u %s", result == RESULT_OK ? ":" : ",", counts[result],
-                               result_name(result));
-    return g_string_free(summary, FALSE);
+        counts.of[case_result(cases->pdata[i])]++;
+    return counts;
 }
 
-Tint results_tint(Result result)
+char *results_summary(const GPtrArray *cases)
 {
-    static const Tint tints[] = {
-        [RESULT_OK] = TINT_GOOD,       [RESULT_WARNING] = TINT_WARNING,
-        [RESULT_FAULTY] = TINT_BAD,    [RESULT_UNKNOWN] = TINT_WARNING,
-        [RESULT_SKIPPED] = TINT_FAINT,
-    };
+    ResultCounts counts = results_count(cases);
 
-    return tints[result];
+    g_return_val_if_fail(cases, NULL);
+
+    return g_strdup_printf("%u node%s: %u ok, %u warning, %u faulty, %u unknown, %u skipped",
+                           cases->len, text_plural(cases->len), counts.of[RESULT_OK],
+                           counts.of[RESULT_WARNING], counts.of[RESULT_FAULTY],
+                           counts.of[RESULT_UNKNOWN], counts.of[RESULT_SKIPPED]);
 }
 
 static void row_free(gpointer data)
@@ -114,8 +117,8 @@ static GPtrArray *gather_rows(const GPtrArray *cases, gboolean all)
             continue;
         if (!row) {
             row = g_new(Row, 1);
-            *row =
-                (Row){ c, g_steal_pointer(&detail), g_steal_pointer(&action), g_ptr_array_new() };
+            *row = (Row){ case_result(c), g_steal_pointer(&detail), g_steal_pointer(&action),
+                          g_ptr_array_new() };
             g_ptr_array_add(rows, row);
             g_hash_table_insert(by_text, g_steal_pointer(&key), row);
         }
@@ -124,36 +127,40 @@ static GPtrArray *gather_rows(const GPtrArray *cases, gboolean all)
     return rows;
 }
 
-static void add_row(Table *table, const Row *row)
+void results_table(const GPtrArray *cases, gboolean all, gboolean colour, FoldFunc fold,
+                   GString *out)
 {
-    g_autofree char *folded = hostlist_fold(row->names);
-    g_autofree char *names = text_clean(folded, G_MAXSIZE);
-    Result result = case_result(row->first);
-
-    table_add(table, names);
-    table_add(table, result == RESULT_FAULTY ? "FAULTY" : result_name(result));
-    table_tint(table, results_tint(result));
-    table_add(table, row->detail);
-}
-
-void results_table(const GPtrArray *cases, gboolean all, gboolean colour, GString *out)
-{
-    static const Result order[] = { RESULT_FAULTY, RESULT_WARNING, RESULT_UNKNOWN, RESULT_OK,
-                                    RESULT_SKIPPED };
-    g_autoptr(GPtrArray) rows = gather_rows(cases, all);
+    static const struct {
+        const char *name;
+        Result result;
+        Tint tint;
+    } worst_first[] = {
+        { "FAULTY", RESULT_FAULTY, TINT_BAD },       { "warning", RESULT_WARNING, TINT_WARNING },
+        { "unknown", RESULT_UNKNOWN, TINT_WARNING }, { "ok", RESULT_OK, TINT_GOOD },
+        { "skipped", RESULT_SKIPPED, TINT_FAINT },
+    };
+    g_autoptr(GPtrArray) rows = NULL;
     g_autoptr(Table) table = NULL;
     gboolean acted = FALSE;
 
+    g_return_if_fail(cases && fold && out);
+
+    rows = gather_rows(cases, all);
     for (guint i = 0; i < rows->len; i++)
         acted |= *((const Row *)rows->pdata[i])->action != '\0';
     table = table_new(acted ? "NODE\tRESULT\tDETAIL\tACTION" : "NODE\tRESULT\tDETAIL");
-    for (gsize rank = 0; rank < G_N_ELEMENTS(order); rank++) {
+    for (gsize rank = 0; rank < G_N_ELEMENTS(worst_first); rank++) {
         for (guint i = 0; i < rows->len; i++) {
             const Row *row = rows->pdata[i];
+            g_autofree char *folded = NULL;
 
-            if (case_result(row->first) != order[rank])
+            if (row->result != worst_first[rank].result)
                 continue;
-            add_row(table, row);
+            folded = fold(row->names);
+            table_take(table, text_clean(folded, G_MAXSIZE));
+            table_add(table, worst_first[rank].name);
+            table_tint(table, worst_first[rank].tint);
+            table_add(table, row->detail);
             if (acted)
                 table_add(table, row->action);
         }
@@ -163,6 +170,8 @@ void results_table(const GPtrArray *cases, gboolean all, gboolean colour, GStrin
 
 void results_changes(const GPtrArray *cases, GString *out)
 {
+    g_return_if_fail(cases && out);
+
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
 

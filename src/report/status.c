@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/status.h"
+/* What "status" prints: open incidents, silences and undelivered notices. */
+#include "report/report.h"
 
 #include <string.h>
 
 #include "report/json.h"
 #include "report/table.h"
-#include "slurm/hostlist.h"
 #include "util/format.h"
 #include "util/text.h"
 
@@ -30,7 +30,7 @@ static gboolean are_alike(const Silence *a, const Silence *b)
            g_str_equal(a->by, b->by);
 }
 
-static void render_silences(const Status *status, GString *out)
+static void render_silences(const Status *status, FoldFunc fold, GString *out)
 {
     g_autoptr(Table) table = table_new("SILENCED\tUNTIL\tLEFT\tBY\tREASON");
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -38,18 +38,14 @@ static void render_silences(const Status *status, GString *out)
 
     for (const GList *link = silences; link; link = link->next) {
         const Silence *silence = link->data;
-        g_autofree char *folded = NULL;
-        g_autofree char *until = format_time(silence->until);
-        g_autofree char *left = format_span(silence->until - status->now);
 
         g_ptr_array_add(names, silence->node);
         if (link->next && are_alike(silence, link->next->data))
             continue;
-        folded = hostlist_fold(names);
+        table_take(table, fold(names));
         g_ptr_array_set_size(names, 0);
-        table_add(table, folded);
-        table_add(table, until);
-        table_add(table, left);
+        table_take(table, format_time(silence->until));
+        table_take(table, format_span(silence->until - status->now));
         table_add(table, silence->by);
         table_add(table, silence->reason);
     }
@@ -58,28 +54,28 @@ static void render_silences(const Status *status, GString *out)
     table_render(table, FALSE, out);
 }
 
-void status_render(const Status *status, gboolean colour, GString *out)
+void status_render(const Status *status, gboolean colour, FoldFunc fold, GString *out)
 {
     g_autoptr(Table) table = table_new("NODE\t>INCIDENT\tSINCE\tFOR\tFAULT\tSERIAL\tSTATE");
 
+    g_return_if_fail(status && fold && out);
+
     for (guint i = 0; i < status->incidents->len; i++) {
         const Incident *incident = status->incidents->pdata[i];
-        g_autofree char *since = format_time(incident->opened);
-        g_autofree char *span = format_span(status->now - incident->opened);
 
         table_add(table, incident->node);
         table_addf(table, "%" G_GINT64_FORMAT, incident->id);
-        table_add(table, since);
-        table_add(table, span);
+        table_take(table, format_time(incident->opened));
+        table_take(table, format_span(status->now - incident->opened));
         table_add(table, incident->finding->cause);
         table_tint(table, TINT_BAD);
-        table_add(table, incident->finding->gpu.serial ? incident->finding->gpu.serial : "-");
+        table_add_or_dash(table, incident->finding->gpu.serial);
         table_add(table, incident->standing);
     }
     if (table_is_empty(table))
         g_string_append(out, "No open incidents.\n");
     table_render(table, colour, out);
-    render_silences(status, out);
+    render_silences(status, fold, out);
     if (status->undelivered > 0)
         g_string_append_printf(out, "\n%d notice%s not yet delivered; each sweep tries again.\n",
                                status->undelivered, text_plural(status->undelivered));

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/table.h"
 
-/* A longer cell pushes its own row out, and leaves the others as they are. */
+/* A cell that is wider than WIDEST_COLUMN shifts the rest of its own row, and no other row. */
 enum {
     WIDEST_COLUMN = 100,
     GAP = 2
@@ -45,22 +45,30 @@ void table_free(Table *table)
     g_free(table);
 }
 
+void table_take(Table *table, char *text)
+{
+    g_return_if_fail(table && text);
+
+    g_array_append_vals(table->cells, &(Cell){ text, TINT_NONE }, 1);
+}
+
 void table_add(Table *table, const char *text)
 {
-    Cell cell = { g_strdup(text ? text : ""), TINT_NONE };
+    table_take(table, g_strdup(text ? text : ""));
+}
 
-    g_array_append_val(table->cells, cell);
+void table_add_or_dash(Table *table, const char *text)
+{
+    table_add(table, text ? text : "-");
 }
 
 void table_addf(Table *table, const char *format, ...)
 {
-    Cell cell = { NULL, TINT_NONE };
     va_list args;
 
     va_start(args, format);
-    cell.text = g_strdup_vprintf(format, args);
+    table_take(table, g_strdup_vprintf(format, args));
     va_end(args);
-    g_array_append_val(table->cells, cell);
 }
 
 void table_tint(Table *table, Tint tint)
@@ -101,7 +109,7 @@ static void append_cell(GString *out, int spaces, const Cell *cell, gboolean col
 void table_render(const Table *table, gboolean colour, GString *out)
 {
     g_autofree int *widths = g_new0(int, table->columns);
-    int owed = 0; /* spaces, written only if something follows them */
+    int pending = 0; /* spaces, written only if something follows them */
 
     if (table_is_empty(table))
         return;
@@ -114,18 +122,18 @@ void table_render(const Table *table, gboolean colour, GString *out)
     for (guint i = 0; i < table->cells->len; i++) {
         const Cell *cell = &g_array_index(table->cells, Cell, i);
         guint column = i % table->columns;
-        int slack = MAX(widths[column] - width_of(cell), 0);
-        int before = *table->headings[column] == '>' ? slack : 0;
+        int padding = MAX(widths[column] - width_of(cell), 0);
+        int before = *table->headings[column] == '>' ? padding : 0;
 
-        owed += before;
+        pending += before;
         if (*cell->text) {
-            append_cell(out, owed, cell, colour);
-            owed = 0;
+            append_cell(out, pending, cell, colour);
+            pending = 0;
         }
-        owed += slack - before + GAP;
+        pending += padding - before + GAP;
         if (column == table->columns - 1) {
             g_string_append_c(out, '\n');
-            owed = 0;
+            pending = 0;
         }
     }
 }

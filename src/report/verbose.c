@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/verbose.h"
+/* All that is known of a node, as "check -v" prints it. Notices quote the findings likewise. */
+#include "report/report.h"
 
-#include "report/results.h"
+#include "report/table.h"
 #include "util/format.h"
 #include "util/text.h"
 
@@ -33,16 +34,15 @@ static void add_reading(Table *table, int value, const char *unit)
         table_addf(table, "%d%s", value, unit);
 }
 
-static const char *or_dash(const char *text)
-{
-    return text ? text : "-";
-}
-
 static void render_gpus(const Snapshot *snapshot, gboolean colour, GString *out)
 {
-    static const char *const states[] = {
-        [GPU_UNREAD] = "not read",  [GPU_READ] = "answers",     [GPU_NEEDS_RESET] = "needs reset",
-        [GPU_SILENT] = "no answer", [GPU_UNREACHABLE] = "lost",
+    static const struct {
+        const char *name;
+        Tint tint;
+    } states[] = {
+        [GPU_UNREAD] = { "not read", TINT_NONE },        [GPU_READ] = { "answers", TINT_NONE },
+        [GPU_NEEDS_RESET] = { "needs reset", TINT_BAD }, [GPU_SILENT] = { "no answer", TINT_BAD },
+        [GPU_UNREACHABLE] = { "lost", TINT_BAD },
     };
     g_autoptr(Table) table =
         table_new(">GPU\tPCI\tSTATE\tMODEL\t>TEMP\t>LOAD\t>NVLINKS\t>MIG\tSERIAL\tUUID");
@@ -51,16 +51,16 @@ static void render_gpus(const Snapshot *snapshot, gboolean colour, GString *out)
         const Gpu *gpu = snapshot->gpus->pdata[i];
 
         add_reading(table, gpu->id.index, "");
-        table_add(table, or_dash(gpu->id.pci));
-        table_add(table, states[gpu->state]);
-        table_tint(table, gpu->state > GPU_READ ? TINT_BAD : TINT_NONE);
-        table_add(table, or_dash(gpu->model));
+        table_add_or_dash(table, gpu->id.pci);
+        table_add(table, states[gpu->state].name);
+        table_tint(table, states[gpu->state].tint);
+        table_add_or_dash(table, gpu->model);
         add_reading(table, gpu->temperature_c, " C");
         add_reading(table, gpu->utilization_percent, "%");
         add_reading(table, gpu->nvlinks_up, "");
         add_reading(table, gpu->mig_devices > 0 ? gpu->mig_devices : -1, "");
-        table_add(table, or_dash(gpu->id.serial));
-        table_add(table, or_dash(gpu->id.uuid));
+        table_add_or_dash(table, gpu->id.serial);
+        table_add_or_dash(table, gpu->id.uuid);
     }
     if (!table_is_empty(table))
         g_string_append_c(out, '\n');
@@ -87,17 +87,20 @@ static void render_rules(const Verdict *verdict, gboolean colour, GString *out)
     table_render(table, colour, out);
 }
 
-void verbose_render(const Case *c, gboolean colour, GString *out)
+static void render_case(const Case *c, gboolean colour, GString *out)
 {
     g_autofree char *name = text_clean(c->node->name, G_MAXSIZE);
     g_autofree char *detail = results_detail(c);
-    g_autofree char *uptime = NULL;
 
     g_string_append_printf(out, "%s: %s: %s\n", name, result_name(case_result(c)), detail);
     if (c->verdict && c->reached) {
-        uptime = c->snapshot->uptime_s >= 0 ? format_span((gint64)c->snapshot->uptime_s) : NULL;
-        g_string_append_printf(out, "  driver %s, up %s\n", or_dash(c->snapshot->driver_version),
-                               or_dash(uptime));
+        const char *driver = c->snapshot->driver_version;
+        g_autofree char *uptime = NULL;
+
+        if (c->snapshot->uptime_s >= 0)
+            uptime = format_span((gint64)c->snapshot->uptime_s);
+        g_string_append_printf(out, "  driver %s, up %s\n", driver ? driver : "-",
+                               uptime ? uptime : "-");
     }
     for (guint i = 0; c->verdict && i < c->verdict->findings->len; i++)
         verbose_finding(c->verdict->findings->pdata[i], out);
@@ -105,5 +108,14 @@ void verbose_render(const Case *c, gboolean colour, GString *out)
         render_gpus(c->snapshot, colour, out);
         render_rules(c->verdict, colour, out);
     }
-    g_string_append_c(out, '\n');
+}
+
+void verbose_render(const GPtrArray *cases, gboolean colour, GString *out)
+{
+    g_return_if_fail(cases && out);
+
+    for (guint i = 0; i < cases->len; i++) {
+        render_case(cases->pdata[i], colour, out);
+        g_string_append(out, "\n\n");
+    }
 }

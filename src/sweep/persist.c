@@ -6,7 +6,7 @@
 #include "sweep/steps.h"
 
 #include "notify/outbox.h"
-#include "report/results.h"
+#include "report/report.h"
 #include "util/clock.h"
 
 enum {

@@ -2,9 +2,7 @@
 /* Leaves the results of a run where people and monitors look: the logs, the store, the metrics. */
 #include "sweep/steps.h"
 
-#include "report/metrics.h"
-#include "report/overview.h"
-#include "report/results.h"
+#include "report/report.h"
 #include "slurm/hostlist.h"
 #include "usage/usage.h"
 #include "util/clock.h"
@@ -58,7 +56,7 @@ static void save_overview(const Settings *settings, StoreHandle *store, const Ru
     if (summary->workloads) {
         for (guint i = 0; i < summary->workloads->len; i++)
             idle_judge(summary->workloads->pdata[i], &settings->idle, summary->judged);
-        overview_add_workloads(overview, summary->workloads);
+        overview_add_workloads(overview, summary->workloads, hostlist_fold);
     }
     if (!store_save_overview(store->store, overview, !summary->node, &error))
         store_handle_fail(store, error);

@@ -46,7 +46,7 @@ survey() {
     expect '[.nodes[].gpus] | join(" ")' '"oooo ssfs ofoo omoo ooow uuuu ssss oooo"'
     expect '[.nodes[].sign] | join(",")' '",↓,×,×,!,?,–,"'
     expect '[.nodes[].row | values] | join(" ")' '"gpu02 gpu03 gpu04 gpu05 gpu06 gpu07"'
-    expect '.counts[:2]' '["× 2 faulty","↓ 1 out for a fault"]'
+    expect '.counts[:2]' '["× 2 faulty","↓ 1 out of service for a fault"]'
     expect '[.incidents[][0]]' '["gpu02","gpu03","gpu04"]'
     expect '.worst[0] | [.[0], .[2]]' "[\"gpu02\",\"$(serial_of gpu02 2)\"]"
     expect '.jobs | map([.[0], .[2], .[5]])' "[[\"$job\",\"gpu01\",\"2 of 2\"]]"
@@ -94,7 +94,7 @@ END
 }
 
 @test "the page says when it has no sweep to show, an old one, or a failed one" {
-    gpu_checker status --html - | grep 'No complete sweep is on record'
+    gpu_checker status --html - | grep 'No sweep has completed yet'
     gpu_checker sweep --dry-run
     [[ ! -e $(store_file) ]]
     sweep

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/html/html.h"
+/* Writes text into HTML, cleaned and escaped. */
+#include "report/html/private.h"
 
 #include <string.h>
 

@@ -1,7 +1,8 @@
 libchecker_a_SOURCES += \
-	src/report/html/grid.c src/report/html/grid.h \
-	src/report/html/html.c src/report/html/html.h \
-	src/report/html/page.c src/report/html/page.h
+	src/report/html/grid.c \
+	src/report/html/html.c \
+	src/report/html/page.c \
+	src/report/html/private.h
 
 nodist_libchecker_a_SOURCES += src/report/html/embedded.c
 EXTRA_DIST += src/report/html/page.css

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "report/html/page.h"
+/* The cluster as one HTML page, section by section. */
+#include "report/html/private.h"
 
 #include <time.h>
 
-#include "report/html/grid.h"
-#include "report/html/html.h"
 #include "util/format.h"
 #include "util/text.h"
 
@@ -39,12 +38,12 @@ static void render_age(const Page *page, GString *out)
 
     if (nodes->len == 0) {
         html_elementf(out, "p id=age class=alarm",
-                      "No complete sweep is on record, so nothing is known of the nodes. This page "
+                      "No sweep has completed yet, so nothing is known about the nodes. This page "
                       "was written at %s.",
                       written);
         return;
     }
-    /* Standalone hooks that share a store each keep their own node's node. */
+    /* Standalone hooks that share a store each save only their own node. */
     for (guint i = 0; i < nodes->len; i++)
         oldest = MIN(oldest, ((const NodeOverview *)nodes->pdata[i])->checked);
     swept = format_zoned(oldest);
@@ -131,13 +130,14 @@ static void render_jobs(const Page *page, GString *out)
 
     html_element(out, "h2", "Idle jobs");
     if (overview->jobs < 0) {
-        html_element(out, "p", "Not known: the jobs were not looked at.");
+        html_element(out, "p", "Not known: the sweep did not read the jobs.");
         return;
     }
-    html_elementf(out, "p",
-                  "%d job%s with GPUs: %d busy, %d idle, %d unknown, by the sweeps' samples.",
-                  overview->jobs, text_plural(overview->jobs),
-                  overview->jobs - idle - overview->jobs_unknown, idle, overview->jobs_unknown);
+    html_elementf(
+        out, "p",
+        "%d job%s with GPUs: %d busy, %d idle, %d unknown, according to the sweeps' samples.",
+        overview->jobs, text_plural(overview->jobs), overview->jobs - idle - overview->jobs_unknown,
+        idle, overview->jobs_unknown);
     if (idle == 0)
         return;
     html_table(out, "Job\tUser\tNodes\tStarted\t>Running for\t>Idle GPUs");
@@ -168,21 +168,24 @@ static void render_head(GString *out)
         embedded_page_css);
 }
 
-void page_render(const Page *page, GString *out)
+void page_render(const Page *page, FoldFunc fold, GString *out)
 {
-    g_autoptr(Grid) grid = grid_new(page->overview->nodes, page->status->incidents);
+    g_autoptr(Grid) grid = NULL;
 
+    g_return_if_fail(page && fold && out);
+
+    grid = grid_new(page->overview->nodes, page->status->incidents);
     render_head(out);
     render_age(page, out);
     render_alarms(page, out);
     if (page->overview->nodes->len > 0) {
         grid_render_counts(grid, out);
-        g_string_append(
-            out, "<nav><a href=#trouble>Nodes to look at</a> <a href=#incidents>Open incidents</a>"
-                 " <a href=#worst>Worst GPUs</a> <a href=#jobs>Idle jobs</a></nav>\n");
+        g_string_append(out, "<nav><a href=#trouble>Nodes that need attention</a> <a "
+                             "href=#incidents>Open incidents</a>"
+                             " <a href=#worst>Worst GPUs</a> <a href=#jobs>Idle jobs</a></nav>\n");
         grid_render(grid, out);
-        g_string_append(out, "<section id=trouble><h2>Nodes to look at</h2>\n");
-        grid_render_trouble(grid, out);
+        g_string_append(out, "<section id=trouble><h2>Nodes that need attention</h2>\n");
+        grid_render_problems(grid, fold, out);
         g_string_append(out, "</section>\n");
     }
     g_string_append(out, "<section id=incidents>");
