@@ -13,7 +13,7 @@ enum {
 
 static gboolean show_evidence(Store *store, const char *subject, gint64 incident, GError **error)
 {
-    g_autofree char *text = store_evidence_of(store, subject, incident, error);
+    g_autofree char *text = store_load_evidence(store, subject, incident, error);
 
     if (text)
         cli_print(text);
@@ -23,8 +23,8 @@ static gboolean show_evidence(Store *store, const char *subject, gint64 incident
 static gboolean show_record(Store *store, const char *subject, gint64 since, gboolean json,
                             GError **error)
 {
-    g_autoptr(GPtrArray) events = store_events_of(store, subject, since, error);
-    g_autoptr(GPtrArray) placements = events ? store_placements_of(store, subject, error) : NULL;
+    g_autoptr(GPtrArray) events = store_load_events(store, subject, since, error);
+    g_autoptr(GPtrArray) placements = events ? store_load_placements(store, subject, error) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
     if (!placements)
@@ -41,9 +41,9 @@ static gboolean show_record(Store *store, const char *subject, gint64 since, gbo
 static gboolean show_worst(Store *store, gint64 since, gboolean json, GError **error)
 {
     gint64 now = clock_now();
-    g_autoptr(GPtrArray) nodes = store_worst(store, FALSE, since, now, WORST_SHOWN, error);
+    g_autoptr(GPtrArray) nodes = store_load_worst(store, FALSE, since, now, WORST_SHOWN, error);
     g_autoptr(GPtrArray) gpus =
-        nodes ? store_worst(store, TRUE, since, now, WORST_SHOWN, error) : NULL;
+        nodes ? store_load_worst(store, TRUE, since, now, WORST_SHOWN, error) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
     if (!gpus)

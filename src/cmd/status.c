@@ -18,7 +18,7 @@ static gboolean write_page(Store *store, const Status *open, const char *path, G
     gint64 since = open->now - (gint64)WORST_DAYS * DAY_S;
     g_autoptr(Overview) overview = store_load_overview(store, error);
     g_autoptr(GPtrArray) worst =
-        overview ? store_worst(store, TRUE, since, open->now, WORST_SHOWN, error) : NULL;
+        overview ? store_load_worst(store, TRUE, since, open->now, WORST_SHOWN, error) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
     if (!worst)
@@ -56,7 +56,7 @@ static int status(Cli *cli)
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
     store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
-    open.incidents = incidents = store ? store_open_incidents(store, &error) : NULL;
+    open.incidents = incidents = store ? store_load_open_incidents(store, &error) : NULL;
     open.silences = silences = incidents ? store_load_silences(store, open.now, &error) : NULL;
     open.undelivered = silences ? store_count_outbox(store, &error) : -1;
     if (error)

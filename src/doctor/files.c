@@ -118,7 +118,8 @@ static void examine_store(Chart *chart, const char *folder)
     };
     g_autoptr(GError) error = NULL;
     g_autoptr(Store) store = store_open(folder, STORE_READ, &error);
-    int owed = store && store_check_sound(store, &error) ? store_count_outbox(store, &error) : -1;
+    int owed =
+        store && store_check_integrity(store, &error) ? store_count_outbox(store, &error) : -1;
 
     if (owed < 0) {
         chart_add(chart, GRADE_FAILED, "%s", error->message);

@@ -125,7 +125,7 @@ static GPtrArray *queue_digest(const Settings *settings, StoreHandle *store, Clu
     g_autoptr(GError) error = NULL;
     g_autoptr(Message) digest = NULL;
     gint64 last = 0;
-    g_autoptr(GPtrArray) events = store_load_untold(store->store, &last, &error);
+    g_autoptr(GPtrArray) events = store_load_unreported(store->store, &last, &error);
 
     if (events && events->len == 0)
         return NULL;
@@ -168,7 +168,7 @@ static gboolean deliver(const Settings *settings, Store *store, Channel channel,
         }
         if (deferred)
             log_count_failure();
-        if (done && !store_delivered(store, channel, message, deferred, store_error))
+        if (done && !store_mark_delivered(store, channel, message, deferred, store_error))
             return FALSE;
         if ((error && error_code(error) == CHECKER_ERROR_TIMEOUT) || clock_ms() > until_ms)
             break;
@@ -214,7 +214,7 @@ void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
     g_return_if_fail(!store->store || store->mode == STORE_WRITE);
 
     if (!configured_channels(settings)) {
-        if (store->store && !store_drop_stale_untold(store->store, &error))
+        if (store->store && !store_drop_stale_unreported(store->store, &error))
             store_handle_fail(store, error);
         return;
     }

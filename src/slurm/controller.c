@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads and changes nodes. A child process calls libslurm, and sends back a GVariant. */
 #include "slurm/controller.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#include "slurm/compat.h"
 #include "slurm/gres.h"
+#include "slurm/private.h"
 #include "util/child.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -62,39 +63,42 @@ gboolean controller_begin(GError **error)
 {
     const char *path = g_getenv("SLURM_CONF");
 
-    /* libslurm would wait a minute for the file to turn up. */
+    /* libslurm would wait a minute for the file to appear. */
     if (path && access(path, R_OK) < 0)
         return error_set_errno(error, "SLURM_CONF names %s", path);
     slurm_init(NULL);
     return TRUE;
 }
 
-/* libslurm's words for these, such as "Invalid user id", do not say what to do. */
-static const char *advise(int number)
-{
-    switch (number) {
-    case ESLURM_USER_ID_MISSING:
-        return " (only root or SlurmUser may change a node)";
-    case ESLURM_ACCESS_DENIED:
-        return " (run it as root or SlurmUser)";
-    case SLURM_PROTOCOL_AUTHENTICATION_ERROR:
-        return " (is munged running, with the cluster's key?)";
-    case SLURM_PROTOCOL_VERSION_ERROR:
-        return " (build " PACKAGE_NAME " again after an upgrade of Slurm)";
-    default:
-        return "";
-    }
-}
+/* libslurm's messages for these, such as "Invalid user id", do not say what to do. */
+static const struct {
+    int number;
+    CheckerError code;
+    const char *hint;
+} known_errors[] = {
+    { ESLURM_USER_ID_MISSING, CHECKER_ERROR_DENIED, "only root or SlurmUser may change a node" },
+    { ESLURM_ACCESS_DENIED, CHECKER_ERROR_DENIED, "run it as root or SlurmUser" },
+    { SLURM_PROTOCOL_AUTHENTICATION_ERROR, CHECKER_ERROR_LOGIN,
+      "is munged running, with the cluster's key?" },
+    { SLURM_PROTOCOL_VERSION_ERROR, CHECKER_ERROR_VERSION,
+      "build " PACKAGE_NAME " again after an upgrade of Slurm" },
+};
 
 GVariant *controller_fail(GError **error)
 {
     int number = errno;
-    gboolean silent = number == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT ||
-                      (number >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
-                       number <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR);
 
-    g_set_error(error, CHECKER_ERROR, silent ? CHECKER_ERROR_TIMEOUT : CHECKER_ERROR_FAILED, "%s%s",
-                slurm_strerror(number), advise(number));
+    error_set(error, "%s", slurm_strerror(number));
+    if (number == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT ||
+        (number >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
+         number <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR))
+        error_change_code(error, CHECKER_ERROR_TIMEOUT);
+    for (gsize i = 0; i < G_N_ELEMENTS(known_errors); i++) {
+        if (known_errors[i].number == number) {
+            error_change_code(error, known_errors[i].code);
+            error_append(error, " (%s)", known_errors[i].hint);
+        }
+    }
     return NULL;
 }
 
@@ -207,9 +211,11 @@ Node *controller_load_node(const char *name, gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_node, name, deadline_ms, error);
 
-    if (!answer)
+    if (!answer) {
         g_prefix_error(error, "cannot read node %s from Slurm: ", name);
-    return answer ? unpack_node(answer) : NULL;
+        return NULL;
+    }
+    return unpack_node(answer);
 }
 
 static int update_node(const Change *change)
@@ -235,10 +241,11 @@ static GVariant *check_and_change(gconstpointer data, GError **error)
 {
     const Change *change = data;
     GVariant *packed = fetch_node(change->node, error);
-    gboolean allowed = packed && change->allowed(unpack_node(packed), change->data);
+    gboolean allowed = FALSE;
 
     if (!packed)
         return NULL;
+    allowed = change->allowed(unpack_node(packed), change->data);
     if (allowed && change->kind != CHANGE_REBOOT && update_node(change) != SLURM_SUCCESS)
         return controller_fail(error);
     return g_variant_new("(b@" NODE_TYPE ")", allowed, packed);
@@ -263,6 +270,9 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
 {
     g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariant) packed = NULL;
+
+    g_return_val_if_fail(change && change->node && change->allowed && made, NULL);
+    g_return_val_if_fail(change->kind != CHANGE_DRAIN || change->reason, NULL);
 
     *made = FALSE;
     if (g_ascii_strcasecmp(change->node, "ALL") == 0) {

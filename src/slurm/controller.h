@@ -1,23 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Reads and changes nodes through libslurm, each call in a child process with a deadline. The
- * error is CHECKER_ERROR_TIMEOUT when Slurm did not answer; a change may then still take effect.
+ * Reads and changes nodes through libslurm, each call in a child process with a deadline.
+ *
+ * NULL sets the error. Its code is CHECKER_ERROR_TIMEOUT when Slurm did not answer; a change may
+ * then still take effect. It is _DENIED if this user lacks the permission, _LOGIN if MUNGE failed,
+ * and _VERSION if the controller does not speak this libslurm's protocol.
  */
 #pragma once
 
 #include "model/node.h"
 
 /* The release of libslurm that this was built for, such as "22.05.8". The caller frees it. */
-char *controller_library_version(void);
+char *controller_library_version(void) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Every Node, in Slurm's order, and the names of all partitions. The caller owns both. */
-GPtrArray *controller_load_nodes(gint64 deadline_ms, char ***partitions, GError **error);
+GPtrArray *controller_load_nodes(gint64 deadline_ms, char ***partitions,
+                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* One node, without its partitions. The caller owns it. */
-Node *controller_load_node(const char *name, gint64 deadline_ms, GError **error);
+Node *controller_load_node(const char *name, gint64 deadline_ms,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Every running or completing Job that we may see. The caller owns the array. */
-GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error);
+GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether PrivateData may keep other users' jobs out of that list. */
 gboolean controller_may_hide_jobs(gint64 deadline_ms);
@@ -39,9 +44,10 @@ typedef struct {
 } Change;
 
 /* Gives the node as it was just before, for the caller to free, and says if the change was made. */
-Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error);
+Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made,
+                        GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* What the controller says of its own configuration. A string that is not set is empty. */
+/* The controller's own configuration. A string that is not set is empty. */
 typedef struct {
     char *version;
     char *path; /* of its slurm.conf */
@@ -53,12 +59,13 @@ typedef struct {
     int resume_timeout_s;
 } SlurmSetup;
 
-SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error);
+/* The caller owns the result. */
+SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void controller_setup_free(SlurmSetup *setup);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmSetup, controller_setup_free)
 
-/* The controller that this machine's slurm.conf names, in words. NULL if that cannot be read. */
-char *controller_describe(gint64 deadline_ms, GError **error);
+/* The controller that this machine's slurm.conf names, in words. The caller frees it. */
+char *controller_describe(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Asks without changing a node. FALSE with no error means that Slurm would refuse. */
-gboolean controller_may_drain(gint64 deadline_ms, GError **error);
+gboolean controller_may_drain(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;

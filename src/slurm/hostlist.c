@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "slurm/compat.h"
+#include "slurm/private.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -53,7 +53,7 @@ static guint64 count_bracket(const char **at)
 }
 
 /*
- * Releases differ in what they make of a malformed list (to some, "n[1-" is a name), and all
+ * Releases differ in how they read a malformed list (to some, "n[1-" is a name), and all
  * build a huge one before they refuse it. So the form and the size are checked first.
  */
 static gboolean check_form(const char *text, GError **error)
@@ -101,7 +101,7 @@ char **hostlist_expand(const char *text, GError **error)
         return NULL;
     list = slurm_hostlist_create(flat);
     if (!list) {
-        error_set(error, "Slurm does not take \"%.80s\" for a host list", flat);
+        error_set(error, "Slurm does not accept \"%.80s\" as a host list", flat);
         return NULL;
     }
     names = g_ptr_array_new();
@@ -119,6 +119,8 @@ char *hostlist_fold(const GPtrArray *names)
     SlurmHostlist list = NULL;
     gsize size = 16;
     char *text = NULL;
+
+    g_return_val_if_fail(names, NULL);
 
     if (names->len == 1)
         return g_strdup(names->pdata[0]);

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "process/cgroup.h"
-#include "slurm/compat.h"
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"
+#include "slurm/private.h"
 #include "util/child.h"
 #include "util/text.h"
 
@@ -19,7 +19,7 @@ enum {
     MAX_GPUS_ON_A_NODE = 1024
 };
 
-static gboolean holds_nodes(const slurm_job_info_t *info)
+static gboolean has_nodes(const slurm_job_info_t *info)
 {
     guint32 base = info->job_state & JOB_STATE_BASE;
 
@@ -27,7 +27,7 @@ static gboolean holds_nodes(const slurm_job_info_t *info)
            (base == JOB_RUNNING || base == JOB_SUSPENDED || (info->job_state & JOB_COMPLETING));
 }
 
-/* Done in the child too, since a directory server can stall. */
+/* This runs in the child too, since a directory server can stall. */
 static const char *user_name(GHashTable *names, guint32 uid)
 {
     char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(uid));
@@ -42,7 +42,7 @@ static const char *user_name(GHashTable *names, guint32 uid)
 }
 
 /* The id of an array's last task is also the array's, so scancel would end every task. */
-static char *spell_handle(const slurm_job_info_t *info)
+static char *format_handle(const slurm_job_info_t *info)
 {
     if (info->array_task_id != NO_VAL)
         return g_strdup_printf("%u_%u", info->array_job_id, info->array_task_id);
@@ -53,7 +53,7 @@ static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
 {
     gboolean running =
         (info->job_state & JOB_STATE_BASE) == JOB_RUNNING && !(info->job_state & JOB_COMPLETING);
-    g_autofree char *handle = spell_handle(info);
+    g_autofree char *handle = format_handle(info);
     guint64 sluid = 0;
     GVariantBuilder gres;
 
@@ -62,12 +62,11 @@ static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
 #endif
     g_variant_builder_init(&gres, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     for (guint32 i = 0; info->gres_detail_str && i < info->gres_detail_cnt; i++)
-        g_variant_builder_add(&gres, "^ay",
-                              info->gres_detail_str[i] ? info->gres_detail_str[i] : "");
+        g_variant_builder_add(&gres, "^ay", controller_text(info->gres_detail_str[i]));
     return g_variant_new("(usutxb^ay^ay^ay^ay^ayaay)", info->job_id, handle, info->user_id, sluid,
                          (gint64)MAX(info->start_time, info->suspend_time), running, user,
-                         info->account ? info->account : "", info->qos ? info->qos : "",
-                         info->partition ? info->partition : "", info->nodes, &gres);
+                         controller_text(info->account), controller_text(info->qos),
+                         controller_text(info->partition), info->nodes, &gres);
 }
 
 static char *clean_name(const char *name)
@@ -124,7 +123,7 @@ static GVariant *fetch_jobs(G_GNUC_UNUSED gconstpointer data, GError **error)
     for (guint32 i = 0; i < jobs->record_count; i++) {
         const slurm_job_info_t *info = &jobs->job_array[i];
 
-        if (holds_nodes(info))
+        if (has_nodes(info))
             g_variant_builder_add_value(&packed, pack_job(info, user_name(names, info->user_id)));
     }
     return g_variant_builder_end(&packed);

@@ -1,10 +1,10 @@
 libchecker_a_SOURCES += \
 	src/slurm/cluster.c src/slurm/cluster.h \
-	src/slurm/compat.h \
 	src/slurm/controller.c src/slurm/controller.h \
 	src/slurm/gres.c src/slurm/gres.h \
 	src/slurm/hostlist.c src/slurm/hostlist.h \
 	src/slurm/jobs.c \
+	src/slurm/private.h \
 	src/slurm/setup.c
 
 check_PROGRAMS += tests/unit/gres-test

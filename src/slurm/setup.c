@@ -5,13 +5,13 @@
 #include <errno.h>
 #include <string.h>
 
-#include "slurm/compat.h"
+#include "slurm/private.h"
 #include "util/child.h"
 
 /* What slurm_init() has read. libslurm exports it without declaring it, so it may go away. */
 extern slurm_conf_t slurm_conf __attribute__((weak));
 
-static GVariant *fetch_whereabouts(G_GNUC_UNUSED gconstpointer data, GError **error)
+static GVariant *fetch_location(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
     g_autoptr(GString) text = g_string_new("slurmctld");
 
@@ -27,7 +27,7 @@ static GVariant *fetch_whereabouts(G_GNUC_UNUSED gconstpointer data, GError **er
 
 char *controller_describe(gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_whereabouts, NULL, deadline_ms, error);
+    g_autoptr(GVariant) answer = child_call(fetch_location, NULL, deadline_ms, error);
 
     return answer ? g_variant_dup_bytestring(answer, NULL) : NULL;
 }
@@ -64,13 +64,14 @@ static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
 SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_setup, NULL, deadline_ms, error);
-    SlurmSetup *setup = answer ? g_new0(SlurmSetup, 1) : NULL;
+    SlurmSetup *setup = NULL;
 
-    if (setup)
-        g_variant_get(answer, "(^ay^ay^ay^ay^aybbi)", &setup->version, &setup->path, &setup->user,
-                      &setup->health_check_program, &setup->reboot_program,
-                      &setup->runs_health_check, &setup->reboots_from_controller,
-                      &setup->resume_timeout_s);
+    if (!answer)
+        return NULL;
+    setup = g_new0(SlurmSetup, 1);
+    g_variant_get(answer, "(^ay^ay^ay^ay^aybbi)", &setup->version, &setup->path, &setup->user,
+                  &setup->health_check_program, &setup->reboot_program, &setup->runs_health_check,
+                  &setup->reboots_from_controller, &setup->resume_timeout_s);
     return setup;
 }
 
@@ -86,7 +87,7 @@ void controller_setup_free(SlurmSetup *setup)
     g_free(setup);
 }
 
-/* An update that names no node and sets nothing. Slurm looks at the caller before the names. */
+/* An update that names no node and sets nothing. Slurm checks the user before the names. */
 static GVariant *update_nothing(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
     update_node_msg_t update;

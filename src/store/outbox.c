@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What people are still owed: events that await a digest, and messages that await delivery. */
+/* What is pending: events that wait for a digest, and messages that wait for delivery. */
 #include "store/sql.h"
 
 #include "util/text.h"
@@ -9,7 +9,7 @@ static const char *channel_name(Channel channel)
     return channel == CHANNEL_MAIL ? "mail" : "webhook";
 }
 
-GPtrArray *store_load_untold(Store *store, gint64 *last, GError **error)
+GPtrArray *store_load_unreported(Store *store, gint64 *last, GError **error)
 {
     GPtrArray *events = event_array_new();
     Row row = sql_query(
@@ -23,7 +23,7 @@ GPtrArray *store_load_untold(Store *store, gint64 *last, GError **error)
     return sql_check_rows(store, events, error);
 }
 
-gboolean store_drop_stale_untold(Store *store, GError **error)
+gboolean store_drop_stale_unreported(Store *store, GError **error)
 {
     sql_run(store,
             "UPDATE events SET text = NULL WHERE text IS NOT NULL"
@@ -45,6 +45,8 @@ static void insert_message(Store *store, const Message *message, Channel channel
 gboolean store_queue(Store *store, const Message *message, Channel channels, gint64 last,
                      GError **error)
 {
+    g_return_val_if_fail(message && channels, FALSE);
+
     sql_begin(store);
     if (channels & CHANNEL_MAIL)
         insert_message(store, message, CHANNEL_MAIL);
@@ -80,8 +82,8 @@ GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error)
     return sql_check_rows(store, messages, error);
 }
 
-gboolean store_delivered(Store *store, Channel channel, const Message *message, char **pending,
-                         GError **error)
+gboolean store_mark_delivered(Store *store, Channel channel, const Message *message, char **pending,
+                              GError **error)
 {
     g_autofree char *lines = pending && *pending ? g_strjoinv("\n", pending) : NULL;
 

@@ -4,13 +4,21 @@
 #include "util/error.h"
 #include "util/text.h"
 
-static gboolean note(Store *store, int code)
+void sql_set_error(Store *store, GError **error)
 {
-    if (code != SQLITE_OK && !store->failure) {
-        g_autofree char *cause = text_clean(sqlite3_errmsg(store->db), 200);
+    g_autofree char *cause = text_clean(sqlite3_errmsg(store->db), 200);
+    int code = sqlite3_errcode(store->db);
+    gboolean locked = code == SQLITE_BUSY || code == SQLITE_LOCKED;
 
-        error_set(&store->failure, "%s: %s", store->path, cause);
-    }
+    error_set_code(error, locked ? CHECKER_ERROR_LOCKED : CHECKER_ERROR_FAILED, "%s: %s",
+                   store->path, cause);
+}
+
+/* Keeps the first failure. FALSE if there has been one. */
+static gboolean keep_failure(Store *store, int code)
+{
+    if (code != SQLITE_OK && !store->failure)
+        sql_set_error(store, &store->failure);
     return !store->failure;
 }
 
@@ -30,10 +38,10 @@ Row sql_query(Store *store, const char *sql, const SqlValue *values)
 
     if (store->failure)
         return (Row){ store, NULL, 0 };
-    if (!statement && note(store, sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL)))
+    if (!statement && keep_failure(store, sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL)))
         g_hash_table_insert(store->statements, (char *)sql, statement);
     for (int i = 0; statement && values && values[i].type != SQL_END; i++)
-        note(store, bind_value(statement, i + 1, &values[i]));
+        keep_failure(store, bind_value(statement, i + 1, &values[i]));
     return (Row){ store, statement, 0 };
 }
 
@@ -45,7 +53,7 @@ gboolean sql_next(Row *row)
     if (code == SQLITE_ROW)
         return TRUE;
     if (code != SQLITE_DONE)
-        note(row->store, code);
+        keep_failure(row->store, code);
     sqlite3_reset(row->statement);
     return FALSE;
 }
@@ -95,7 +103,7 @@ void sql_run(Store *store, const char *sql, const SqlValue *values)
 void sql_script(Store *store, const char *sql)
 {
     if (!store->failure)
-        note(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
+        keep_failure(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
 }
 
 void sql_begin(Store *store)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Statements with bound values, for this folder only. The first failure sticks: later statements
+ * Statements with bound values, for this folder only. The first failure is kept: later statements
  * do nothing until sql_check() reports it, so a transaction reads as a plain list of steps.
  */
 #pragma once
@@ -62,6 +62,9 @@ gint64 sql_number(Store *store, const char *sql, const SqlValue *values);
 void sql_script(Store *store, const char *sql);
 
 void sql_begin(Store *store);
+
+/* Sets the error from SQLite's latest one. */
+void sql_set_error(Store *store, GError **error);
 
 /* Ends any transaction, with a commit if all went well, and reports the first failure. */
 gboolean sql_check(Store *store, GError **error);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Opens, checks, migrates and prunes the store, and lets a run continue when the store fails. */
 #include "store/store.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 
 #include "store/schema.h"
 #include "util/error.h"
+#include "util/log.h"
 #include "util/state-dir.h"
 #include "util/text.h"
 
@@ -47,17 +49,22 @@ static int read_version(Store *store, GError **error)
     tables = sql_number(store, "SELECT count(*) FROM sqlite_master", NULL);
     if (!sql_check(store, error))
         return -1;
-    if (version > schema_version())
-        error_set(error, "%s has schema version %d, from a newer gpu-checker; this one knows %d",
-                  store->path, (int)version, schema_version());
-    else if (tables > 0 ? id != APPLICATION_ID || version < 1 : version != 0)
+    if (version > schema_version()) {
+        error_set_code(error, CHECKER_ERROR_VERSION,
+                       "%s has schema version %d, from a newer gpu-checker; this one supports %d",
+                       store->path, (int)version, schema_version());
+        return -1;
+    }
+    if (tables == 0 && version == 0)
+        return 0;
+    if (tables == 0 || id != APPLICATION_ID || version < 1) {
         error_set(error, "%s is not a gpu-checker store", store->path);
-    else
-        return (int)version;
-    return -1;
+        return -1;
+    }
+    return (int)version;
 }
 
-gboolean store_check_sound(Store *store, GError **error)
+gboolean store_check_integrity(Store *store, GError **error)
 {
     g_autofree char *answer = NULL;
 
@@ -67,8 +74,9 @@ gboolean store_check_sound(Store *store, GError **error)
     }
     if (!sql_check(store, error))
         return FALSE;
-    return g_strcmp0(answer, "ok") == 0 ||
-           error_set(error, "%s is corrupt: %s", store->path, answer);
+    if (g_strcmp0(answer, "ok") != 0)
+        return error_set(error, "%s is corrupt: %s", store->path, answer);
+    return TRUE;
 }
 
 static gboolean migrate(Store *store, GError **error)
@@ -76,7 +84,7 @@ static gboolean migrate(Store *store, GError **error)
     int version = 0;
 
     sql_begin(store);
-    /* Another run may have done it since we looked. */
+    /* Another run may have done it since the version was read. */
     version = (int)sql_number(store, "PRAGMA user_version", NULL);
     if (version < schema_version()) {
         sql_script(store, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
@@ -92,7 +100,7 @@ static gboolean open_to_write(Store *store, const char *state_dir, GError **erro
 
     if (!state_dir_make(state_dir, error))
         return FALSE;
-    /* Not for everyone: a reader can hold a lock that keeps the sweep from writing. */
+    /* Other users may not read it: a reader can hold a lock that blocks the sweep. */
     fd = open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
     if (fd < 0)
         return error_set_errno(error, "cannot open %s", store->path);
@@ -100,8 +108,11 @@ static gboolean open_to_write(Store *store, const char *state_dir, GError **erro
     if (!open_database(store, store->path, SQLITE_OPEN_READWRITE, error))
         return FALSE;
     version = read_version(store, error);
-    return version >= 0 && store_check_sound(store, error) &&
-           (version == schema_version() || migrate(store, error));
+    if (version < 0 || !store_check_integrity(store, error))
+        return FALSE;
+    if (version < schema_version())
+        return migrate(store, error);
+    return TRUE;
 }
 
 /* A reader leaves an older or missing file as it is, and migrates a copy that SQLite discards. */
@@ -118,7 +129,7 @@ static gboolean switch_to_copy(Store *store, GError **error)
         ok = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
         sqlite3_backup_finish(backup);
         if (!ok)
-            error_set(error, "%s: %s", store->path, sqlite3_errmsg(store->db));
+            sql_set_error(store, error);
     }
     sqlite3_close(original);
     return ok && migrate(store, error);
@@ -135,7 +146,11 @@ static gboolean open_to_read(Store *store, GError **error)
         return FALSE;
     sql_script(store, "PRAGMA query_only = 1");
     version = read_version(store, error);
-    return version == schema_version() || (version >= 0 && switch_to_copy(store, error));
+    if (version < 0)
+        return FALSE;
+    if (version < schema_version())
+        return switch_to_copy(store, error);
+    return TRUE;
 }
 
 gboolean store_exists(const char *state_dir)
@@ -147,20 +162,26 @@ gboolean store_exists(const char *state_dir)
 
 Store *store_open(const char *state_dir, StoreMode mode, GError **error)
 {
-    g_autoptr(Store) store = g_new0(Store, 1);
+    g_autoptr(Store) store = NULL;
+    gboolean opened = FALSE;
     struct stat info;
 
+    g_return_val_if_fail(state_dir, NULL);
+
+    store = g_new0(Store, 1);
     store->path = g_build_filename(state_dir, FILE_NAME, NULL);
     store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    /* SQLite takes some stumps of a file for an empty database, and writes over them. */
+    /* SQLite takes some truncated files for an empty database, and overwrites them. */
     if (stat(store->path, &info) == 0 && info.st_size > 0 &&
         info.st_size < SMALLEST_DATABASE_BYTES) {
         error_set(error, "%s is corrupt: too short for a database", store->path);
         return NULL;
     }
-    if (mode == STORE_WRITE ? !open_to_write(store, state_dir, error) : !open_to_read(store, error))
-        return NULL;
-    return g_steal_pointer(&store);
+    if (mode == STORE_WRITE)
+        opened = open_to_write(store, state_dir, error);
+    else
+        opened = open_to_read(store, error);
+    return opened ? g_steal_pointer(&store) : NULL;
 }
 
 void store_close(Store *store)
@@ -191,4 +212,36 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
     for (gsize i = 0; i < G_N_ELEMENTS(deletions); i++)
         sql_run(store, deletions[i], VALUES(INTEGER(before)));
     return sql_check(store, error);
+}
+
+void store_handle_open(StoreHandle *handle, const char *state_dir, StoreMode mode)
+{
+    g_autoptr(GError) error = NULL;
+
+    g_return_if_fail(handle && !handle->store);
+
+    handle->mode = mode;
+    handle->store = store_open(state_dir, mode, &error);
+    if (!handle->store)
+        store_handle_fail(handle, error);
+}
+
+void store_handle_fail(StoreHandle *handle, const GError *error)
+{
+    g_return_if_fail(handle && error);
+
+    log_failure("%s; continuing without the history", error->message);
+    store_handle_clear(handle);
+    handle->failure = g_strdup(error->message);
+}
+
+gboolean store_handle_can_write(const StoreHandle *handle)
+{
+    return handle->store && handle->mode == STORE_WRITE;
+}
+
+void store_handle_clear(StoreHandle *handle)
+{
+    g_clear_pointer(&handle->store, store_close);
+    g_clear_pointer(&handle->failure, g_free);
 }

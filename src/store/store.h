@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The SQLite file in state_dir. A file that is corrupt, foreign or from a newer version is
- * refused and left as it is. Every error names the file.
+ * refused and left as it is.
+ *
+ * FALSE, NULL or -1 sets the error, which names the file, and then the call has changed nothing.
+ * The code is CHECKER_ERROR_VERSION for a newer file, and CHECKER_ERROR_LOCKED if another program
+ * kept it locked. The caller owns each array, table and string.
  */
 #pragma once
 
@@ -18,12 +22,12 @@ typedef enum {
 } StoreMode;
 
 gboolean store_exists(const char *state_dir);
-Store *store_open(const char *state_dir, StoreMode mode, GError **error);
+Store *store_open(const char *state_dir, StoreMode mode, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
 /*
- * A store that a run can lose (store/handle.c). The first failure is logged and closes the store,
+ * A store that a run can lose. The first failure is logged and closes the store,
  * and the run continues without it. All zero is a handle that was never opened.
  */
 typedef struct {
@@ -38,104 +42,114 @@ gboolean store_handle_can_write(const StoreHandle *handle);
 void store_handle_clear(StoreHandle *handle);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoreHandle, store_handle_clear)
 
-/* Reads the whole file for damage, as opening it to write does. */
-gboolean store_check_sound(Store *store, GError **error);
+/* Reads the whole file to find damage. Opening it to write does that too. */
+gboolean store_check_integrity(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Drops what ended before that time. Open incidents and undelivered messages stay. */
-gboolean store_prune(Store *store, gint64 before, GError **error);
+gboolean store_prune(Store *store, gint64 before, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Nodes (store/nodes.c) */
+/* Nodes (nodes.c) */
 
 /* Fills in each case's history, which must still be empty. */
-gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error);
+gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Saves the cases' histories, evidence and new events, in one transaction. */
-gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error);
+gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Silences (store/silences.c) */
-
-/* Those in force, from a node's name to its Silence. The caller owns the table. */
-GHashTable *store_load_silences(Store *store, gint64 now, GError **error);
-
-/* Gives each node this silence, or lifts theirs if it is NULL. */
-gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, GError **error);
-
-/* The outbox (store/outbox.c) */
+/* The outbox (outbox.c) */
 
 typedef enum {
     CHANNEL_MAIL = 1 << 0,
     CHANNEL_WEBHOOK = 1 << 1
 } Channel;
 
-/* Every Event that is owed a place in a digest, and the id of the last. The caller owns them. */
-GPtrArray *store_load_untold(Store *store, gint64 *last, GError **error);
+/* Every Event that is not in a digest yet, and the id of the last. */
+GPtrArray *store_load_unreported(Store *store, gint64 *last,
+                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* For when there is no way to tell anyone: keeps owed only what concerns an open incident. */
-gboolean store_drop_stale_untold(Store *store, GError **error);
+/* For a site without mail or a webhook: only the events of open incidents stay pending. */
+gboolean store_drop_stale_unreported(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Queues the message on each channel, and marks the events up to `last` (or none, for 0) told. */
+/* Queues the message on each channel. The events up to the id `last` then count as reported. */
 gboolean store_queue(Store *store, const Message *message, Channel channels, gint64 last,
-                     GError **error);
+                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Every Message that is owed on a channel, oldest first. The caller owns them. */
-GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error);
+/* Every Message that is pending on a channel, oldest first. */
+GPtrArray *store_load_outbox(Store *store, Channel channel,
+                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Takes the message out, or keeps it for the `pending` recipients if there are any. */
-gboolean store_delivered(Store *store, Channel channel, const Message *message, char **pending,
-                         GError **error);
+/* Removes the message, or keeps it for the `pending` recipients if there are any. */
+gboolean store_mark_delivered(Store *store, Channel channel, const Message *message, char **pending,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* -1 sets the error. */
-int store_count_outbox(Store *store, GError **error);
+/* How many messages are pending. */
+int store_count_outbox(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The use of GPUs (store/samples.c) */
+/* The use of GPUs (samples.c) */
 
 /* Fills in each Workload's samples, which must still be empty, and its times. */
-gboolean store_load_workloads(Store *store, const GPtrArray *workloads, GError **error);
+gboolean store_load_workloads(Store *store, const GPtrArray *workloads,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
  * Saves the samples, and adds to the daily sums the time that each Workload has held its GPUs
  * since its last count, and the sampled and idle time of each Waste. It forgets the workloads that
- * were last saved before `oldest`, unless their owners were told since `told_since`.
+ * were last saved before `oldest`, unless their owners were notified since `notified_since`.
  */
 gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GPtrArray *sums,
-                              gint64 now, gint64 oldest, gint64 told_since, GError **error);
+                              gint64 now, gint64 oldest, gint64 notified_since,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Records that each Workload's owner has been told. */
-gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 now, GError **error);
+/* Records that each Workload's owner has been notified. */
+gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 now,
+                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Drops the undelivered mail to owners from before that time, and counts it. -1 sets the error. */
-int store_drop_reminders(Store *store, gint64 before, GError **error);
+/* Drops the undelivered mail to owners from before that time, and counts it. */
+int store_drop_reminders(Store *store, gint64 before, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Each user's Waste from the day of that time on, the most idle first. The caller owns them. */
-GPtrArray *store_load_waste(Store *store, gint64 since, GError **error);
+/* Each user's Waste from the day of that time on, the most idle first. */
+GPtrArray *store_load_waste(Store *store, gint64 since, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The latest sweep (store/overview.c) */
+/* The present state (status.c) */
+
+/* Each Incident that is open, sorted by node. */
+GPtrArray *store_load_open_incidents(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The silences that have not ended, from a node's name to its Silence. */
+GHashTable *store_load_silences(Store *store, gint64 now, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Gives each node this silence. NULL removes their silences. */
+gboolean store_set_silence(Store *store, char **nodes, const Silence *silence,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * Of a sweep with a failure, it keeps only that. Otherwise the overview replaces the last one, but
- * the nodes of other nodes stay unless it is of the `whole` cluster.
+ * Replaces the saved overview. Nodes that it does not list stay, unless it is of the `whole`
+ * cluster. Of a sweep that failed, only the time and the failure are saved.
  */
 gboolean store_save_overview(Store *store, const Overview *overview, gboolean whole,
-                             GError **error);
+                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The most wasteful jobs come first. The caller owns it. */
-Overview *store_load_overview(Store *store, GError **error);
+/* The jobs with the most idle GPUs come first. */
+Overview *store_load_overview(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* When that node, or for NULL any, was last part of a complete sweep, or 0. -1 sets the error. */
-gint64 store_last_complete(Store *store, const char *node, GError **error);
+/* When that node (any node, for NULL) was last part of a complete sweep; 0 if never. */
+gint64 store_load_last_complete(Store *store, const char *node,
+                                GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Questions about the past (store/record.c). The caller owns each array. */
+/* The history (history.c). `subject` is a node's name, or a GPU's UUID or serial. */
 
-/* Each Incident that is open, by node. */
-GPtrArray *store_open_incidents(Store *store, GError **error);
+/* Each Event or Placement of the subject, oldest first. */
+GPtrArray *store_load_events(Store *store, const char *subject, gint64 since,
+                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
+GPtrArray *store_load_placements(Store *store, const char *subject,
+                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* In these, `subject` is a node's name, or a GPU's UUID or serial. Oldest come first. */
-GPtrArray *store_events_of(Store *store, const char *subject, gint64 since, GError **error);
-GPtrArray *store_placements_of(Store *store, const char *subject, GError **error);
-
-/* Of the incident with that id, or for 0 the subject's latest that has any. NULL sets the error. */
-char *store_evidence_of(Store *store, const char *subject, gint64 incident, GError **error);
+/* The evidence of the incident with that id; for 0, of the subject's latest that has any. */
+char *store_load_evidence(Store *store, const char *subject, gint64 incident,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The `limit` worst nodes or GPUs since then, each an Offender. */
-GPtrArray *store_worst(Store *store, gboolean by_gpu, gint64 since, gint64 now, int limit,
-                       GError **error);
+GPtrArray *store_load_worst(Store *store, gboolean by_gpu, gint64 since, gint64 now, int limit,
+                            GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -45,7 +45,7 @@ static GPtrArray *load_unselected(Store *store, const GPtrArray *selected, gint6
                                   GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) open = store_open_incidents(store, error);
+    g_autoptr(GPtrArray) open = store_load_open_incidents(store, error);
     g_autoptr(GPtrArray) cases = case_array_new();
 
     if (!open)

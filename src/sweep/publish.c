@@ -70,13 +70,13 @@ static gint64 find_last_complete(const char *path, Store *store, const char *nod
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(path, &old, NULL, NULL) &&
         metrics_parse_last_complete(old) > 0)
         return metrics_parse_last_complete(old);
-    return store ? store_last_complete(store, node, NULL) : 0;
+    return store ? store_load_last_complete(store, node, NULL) : 0;
 }
 
 /* Nothing would ever end an alert about a node that is no longer selected. */
 static GPtrArray *load_incidents(Store *store, const char *node)
 {
-    GPtrArray *incidents = store_open_incidents(store, NULL);
+    GPtrArray *incidents = store_load_open_incidents(store, NULL);
 
     for (guint i = incidents ? incidents->len : 0; i-- > 0;) {
         const Incident *incident = incidents->pdata[i];

@@ -375,7 +375,7 @@ static void act(const Policy *policy, Machine *m, Case *c)
 static void queue(void)
 {
     gint64 last = 0;
-    g_autoptr(GPtrArray) events = store_load_untold(world.store, &last, NULL);
+    g_autoptr(GPtrArray) events = store_load_unreported(world.store, &last, NULL);
     g_autoptr(GString) body = g_string_new(NULL);
     g_autoptr(Message) digest = NULL;
 
@@ -397,7 +397,7 @@ static void deliver(void)
             world.machines[*letter - 'a'].notices_owed--;
         if (crash())
             return;
-        g_assert_true(store_delivered(world.store, CHANNEL_MAIL, message, NULL, NULL));
+        g_assert_true(store_mark_delivered(world.store, CHANNEL_MAIL, message, NULL, NULL));
     }
 }
 

@@ -8,6 +8,7 @@
 
 #include "scratch.h"
 #include "store/schema.h"
+#include "util/error.h"
 
 #define THEN G_GINT64_CONSTANT(1700000000)
 #define HOUR G_GINT64_CONSTANT(3600)
@@ -152,7 +153,7 @@ static void fill(const char *dir)
     message->id = g_strdup("1@example.org");
     g_assert_true(store_set_silence(store, nodes, &silence, NULL));
     g_assert_true(store_queue(store, message, CHANNEL_MAIL | CHANNEL_WEBHOOK, 0, NULL));
-    g_assert_true(store_delivered(store, CHANNEL_MAIL, message, pending, NULL));
+    g_assert_true(store_mark_delivered(store, CHANNEL_MAIL, message, pending, NULL));
 }
 
 static void check_incident(const Incident *incident)
@@ -207,10 +208,10 @@ static void check_histories(Store *store)
 
 static void check_past(Store *store)
 {
-    g_autoptr(GPtrArray) events = store_events_of(store, board.serial, 0, NULL);
-    g_autoptr(GPtrArray) placements = store_placements_of(store, "gpu-AAAA", NULL);
-    g_autoptr(GPtrArray) worst = store_worst(store, TRUE, 0, THEN + 4 * HOUR, 9, NULL);
-    g_autofree char *evidence = store_evidence_of(store, board.serial, 0, NULL);
+    g_autoptr(GPtrArray) events = store_load_events(store, board.serial, 0, NULL);
+    g_autoptr(GPtrArray) placements = store_load_placements(store, "gpu-AAAA", NULL);
+    g_autoptr(GPtrArray) worst = store_load_worst(store, TRUE, 0, THEN + 4 * HOUR, 9, NULL);
+    g_autofree char *evidence = store_load_evidence(store, board.serial, 0, NULL);
     const Offender *offender = worst->pdata[0];
 
     g_assert_cmpuint(events->len, ==, 2);
@@ -224,10 +225,10 @@ static void check_past(Store *store)
     g_assert_cmpstr(evidence, ==, "the evidence\n");
 }
 
-static void check_owed(Store *store)
+static void check_pending(Store *store)
 {
     gint64 last = 0;
-    g_autoptr(GPtrArray) untold = store_load_untold(store, &last, NULL);
+    g_autoptr(GPtrArray) untold = store_load_unreported(store, &last, NULL);
     g_autoptr(GPtrArray) mail = store_load_outbox(store, CHANNEL_MAIL, NULL);
     g_autoptr(GPtrArray) posts = store_load_outbox(store, CHANNEL_WEBHOOK, NULL);
     g_autoptr(GHashTable) silences = store_load_silences(store, THEN, NULL);
@@ -248,7 +249,7 @@ static void check_whole(const char *dir, StoreMode mode)
 
     check_histories(store);
     check_past(store);
-    check_owed(store);
+    check_pending(store);
 }
 
 static void check_overview(const Overview *overview)
@@ -269,7 +270,7 @@ static void check_third_step(const char *dir, int version)
 {
     g_autoptr(Store) store = must_open(dir, STORE_READ);
     g_autoptr(Overview) overview = store_load_overview(store, NULL);
-    g_autoptr(GPtrArray) open = store_open_incidents(store, NULL);
+    g_autoptr(GPtrArray) open = store_load_open_incidents(store, NULL);
 
     g_assert_cmpint(((Incident *)open->pdata[0])->reason_time, ==, version < 3 ? 0 : THEN + 5);
     g_assert_cmpuint(overview->nodes->len, ==, version >= 3);
@@ -389,14 +390,14 @@ static void test_next_overview(void)
     kept = store_load_overview(store, NULL);
     check_overview(kept);
     g_assert_cmpstr(kept->failure, ==, "no Slurm");
-    g_assert_cmpint(store_last_complete(store, NULL, NULL), ==, THEN + 3 * HOUR);
+    g_assert_cmpint(store_load_last_complete(store, NULL, NULL), ==, THEN + 3 * HOUR);
 
     g_clear_pointer(&next->failure, g_free);
     g_assert_true(store_save_overview(store, next, FALSE, NULL));
-    g_assert_cmpint(store_last_complete(store, NULL, NULL), ==, THEN + 4 * HOUR);
-    g_assert_cmpint(store_last_complete(store, "gpu02", NULL), ==, THEN + 3 * HOUR);
+    g_assert_cmpint(store_load_last_complete(store, NULL, NULL), ==, THEN + 4 * HOUR);
+    g_assert_cmpint(store_load_last_complete(store, "gpu02", NULL), ==, THEN + 3 * HOUR);
     g_assert_true(store_save_overview(store, next, TRUE, NULL));
-    g_assert_cmpint(store_last_complete(store, "gpu02", NULL), ==, 0);
+    g_assert_cmpint(store_load_last_complete(store, "gpu02", NULL), ==, 0);
 }
 
 static void assert_uses_indexes(Store *store, const char *sql)
@@ -428,9 +429,9 @@ static void test_plans(void)
     workload_add_holding(workloads->pdata[0], "gpu01", 1);
     g_assert_true(store_load_workloads(store, workloads, NULL));
     g_ptr_array_unref(load(store, "gpu01", THEN));
-    g_ptr_array_unref(store_open_incidents(store, NULL));
-    g_ptr_array_unref(store_events_of(store, "gpu01", THEN, NULL));
-    g_ptr_array_unref(store_placements_of(store, "gpu01", NULL));
+    g_ptr_array_unref(store_load_open_incidents(store, NULL));
+    g_ptr_array_unref(store_load_events(store, "gpu01", THEN, NULL));
+    g_ptr_array_unref(store_load_placements(store, "gpu01", NULL));
     g_ptr_array_unref(store_load_waste(store, THEN, NULL));
     statements = g_hash_table_get_keys(store->statements);
     g_assert_cmpuint(g_list_length(statements), >=, 10);
@@ -457,7 +458,7 @@ static void test_prune(void)
                     "drained\ngpu02\nthe evidence\n\n");
 }
 
-static void assert_refused(const char *bytes, gsize length, const char *words)
+static void assert_refused(const char *bytes, gsize length, const char *words, CheckerError code)
 {
     g_autoptr(GBytes) before = g_bytes_new(bytes, length);
     g_autoptr(GError) error = NULL;
@@ -466,6 +467,7 @@ static void assert_refused(const char *bytes, gsize length, const char *words)
     g_assert_null(store_open("refused", STORE_WRITE, &error));
     assert_contains(error->message, "refused/gpu-checker.db");
     assert_contains(error->message, words);
+    g_assert_cmpint(error_code(error), ==, code);
     assert_unchanged("refused", before);
 }
 
@@ -478,17 +480,17 @@ static void test_refused(void)
 
     fill("sound");
     bytes = g_bytes_unref_to_data(read_file("sound"), &length);
-    assert_refused("S", 1, "corrupt");
-    assert_refused(bytes, length / 2, "malformed");
-    assert_refused(bytes + 1, length - 1, "not a database");
+    assert_refused("S", 1, "corrupt", CHECKER_ERROR_FAILED);
+    assert_refused(bytes, length / 2, "malformed", CHECKER_ERROR_FAILED);
+    assert_refused(bytes + 1, length - 1, "not a database", CHECKER_ERROR_FAILED);
     bytes[VERSION_BYTE]++;
-    assert_refused(bytes, length, "newer");
+    assert_refused(bytes, length, "newer", CHECKER_ERROR_VERSION);
     bytes[VERSION_BYTE]--;
     bytes[application_id]++;
-    assert_refused(bytes, length, "not a gpu-checker store");
+    assert_refused(bytes, length, "not a gpu-checker store", CHECKER_ERROR_FAILED);
     bytes[application_id]--;
     bytes[3 * page] = 'X';
-    assert_refused(bytes, length, "corrupt");
+    assert_refused(bytes, length, "corrupt", CHECKER_ERROR_FAILED);
 }
 
 /* A result is never kept without its notice. */
@@ -511,7 +513,7 @@ static void test_full(void)
     g_assert_false(store_save_cases(store, cases, THEN, &error));
     assert_contains(error->message, "full");
     g_assert_cmpuint(c->events_saved, ==, 0);
-    open = store_open_incidents(store, NULL);
+    open = store_load_open_incidents(store, NULL);
     g_assert_cmpuint(open->len, ==, 1);
     check_whole("full", STORE_WRITE);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* libslurm's header, and what makes releases 21.08 to 26.05 look alike. For this folder only. */
+/* libslurm's header, and what hides the differences between 21.08 and 26.05. For this folder only.
+ */
 #pragma once
 
 #define SLURM_BACKWARD_COMPAT
@@ -14,7 +15,7 @@ typedef hostlist_t *SlurmHostlist;
 typedef hostlist_t SlurmHostlist;
 #endif
 
-/* Reads slurm.conf. Only for a child process: libslurm exits if it dislikes the file. */
+/* Reads slurm.conf. Only for a child process: libslurm exits if the file has an error. */
 gboolean controller_begin(GError **error);
 
 /* Sets the error from the errno of a failed call, and returns NULL. */

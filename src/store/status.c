@@ -1,6 +1,55 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Only the latest sweep is kept, so neither saving nor reading it grows with the store's age. */
+/*
+ * The present state, as "status" shows it: open incidents, silences and the latest sweep. Only one
+ * sweep is kept, so saving and reading it do not get slower as the store grows.
+ */
 #include "store/sql.h"
+
+GPtrArray *store_load_open_incidents(Store *store, GError **error)
+{
+    GPtrArray *incidents = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
+    Row row = sql_query(
+        store, "SELECT " INCIDENT_COLUMNS " FROM incidents WHERE closed = 0 ORDER BY node", NULL);
+
+    while (sql_next(&row))
+        g_ptr_array_add(incidents, row_incident(&row));
+    return sql_check_rows(store, incidents, error);
+}
+
+GHashTable *store_load_silences(Store *store, gint64 now, GError **error)
+{
+    g_autoptr(GHashTable) silences =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)silence_free);
+    Row row = sql_query(store, "SELECT node, until, reason, by FROM silences WHERE until > ?",
+                        VALUES(INTEGER(now)));
+
+    while (sql_next(&row)) {
+        Silence *silence = g_new0(Silence, 1);
+
+        silence->node = sql_text(&row);
+        silence->until = sql_integer(&row);
+        silence->reason = sql_text(&row);
+        silence->by = sql_text(&row);
+        g_hash_table_replace(silences, silence->node, silence);
+    }
+    return sql_check(store, error) ? g_steal_pointer(&silences) : NULL;
+}
+
+gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, GError **error)
+{
+    g_return_val_if_fail(nodes, FALSE);
+
+    sql_begin(store);
+    for (char **node = nodes; *node; node++) {
+        if (silence)
+            sql_run(store, "REPLACE INTO silences VALUES (?, ?, ?, ?)",
+                    VALUES(TEXT(*node), INTEGER(silence->until), TEXT(silence->reason),
+                           TEXT(silence->by)));
+        else
+            sql_run(store, "DELETE FROM silences WHERE node = ?", VALUES(TEXT(*node)));
+    }
+    return sql_check(store, error);
+}
 
 static void save_nodes(Store *store, const GPtrArray *nodes)
 {
@@ -29,6 +78,8 @@ static void save_jobs(Store *store, const Overview *overview)
 
 gboolean store_save_overview(Store *store, const Overview *overview, gboolean whole, GError **error)
 {
+    g_return_val_if_fail(overview, FALSE);
+
     sql_begin(store);
     sql_run(store, "UPDATE sweep SET tried = ?, failure = ?",
             VALUES(INTEGER(overview->ended), TEXT(overview->failure)));
@@ -43,9 +94,11 @@ gboolean store_save_overview(Store *store, const Overview *overview, gboolean wh
 
 static Result parse_result(const char *name)
 {
-    for (Result result = RESULT_OK; result <= RESULT_SKIPPED; result++) {
-        if (g_strcmp0(name, result_name(result)) == 0)
-            return result;
+    static const Result results[] = { RESULT_OK, RESULT_WARNING, RESULT_FAULTY, RESULT_SKIPPED };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(results); i++) {
+        if (g_strcmp0(name, result_name(results[i])) == 0)
+            return results[i];
     }
     return RESULT_UNKNOWN;
 }
@@ -106,7 +159,7 @@ Overview *store_load_overview(Store *store, GError **error)
     return sql_check(store, error) ? g_steal_pointer(&overview) : NULL;
 }
 
-gint64 store_last_complete(Store *store, const char *node, GError **error)
+gint64 store_load_last_complete(Store *store, const char *node, GError **error)
 {
     gint64 time = sql_number(store, "SELECT max(checked) FROM tiles WHERE ?1 IS NULL OR node = ?1",
                              VALUES(TEXT(node)));

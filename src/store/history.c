@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Questions about the past. A GPU is followed by UUID and serial, whatever slot it sat in. */
+/* Reads the history. A GPU is identified by its UUID and serial, whichever slot it was in. */
 #include "store/sql.h"
 
 #include "util/error.h"
@@ -9,23 +9,12 @@
     "(SELECT ?1 UNION SELECT uuid FROM placements WHERE serial = ?1"                               \
     " OR serial IN (SELECT serial FROM placements WHERE uuid = ?1))"
 
-/* The GPU-hours that an incident's drain took between ?1 and ?2. */
+/* The GPU-hours that were lost to incidents' drains between ?1 and ?2. */
 #define HOURS_LOST                                                                                 \
     "total(CASE WHEN drained THEN gpus *"                                                          \
     " max(0, CASE WHEN closed THEN closed ELSE ?2 END - max(drained, ?1)) END) / 3600"
 
-GPtrArray *store_open_incidents(Store *store, GError **error)
-{
-    GPtrArray *incidents = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
-    Row row = sql_query(
-        store, "SELECT " INCIDENT_COLUMNS " FROM incidents WHERE closed = 0 ORDER BY node", NULL);
-
-    while (sql_next(&row))
-        g_ptr_array_add(incidents, row_incident(&row));
-    return sql_check_rows(store, incidents, error);
-}
-
-GPtrArray *store_events_of(Store *store, const char *subject, gint64 since, GError **error)
+GPtrArray *store_load_events(Store *store, const char *subject, gint64 since, GError **error)
 {
     GPtrArray *events = event_array_new();
     Row row = sql_query(store,
@@ -40,7 +29,7 @@ GPtrArray *store_events_of(Store *store, const char *subject, gint64 since, GErr
     return sql_check_rows(store, events, error);
 }
 
-GPtrArray *store_placements_of(Store *store, const char *subject, GError **error)
+GPtrArray *store_load_placements(Store *store, const char *subject, GError **error)
 {
     GPtrArray *placements = g_ptr_array_new_with_free_func((GDestroyNotify)placement_free);
     Row row = sql_query(store,
@@ -60,7 +49,7 @@ GPtrArray *store_placements_of(Store *store, const char *subject, GError **error
     return sql_check_rows(store, placements, error);
 }
 
-char *store_evidence_of(Store *store, const char *subject, gint64 incident, GError **error)
+char *store_load_evidence(Store *store, const char *subject, gint64 incident, GError **error)
 {
     g_autofree char *text = NULL;
     Row row = sql_query(store,
@@ -74,12 +63,12 @@ char *store_evidence_of(Store *store, const char *subject, gint64 incident, GErr
     if (!sql_check(store, error))
         return NULL;
     if (!text)
-        error_set(error, "no evidence is stored for that");
+        error_set(error, "no evidence is stored for that node, GPU or incident");
     return g_steal_pointer(&text);
 }
 
-GPtrArray *store_worst(Store *store, gboolean by_gpu, gint64 since, gint64 now, int limit,
-                       GError **error)
+GPtrArray *store_load_worst(Store *store, gboolean by_gpu, gint64 since, gint64 now, int limit,
+                            GError **error)
 {
     /* With max(), SQLite takes the plain columns from the latest incident. */
     static const char gpus[] =
