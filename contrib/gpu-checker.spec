@@ -27,7 +27,7 @@ BuildRequires:  pkgconfig(sqlite3) >= 3.26
 
 %description
 gpu-checker probes NVIDIA GPUs over SSH or as Slurm's health check. It drains a
-node whose fault a second probe confirms, tells the administrator once, and
+node whose fault a second probe confirms, reports it once by mail, and
 brings repaired nodes back. It also shows who holds each GPU, and which jobs
 leave theirs idle.
 

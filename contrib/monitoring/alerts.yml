@@ -11,9 +11,9 @@ groups:
           severity: critical
         annotations:
           summary: "The checker on {{ $labels.instance }} has stopped completing sweeps"
-          description: "Broken GPUs go unnoticed. See its timer and its error log, and run gpu-checker doctor."
+          description: "Broken GPUs are not being found. Check its timer and its error log, and run gpu-checker doctor."
 
-      # The second half notices one checker going quiet among several.
+      # The second half notices when one of several checkers stops sending metrics.
       - alert: GpuCheckerAbsent
         expr: >-
           absent(gpu_checker_last_sweep_success)
@@ -23,7 +23,7 @@ groups:
           severity: critical
         annotations:
           summary: "No metrics arrive from gpu-checker{{ with $labels.instance }} on {{ . }}{{ end }}"
-          description: "See that node_exporter is scraped, and that it reads the folder of metrics_file."
+          description: "Check that node_exporter is scraped, and that it reads the folder of metrics_file."
 
       - alert: GpuCheckerFailing
         expr: gpu_checker_last_sweep_success == 0
@@ -31,7 +31,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "Sweeps on {{ $labels.instance }} do not do all their job"
+          summary: "Sweeps on {{ $labels.instance }} are failing"
           description: "Its error log says why."
 
       - alert: GpuCheckerNoticesUndelivered
@@ -41,14 +41,14 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $value }} of gpu-checker's notices cannot be delivered"
-          description: "See the mail server or the webhook. The notices are kept, and each sweep tries again."
+          description: "Check the mail server or the webhook. The notices are kept, and each sweep tries again."
 
       - alert: GpuDrainsHeld
         expr: gpu_checker_drains_held > 0
         labels:
           severity: critical
         annotations:
-          summary: "max_drained_nodes leaves {{ $value }} faulty nodes in service"
+          summary: "{{ $value }} faulty nodes are still in service: draining them would exceed max_drained_nodes"
           description: "Look for a common cause, such as a driver upgrade, in gpu-checker status."
 
       - alert: GpuNodeFaultyInService

@@ -195,7 +195,7 @@ END
     done <queries
     cat seen
     grep -Fx 'Nodes faulty: 3' seen
-    grep -Fx 'Drains held: 2' seen
+    grep -Fx 'Over the cap: 2' seen
     grep -Fx 'Open incidents, and for how long: gpu02 gpu03 gpu04' seen
     grep -Fx 'Faulty or unknown, and in service: gpu03 gpu04 gpu06' seen
     [[ $(grep ^GPUs: seen | xargs) == 'GPUs: 32 GPUs: 15 GPUs: 24' ]]

@@ -7,7 +7,7 @@ bats_require_minimum_version 1.5.0
 VICTIM=0000:57:00.0
 
 # The wrapper notes each call with its status. The kernel log is an empty one,
-# so that this machine's own has no say.
+# so that this machine's own has no effect.
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     mkdir -p bin proc/self
@@ -40,7 +40,7 @@ expect() {
     ((status == statuses[${2%% *}]))
 }
 
-# The same, and every finding names the GPU that the fault strikes.
+# The same, and every finding names the GPU that has the fault.
 expect_of_victim() {
     expect "$@"
     [[ $(jq -r '[.nodes[0].findings[].gpu.pci] | unique[]' answer) == "$VICTIM" ]]
@@ -110,7 +110,7 @@ END
     expect hang 'faulty smi-hang'
 }
 
-@test "being kept from the GPUs says nothing about them" {
+@test "being denied access to the GPUs says nothing about them" {
     expect no-permission unknown
     expect blocked unknown
 }

@@ -91,7 +91,7 @@ def _add_node_commands(add: Adder) -> None:
     option("--age", type=count, default=0, metavar="SECONDS",
            help="let this much uptime pass after the kernel's message")
     option("--survives-reboot", action="store_true",
-           help="keep it through a reboot that would cure it")
+           help="keep it through a reboot that would fix it")
 
     option = add("fix", commands.fix, "nodes").add_argument
     option("fault", metavar="FAULT", nargs="?")

@@ -139,7 +139,7 @@ def break_(cluster: Cluster, args: Namespace) -> None:
 def fix(cluster: Cluster, args: Namespace) -> None:
     """Remove every fault of nodes, or one, without a reboot.
 
-    Stuck calls of nvidia-smi end. Slurm is not told.
+    Stuck calls of nvidia-smi end. Slurm's state does not change.
     """
     name = faults.find(args.fault).name if args.fault else None
     nodes = cluster.select(args.nodes)
@@ -177,7 +177,7 @@ def uptime(cluster: Cluster, args: Namespace) -> None:
     """Set the uptime of nodes, which otherwise stands still.
 
     A lower figure than the present one begins a new boot, with a new boot id
-    and kernel log. Unlike reboot, it cures nothing and Slurm does not notice.
+    and kernel log. Unlike reboot, it fixes nothing and Slurm does not notice.
     """
     for each in cluster.select(args.nodes):
         with node.edit(cluster, each) as simulation:
@@ -188,7 +188,7 @@ def reboot(cluster: Cluster, args: Namespace) -> None:
     """Reboot nodes, as Slurm's RebootProgram here does.
 
     They return with a new boot id and kernel log, 30 s of uptime, and without
-    the faults that a reboot cures. Slurm marks a node DOWN after a reboot that
+    the faults that a reboot fixes. Slurm marks a node DOWN after a reboot that
     it did not ask for.
     """
     lifecycle.reboot(cluster, cluster.select(args.nodes))
@@ -298,7 +298,7 @@ def thaw(cluster: Cluster, args: Namespace) -> None:
 def smtp(cluster: Cluster, args: Namespace) -> None:
     """Restart the SMTP server with another behaviour.
 
-    With no option it accepts everything, in the clear. Its certificate, for
+    With no option it accepts everything, unencrypted. Its certificate, for
     localhost and 127.0.0.1, is smtp/cert.pem in the sandbox's folder.
     """
     mail.launch(cluster, mail.Behaviour(args.tls, args.login, args.refuse,

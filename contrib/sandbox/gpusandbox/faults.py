@@ -54,7 +54,7 @@ class Fault:
     name: str
     summary: str
     effect: Optional[Effect] = None
-    cured_by_reboot: bool = False
+    fixed_by_reboot: bool = False
     messages: Optional[Messages] = None
     value: Optional[str] = None  # The pattern of what may follow "=".
     default: Optional[str] = None
@@ -198,10 +198,10 @@ GROUPS = {
               _quirk("on list delay {}"), True, value=NUMBER, default="11"),
         Fault("slow-all", "every call takes this many seconds",
               _quirk("delay {}"), True, value=NUMBER, default="11"),
-        Fault("endless", "every call prints without end", _quirk("babble"),
+        Fault("endless", "every call prints without end", _quirk("print_forever"),
               True),
         Fault("endless-query", "only -q -x prints without end",
-              _quirk("on query babble"), True),
+              _quirk("on query print_forever"), True),
         Fault("holds-pipe", "a background child keeps the output open",
               _quirk("leave_child"), True),
         Fault("garbled", "the XML is cut short, exit 0",
@@ -350,7 +350,7 @@ def describe() -> str:
             usage = fault.name
             if fault.value:
                 usage += f"[={fault.default}]" if fault.default else "=VALUE"
-            mark = "*" if fault.cured_by_reboot else " "
+            mark = "*" if fault.fixed_by_reboot else " "
             lines.append(f"  {usage:<24} {mark} {fault.summary}")
         lines.append("")
-    return "\n".join(lines) + "\n* A reboot cures it."
+    return "\n".join(lines) + "\n* A reboot fixes it."

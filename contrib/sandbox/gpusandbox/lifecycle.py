@@ -37,7 +37,7 @@ def _claim(folder: Path) -> None:
     folder.mkdir(0o700, exist_ok=True)
     check_owner(folder)
     if (folder / "sandbox.json").exists():
-        raise SandboxError(f"{folder} holds a sandbox; run sandbox down, or "
+        raise SandboxError(f"{folder} has a sandbox; run sandbox down, or "
                            "choose another folder with --dir")
     if any(folder.iterdir()):
         raise SandboxError(f"{folder} is not empty")

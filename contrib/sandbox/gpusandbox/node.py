@@ -79,7 +79,7 @@ class Simulation:
         self.state.faults = [
             injected for injected in self.state.faults
             if injected.survives_reboot
-            or not FAULTS[injected.name].cured_by_reboot]
+            or not FAULTS[injected.name].fixed_by_reboot]
         self.state.loads = {}
         self.state.processes = []
         self.boot(UPTIME_AFTER_REBOOT_S)
@@ -162,7 +162,7 @@ def read_state(cluster: Cluster, node: Node) -> State:
 
 @contextmanager
 def edit(cluster: Cluster, node: Node) -> Iterator[Simulation]:
-    """Lends the node under a lock, and saves it unless the block fails."""
+    """Yields the node under a lock, and saves it unless the block fails."""
     lock = os.open(cluster.home(node) / "changed", os.O_CREAT | os.O_RDWR,
                    0o644)
     try:

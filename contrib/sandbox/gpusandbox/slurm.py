@@ -81,7 +81,7 @@ def _describe(node: Node) -> str:
 
 
 def _node_lines(cluster: Cluster) -> list[str]:
-    """Folds like nodes into ranges: every client parses these lines."""
+    """Folds similar nodes into ranges: every client parses these lines."""
     lines = []
     for (subnet, prefix, description), like in groupby(
             cluster.nodes, lambda node: (node.address.rpartition(".")[0],
@@ -241,7 +241,7 @@ def mark_touched(cluster: Cluster) -> None:
 
 
 def is_untouched(cluster: Cluster) -> bool:
-    """Whether Slurm is as start() left it, so that a reset can spare it."""
+    """Whether Slurm is as start() left it, so that a reset can keep it."""
     saved = cluster.dir / "slurm/untouched"
     return (saved.exists() and not cluster.hook
             and (cluster.dir / "slurm/slurm.conf").read_text()

@@ -45,7 +45,7 @@ def _gpu_template() -> str:
 
 
 def _children(elements: list[dict[str, object]], name: str) -> str:
-    """The text of an element of <gpu> that holds a list."""
+    """The text of an element of <gpu> that contains a list."""
     return "\n" + "".join(
         _template([f"{name}/{path}" for path in element], 3)
         % tuple(element.values()) for element in elements) + "\t\t"

@@ -81,7 +81,7 @@ async def serve(folder: Path, port: int, behaviour: Behaviour) -> None:
         if behaviour.stall == "greeting":
             return asyncio.Protocol()
         # Without TLS a login is still offered, to catch a client that would
-        # send its password in the clear.
+        # send its password unencrypted.
         starttls = behaviour.tls == "starttls"
         protocol: asyncio.BaseProtocol = SMTP(
             handler, hostname="localhost", enable_SMTPUTF8=True,

@@ -13,7 +13,7 @@ from .cluster import Cluster, Node, user_name
 from .machine import Login
 from .util import SYSTEM_PATH, program, run, write
 
-# Made to pass for a GPU and for a failure, and to lack a final newline.
+# Made to look like a GPU and like a failure, and to lack a final newline.
 NOISE = ("printf 'Welcome!\\nGPU 9: reserved (UUID: GPU-9)\\nQuota: 91%%'\n"
          "printf 'warning: idle logins end after a timeout' >&2\n")
 

@@ -105,12 +105,12 @@ class Supervisor:
         spared = frozenset(pid for name, pid in self.services.items()
                            if name in spare)
         deadline = time.monotonic() + 20
-        while doomed := (processes.descendants(os.getpid(), spared)
+        while pids := (processes.descendants(os.getpid(), spared)
                          + processes.stand_ins(homes)
                          + processes.marked(processes.ON_MARK, cluster.dir)):
             if time.monotonic() > deadline:
-                raise TimeoutError(f"processes {doomed} will not end")
-            self.do_kill(doomed)
+                raise TimeoutError(f"processes {pids} will not end")
+            self.do_kill(pids)
             time.sleep(0.01)
             self.reap()
         self.reap()
@@ -153,7 +153,7 @@ class Supervisor:
                 libc.ptrace(PTRACE_DETACH, pid, 0, 0)
 
     def serve(self, listener: socket.socket, owner: Optional[int]) -> None:
-        """Runs until told to quit, or the owner or the folder is gone."""
+        """Runs until asked to quit, or the owner or the folder is gone."""
         self.selector.register(listener, selectors.EVENT_READ,
                                partial(self.answer, listener))
         wakeup, alarm = socket.socketpair()

@@ -47,7 +47,7 @@ def wait_until(what: str, ready: Callable[[], object],
     pause_s = 0.01
     while not ready():
         if time.monotonic() > deadline:
-            raise SandboxError(f"waited {timeout_s:g} s in vain for {what}")
+            raise SandboxError(f"gave up on {what} after {timeout_s:g} s")
         time.sleep(pause_s)
         pause_s = min(pause_s * 1.5, 0.1)
 

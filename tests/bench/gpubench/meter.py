@@ -44,7 +44,7 @@ class Command:
     env: dict
     proof: str
     times: int = 1
-    input: bytes = b""  # no more than a pipe holds
+    input: bytes = b""  # no more than fits in a pipe
     cwd: Optional[Path] = None
 
 

@@ -43,7 +43,7 @@ def beside_peers(lab, report):
 
 
 def with_hung_nodes(lab, report):
-    """a sweep with a fifth of the nodes hung for good"""
+    """a sweep with a fifth of the nodes permanently hung"""
     cluster = lab.cluster()
     hung = cluster.names[4::5]
     settings = {"misc": {"check_timeout_s": TIMEOUT_S}, "drain": {"max_drained_nodes": len(hung)}}
