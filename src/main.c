@@ -21,15 +21,15 @@ static const Command *const commands[] = {
 static int print_help(void)
 {
     printf("Usage: " PACKAGE_NAME " [-c FILE] [COMMAND] [OPTION...]\n\n"
-           "Finds broken GPUs on a Slurm cluster, drains their nodes, tells the\n"
-           "administrator once, and brings repaired nodes back.\n\nCommands:\n");
+           "Finds faulty GPUs on a Slurm cluster, drains their nodes, reports each\n"
+           "change once, and resumes repaired nodes.\n\nCommands:\n");
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
         printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
-    printf("\nWith no command, it sweeps. 'COMMAND --help' gives a command's options.\n\n"
+    printf("\nThe default command is sweep. 'COMMAND --help' shows a command's options.\n\n"
            "  -c, --config FILE  the configuration; otherwise $GPU_CHECKER_CONFIG,\n"
            "                     ./gpu_checker_config.ini or " SYSCONFDIR "/gpu-checker.ini\n"
            "  -V, --version      show the version, and the libslurm that it was built for\n\n"
-           "The manual is in gpu-checker(8), gpu-checker.ini(5) and the pages that they name.\n");
+           "See gpu-checker(8), gpu-checker.ini(5) and the pages that they name.\n");
     return STATUS_OK;
 }
 

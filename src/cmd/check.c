@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command "check": judges nodes, this machine or a file, and changes nothing. */
 #include "cmd/commands.h"
 
-#include "cmd/capture.h"
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "probe/evidence-file.h"
 #include "report/json.h"
 #include "report/report.h"
@@ -9,9 +12,11 @@
 #include "sweep/sweep.h"
 #include "util/clock.h"
 #include "util/log.h"
+#include "util/text.h"
 
 enum {
-    NOT_GIVEN = G_MININT
+    NOT_GIVEN = G_MININT,
+    PIPE_BYTES = 65536
 };
 
 typedef struct {
@@ -78,8 +83,8 @@ static gboolean parse_options(Cli *cli, Options *options)
         { "verbose", 'v', 0, G_OPTION_ARG_NONE, &options->verbose, "Show every GPU and every rule",
           NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON document", NULL },
-        { "nagios", 0, 0, G_OPTION_ARG_NONE, &options->nagios,
-          "Begin with a summary and performance data", NULL },
+        { "nagios", 0, 0, G_OPTION_ARG_NONE, &options->nagios, "Print as a Nagios or Icinga plugin",
+          NULL },
         { 0 },
     };
 
@@ -87,17 +92,22 @@ static gboolean parse_options(Cli *cli, Options *options)
         return FALSE;
     options->sources =
         (cli->operand_count > 0) + (options->from != NULL) + (options->local != FALSE);
-    if (options->sources > 1)
-        return !cli_misuse(cli, "give only one of NODELIST, --local and --from");
-    if (options->gpus != NOT_GIVEN && (options->gpus < 0 || options->sources == 0))
-        return !cli_misuse(cli,
-                           "--gpus needs a count of 0 or more, and NODELIST, --local or --from");
-    if (options->json && options->nagios)
-        return !cli_misuse(cli, "give only one of --json and --nagios");
+    if (options->sources > 1) {
+        cli_misuse(cli, "give only one of NODELIST, --local and --from");
+        return FALSE;
+    }
+    if (options->gpus != NOT_GIVEN && (options->gpus < 0 || options->sources == 0)) {
+        cli_misuse(cli, "--gpus needs a count of 0 or more, and NODELIST, --local or --from");
+        return FALSE;
+    }
+    if (options->json && options->nagios) {
+        cli_misuse(cli, "give only one of --json and --nagios");
+        return FALSE;
+    }
     return TRUE;
 }
 
-/* The cases with their verdicts; or NULL, having said why. */
+/* Gives the cases with their verdicts. NULL prints the cause. */
 static GPtrArray *judge(Cli *cli, Options *options)
 {
     g_autoptr(GError) error = NULL;
@@ -137,13 +147,60 @@ static int check_plainly(Cli *cli, Options *options)
     return exit_status(cases);
 }
 
+/* Standard error while it goes into a pipe. Both are -1 if it could not be redirected. */
+typedef struct {
+    int original;
+    int pipe;
+} Capture;
+
+/*
+ * This redirects the descriptor, because libraries and child processes write to it too. The pipe
+ * never blocks a writer: text that does not fit is lost.
+ */
+static Capture capture_begin(void)
+{
+    int ends[2] = { -1, -1 };
+    int original = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+
+    if (original < 0)
+        return (Capture){ -1, -1 };
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0) {
+        close(original);
+        return (Capture){ -1, -1 };
+    }
+    dup2(ends[1], STDERR_FILENO);
+    close(ends[1]);
+    return (Capture){ original, ends[0] };
+}
+
+/* Restores standard error, and gives what was written as cleaned lines. The caller frees them. */
+static char *capture_end(Capture capture)
+{
+    g_autofree char *bytes = g_malloc0(PIPE_BYTES + 1);
+    g_auto(GStrv) lines = NULL;
+    GString *text = g_string_new(NULL);
+
+    if (capture.original >= 0) {
+        if (read(capture.pipe, bytes, PIPE_BYTES) > 0)
+            lines = text_split(bytes, "\n");
+        dup2(capture.original, STDERR_FILENO);
+        close(capture.original);
+        close(capture.pipe);
+    }
+    for (char **line = lines; line && *line; line++) {
+        text_append_clean(text, *line, -1);
+        g_string_append_c(text, '\n');
+    }
+    return g_string_free(text, FALSE);
+}
+
 /* Nagios drops standard error, and Icinga would take its first line for the summary. */
 static int check_as_plugin(Cli *cli, Options *options)
 {
     Capture capture = capture_begin();
     g_autoptr(GPtrArray) cases = judge(cli, options);
     int status = cases ? exit_status(cases) : STATUS_TROUBLE;
-    g_autofree char *problems = capture_end(&capture);
+    g_autofree char *problems = capture_end(capture);
     g_autoptr(GString) details = g_string_new(NULL);
     g_autoptr(GString) out = g_string_new(NULL);
 
@@ -161,7 +218,7 @@ static int check_as_plugin(Cli *cli, Options *options)
 static int check(Cli *cli)
 {
     Options options = { .gpus = NOT_GIVEN };
-    /* Looked for before the options are parsed, since that too may fail. */
+    /* This comes before the parser, since Nagios must get its errors too. */
     gboolean plugin = g_strv_contains((const char *const *)cli->arguments, "--nagios");
     int status = plugin ? check_as_plugin(cli, &options) : check_plainly(cli, &options);
 
@@ -173,8 +230,10 @@ const Command command_check = {
     .name = "check",
     .operands = "[NODELIST]",
     .summary = "Check nodes and change nothing",
-    .description = "Named nodes are checked whatever their state; with none, those of a sweep.\n"
-                   "--local and --from need no Slurm and no configuration. It exits 2 if any node\n"
-                   "is faulty, else 3 if any is unknown, else 1 if any has a warning, else 0.",
+    .description =
+        "Named nodes are checked in any state. Without NODELIST, it checks the nodes that\n"
+        "a sweep would check. --local and --from need no Slurm and no configuration.\n"
+        "It exits 2 if any node is faulty, else 3 if any is unknown, else 1 if any has\n"
+        "a warning, else 0.",
     .run = check,
 };

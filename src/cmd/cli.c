@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the commands share: options, the configuration, output and exit statuses. */
 #include "cmd/cli.h"
 
 #include <stdio.h>
@@ -21,7 +22,7 @@ void cli_clear(Cli *cli)
     g_clear_pointer(&cli->settings, config_free);
 }
 
-gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint least_operands, guint most_operands)
+gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint min_operands, guint max_operands)
 {
     const Command *command = cli->command;
     const GOptionEntry common[] = {
@@ -39,15 +40,21 @@ gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint least_operands, 
     if (entries)
         g_option_context_add_main_entries(context, entries, NULL);
     g_option_context_add_main_entries(context, common, NULL);
-    if (!g_option_context_parse_strv(context, &cli->arguments, &error))
-        return !cli_misuse(cli, "%s", error->message);
+    if (!g_option_context_parse_strv(context, &cli->arguments, &error)) {
+        cli_misuse(cli, "%s", error->message);
+        return FALSE;
+    }
     if (!cli->operands)
         cli->operands = g_new0(char *, 1);
     cli->operand_count = g_strv_length(cli->operands);
-    if (cli->operand_count < least_operands)
-        return !cli_misuse(cli, "%s needs %s", command->name, command->operands);
-    if (cli->operand_count > most_operands)
-        return !cli_misuse(cli, "unexpected argument '%s'", cli->operands[most_operands]);
+    if (cli->operand_count < min_operands) {
+        cli_misuse(cli, "%s needs %s", command->name, command->operands);
+        return FALSE;
+    }
+    if (cli->operand_count > max_operands) {
+        cli_misuse(cli, "unexpected argument '%s'", cli->operands[max_operands]);
+        return FALSE;
+    }
     return TRUE;
 }
 
@@ -56,8 +63,10 @@ gboolean cli_configure(Cli *cli, ConfigFlags flags)
     g_autoptr(GError) error = NULL;
 
     cli->settings = config_load(cli->config, flags, rules_codes(), &error);
-    if (!cli->settings)
-        return !cli_fail(error);
+    if (!cli->settings) {
+        cli_fail(error);
+        return FALSE;
+    }
     return TRUE;
 }
 
@@ -73,9 +82,11 @@ gboolean cli_load_site(Cli *cli, ConfigFlags flags)
     if (!cli_configure(cli, flags))
         return FALSE;
     cli->site = site_new(cli->settings, &error);
-    if (!cli->site)
+    if (!cli->site) {
         cli_fail(error);
-    return cli->site != NULL;
+        return FALSE;
+    }
+    return TRUE;
 }
 
 gboolean cli_wants_progress(void)

@@ -7,7 +7,7 @@
 #include "check/check.h"
 #include "config/config.h"
 
-/* Those of monitoring plugins. */
+/* The exit statuses, which are those of monitoring plugins. */
 enum {
     STATUS_OK,
     STATUS_WARNING,
@@ -40,22 +40,24 @@ struct Cli {
 /* Frees what the functions below have put in it. */
 void cli_clear(Cli *cli);
 
-/* These three say on standard error why they failed. */
+/* These three print the cause of a failure on standard error. */
 
 /* Parses the command's options, and -c. String options are G_OPTION_ARG_FILENAME: any bytes. */
-gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint least_operands,
-                   guint most_operands);
-gboolean cli_configure(Cli *cli, ConfigFlags flags);
+gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint min_operands,
+                   guint max_operands) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Configures, and expands the host lists of the settings. */
-gboolean cli_load_site(Cli *cli, ConfigFlags flags);
+/* Loads the settings. */
+gboolean cli_configure(Cli *cli, ConfigFlags flags) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Loads the settings, and expands their host lists. */
+gboolean cli_load_site(Cli *cli, ConfigFlags flags) G_GNUC_WARN_UNUSED_RESULT;
 
 /* These two print the message, and return STATUS_TROUBLE. */
 int cli_fail(const GError *error);
 int cli_misuse(const Cli *cli, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The operands as one host list. The caller frees it. */
-char *cli_node_list(const Cli *cli);
+char *cli_node_list(const Cli *cli) G_GNUC_WARN_UNUSED_RESULT;
 
 gboolean cli_wants_colour(void);
 gboolean cli_wants_progress(void);
@@ -63,10 +65,10 @@ gboolean cli_wants_progress(void);
 /* The exit status of a command that ran to its end. */
 int cli_status(void);
 
-/* To standard output, whose errors main() looks at in the end. */
+/* Prints on standard output. main() checks for write errors before it exits. */
 void cli_print(const char *text);
 
-/* Takes the document. */
+/* Prints the document, and releases it. */
 void cli_print_json(json_t *document);
 
 /* The table of the cases, and its summary. Healthy nodes have a row only with `all`. */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command "doctor": prints the results of the tests of the set-up. */
 #include "cmd/commands.h"
 
 #include "doctor/doctor.h"
@@ -33,9 +34,9 @@ static int doctor(Cli *cli)
 const Command command_doctor = {
     .name = "doctor",
     .operands = "[NODELIST]",
-    .summary = "Test the whole set-up, and say how to mend it",
+    .summary = "Test the whole set-up, and say how to fix each problem",
     .description = "Run it as the user who runs the sweep. It probes the named nodes, or else a\n"
                    "few. It changes nothing, and sends nothing without --send-test. It exits 3\n"
-                   "if anything failed; a warning leaves it 0.",
+                   "if a test failed, and 0 if there are only warnings.",
     .run = doctor,
 };

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command "history": reads the store, and changes nothing. */
 #include "cmd/commands.h"
 
+#include "report/json.h"
 #include "report/report.h"
 #include "util/clock.h"
 #include "util/format.h"
@@ -11,50 +13,54 @@ enum {
     WORST_SHOWN = 20
 };
 
-static gboolean show_evidence(Store *store, const char *subject, gint64 incident, GError **error)
+static int show_evidence(Store *store, const char *subject, gint64 incident)
 {
-    g_autofree char *text = store_load_evidence(store, subject, incident, error);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = store_load_evidence(store, subject, incident, &error);
 
-    if (text)
-        cli_print(text);
-    return text != NULL;
+    if (!text)
+        return cli_fail(error);
+    cli_print(text);
+    return STATUS_OK;
 }
 
-static gboolean show_record(Store *store, const char *subject, gint64 since, gboolean json,
-                            GError **error)
+static int show_events(Store *store, const char *subject, gint64 since, gboolean json)
 {
-    g_autoptr(GPtrArray) events = store_load_events(store, subject, since, error);
-    g_autoptr(GPtrArray) placements = events ? store_load_placements(store, subject, error) : NULL;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) events = store_load_events(store, subject, since, &error);
+    g_autoptr(GPtrArray) placements = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
+    if (events)
+        placements = store_load_placements(store, subject, &error);
     if (!placements)
-        return FALSE;
-    if (json) {
-        cli_print_json(history_json(events, placements));
-    } else {
+        return cli_fail(error);
+    if (json)
+        json_render(history_json(events, placements), out);
+    else
         history_render(events, placements, out);
-        cli_print(out->str);
-    }
-    return TRUE;
+    cli_print(out->str);
+    return STATUS_OK;
 }
 
-static gboolean show_worst(Store *store, gint64 since, gboolean json, GError **error)
+static int show_worst(Store *store, gint64 since, gboolean json)
 {
     gint64 now = clock_now();
-    g_autoptr(GPtrArray) nodes = store_load_worst(store, FALSE, since, now, WORST_SHOWN, error);
-    g_autoptr(GPtrArray) gpus =
-        nodes ? store_load_worst(store, TRUE, since, now, WORST_SHOWN, error) : NULL;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) nodes = store_load_worst(store, FALSE, since, now, WORST_SHOWN, &error);
+    g_autoptr(GPtrArray) gpus = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
+    if (nodes)
+        gpus = store_load_worst(store, TRUE, since, now, WORST_SHOWN, &error);
     if (!gpus)
-        return FALSE;
-    if (json) {
-        cli_print_json(history_worst_json(nodes, gpus));
-    } else {
+        return cli_fail(error);
+    if (json)
+        json_render(history_worst_json(nodes, gpus), out);
+    else
         history_render_worst(nodes, gpus, out);
-        cli_print(out->str);
-    }
-    return TRUE;
+    cli_print(out->str);
+    return STATUS_OK;
 }
 
 static int history(Cli *cli)
@@ -67,7 +73,8 @@ static int history(Cli *cli)
         { "since", 0, 0, G_OPTION_ARG_FILENAME, &span, "How far back (" DEFAULT_SPAN ")", "SPAN" },
         { "evidence", 0, 0, G_OPTION_ARG_NONE, &evidence,
           "Print the saved evidence of the latest incident", NULL },
-        { "incident", 0, 0, G_OPTION_ARG_INT64, &incident, "Or that of this incident", "NUMBER" },
+        { "incident", 0, 0, G_OPTION_ARG_INT64, &incident,
+          "Print the saved evidence of this incident", "NUMBER" },
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
     };
@@ -82,23 +89,24 @@ static int history(Cli *cli)
     if (evidence && !incident && cli->operand_count == 0)
         return cli_misuse(cli, "--evidence needs a node, a GPU or --incident");
     if ((evidence || incident) && json)
-        return cli_misuse(cli, "evidence has a format of its own, and no JSON");
+        return cli_misuse(cli, "evidence has its own format, and cannot be printed as JSON");
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
     store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
-    if (store && (evidence || incident))
-        show_evidence(store, cli->operands[0], incident, &error);
-    else if (store && cli->operand_count > 0)
-        show_record(store, cli->operands[0], clock_now() - span_s, json, &error);
-    else if (store)
-        show_worst(store, clock_now() - span_s, json, &error);
-    return error ? cli_fail(error) : STATUS_OK;
+    if (!store)
+        return cli_fail(error);
+    if (evidence || incident)
+        return show_evidence(store, cli->operands[0], incident);
+    if (cli->operand_count > 0)
+        return show_events(store, cli->operands[0], clock_now() - span_s, json);
+    return show_worst(store, clock_now() - span_s, json);
 }
 
 const Command command_history = {
     .name = "history",
     .operands = "[NODE|UUID|SERIAL]",
-    .summary = "Show the record of a node or a GPU, or rank the worst",
-    .description = "A GPU is followed across slots and nodes. A span is like 12h, 90d or 2w.",
+    .summary = "Show the history of a node or a GPU, or rank the worst",
+    .description = "A GPU's history covers every slot and node that it has been in.\n"
+                   "A SPAN is a length of time, such as 12h, 90d or 2w.",
     .run = history,
 };

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command "hook", which slurmd runs on a node. An alarm ends it before slurmd would. */
 #include "cmd/commands.h"
 
 #include <signal.h>
@@ -8,7 +9,7 @@
 #include "sweep/sweep.h"
 #include "util/log.h"
 
-/* For what has no deadline of its own, such as a configuration on a dead file server. */
+/* Ends a wait that has no deadline, such as for a configuration on a dead file server. */
 static void give_up(G_GNUC_UNUSED int number)
 {
     static const char message[] = PACKAGE_NAME ": the hook ran out of time\n";
@@ -45,10 +46,11 @@ static int hook(Cli *cli)
 
 const Command command_hook = {
     .name = "hook",
-    .summary = "Check this node and drain it if broken, as Slurm's HealthCheckProgram",
-    .description = "Slurm passes no arguments, so slurm.conf names gpu-checker-hook, which is the\n"
-                   "same. The node is $SLURMD_NODENAME, or else the short host name. It ends\n"
-                   "within 50 seconds. The sweep tells people of its drains and brings the nodes\n"
-                   "back, unless [hook] standalone is set.",
+    .summary = "Check this node and drain it if faulty, as Slurm's HealthCheckProgram",
+    .description =
+        "Slurm passes no arguments, so slurm.conf names gpu-checker-hook, which runs this\n"
+        "command. The node is $SLURMD_NODENAME, or else the short host name. The hook\n"
+        "ends within 50 seconds. The sweep reports its drains and resumes the nodes,\n"
+        "unless [hook] standalone is set.",
     .run = hook,
 };

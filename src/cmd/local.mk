@@ -1,5 +1,4 @@
 libchecker_a_SOURCES += \
-	src/cmd/capture.c src/cmd/capture.h \
 	src/cmd/check.c \
 	src/cmd/cli.c src/cmd/cli.h \
 	src/cmd/commands.h \

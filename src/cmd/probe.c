@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command "probe": prints the evidence of one node, and does not judge it. */
 #include "cmd/commands.h"
 
-#include "check/check.h"
 #include "probe/evidence-file.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -51,15 +51,17 @@ static int probe(Cli *cli)
         return cli_fail(error);
     text = evidence_format(evidence);
     cli_print(text);
-    if (evidence->failure)
+    if (evidence->failure) {
         log_problem("%s: %s", evidence->node, evidence->failure);
-    return evidence->failure ? STATUS_TROUBLE : STATUS_OK;
+        return STATUS_TROUBLE;
+    }
+    return STATUS_OK;
 }
 
 const Command command_probe = {
     .name = "probe",
     .operands = "NODE",
     .summary = "Print a node's raw evidence, for a bug report or a warranty claim",
-    .description = "'gpu-checker check --from FILE' gives the same findings from it anywhere.",
+    .description = "'gpu-checker check --from FILE' judges the saved output on any machine.",
     .run = probe,
 };

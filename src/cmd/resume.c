@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command "resume": waits for a running sweep to end, then resumes the named nodes. */
 #include "cmd/commands.h"
 
 #include "report/json.h"
@@ -25,7 +26,7 @@ static int resume(Cli *cli)
     gboolean force = FALSE;
     gboolean json = FALSE;
     const GOptionEntry entries[] = {
-        { "force", 'f', 0, G_OPTION_ARG_NONE, &force, "Even if it would not pass", NULL },
+        { "force", 'f', 0, G_OPTION_ARG_NONE, &force, "Resume even if a fault remains", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
     };
@@ -51,9 +52,10 @@ static int resume(Cli *cli)
 const Command command_resume = {
     .name = "resume",
     .operands = "NODELIST",
-    .summary = "Return nodes that we drained, if they pass a probe",
+    .summary = "Resume nodes that gpu-checker drained, if they pass a probe",
     .description =
-        "Another's drain is never lifted. An Xid stays in the kernel log until a reboot,\n"
-        "so after a GPU reset use --force: the lines seen so far then no longer count.",
+        "A drain set by someone else is never removed. An Xid stays in the kernel log\n"
+        "until a reboot, so use --force after a GPU reset: it acknowledges the lines that\n"
+        "are in the log now, and they no longer count.",
     .run = resume,
 };

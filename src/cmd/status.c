@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command "status": prints what the store holds, as text, JSON or an HTML page. */
 #include "cmd/commands.h"
 
+#include "report/json.h"
 #include "report/report.h"
 #include "slurm/hostlist.h"
 #include "util/clock.h"
@@ -12,25 +14,28 @@ enum {
     DAY_S = 86400
 };
 
-/* To standard output if `path` is NULL or "-". */
-static gboolean write_page(Store *store, const Status *open, const char *path, GError **error)
+/* Writes to standard output if `path` is NULL or "-". */
+static int write_page(Store *store, const Status *status, const char *path)
 {
-    gint64 since = open->now - (gint64)WORST_DAYS * DAY_S;
-    g_autoptr(Overview) overview = store_load_overview(store, error);
-    g_autoptr(GPtrArray) worst =
-        overview ? store_load_worst(store, TRUE, since, open->now, WORST_SHOWN, error) : NULL;
+    gint64 since = status->now - (gint64)WORST_DAYS * DAY_S;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Overview) overview = store_load_overview(store, &error);
+    g_autoptr(GPtrArray) worst = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
+    if (overview)
+        worst = store_load_worst(store, TRUE, since, status->now, WORST_SHOWN, &error);
     if (!worst)
-        return FALSE;
-    page_render(&(Page){ open, overview, worst, WORST_DAYS }, hostlist_fold, out);
-    if (path && !g_str_equal(path, "-"))
-        return file_replace(path, out, FALSE, error);
-    cli_print(out->str);
-    return TRUE;
+        return cli_fail(error);
+    page_render(&(Page){ status, overview, worst, WORST_DAYS }, hostlist_fold, out);
+    if (!path || g_str_equal(path, "-"))
+        cli_print(out->str);
+    else if (!file_replace(path, out, FALSE, &error))
+        return cli_fail(error);
+    return STATUS_OK;
 }
 
-static int status(Cli *cli)
+static int run_status(Cli *cli)
 {
     gboolean html = FALSE;
     gboolean json = FALSE;
@@ -45,7 +50,7 @@ static int status(Cli *cli)
     g_autoptr(GPtrArray) incidents = NULL;
     g_autoptr(GHashTable) silences = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
-    Status open = { .now = clock_now() };
+    Status current = { .now = clock_now() };
 
     if (!cli_parse(cli, entries, 0, 1))
         return STATUS_TROUBLE;
@@ -56,19 +61,21 @@ static int status(Cli *cli)
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
     store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
-    open.incidents = incidents = store ? store_load_open_incidents(store, &error) : NULL;
-    open.silences = silences = incidents ? store_load_silences(store, open.now, &error) : NULL;
-    open.undelivered = silences ? store_count_outbox(store, &error) : -1;
+    if (store)
+        current.incidents = incidents = store_load_open_incidents(store, &error);
+    if (incidents)
+        current.silences = silences = store_load_silences(store, current.now, &error);
+    if (silences)
+        current.undelivered = store_count_outbox(store, &error);
     if (error)
         return cli_fail(error);
     if (html)
-        return write_page(store, &open, cli->operands[0], &error) ? STATUS_OK : cli_fail(error);
-    if (json) {
-        cli_print_json(status_json(&open));
-    } else {
-        status_render(&open, cli_wants_colour(), hostlist_fold, out);
-        cli_print(out->str);
-    }
+        return write_page(store, &current, cli->operands[0]);
+    if (json)
+        json_render(status_json(&current), out);
+    else
+        status_render(&current, cli_wants_colour(), hostlist_fold, out);
+    cli_print(out->str);
     return STATUS_OK;
 }
 
@@ -76,6 +83,6 @@ const Command command_status = {
     .name = "status",
     .operands = "[--html [FILE]]",
     .summary = "Show open incidents and silences, without probing",
-    .description = "It reads only the store, so it shows things as the last sweep left them.",
-    .run = status,
+    .description = "It reads only the store, so it shows the state after the last sweep.",
+    .run = run_status,
 };

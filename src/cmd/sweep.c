@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command "sweep", which the timer runs. Only one sweep acts at a time. */
 #include "cmd/commands.h"
 
 #include "report/json.h"
@@ -20,8 +21,8 @@ static int sweep(Cli *cli)
     gboolean quiet = FALSE;
     gboolean json = FALSE;
     const GOptionEntry entries[] = {
-        { "dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "Plan the same, and write nothing",
-          NULL },
+        { "dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run,
+          "Show what a sweep would do, and change nothing", NULL },
         { "quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print only changes and errors", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
@@ -53,9 +54,10 @@ static int sweep(Cli *cli)
 
 const Command command_sweep = {
     .name = "sweep",
-    .summary = "Check the cluster, drain broken nodes, tell people, bring nodes back",
-    .description = "This is the timer's job. It drains only with do_drain_nodes, and resumes only\n"
-                   "with [resume] enabled. It exits 0 when it did its job, whatever it found, and\n"
-                   "3 when it could not.",
+    .summary = "Check the cluster, drain faulty nodes, report, and resume nodes",
+    .description =
+        "The timer runs this. It drains only with do_drain_nodes, and resumes only with\n"
+        "[resume] enabled. It exits 0 when it did all of its work, even if it found\n"
+        "faults, and 3 when it could not.",
     .run = sweep,
 };

@@ -26,3 +26,10 @@ const char **config_keys(const char *section) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The commented example configuration. */
 extern const char config_example[];
+
+/* The example, with partitions_to_check set unless that is NULL. The caller frees it. */
+char *config_compose(const char *partitions) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Makes the file and its directory. It is an error if the file exists. */
+gboolean config_write_new(const char *path, const char *text,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;

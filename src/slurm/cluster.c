@@ -83,6 +83,30 @@ Node *cluster_find(const Cluster *cluster, const char *name)
     return g_hash_table_lookup(cluster->by_name, lower);
 }
 
+static gboolean has_gpus(const GPtrArray *nodes, const char *partition)
+{
+    for (guint i = 0; i < nodes->len; i++) {
+        const Node *node = nodes->pdata[i];
+
+        if (node->gpus > 0 && g_strv_contains((const char **)node->partitions, partition))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+char *cluster_gpu_partitions(const Cluster *cluster)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    g_return_val_if_fail(cluster && cluster->nodes, NULL);
+
+    for (char **name = cluster->partitions; *name; name++) {
+        if (has_gpus(cluster->nodes, *name))
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", *name);
+    }
+    return list->len > 0 ? g_strdup(list->str) : NULL;
+}
+
 Node *cluster_read_node(Cluster *cluster, const char *name, GError **error)
 {
     GError *failure = NULL;

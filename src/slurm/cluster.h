@@ -33,6 +33,9 @@ gboolean cluster_load(Cluster *cluster, GError **error) G_GNUC_WARN_UNUSED_RESUL
 /* The loaded node with that name in any letter case, or NULL. */
 Node *cluster_find(const Cluster *cluster, const char *name);
 
+/* The loaded partitions that have GPUs, separated by commas, or NULL. The caller frees it. */
+char *cluster_gpu_partitions(const Cluster *cluster) G_GNUC_WARN_UNUSED_RESULT;
+
 /* Asks for one node as it is now. The caller owns it; NULL sets the error. */
 Node *cluster_read_node(Cluster *cluster, const char *name,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;

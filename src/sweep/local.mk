@@ -6,5 +6,6 @@ libchecker_a_SOURCES += \
 	src/sweep/publish.c \
 	src/sweep/resume.c \
 	src/sweep/resume-test.c \
+	src/sweep/silence.c \
 	src/sweep/steps.h \
 	src/sweep/sweep.c src/sweep/sweep.h

@@ -39,3 +39,10 @@ GPtrArray *hook_run(const Site *site, const char *name,
 /* Resumes those nodes of a host list that have our drain and pass a probe. NULL sets the error. */
 GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboolean show_progress,
                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * Gives the nodes of a host list this silence, or removes theirs if it is NULL. The result is the
+ * host list as Slurm spells it, for the caller to free. NULL sets the error.
+ */
+char *silence_run(const Settings *settings, const char *list, const Silence *silence,
+                  GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Sets and removes silences. The planned work may be on Slurm itself, so Slurm need not answer. */
+#include "sweep/sweep.h"
+
+#include "slurm/hostlist.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/log.h"
+#include "util/text.h"
+
+enum {
+    SLURM_WAIT_S = 10
+};
+
+/* Gives each name the letter case that it has in Slurm. */
+static gboolean match_names(const Settings *settings, char **names, gboolean must_exist,
+                            GError **error)
+{
+    g_autoptr(GError) slurm_error = NULL;
+    g_autoptr(Cluster) cluster =
+        cluster_new(settings->misc.slurm_timeout_s, clock_after_s(SLURM_WAIT_S));
+
+    if (!cluster_load(cluster, &slurm_error)) {
+        log_problem("the names are used as typed, without a check: %s", slurm_error->message);
+        return TRUE;
+    }
+    for (char **name = names; *name; name++) {
+        const Node *node = cluster_find(cluster, *name);
+
+        if (node)
+            text_set(name, node->name);
+        else if (must_exist)
+            return error_set(error, "Slurm has no node '%s'", *name);
+    }
+    return TRUE;
+}
+
+char *silence_run(const Settings *settings, const char *list, const Silence *silence,
+                  GError **error)
+{
+    g_auto(GStrv) names = hostlist_expand(list, error);
+    g_autoptr(GPtrArray) array = g_ptr_array_new();
+    g_autoptr(Store) store = NULL;
+
+    g_return_val_if_fail(settings, NULL);
+
+    if (!names)
+        return NULL;
+    if (!*names) {
+        error_set(error, "the list of nodes is empty");
+        return NULL;
+    }
+    if (!match_names(settings, names, silence != NULL, error))
+        return NULL;
+    store = store_open(settings->misc.state_dir, STORE_WRITE, error);
+    if (!store || !store_set_silence(store, names, silence, error))
+        return NULL;
+    for (char **name = names; *name; name++)
+        g_ptr_array_add(array, *name);
+    return hostlist_fold(array);
+}
