@@ -61,7 +61,7 @@ history --evidence|needs a node
 history gpu01 --evidence|no evidence
 END
     [[ $(gpu_checker status) == 'No open incidents.' ]]
-    [[ $(gpu_checker history "gpu01' OR '1") == 'No node, UUID or serial of that name'* ]]
+    [[ $(gpu_checker history "gpu01' OR '1") == 'The history has no node, UUID or serial of that name'* ]]
 }
 
 @test "history follows a board to another node, ranks the worst, and keeps the evidence" {
