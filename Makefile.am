@@ -36,6 +36,13 @@ man/%: man/%.in Makefile
 embed = $(SHELL) $(srcdir)/src/embed.sh
 EXTRA_DIST += src/embed.sh
 
+# The recipe for a folder's embedded.c, which holds what runs on the nodes, without its comments.
+# The script xml.awk becomes embedded_xml_awk.
+embed_scripts = $(AM_V_GEN)$(MKDIR_P) $(@D) && for file in $^; do \
+		$(SED) -e 's/^ *//' -e '/^\x23/d' -e '/^$$/d' $$file | \
+		$(embed) embedded_$$(basename $$file | tr .- __) || exit; \
+	done >$@.tmp && mv $@.tmp $@
+
 # Every page in man/ is installed, whether or not a local.mk names it.
 other_pages = $(filter-out $(man_MANS),$(patsubst $(srcdir)/%.in,%,$(wildcard $(srcdir)/man/*.in)))
 other_pages_5 = $(filter %.5,$(other_pages))
@@ -88,6 +95,7 @@ include src/process/local.mk
 include src/prometheus/local.mk
 include src/report/local.mk
 include src/report/html/local.mk
+include src/rule/local.mk
 include src/slurm/local.mk
 include src/store/local.mk
 include src/sweep/local.mk

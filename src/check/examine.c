@@ -7,8 +7,7 @@
 
 #include <stdio.h>
 
-#include "health/parse.h"
-#include "health/rules.h"
+#include "health/health.h"
 #include "policy/policy.h"
 #include "probe/evidence-file.h"
 #include "util/clock.h"
@@ -42,10 +41,9 @@ static void judge(Case *c, const Evidence *evidence, GHashTable *jobs)
     g_clear_pointer(&c->verdict, verdict_free);
     g_clear_pointer(&c->evidence, g_free);
     c->reached |= evidence->sections->len > 0;
-    c->snapshot = snapshot_parse(evidence);
+    c->snapshot = sources_parse(evidence);
     holders_assign(c, jobs);
-    c->verdict = rules_judge(c->snapshot, evidence->criteria, &c->history->settled);
-    policy_review(c);
+    c->verdict = rules_judge(c->snapshot, evidence->criteria);
     /* Evidence with command lines is never kept. */
     if (c->verdict->result == RESULT_FAULTY && !c->silenced &&
         !evidence_section(evidence, SECTION_COMMANDS))
@@ -67,31 +65,17 @@ void examine_judge_again(const Site *site, Case *c)
 
     criteria = site_criteria(site, c);
     verdict_free(c->verdict);
-    c->verdict = rules_judge(c->snapshot, criteria, &c->history->settled);
-    policy_review(c);
+    c->verdict = rules_judge(c->snapshot, criteria);
     if (c->verdict->result != RESULT_FAULTY) {
         c->confirmed = FALSE;
         g_clear_pointer(&c->evidence, g_free);
     }
 }
 
-static Section *find_cut_call(const Evidence *evidence)
-{
-    static const char *const calls[] = { SECTION_LIST, SECTION_XML, SECTION_NVLINK };
-
-    for (gsize i = 0; i < G_N_ELEMENTS(calls); i++) {
-        Section *section = evidence_section(evidence, calls[i]);
-
-        if (section && section->end == SECTION_CUT && section->elapsed_ms >= SUSPECT_CUT_MS)
-            return section;
-    }
-    return NULL;
-}
-
 /* A call that two consecutive runs of one boot had to cut short counts as a hang. */
 static void confirm_by_last_run(Case *c, Evidence *evidence, GHashTable *jobs, Unconfirmed *last)
 {
-    Section *cut = find_cut_call(evidence);
+    Section *cut = sources_find_cut_call(evidence, SUSPECT_CUT_MS);
 
     if (g_strcmp0(last->boot_id, c->snapshot->boot_id) == 0) {
         gboolean hangs = cut && last->cut;
@@ -168,7 +152,7 @@ static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer
 
     attach_criteria(examination->site, c, evidence);
     if (c->skipped) {
-        c->snapshot = snapshot_parse(evidence);
+        c->snapshot = sources_parse(evidence);
     } else if (c->verdict) {
         confirm_by_second_probe(c, evidence, examination->jobs);
     } else {

@@ -2,6 +2,9 @@
 /* Which of the site's host lists, expectations and checks apply to a node. */
 #include "check/check.h"
 
+#include "policy/policy.h"
+#include "policy/reason.h"
+#include "rule/rule.h"
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"
 #include "util/text.h"
@@ -126,17 +129,33 @@ void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria)
     expectations_clear(&saved);
 }
 
+/*
+ * The node's GRES has shrunk to what slurmd found. Slurm's reason has the true counts, unless an
+ * older release of Slurm kept our earlier reason.
+ */
+static void add_refused_registration(const Node *node, Criteria *criteria)
+{
+    g_autofree char *ours = reason_ours(node);
+    g_autoptr(Finding) named = ours ? reason_finding(ours) : NULL;
+    int reported = 0;
+
+    criteria->registration_refused = TRUE;
+    if (gres_parse_shortage(node->reason, &reported, &criteria->gpus))
+        criteria->shortage = g_strdup_printf("%d of %d GPUs found", reported, criteria->gpus);
+    else if (named && g_str_equal(named->code, CODE_GPU_MISSING))
+        criteria->shortage = g_strdup(named->cause);
+}
+
 Criteria *site_criteria(const Site *site, const Case *c)
 {
     const Node *node = c->node;
     g_autoptr(GPtrArray) checks = site_checks(site, node);
     Criteria *criteria = criteria_new();
-    int reported = 0;
 
     criteria->gpus = node->gpus;
-    /* Its GRES has shrunk to what slurmd found, and the reason has the configured count. */
-    if (node->state & NODE_INVALID_REG && node->reason)
-        gres_parse_shortage(node->reason, &reported, &criteria->gpus);
+    if (node->state & NODE_INVALID_REG)
+        add_refused_registration(node, criteria);
+    policy_add_history(c->history, criteria);
     criteria->boot_grace_s = site->settings->drain.boot_grace_s;
     for (guint i = 0; i < checks->len; i++) {
         const SiteCheck *check = checks->pdata[i];

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "health/rules.h"
+#include "health/health.h"
 #include "report/json.h"
 #include "report/report.h"
 #include "slurm/hostlist.h"

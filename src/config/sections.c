@@ -216,7 +216,7 @@ static gboolean read_section(Loader *loader, const char *section, GError **error
 }
 
 /* The key as the rules will ask for it, or NULL if it is no code. */
-static char *finding_key(const char *key, const char *const *codes)
+static char *severity_key(const char *key, const char *const *codes)
 {
     guint64 xid = 0;
 
@@ -259,7 +259,7 @@ static gboolean read_findings(Loader *loader, const char *const *built_in, GErro
     keys = ini_keys(loader->ini, section);
     for (char **key = keys; *key; key++) {
         const char *const *codes = (const char *const *)list->pdata;
-        g_autofree char *code = finding_key(*key, codes);
+        g_autofree char *code = severity_key(*key, codes);
 
         if (!code && ini_is_referred_to(loader->ini, *key))
             continue;

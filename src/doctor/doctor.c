@@ -3,7 +3,7 @@
 
 #include "config/config.h"
 #include "doctor/visit.h"
-#include "health/rules.h"
+#include "health/health.h"
 #include "util/clock.h"
 
 static const struct {

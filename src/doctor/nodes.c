@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "check/check.h"
-#include "nvidia/coverage.h"
+#include "health/health.h"
 #include "slurm/hostlist.h"
 #include "util/text.h"
 
@@ -187,11 +187,12 @@ static void report_probes(Chart *chart, const GPtrArray *cases)
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
         const Finding *fault = verdict_first(c->verdict, SEVERITY_FAULT);
-        g_autofree char *gap = coverage_gap(c->snapshot);
+        Gap kind = GAP_NO_ANSWER;
+        g_autofree char *gap = sources_find_gap(c->snapshot, NULL, &kind);
 
         if (!gap) {
             g_ptr_array_add(passed, c->node->name);
-        } else if (fault && c->snapshot->smi[CALL_LIST].end != SECTION_ABSENT) {
+        } else if (fault && kind != GAP_NO_PROGRAM) {
             chart_add(chart, GRADE_WARNING, "%s was reached, and looks faulty: %s", c->node->name,
                       fault->cause);
             chart_fix(chart, "see \"" PACKAGE_NAME " check -v %s\"", c->node->name);
@@ -215,8 +216,8 @@ static void report_kernel_logs(const Visit *visit, const GPtrArray *cases)
     chart->topic = "kernel-log";
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
-        const Call *call = &c->snapshot->kernel;
-        g_autofree char *why = coverage_describe("dmesg", call);
+        const Call *call = &c->snapshot->kernel_log;
+        g_autofree char *why = call_describe("dmesg", call);
 
         if (call_is_done(call) && call->status == 0) {
             g_ptr_array_add(passed, c->node->name);

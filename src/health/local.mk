@@ -1,9 +1,8 @@
 libchecker_a_SOURCES += \
-	src/health/cause.c src/health/cause.h \
-	src/health/judge.c src/health/judge.h \
-	src/health/parse.c src/health/parse.h \
-	src/health/rules.c src/health/rules.h \
-	src/health/rules-site.c src/health/rules-site.h
+	src/health/health.h \
+	src/health/rules.c \
+	src/health/site-checks.c \
+	src/health/sources.c
 
 man_MANS += man/gpu-checker-findings.7
 EXTRA_DIST += man/gpu-checker-findings.7.in tests/fixtures/gpu.xml

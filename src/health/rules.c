@@ -1,162 +1,171 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The first fault in this table names a drain's reason. So a cause stands before its symptoms, and
- * a fault that needs new hardware before one that a reset would hide for a while.
+ * The rule engine. It runs the rules of all sources as one ordered table: the faults, then the
+ * warnings, then the notes, each in the order of the sources. The first fault names a drain.
  */
-#include "health/rules.h"
+#include "health/health.h"
 
-#include "health/rules-site.h"
-#include "nvidia/coverage.h"
-#include "nvidia/rules-driver.h"
-#include "nvidia/rules-gpu.h"
-#include "nvidia/rules-kernel.h"
-#include "nvidia/rules-link.h"
-#include "process/rules.h"
+#include <string.h>
 
-#define FAULT SEVERITY_FAULT
-#define WARNING SEVERITY_WARNING
-#define NOTE SEVERITY_NOTE
-#define DRIVER (RULE_BOOT_GRACE | RULE_BLINDS)
-#define NODE(function) function, NULL
-#define EACH_GPU(function) NULL, function
+#include "util/text.h"
 
-#define RESET_LATER "reset the GPU or reboot the node when it is free"
-#define COOLING "check the node's cooling"
+typedef struct {
+    const Rule *rule;
+    const Source *source;
+} Row;
 
-/* clang-format off */
-static const Rule rules[] = {
-    { "driver-not-loaded", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_driver_not_loaded),
-      "see that it is built for this kernel, then load it or reboot the node" },
-    { "driver-mismatch", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_driver_mismatch), NULL },
-    { "driver-library-missing", FAULT, REMEDY_NONE, DRIVER, NODE(rule_driver_library_missing),
-      "reinstall the driver's packages" },
-    { CODE_GPU_LOST, FAULT, REMEDY_REBOOT, RULE_BLINDS, NODE(rule_gpu_lost), NULL },
-    { CODE_GPU_MISSING, FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_gpu_missing),
-      "reboot the node, and have it serviced if that does not help" },
-    { CODE_SMI_HANG, FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_smi_hang), NULL },
-    { "smi-failed", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_smi_failed), NULL },
-    { "gpu-off-bus", FAULT, REMEDY_REBOOT, RULE_NEEDS_BOOT, NODE(rule_gpu_off_bus), NULL },
-    { "remap-failed", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_remap_failed), NULL },
-    { "sram-threshold", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_sram_threshold),
-      NULL },
-    { "memory-unrepairable", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT,
-      EACH_GPU(rule_memory_unrepairable), NULL },
-    { "retired-pages", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_retired_pages), NULL },
-    { "xid-replace", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, NODE(rule_xid_replace), NULL },
-    { "ecc-uncorrectable", FAULT, REMEDY_RESET, RULE_NEEDS_BOOT, EACH_GPU(rule_ecc_uncorrectable),
-      NULL },
-    { "xid-reboot", FAULT, REMEDY_REBOOT, RULE_NEEDS_BOOT, NODE(rule_xid_reboot), NULL },
-    { "xid-reset", FAULT, REMEDY_RESET, RULE_NEEDS_BOOT, NODE(rule_xid_reset), NULL },
-    { "sxid-fatal", FAULT, REMEDY_RESET, RULE_NEEDS_BOOT, NODE(rule_sxid_fatal),
-      "reset all GPUs and NVSwitches, or reboot the node" },
-    { "gpu-needs-reset", FAULT, REMEDY_RESET, RULE_BLINDS, EACH_GPU(rule_gpu_needs_reset), NULL },
-    { "recovery-action", FAULT, REMEDY_RESET, 0, EACH_GPU(rule_recovery_action), NULL },
-    { "fabric-failed", FAULT, REMEDY_RESTART_SERVICE, RULE_BOOT_GRACE,
-      EACH_GPU(rule_fabric_failed), NULL },
-    { "fabric-not-ready", FAULT, REMEDY_RESTART_SERVICE, RULE_BOOT_GRACE,
-      EACH_GPU(rule_fabric_not_ready), NULL },
-    { "nvlink-missing", FAULT, REMEDY_RESET, RULE_BOOT_GRACE, EACH_GPU(rule_nvlink_missing), NULL },
-
-    { "power-brake", WARNING, REMEDY_NONE, RULE_ESCALATES, EACH_GPU(rule_power_brake),
-      "check the node's power supplies" },
-    { "hw-slowdown", WARNING, REMEDY_NONE, RULE_ESCALATES, EACH_GPU(rule_hw_slowdown),
-      "check the node's cooling and power" },
-    { "thermal-slowdown", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_thermal_slowdown), COOLING },
-    { "too-hot", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_too_hot), COOLING },
-    { "remap-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_remap_pending), RESET_LATER },
-    { "retirement-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_retirement_pending),
-      RESET_LATER },
-    { "repair-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_repair_pending), RESET_LATER },
-    { "recovery-advised", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_recovery_advised), RESET_LATER },
-    { "ecc-disabled", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_ecc_disabled),
-      "turn it on with nvidia-smi -e 1, and reboot the node" },
-    { "fabric-degraded", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_fabric_degraded),
-      "read the fabric manager's log" },
-    { "nvlink-down", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_nvlink_down), RESET_LATER },
-    { "pcie-narrow", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_pcie_narrow),
-      "reseat the GPU and its riser" },
-    { "xid-warning", WARNING, REMEDY_NONE, RULE_NEEDS_BOOT, NODE(rule_xid_warning),
-      "watch for more" },
-    { "sxid-nonfatal", WARNING, REMEDY_NONE, RULE_NEEDS_BOOT, NODE(rule_sxid_nonfatal),
-      "watch for more" },
-    { "inforom-corrupt", WARNING, REMEDY_NONE, 0, NODE(rule_inforom_corrupt),
-      "ask the vendor to reflash it" },
-    { "smi-slow", WARNING, REMEDY_NONE, 0, NODE(rule_smi_slow),
-      "see that persistence mode is on, and read the kernel log" },
-    { "driver-version", WARNING, REMEDY_NONE, 0, NODE(rule_driver_version),
-      "install an accepted version" },
-    { "vbios-version", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_vbios_version),
-      "install an accepted version" },
-    { CODE_LEFTOVER, WARNING, REMEDY_NONE, 0, NODE(rule_leftover_process),
-      "see \"gpu-checker ps\", and end it if nobody needs it" },
-
-    { "xid-application", NOTE, REMEDY_NONE, RULE_NEEDS_BOOT, NODE(rule_xid_application),
-      "this is usually the job's own problem" },
-    { "sxid-corrected", NOTE, REMEDY_NONE, RULE_NEEDS_BOOT, NODE(rule_sxid_corrected), NULL },
-    { "gpu-extra", NOTE, REMEDY_NONE, 0, NODE(rule_gpu_extra),
-      "add them to the node's GRES if jobs should use them" },
-    { "attached-count", NOTE, REMEDY_NONE, 0, NODE(rule_attached_count), NULL },
-    { "persistence-off", NOTE, REMEDY_NONE, 0, EACH_GPU(rule_persistence_off),
-      "run nvidia-persistenced to make GPU calls start faster" },
-    { "reading-missing", NOTE, REMEDY_NONE, 0, NODE(rule_reading_missing), NULL },
-};
-/* clang-format on */
-
-Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria, const LogPosition *settled)
+static const GArray *rule_table(void)
 {
-    Verdict *verdict = verdict_new();
-    Judge judge = {
-        .snapshot = snapshot, .criteria = criteria, .settled = settled, .verdict = verdict
-    };
+    static GArray *table;
 
-    verdict->expected = criteria->gpus;
-    verdict->found = coverage_count(snapshot);
-    for (guint i = 0; i < G_N_ELEMENTS(rules); i++)
-        judge_rule(&judge, &rules[i]);
-    rules_site_judge(&judge);
-
-    /* Whatever the site ignores, a node whose GPUs were not read is never called healthy. */
-    if (!verdict->unknown && !judge.blinded)
-        verdict->unknown = coverage_gap(snapshot);
-    verdict_conclude(verdict);
-    return verdict;
+    if (table)
+        return table;
+    table = g_array_new(FALSE, FALSE, sizeof(Row));
+    for (Severity severity = SEVERITY_FAULT; severity > SEVERITY_IGNORE; severity--) {
+        for (const Source *const *source = sources; *source; source++) {
+            for (const Rule *rule = (*source)->rules; rule && rule->code; rule++) {
+                if (rule->severity == severity)
+                    g_array_append_vals(table, &(Row){ rule, *source }, 1);
+            }
+        }
+    }
+    return table;
 }
 
-const char *const *rules_codes(void)
+static const Row *find_row(const char *code)
 {
-    static const char *codes[G_N_ELEMENTS(rules) + 1];
+    const GArray *table = rule_table();
 
-    for (guint i = 0; i < G_N_ELEMENTS(rules); i++)
-        codes[i] = rules[i].code;
-    return codes;
-}
-
-static const Rule *find_rule(const char *code)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
-        if (g_strcmp0(rules[i].code, code) == 0)
-            return &rules[i];
+    for (guint i = 0; i < table->len; i++) {
+        if (g_strcmp0(g_array_index(table, Row, i).rule->code, code) == 0)
+            return &g_array_index(table, Row, i);
     }
     return NULL;
 }
 
-gboolean rules_needs_boot(const char *code)
+const Rule *rules_find(const char *code)
 {
-    const Rule *rule = find_rule(code);
+    const Row *row = find_row(code);
 
-    return rule && (rule->traits & RULE_NEEDS_BOOT);
+    return row ? row->rule : NULL;
 }
 
-Remedy rules_remedy(const char *code)
+const char *rules_service(const char *code)
 {
-    const Rule *rule = find_rule(code);
+    const Row *row = find_row(code);
 
-    return rule ? rule->remedy : REMEDY_NONE;
+    return row ? row->source->service : NULL;
 }
 
-Severity rules_severity(const char *code)
+const char *const *rules_codes(void)
 {
-    const Rule *rule = find_rule(code);
+    static const char **codes;
+    const GArray *table = rule_table();
 
-    return rule ? rule->severity : SEVERITY_IGNORE;
+    if (!codes) {
+        codes = g_new0(const char *, table->len + 1);
+        for (guint i = 0; i < table->len; i++)
+            codes[i] = g_array_index(table, Row, i).rule->code;
+    }
+    return codes;
+}
+
+static gboolean is_place(const char *text)
+{
+    static const char at[] = " at ";
+    const char *address = g_str_has_prefix(text, at) ? text + strlen(at) : "";
+
+    return strchr(address, ':') && !address[strspn(address, G_CSET_DIGITS "abcdef:.")];
+}
+
+static gboolean has_form(const char *cause, const char *form)
+{
+    for (; *form; form++) {
+        gsize length = *form == '#' ? strspn(cause, G_CSET_DIGITS) : *form == *cause;
+
+        if (length == 0)
+            return FALSE;
+        cause += length;
+    }
+    return !*cause || is_place(cause);
+}
+
+gboolean rules_can_give(const char *code, const char *cause)
+{
+    g_return_val_if_fail(code && cause, FALSE);
+
+    if (g_str_has_prefix(code, SECTION_CHECK_PREFIX)) {
+        g_autofree char *failed = site_checks_cause(code);
+
+        return g_str_equal(cause, failed);
+    }
+    for (const Source *const *source = sources; *source; source++) {
+        for (const char *const *form = (*source)->causes; form && *form; form++) {
+            if (has_form(cause, *form))
+                return text_index(rules_codes(), code) >= 0;
+        }
+    }
+    return FALSE;
+}
+
+/*
+ * When slurmd starts with too few GPUs, the node's GRES shrinks to match, and a count against it
+ * passes. The node then takes no jobs whatever the site's severities say, so this fault comes
+ * first.
+ */
+static void judge_refused_registration(const Judge *judge)
+{
+    const char *shortage = judge->criteria->shortage;
+    Verdict *verdict = judge->verdict;
+    Finding *finding = NULL;
+
+    if (verdict_find(verdict, CODE_GPU_MISSING, SEVERITY_FAULT))
+        return;
+    if (!shortage || !rules_can_give(CODE_GPU_MISSING, shortage)) {
+        if (!verdict->unknown)
+            verdict->unknown =
+                g_strdup("Slurm refuses its registration, so its GRES may have shrunk");
+        return;
+    }
+    finding = finding_new(CODE_GPU_MISSING, SEVERITY_FAULT, rules_find(CODE_GPU_MISSING)->remedy);
+    finding->cause = g_strdup(shortage);
+    finding->summary = g_strdup_printf(
+        "%s when slurmd started, so Slurm refuses the node's registration", shortage);
+    finding->message = g_strdup_printf("%s; restart slurmd once all are back, or reboot the node",
+                                       finding->summary);
+    judge_name_board(judge, finding);
+    g_ptr_array_insert(verdict->findings, 0, finding);
+}
+
+Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria)
+{
+    const GArray *table = rule_table();
+    g_autoptr(GPtrArray) explained = g_ptr_array_new();
+    Judge judge = { .snapshot = snapshot, .criteria = criteria };
+    Verdict *verdict = NULL;
+    Gap gap = GAP_NO_ANSWER;
+
+    g_return_val_if_fail(snapshot && criteria, NULL);
+
+    judge.verdict = verdict = verdict_new();
+    verdict->expected = criteria->gpus;
+    verdict->found = snapshot->gpus_found;
+    for (guint i = 0; i < table->len; i++) {
+        const Row *row = &g_array_index(table, Row, i);
+
+        judge_rule(&judge, row->rule, sources_readings(snapshot, row->source));
+        if (judge.blinds)
+            g_ptr_array_add(explained, (gpointer)row->source);
+    }
+    for (const Source *const *source = sources; *source; source++) {
+        if ((*source)->judge_configured)
+            (*source)->judge_configured(&judge, sources_readings(snapshot, *source));
+    }
+    /* Whatever the site ignores, a node that was not read is never called healthy. */
+    if (!verdict->unknown)
+        verdict->unknown = sources_find_gap(snapshot, explained, &gap);
+    if (criteria->registration_refused)
+        judge_refused_registration(&judge);
+    verdict_conclude(verdict);
+    return verdict;
 }

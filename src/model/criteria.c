@@ -31,6 +31,8 @@ Criteria *criteria_new(void)
     criteria->gpus = -1;
     criteria->expect = EXPECTATIONS_NONE;
     criteria->severities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    criteria->boards = gpu_id_array_new();
+    criteria->lasting = g_ptr_array_new_with_free_func(g_free);
     return criteria;
 }
 
@@ -40,6 +42,10 @@ void criteria_free(Criteria *criteria)
         return;
     expectations_clear(&criteria->expect);
     g_hash_table_unref(criteria->severities);
+    g_free(criteria->shortage);
+    g_free(criteria->acknowledged.boot_id);
+    g_ptr_array_unref(criteria->boards);
+    g_ptr_array_unref(criteria->lasting);
     g_free(criteria);
 }
 

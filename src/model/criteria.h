@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a site expects of one node: all that the rules need beside the node's own words. */
+/* All that the rules need besides the node's own words. It is saved with the evidence. */
 #pragma once
 
 #include "model/finding.h"
@@ -15,19 +15,29 @@ typedef struct {
 
 #define EXPECTATIONS_NONE ((Expectations){ -1, -1, -1, NULL, NULL })
 
+/* The kernel log lines that a person has dealt with: those of one boot up to a time stamp. */
 typedef struct {
+    char *boot_id; /* NULL when nothing is acknowledged */
+    double uptime_s;
+} LogPosition;
+
+typedef struct {
+    /* From the settings and the node's GRES */
     int gpus; /* GPUs and MIG devices, as Slurm counts them; -1 if not stated */
     int boot_grace_s;
     Expectations expect;
     /* From a finding's code, or "xid.N", to its Severity. Site checks are here as "check-NAME". */
     GHashTable *severities;
-} Criteria;
 
-/* The kernel log lines that a person has dealt with: those of one boot up to a time stamp. */
-typedef struct {
-    char *boot_id; /* NULL when nothing is settled */
-    double uptime_s;
-} LogPosition;
+    /* From Slurm */
+    gboolean registration_refused;
+    char *shortage; /* if that is for too few GPUs, the cause for a finding; else NULL */
+
+    /* From the node's history */
+    LogPosition acknowledged;
+    GPtrArray *boards;  /* GpuId: the board last seen in each slot */
+    GPtrArray *lasting; /* the finding_key() of each warning that is a fault if it shows again */
+} Criteria;
 
 /* Copies into `to` whatever `from` states. */
 void expectations_overlay(Expectations *to, const Expectations *from);

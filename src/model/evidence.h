@@ -5,15 +5,10 @@
 #include "model/criteria.h"
 #include "util/error.h"
 
-/* The sections, in the order in which the probe sends them. */
+/* Sections that several folders read. Each source names its own. */
 #define SECTION_HOST "host"             /* lines of uptime=SECONDS, boot_id=ID and cgroup=LINE */
-#define SECTION_LIST "list"             /* nvidia-smi -L */
-#define SECTION_XML "xml"               /* nvidia-smi -q -x, less what is never read */
-#define SECTION_NVLINK "nvlink"         /* nvidia-smi nvlink -s */
-#define SECTION_KERNEL "kernel"         /* dmesg, condensed */
-#define SECTION_SURVIVORS "survivors"   /* nvidia-smi -q -x -i N for each GPU, if -L failed */
 #define SECTION_CHECK_PREFIX "check-"   /* a site's check: the section's name is its code */
-#define SECTION_PROCESSES "processes"   /* lines of PID KEY VALUE; see probe/processes.awk */
+#define SECTION_PROCESSES "processes"   /* lines of PID KEY VALUE; see process/processes.awk */
 #define SECTION_COMMANDS "commands"     /* lines of PID COMMAND-LINE */
 #define SECTION_DOCKER "docker"         /* a line of JSON for each container and each image */
 #define SECTION_PODMAN "podman"         /* likewise */
@@ -23,7 +18,7 @@
 typedef enum {
     SECTION_DONE,    /* the command ended, with `status` */
     SECTION_TIMEOUT, /* the node says that it ran past its own time limit */
-    SECTION_STUCK,   /* not started: an earlier probe's nvidia-smi is still there, past its limit */
+    SECTION_STUCK,   /* not started: an earlier probe's call is still there, past its limit */
     SECTION_CUT,     /* ended before its own limit, because the whole probe ran out of time */
     SECTION_ABSENT,  /* the node has no such program */
     SECTION_BROKEN,  /* its end never arrived; see the evidence's `failure` */

@@ -53,6 +53,36 @@ gboolean gpu_id_is_known(const GpuId *id)
     return id->index >= 0 || id->pci || id->uuid || id->serial;
 }
 
+static void gpu_id_free(gpointer id)
+{
+    gpu_id_clear(id);
+    g_free(id);
+}
+
+GPtrArray *gpu_id_array_new(void)
+{
+    return g_ptr_array_new_with_free_func(gpu_id_free);
+}
+
+void gpu_id_array_add(GPtrArray *ids, const GpuId *id)
+{
+    GpuId *copy = g_new0(GpuId, 1);
+
+    gpu_id_copy(copy, id);
+    g_ptr_array_add(ids, copy);
+}
+
+GpuId *gpu_id_array_find(const GPtrArray *ids, const char *pci)
+{
+    for (guint i = 0; pci && i < ids->len; i++) {
+        GpuId *id = ids->pdata[i];
+
+        if (g_strcmp0(id->pci, pci) == 0)
+            return id;
+    }
+    return NULL;
+}
+
 Finding *finding_new(const char *code, Severity severity, Remedy remedy)
 {
     Finding *finding = g_new0(Finding, 1);
@@ -64,6 +94,12 @@ Finding *finding_new(const char *code, Severity severity, Remedy remedy)
     return finding;
 }
 
+char *finding_key(const Finding *finding)
+{
+    return g_strconcat(finding->code, " ", finding->by_cause ? finding->cause : finding->gpu.pci,
+                       NULL);
+}
+
 Finding *finding_copy(const Finding *finding)
 {
     Finding *copy = finding_new(finding->code, finding->severity, finding->remedy);
@@ -71,6 +107,8 @@ Finding *finding_copy(const Finding *finding)
     gpu_id_copy(&copy->gpu, &finding->gpu);
     copy->cause = g_strdup(finding->cause);
     copy->message = g_strdup(finding->message);
+    copy->summary = g_strdup(finding->summary);
+    copy->by_cause = finding->by_cause;
     copy->evidence = g_strdup(finding->evidence);
     copy->needs_boot = finding->needs_boot;
     copy->escalates = finding->escalates;
@@ -85,6 +123,7 @@ void finding_free(Finding *finding)
     g_free(finding->code);
     g_free(finding->cause);
     g_free(finding->message);
+    g_free(finding->summary);
     g_free(finding->evidence);
     g_free(finding);
 }

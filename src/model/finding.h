@@ -34,9 +34,11 @@ typedef struct {
     GpuId gpu;
     char *cause;    /* a few of our own words and numbers, fit for a drain reason or a subject */
     char *message;  /* what happened and what to do, as one line that text_clean() leaves alone */
+    char *summary;  /* the message without its advice; NULL if only the message was stored */
     char *evidence; /* the cleaned lines or readings behind it, or NULL */
     gboolean needs_boot; /* a clean reading proves no repair until the node has rebooted */
     gboolean escalates;  /* a warning that becomes a fault when it lasts */
+    gboolean by_cause;   /* its code covers many causes, which are different findings */
 } Finding;
 
 const char *severity_name(Severity severity);
@@ -49,8 +51,21 @@ void gpu_id_copy(GpuId *to, const GpuId *from);
 void gpu_id_clear(GpuId *id);
 gboolean gpu_id_is_known(const GpuId *id);
 
+/* An empty array that owns its GpuIds. */
+GPtrArray *gpu_id_array_new(void) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Adds a copy. */
+void gpu_id_array_add(GPtrArray *ids, const GpuId *id);
+
+/* The one at that address, which may be NULL; or NULL. */
+GpuId *gpu_id_array_find(const GPtrArray *ids, const char *pci);
+
 /* A finding about no GPU in particular, with its texts still NULL. */
 Finding *finding_new(const char *code, Severity severity, Remedy remedy);
+
+/* What makes it the same finding from one sweep to the next. The caller frees it. */
+char *finding_key(const Finding *finding) G_GNUC_WARN_UNUSED_RESULT;
+
 Finding *finding_copy(const Finding *finding);
 void finding_free(Finding *finding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_free)

@@ -32,19 +32,13 @@ gboolean incident_is_followed(const Incident *incident)
     return !incident->standing || !g_str_has_prefix(incident->standing, STANDING_UNSELECTED);
 }
 
-static void gpu_id_free(gpointer id)
-{
-    gpu_id_clear(id);
-    g_free(id);
-}
-
 History *history_new(const char *node)
 {
     History *history = g_new0(History, 1);
 
     history->node = g_strdup(node);
     history->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    history->gpus = g_ptr_array_new_with_free_func(gpu_id_free);
+    history->gpus = gpu_id_array_new();
     return history;
 }
 
@@ -55,7 +49,7 @@ void history_free(History *history)
     g_free(history->node);
     incident_free(history->incident);
     g_hash_table_unref(history->warnings);
-    g_free(history->settled.boot_id);
+    g_free(history->acknowledged.boot_id);
     g_ptr_array_unref(history->gpus);
     g_free(history);
 }
@@ -69,14 +63,6 @@ Streak *history_streak(History *history, const char *key)
         g_hash_table_insert(history->warnings, g_strdup(key), streak);
     }
     return streak;
-}
-
-void history_add_gpu(History *history, const GpuId *gpu)
-{
-    GpuId *copy = g_new0(GpuId, 1);
-
-    gpu_id_copy(copy, gpu);
-    g_ptr_array_add(history->gpus, copy);
 }
 
 void silence_free(Silence *silence)

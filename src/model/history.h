@@ -62,7 +62,7 @@ typedef struct {
     int unknown_sweeps;
     gboolean unknown_told;
     GHashTable *warnings; /* from "CODE PCI" to a Streak */
-    LogPosition settled;
+    LogPosition acknowledged;
     int resumes;         /* by us, in the last week */
     GPtrArray *gpus;     /* GpuId: the board last seen in each slot */
     gboolean gpus_moved; /* since they were read from the store */
@@ -105,9 +105,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 
 /* The streak under that key, which starts at nothing if there was none. */
 Streak *history_streak(History *history, const char *key);
-
-/* Adds a copy to the boards. */
-void history_add_gpu(History *history, const GpuId *gpu);
 
 void silence_free(Silence *silence);
 void placement_free(Placement *placement);

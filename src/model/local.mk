@@ -10,6 +10,7 @@ libchecker_a_SOURCES += \
 	src/model/overview.c src/model/overview.h \
 	src/model/pod.c src/model/pod.h \
 	src/model/process.c src/model/process.h \
+	src/model/request.c src/model/request.h \
 	src/model/settings.c src/model/settings.h \
 	src/model/snapshot.c src/model/snapshot.h \
 	src/model/verdict.c src/model/verdict.h \

@@ -2,58 +2,12 @@
 #include "model/snapshot.h"
 
 #include "model/process.h"
+#include "util/scan.h"
+#include "util/text.h"
 
-Gpu *gpu_new(void)
-{
-    Gpu *gpu = g_new(Gpu, 1);
-
-    *gpu = (Gpu){
-        .id.index = -1,
-        .temperature_c = -1,
-        .utilization_percent = -1,
-        .memory_used_mib = -1,
-        .memory_total_mib = -1,
-        .uncorrectable_errors = -1,
-        .retired_pages = -1,
-        .pcie_width = -1,
-        .pcie_max_width = -1,
-        .nvlinks_up = -1,
-        .nvlinks_down = -1,
-    };
-    return gpu;
-}
-
-void gpu_free(Gpu *gpu)
-{
-    if (!gpu)
-        return;
-    gpu_id_clear(&gpu->id);
-    g_free(gpu->model);
-    g_free(gpu->vbios_version);
-    g_free(gpu->complaint);
-    g_free(gpu->recovery_words);
-    g_free(gpu->fabric_words);
-    g_free(gpu);
-}
-
-static void event_free(gpointer data)
-{
-    KernelEvent *event = data;
-
-    g_free(event->pci);
-    g_free(event->first_line);
-    g_free(event->latest_line);
-    g_free(event->process);
-    g_free(event);
-}
-
-static void call_clear(gpointer data)
-{
-    Call *call = data;
-
-    g_free(call->name);
-    g_free(call->words);
-}
+enum {
+    MAX_QUOTE = 400
+};
 
 void snapshot_mark_log_end(const Snapshot *snapshot, LogPosition *position)
 {
@@ -61,24 +15,14 @@ void snapshot_mark_log_end(const Snapshot *snapshot, LogPosition *position)
         log_position_set(position, snapshot->boot_id, snapshot->log_end_s);
 }
 
-gboolean call_is_done(const Call *call)
-{
-    return call->name && call->end == SECTION_DONE;
-}
-
 Snapshot *snapshot_new(void)
 {
     Snapshot *snapshot = g_new0(Snapshot, 1);
 
     snapshot->uptime_s = -1;
-    snapshot->gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_free);
-    snapshot->listed_gpus = -1;
-    snapshot->listed_units = -1;
-    snapshot->attached_gpus = -1;
+    snapshot->gpus = g_ptr_array_new();
+    snapshot->gpus_found = -1;
     snapshot->log_end_s = -1;
-    snapshot->events = g_ptr_array_new_with_free_func(event_free);
-    snapshot->checks = g_array_new(FALSE, TRUE, sizeof(Call));
-    g_array_set_clear_func(snapshot->checks, call_clear);
     snapshot->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
     snapshot->containers = g_ptr_array_new_with_free_func((GDestroyNotify)container_free);
     snapshot->trace_problems = g_ptr_array_new_with_free_func(g_free);
@@ -89,17 +33,12 @@ void snapshot_free(Snapshot *snapshot)
 {
     if (!snapshot)
         return;
-    for (int i = 0; i < CALL_COUNT; i++)
-        call_clear(&snapshot->smi[i]);
-    call_clear(&snapshot->kernel);
+    g_datalist_clear(&snapshot->readings);
+    call_clear(&snapshot->kernel_log);
     g_free(snapshot->failure);
     g_free(snapshot->boot_id);
     g_free(snapshot->driver_version);
-    g_free(snapshot->inforom_words);
-    g_free(snapshot->inforom_pci);
     g_ptr_array_unref(snapshot->gpus);
-    g_ptr_array_unref(snapshot->events);
-    g_array_unref(snapshot->checks);
     g_ptr_array_unref(snapshot->processes);
     g_ptr_array_unref(snapshot->containers);
     g_ptr_array_unref(snapshot->trace_problems);
@@ -115,4 +54,64 @@ Gpu *snapshot_gpu_at(const Snapshot *snapshot, const char *pci)
             return gpu;
     }
     return NULL;
+}
+
+const GString *call_record(Call *call, const Section *section)
+{
+    if (!section)
+        return NULL;
+    call->name = g_strdup(section->name);
+    call->end = section->end;
+    call->status = section->status;
+    call->elapsed_ms = section->elapsed_ms;
+    return call_is_done(call) ? section->text : NULL;
+}
+
+gboolean call_is_done(const Call *call)
+{
+    return call->name && call->end == SECTION_DONE;
+}
+
+char *call_describe(const char *command, const Call *call)
+{
+    static const char *const endings[] = {
+        [SECTION_TIMEOUT] = "timed out",
+        [SECTION_STUCK] = "was not started, since an earlier one is stuck",
+        [SECTION_CUT] = "was cut short when the probe ran out of time",
+        [SECTION_ABSENT] = "was not found on the node",
+        [SECTION_BROKEN] = "gave no complete answer",
+    };
+
+    if (!call->name)
+        return g_strdup_printf("%s was not run", command);
+    if (call->end != SECTION_DONE)
+        return g_strdup_printf("%s %s", command, endings[call->end]);
+    if (call->status == 0 && call->words)
+        return g_strdup_printf("%s said: %s", command, call->words);
+    return g_strdup_printf("%s exited with status %d%s%s", command, call->status,
+                           call->words ? ": " : "", call->words ? call->words : "");
+}
+
+char *call_quote(const GString *text)
+{
+    g_autoptr(GString) joined = g_string_new(NULL);
+    g_auto(Lines) lines = lines_of(text);
+    const char *line = NULL;
+
+    while (joined->len <= MAX_QUOTE && (line = lines_next(&lines))) {
+        g_auto(GStrv) words = text_split(line, " \t");
+
+        for (guint i = 0; words[i]; i++) {
+            if (joined->len > 0)
+                g_string_append(joined, i == 0 ? " / " : " ");
+            g_string_append(joined, words[i]);
+        }
+    }
+    return joined->len > 0 ? text_clean(joined->str, MAX_QUOTE) : NULL;
+}
+
+void call_clear(Call *call)
+{
+    g_free(call->name);
+    g_free(call->words);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A node's GPUs at one moment, as parsed from its evidence. Every string is cleaned, and NULL if
- * not known. A missing reading is -1 or FLAG_UNKNOWN, never zero.
+ * A node at one moment, as parsed from its evidence: what the rest of the program reads. Each
+ * source keeps what only its own rules read to itself. Every string is cleaned, and NULL if not
+ * known. A missing reading is -1 or FLAG_UNKNOWN, never zero.
  */
 #pragma once
 
@@ -19,80 +20,22 @@ typedef enum {
     GPU_READ,        /* it has readings, though any of them may be missing */
     GPU_NEEDS_RESET, /* its readings say that it requires a reset */
     GPU_SILENT,      /* its core readings are errors */
-    GPU_UNREACHABLE, /* nvidia-smi printed an error in its place */
+    GPU_UNREACHABLE, /* the driver gave an error in its place */
 } GpuState;
 
-/* What the driver itself says must be done. */
-typedef enum {
-    RECOVERY_UNKNOWN,
-    RECOVERY_NONE,
-    RECOVERY_OTHER, /* something short of a reset, or newer than we are */
-    RECOVERY_RESET,
-    RECOVERY_REBOOT,
-} Recovery;
-
-typedef enum {
-    FABRIC_UNKNOWN,
-    FABRIC_READY,
-    FABRIC_DEGRADED,
-    FABRIC_NOT_READY,
-    FABRIC_FAILED,
-} Fabric;
-
+/* The source that lists the GPUs may make this the first member of a larger struct. */
 typedef struct {
     GpuId id;
     char *model;
-    char *vbios_version;
-    int mig_devices;
-
     GpuState state;
-    char *complaint;  /* nvidia-smi's words for any state past GPU_READ */
-    gboolean answers; /* at least one core reading has a value */
-    Recovery recovery;
-    char *recovery_words;
-    Fabric fabric;
-    char *fabric_words;
-
+    Flag mig; /* whether it is split into instances */
+    int mig_devices;
     int temperature_c;
     int utilization_percent;
     int memory_used_mib;
     int memory_total_mib;
-    int uncorrectable_errors; /* since the driver loaded */
-    int retired_pages;
-    int pcie_width;
-    int pcie_max_width;
-    int nvlinks_up;
-    int nvlinks_down; /* 0 when nvidia-smi says only that all are inactive */
-    gboolean nvlinks_all_inactive;
-
-    Flag mig;
-    Flag persistence;
-    Flag ecc;
-    Flag sram_threshold_exceeded;
-    Flag memory_unrepairable;
-    Flag remap_failed;
-    Flag remap_pending;
-    Flag retirement_pending;
-    Flag repair_pending; /* of a memory channel or a TPC */
-    Flag power_brake;
-    Flag hw_slowdown;
-    Flag hw_thermal_slowdown;
-    Flag sw_thermal_slowdown;
+    int links_up; /* to other GPUs */
 } Gpu;
-
-/* What a call of nvidia-smi said about itself, by its words first and its exit status second. */
-typedef enum {
-    SMI_NO_ANSWER, /* it did not run to its end */
-    SMI_OK,
-    SMI_REFUSED, /* bad usage or no permission: nothing about the GPUs */
-    SMI_NO_DRIVER,
-    SMI_MISMATCH,
-    SMI_NO_LIBRARY,
-    SMI_NO_DEVICES,
-    SMI_GPU_LOST,
-    SMI_FAILED,      /* it names a failure of the driver or the hardware */
-    SMI_UNEXPLAINED, /* any other exit status but 0 */
-} SmiAnswer;
 
 /* How one of the probe's commands ended. */
 typedef struct {
@@ -100,74 +43,35 @@ typedef struct {
     SectionEnd end;
     int status;
     int elapsed_ms;
-    char *words;      /* the start of what it printed besides its results */
-    SmiAnswer answer; /* for nvidia-smi only */
+    char *words; /* the start of what it printed besides its results */
 } Call;
 
-typedef enum {
-    CALL_LIST,
-    CALL_XML,
-    CALL_NVLINK,
-    CALL_SURVIVORS,
-    CALL_COUNT
-} SmiCall;
-
-#define XID_OFF_BUS 79
-#define XID_RECOVERY_ACTION 154
-
-/* All the kernel log lines with one device, number and detail. */
 typedef struct {
-    gboolean is_switch; /* an SXid */
-    char *pci;
-    int number; /* XID_OFF_BUS also for the reports that have no number */
-    /* For Xid 154 the new action, or -1. For NVLink 5 Xids and for SXids, 1 if fatal. Else 0. */
-    int detail;
-    gboolean numbered;
-    gint64 count;
-    double stamp_s; /* the latest; -1 if a line has none */
-    guint position; /* of the latest line: greater is later */
-    char *first_line;
-    char *latest_line;
-    char *process; /* "python3, pid 4242" from the latest line that names one */
-} KernelEvent;
-
-typedef struct {
-    char *failure;   /* the evidence's */
+    char *failure; /* why the probe did not run to its end; else NULL */
+    CheckerError failure_code;
     gboolean in_job; /* the probe ran in a Slurm job's cgroup, which may hide GPUs */
     char *boot_id;
     double uptime_s;
 
-    Call smi[CALL_COUNT];
     char *driver_version;
-    GPtrArray *gpus;     /* Gpu, the lost ones too, in nvidia-smi's order */
-    int listed_gpus;     /* physical GPUs that -L showed; -1 without a list to go by */
-    int listed_units;    /* the same with MIG devices in place of their GPUs, as Slurm counts */
-    int attached_gpus;   /* what -q -x claims */
-    gboolean xml_whole;  /* -q -x printed a document that is well-formed to its end */
-    char *inforom_words; /* the warning about a corrupt infoROM */
-    char *inforom_pci;   /* and the address in it */
+    GPtrArray *gpus; /* Gpu, the lost ones too, in the driver's order */
+    int gpus_found;  /* as Slurm counts, with MIG devices in place of their GPUs; -1 if not known */
 
-    Call kernel;
-    gboolean log_whole; /* dmesg worked, and no event was left out */
-    /* The latest time stamp among the kernel log's GPU lines: 0 if it has none, -1 if unread. */
-    double log_end_s;
-    GPtrArray *events; /* KernelEvent */
+    Call kernel_log;
+    guint log_events; /* the distinct errors in it */
+    double log_end_s; /* the latest time stamp among those: 0 if it has none, -1 if not read */
 
-    GArray *checks; /* Call, for each of the site's checks */
-
+    gboolean processes_listed; /* the driver's list of processes arrived whole */
     GPtrArray *processes;      /* Process, GPU by GPU */
     GPtrArray *containers;     /* Container, of those processes */
-    int processes_left_out;    /* by the cap on each GPU's list */
+    int processes_left_out;    /* by the limit on each GPU's list */
     GPtrArray *trace_problems; /* why something is not known of the processes, as text */
+
+    GData *readings; /* each source's own, under its name */
 } Snapshot;
 
-/* With nothing known. */
-Gpu *gpu_new(void);
-void gpu_free(Gpu *gpu);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gpu, gpu_free)
-
-/* With nothing known. */
-Snapshot *snapshot_new(void);
+/* With nothing known. The source that adds GPUs sets the function that frees them. */
+Snapshot *snapshot_new(void) G_GNUC_WARN_UNUSED_RESULT;
 void snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
@@ -177,5 +81,16 @@ Gpu *snapshot_gpu_at(const Snapshot *snapshot, const char *pci);
 /* Moves `position` to the end of the kernel log, if there is a snapshot and it has read one. */
 void snapshot_mark_log_end(const Snapshot *snapshot, LogPosition *position);
 
+/* Notes how the section's command ended, and gives its text if it ran to its end; else NULL. */
+const GString *call_record(Call *call, const Section *section);
+
 /* Whether the command ran to its end, with whatever status. */
 gboolean call_is_done(const Call *call);
+
+/* What became of a command, as a phrase that starts with `command`. The caller frees it. */
+char *call_describe(const char *command, const Call *call) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The first lines of a command's output, cleaned and joined; or NULL. The caller frees it. */
+char *call_quote(const GString *text) G_GNUC_WARN_UNUSED_RESULT;
+
+void call_clear(Call *call);

@@ -2,6 +2,7 @@
 /* The paragraph about one event: what happened, the evidence, and the commands to run next. */
 #include "notify/notice.h"
 
+#include "health/health.h"
 #include "util/format.h"
 #include "util/text.h"
 
@@ -104,6 +105,7 @@ static void append_remedy(GString *text, const Incident *incident, const char *p
 {
     const char *node = incident->node;
     Remedy remedy = incident->finding->remedy;
+    const char *service = rules_service(incident->finding->code);
 
     /* Not "reboot ASAP": with that, Slurm removes the drain even if the node comes back broken. */
     if (remedy == REMEDY_RESET || remedy == REMEDY_REBOOT)
@@ -111,8 +113,8 @@ static void append_remedy(GString *text, const Incident *incident, const char *p
     else if (remedy == REMEDY_REPLACE)
         g_string_append_printf(text, "    %s history %s --evidence  # for the vendor\n", program,
                                node);
-    else if (remedy == REMEDY_RESTART_SERVICE)
-        g_string_append_printf(text, "    ssh %s systemctl restart nvidia-fabricmanager\n", node);
+    else if (remedy == REMEDY_RESTART_SERVICE && service)
+        g_string_append_printf(text, "    ssh %s systemctl restart %s\n", node, service);
 }
 
 static void append_commands(GString *text, const Case *c, const Event *event, const char *program)

@@ -1,18 +1,57 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "nvidia/gpu-list.h"
+/*
+ * Joins what the calls of nvidia-smi say into one list of GPUs. -L has indexes and UUIDs, the XML
+ * has addresses and UUIDs, and an error line has an address and perhaps an index.
+ */
+#include "nvidia/parse.h"
+
+#include <string.h>
 
 #include "util/text.h"
 
-Gpu *roster_add(Snapshot *snapshot)
+Gpu *nvidia_gpu_new(void)
 {
-    if (snapshot->gpus->len == ROSTER_MAX_GPUS) {
-        snapshot->listed_gpus = snapshot->listed_units = -1;
-        text_set(&snapshot->smi[CALL_LIST].words,
-                 "more GPUs than the limit of " G_STRINGIFY(ROSTER_MAX_GPUS));
+    NvidiaGpu *own = g_new(NvidiaGpu, 1);
+
+    *own = (NvidiaGpu){
+        .gpu.id.index = -1,
+        .gpu.temperature_c = -1,
+        .gpu.utilization_percent = -1,
+        .gpu.memory_used_mib = -1,
+        .gpu.memory_total_mib = -1,
+        .gpu.links_up = -1,
+        .uncorrectable_errors = -1,
+        .retired_pages = -1,
+        .pcie_width = -1,
+        .pcie_max_width = -1,
+        .nvlinks_down = -1,
+    };
+    return &own->gpu;
+}
+
+void nvidia_gpu_free(gpointer gpu)
+{
+    NvidiaGpu *own = gpu;
+
+    gpu_id_clear(&own->gpu.id);
+    g_free(own->gpu.model);
+    g_free(own->vbios_version);
+    g_free(own->complaint);
+    g_free(own->recovery_words);
+    g_free(own->fabric_words);
+    g_free(own);
+}
+
+Gpu *gpu_list_add(Nvidia *nvidia)
+{
+    if (nvidia->snapshot->gpus->len == GPU_LIST_MAX) {
+        nvidia->listed_gpus = nvidia->listed_units = -1;
+        text_set(&nvidia->smi[CALL_LIST].words,
+                 "more GPUs than the limit of " G_STRINGIFY(GPU_LIST_MAX));
         return NULL;
     }
-    g_ptr_array_add(snapshot->gpus, gpu_new());
-    return snapshot->gpus->pdata[snapshot->gpus->len - 1];
+    g_ptr_array_add(nvidia->snapshot->gpus, nvidia_gpu_new());
+    return nvidia->snapshot->gpus->pdata[nvidia->snapshot->gpus->len - 1];
 }
 
 static void fill_in(char **field, const char *value)
@@ -22,13 +61,13 @@ static void fill_in(char **field, const char *value)
 }
 
 /* The listed GPU that an error line is about: the one with its index, or the only one unread. */
-static Gpu *find_unplaced(const Snapshot *snapshot, int index)
+static Gpu *find_unplaced(const Nvidia *nvidia, int index)
 {
     Gpu *found = NULL;
     int candidates = 0;
 
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        Gpu *gpu = snapshot->gpus->pdata[i];
+    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
+        Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
 
         if (!gpu->id.pci && (index < 0 || gpu->id.index == index)) {
             found = gpu;
@@ -38,45 +77,46 @@ static Gpu *find_unplaced(const Snapshot *snapshot, int index)
     return candidates == 1 ? found : NULL;
 }
 
-void roster_mark_unreachable(Snapshot *snapshot, int index, const char *pci, const char *words)
+void gpu_list_mark_unreachable(Nvidia *nvidia, int index, const char *pci, const char *words)
 {
-    Gpu *gpu = snapshot_gpu_at(snapshot, pci);
+    Gpu *gpu = snapshot_gpu_at(nvidia->snapshot, pci);
 
     if (!gpu)
-        gpu = find_unplaced(snapshot, index);
+        gpu = find_unplaced(nvidia, index);
     if (!gpu)
-        gpu = roster_add(snapshot);
+        gpu = gpu_list_add(nvidia);
     if (!gpu || gpu->state == GPU_UNREACHABLE)
         return;
     if (gpu->id.index < 0)
         gpu->id.index = index;
     fill_in(&gpu->id.pci, pci);
     gpu->state = GPU_UNREACHABLE;
-    g_free(gpu->complaint);
-    gpu->complaint = text_clean(words, 200);
+    g_free(nvidia_gpu(gpu)->complaint);
+    nvidia_gpu(gpu)->complaint = text_clean(words, 200);
+    nvidia_gpu(gpu)->until_reset = strstr(nvidia_gpu(gpu)->complaint, "reset") != NULL;
 }
 
 /* Afterwards `listed` has the readings, and `read` has what is no longer needed. */
 static void take_readings(Gpu *listed, Gpu *read)
 {
-    Gpu before = *listed;
+    NvidiaGpu before = *nvidia_gpu(listed);
 
-    *listed = *read;
-    *read = before;
-    listed->id.index = before.id.index;
-    fill_in(&listed->id.uuid, before.id.uuid);
-    fill_in(&listed->model, before.model);
-    listed->mig_devices = MAX(listed->mig_devices, before.mig_devices);
-    listed->nvlinks_up = before.nvlinks_up;
-    listed->nvlinks_down = before.nvlinks_down;
-    listed->nvlinks_all_inactive = before.nvlinks_all_inactive;
+    *nvidia_gpu(listed) = *nvidia_gpu(read);
+    *nvidia_gpu(read) = before;
+    listed->id.index = read->id.index;
+    fill_in(&listed->id.uuid, read->id.uuid);
+    fill_in(&listed->model, read->model);
+    listed->mig_devices = MAX(listed->mig_devices, read->mig_devices);
+    listed->links_up = read->links_up;
+    nvidia_gpu(listed)->nvlinks_down = before.nvlinks_down;
+    nvidia_gpu(listed)->nvlinks_all_inactive = before.nvlinks_all_inactive;
 }
 
 /* With that UUID, or with any if it is NULL. */
-static Gpu *first_unread(const Snapshot *snapshot, const char *uuid)
+static Gpu *first_unread(const Nvidia *nvidia, const char *uuid)
 {
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        Gpu *gpu = snapshot->gpus->pdata[i];
+    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
+        Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
 
         if (gpu->state == GPU_UNREAD && (!uuid || g_strcmp0(gpu->id.uuid, uuid) == 0))
             return gpu;
@@ -85,10 +125,10 @@ static Gpu *first_unread(const Snapshot *snapshot, const char *uuid)
 }
 
 /* FALSE if neither its address nor its UUID is known. */
-static gboolean merge_by_identity(Snapshot *snapshot, Gpu *read)
+static gboolean merge_by_identity(Nvidia *nvidia, Gpu *read)
 {
-    Gpu *known = snapshot_gpu_at(snapshot, read->id.pci);
-    Gpu *listed = read->id.uuid ? first_unread(snapshot, read->id.uuid) : NULL;
+    Gpu *known = snapshot_gpu_at(nvidia->snapshot, read->id.pci);
+    Gpu *listed = read->id.uuid ? first_unread(nvidia, read->id.uuid) : NULL;
 
     if (known && known->state == GPU_UNREACHABLE) {
         fill_in(&known->id.uuid, read->id.uuid);
@@ -103,32 +143,32 @@ static gboolean merge_by_identity(Snapshot *snapshot, Gpu *read)
     return listed != NULL;
 }
 
-void roster_merge(Snapshot *snapshot, GPtrArray *read)
+void gpu_list_merge(Nvidia *nvidia, GPtrArray *read)
 {
-    g_autoptr(GPtrArray) strangers = g_ptr_array_new();
+    g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
 
     for (guint i = 0; i < read->len; i++) {
-        if (!merge_by_identity(snapshot, read->pdata[i]))
-            g_ptr_array_add(strangers, read->pdata[i]);
+        if (!merge_by_identity(nvidia, read->pdata[i]))
+            g_ptr_array_add(unmatched, read->pdata[i]);
     }
     /* Both calls go in the order of the indexes, which pairs the rest. */
-    for (guint i = 0; i < strangers->len; i++) {
-        Gpu *gpu = first_unread(snapshot, NULL);
+    for (guint i = 0; i < unmatched->len; i++) {
+        Gpu *gpu = first_unread(nvidia, NULL);
 
         if (!gpu)
-            gpu = roster_add(snapshot);
+            gpu = gpu_list_add(nvidia);
         if (gpu)
-            take_readings(gpu, strangers->pdata[i]);
+            take_readings(gpu, unmatched->pdata[i]);
     }
 }
 
-void roster_identify(Snapshot *snapshot, const GpuId *id)
+void gpu_list_identify(Nvidia *nvidia, const GpuId *id)
 {
-    Gpu *gpu = snapshot_gpu_at(snapshot, id->pci);
+    Gpu *gpu = snapshot_gpu_at(nvidia->snapshot, id->pci);
 
     /* A listed GPU that gave no readings has a UUID but no address. */
     if (!gpu && id->uuid)
-        gpu = first_unread(snapshot, id->uuid);
+        gpu = first_unread(nvidia, id->uuid);
     if (!gpu)
         return;
     fill_in(&gpu->id.pci, id->pci);

@@ -2,25 +2,24 @@
 /*
  * Users choose process and file names, and the kernel quotes them. So only the start of a record
  * says what it is, an indented line is never a record, and whatever decides an Xid's class is
- * taken from beyond the process name. probe/kernel-log.awk tells events apart in the same way.
+ * taken from beyond the process name. kernel-log.awk tells events apart in the same way.
  */
-#include "nvidia/kernel-log.h"
+#include "nvidia/parse.h"
 
 #include <string.h>
 
-#include "nvidia/gpu-list.h"
 #include "util/scan.h"
 #include "util/text.h"
 
-#define MAX_EVENTS 4096 /* more than probe/kernel-log.awk keeps; rules compare each pair */
+#define MAX_EVENTS 4096 /* more than kernel-log.awk keeps; rules compare each pair */
 #define MAX_LINE 400
 #define MAX_PROCESS_NAME 15 /* the kernel's limit */
 #define OFF_BUS_OPENING "NVRM: The NVIDIA GPU "
 #define OFF_BUS_SYMPTOM "NVRM: fallen off the bus"
 
 typedef struct {
-    Snapshot *snapshot;
-    GHashTable *events;    /* by device, number and detail; they belong to the snapshot */
+    Nvidia *nvidia;
+    GHashTable *events;    /* by device, number and detail; they belong to the readings */
     KernelEvent *previous; /* what a count of lines like it refers to */
     guint position;
     char *named_pci; /* the GPU that a serial number would belong to */
@@ -103,10 +102,10 @@ static KernelEvent *add_line(Reader *reader, const KernelEvent *like)
     g_autofree char *key =
         g_strdup_printf("%d %s %d %d", like->is_switch, like->pci, like->number, like->detail);
     KernelEvent *event = g_hash_table_lookup(reader->events, key);
-    Snapshot *snapshot = reader->snapshot;
+    Nvidia *nvidia = reader->nvidia;
 
-    if (!event && snapshot->events->len == MAX_EVENTS) {
-        snapshot->log_whole = FALSE;
+    if (!event && nvidia->events->len == MAX_EVENTS) {
+        nvidia->log_whole = FALSE;
         return NULL;
     }
     if (!event) {
@@ -114,7 +113,7 @@ static KernelEvent *add_line(Reader *reader, const KernelEvent *like)
         *event = *like;
         event->pci = g_strdup(like->pci);
         event->first_line = text_clean(reader->record->str, MAX_LINE);
-        g_ptr_array_add(snapshot->events, event);
+        g_ptr_array_add(nvidia->events, event);
         g_hash_table_insert(reader->events, g_steal_pointer(&key), event);
     }
     event->count++;
@@ -124,7 +123,7 @@ static KernelEvent *add_line(Reader *reader, const KernelEvent *like)
         MIN(event->stamp_s, like->stamp_s) < 0 ? -1 : MAX(event->stamp_s, like->stamp_s);
     /* Cleaned at the end: in a flood nearly every latest line is replaced. */
     text_set(&event->latest_line, reader->record->str);
-    snapshot->log_end_s = MAX(snapshot->log_end_s, like->stamp_s);
+    nvidia->snapshot->log_end_s = MAX(nvidia->snapshot->log_end_s, like->stamp_s);
     reader->previous = event;
     return event;
 }
@@ -170,7 +169,7 @@ static void read_gpu_line(Reader *reader, const char *at, double stamp_s)
     if (scan_literal(&at, "Board Serial Number: ")) {
         g_autofree char *serial = scan_serial(at);
 
-        roster_identify(reader->snapshot, &(GpuId){ .pci = reader->named_pci, .serial = serial });
+        gpu_list_identify(reader->nvidia, &(GpuId){ .pci = reader->named_pci, .serial = serial });
         return;
     }
     scan_literal(&at, "at ");
@@ -181,7 +180,7 @@ static void read_gpu_line(Reader *reader, const char *at, double stamp_s)
     if (g_str_has_prefix(at, "GPU-")) {
         g_autofree char *uuid = scan_uuid(at);
 
-        roster_identify(reader->snapshot, &(GpuId){ .pci = pci, .uuid = uuid });
+        gpu_list_identify(reader->nvidia, &(GpuId){ .pci = pci, .uuid = uuid });
         text_set(&reader->named_pci, pci);
         return;
     }
@@ -238,7 +237,7 @@ static void read_summary(Reader *reader, const char *at)
     if (count > 0 && reader->previous && g_str_equal(at, " more like this"))
         reader->previous->count += count;
     else if (count > 0 && g_str_equal(at, " lines left out"))
-        reader->snapshot->log_whole = FALSE;
+        reader->nvidia->log_whole = FALSE;
 }
 
 static void read_line(Reader *reader, const char *line)
@@ -260,23 +259,35 @@ static void read_line(Reader *reader, const char *line)
     }
 }
 
-void kernel_log_parse(Snapshot *snapshot, const GString *text)
+void kernel_event_free(gpointer data)
+{
+    KernelEvent *event = data;
+
+    g_free(event->pci);
+    g_free(event->first_line);
+    g_free(event->latest_line);
+    g_free(event->process);
+    g_free(event);
+}
+
+void kernel_log_parse(Nvidia *nvidia, const GString *text)
 {
     g_autoptr(GHashTable) events = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) record = g_string_new(NULL);
     g_auto(Lines) lines = lines_of(text);
-    Reader reader = { .snapshot = snapshot, .events = events, .record = record };
+    Reader reader = { .nvidia = nvidia, .events = events, .record = record };
     const char *line = NULL;
 
-    snapshot->log_whole = snapshot->kernel.status == 0;
-    snapshot->log_end_s = snapshot->log_whole ? 0 : -1;
+    nvidia->log_whole = nvidia->snapshot->kernel_log.status == 0;
+    nvidia->snapshot->log_end_s = nvidia->log_whole ? 0 : -1;
     while ((line = lines_next(&lines)))
         read_line(&reader, line);
     finish_record(&reader);
     g_free(reader.named_pci);
+    nvidia->snapshot->log_events = nvidia->events->len;
 
-    for (guint i = 0; i < snapshot->events->len; i++) {
-        KernelEvent *event = snapshot->events->pdata[i];
+    for (guint i = 0; i < nvidia->events->len; i++) {
+        KernelEvent *event = nvidia->events->pdata[i];
         g_autofree char *raw = event->latest_line;
 
         event->latest_line = text_clean(raw, MAX_LINE);

@@ -1,13 +1,23 @@
 libchecker_a_SOURCES += \
-	src/nvidia/coverage.c src/nvidia/coverage.h \
-	src/nvidia/gpu-list.c src/nvidia/gpu-list.h \
-	src/nvidia/kernel-log.c src/nvidia/kernel-log.h \
-	src/nvidia/process-list.c src/nvidia/process-list.h \
-	src/nvidia/readings.c src/nvidia/readings.h \
-	src/nvidia/rules-driver.c src/nvidia/rules-driver.h \
-	src/nvidia/rules-gpu.c src/nvidia/rules-gpu.h \
-	src/nvidia/rules-kernel.c src/nvidia/rules-kernel.h \
-	src/nvidia/rules-link.c src/nvidia/rules-link.h \
-	src/nvidia/smi-text.c src/nvidia/smi-text.h \
-	src/nvidia/smi-xml.c src/nvidia/smi-xml.h \
-	src/nvidia/xid.c src/nvidia/xid.h
+	src/nvidia/gaps.c \
+	src/nvidia/gpu-list.c \
+	src/nvidia/kernel-log.c \
+	src/nvidia/nvidia.h \
+	src/nvidia/parse.h \
+	src/nvidia/process-list.c \
+	src/nvidia/rules.c src/nvidia/rules.h \
+	src/nvidia/rules-driver.c \
+	src/nvidia/rules-gpu.c \
+	src/nvidia/rules-kernel.c \
+	src/nvidia/rules-link.c \
+	src/nvidia/smi-text.c \
+	src/nvidia/smi-xml.c \
+	src/nvidia/source.c \
+	src/nvidia/xid.c
+
+nvidia_scripts = src/nvidia/nvidia.sh src/nvidia/xml.awk src/nvidia/kernel-log.awk
+EXTRA_DIST += $(nvidia_scripts)
+nodist_libchecker_a_SOURCES += src/nvidia/embedded.c
+CLEANFILES += src/nvidia/embedded.c
+src/nvidia/embedded.c: $(nvidia_scripts)
+	$(embed_scripts)

@@ -3,10 +3,11 @@
  * Jobs control this part of the XML, so it is read apart from the readings, and nothing in it can
  * spoil those. Its elements are flat, and nvidia-smi escapes the markup in a name.
  */
-#include "nvidia/process-list.h"
+#include "nvidia/parse.h"
 
 #include <string.h>
 
+#include "model/process.h"
 #include "util/scan.h"
 
 enum {

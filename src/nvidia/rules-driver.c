@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "nvidia/rules-driver.h"
+/* The rules about the driver, the count of GPUs, and nvidia-smi itself. */
+#include "nvidia/rules.h"
 
 #include <string.h>
 
-#include "nvidia/coverage.h"
 #include "util/text.h"
 
 #define SLOW_MS 10000
 
 /* The first of -L and -q -x to give that answer. The other calls fail for reasons of their own. */
-static const Call *find_answer(const Snapshot *snapshot, SmiAnswer answer)
+static const Call *find_answer(const Nvidia *nvidia, SmiAnswer answer)
 {
     for (int i = CALL_LIST; i <= CALL_XML; i++) {
-        if (snapshot->smi[i].answer == answer)
-            return &snapshot->smi[i];
+        if (nvidia->answers[i] == answer)
+            return &nvidia->smi[i];
     }
     return NULL;
 }
@@ -27,7 +27,7 @@ static gboolean require_list(Judge *judge)
 
 static void judge_driver(Judge *judge, SmiAnswer answer, const char *cause, const char *what)
 {
-    const Call *call = find_answer(judge->snapshot, answer);
+    const Call *call = find_answer(judge->readings, answer);
 
     if (call)
         judge_report(judge, &(Sign){ .cause = cause, .evidence = call->words }, "%s", what);
@@ -89,21 +89,21 @@ GpuAnswer rule_vbios_version(Judge *judge, const Gpu *gpu)
 
     if (!accepted) {
         judge_unknown(judge, "the site states no version");
-    } else if (!gpu->vbios_version) {
+    } else if (!nvidia_gpu(gpu)->vbios_version) {
         return GPU_NO_READING;
-    } else if (!is_accepted(gpu->vbios_version, accepted)) {
+    } else if (!is_accepted(nvidia_gpu(gpu)->vbios_version, accepted)) {
         g_autofree char *wanted = text_clean(accepted, 100);
 
         judge_report(judge, &(Sign){ .cause = "wrong VBIOS version", .gpu = &gpu->id },
-                     "has VBIOS %s, not %s", gpu->vbios_version, wanted);
+                     "has VBIOS %s, not %s", nvidia_gpu(gpu)->vbios_version, wanted);
     }
     return GPU_JUDGED;
 }
 
-static gboolean fell_off_bus(const Snapshot *snapshot, const Gpu *gpu)
+static gboolean fell_off_bus(const Nvidia *nvidia, const Gpu *gpu)
 {
-    for (guint i = 0; i < snapshot->events->len; i++) {
-        const KernelEvent *event = snapshot->events->pdata[i];
+    for (guint i = 0; i < nvidia->events->len; i++) {
+        const KernelEvent *event = nvidia->events->pdata[i];
 
         if (!event->is_switch && event->number == XID_OFF_BUS &&
             !g_strcmp0(event->pci, gpu->id.pci))
@@ -114,14 +114,14 @@ static gboolean fell_off_bus(const Snapshot *snapshot, const Gpu *gpu)
 
 static void report_lost(Judge *judge, const Gpu *gpu)
 {
-    Sign sign = { .cause = "GPU lost", .gpu = &gpu->id, .evidence = gpu->complaint };
+    Sign sign = { .cause = "GPU lost", .gpu = &gpu->id, .evidence = nvidia_gpu(gpu)->complaint };
     const char *what = "is lost: nvidia-smi cannot reach it";
 
-    if (fell_off_bus(judge->snapshot, gpu)) {
+    if (fell_off_bus(judge->readings, gpu)) {
         what = "is lost: it fell off the bus";
     } else if (gpu->state == GPU_SILENT) {
         what = "is lost: its readings are errors";
-    } else if (strstr(gpu->complaint, "reset")) {
+    } else if (nvidia_gpu(gpu)->until_reset) {
         what = "is lost until it is reset";
         sign.remedy = REMEDY_RESET;
     }
@@ -130,17 +130,17 @@ static void report_lost(Judge *judge, const Gpu *gpu)
 
 void rule_gpu_lost(Judge *judge)
 {
-    const Snapshot *snapshot = judge->snapshot;
-    const Call *call = find_answer(snapshot, SMI_GPU_LOST);
+    const Nvidia *nvidia = judge->readings;
+    const Call *call = find_answer(nvidia, SMI_GPU_LOST);
     gboolean named = FALSE;
 
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *gpu = snapshot->gpus->pdata[i];
+    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
+        const Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
 
         if (gpu->state >= GPU_SILENT) {
             report_lost(judge, gpu);
             named = TRUE;
-        } else if (!gpu->answers) {
+        } else if (!nvidia_gpu(gpu)->answers) {
             judge_unknown(judge, "a GPU gave no readings");
         }
     }
@@ -154,15 +154,15 @@ void rule_gpu_lost(Judge *judge)
 
 void rule_gpu_missing(Judge *judge)
 {
-    const Snapshot *snapshot = judge->snapshot;
-    const Call *list = &snapshot->smi[CALL_LIST];
+    const Nvidia *nvidia = judge->readings;
+    const Call *list = &nvidia->smi[CALL_LIST];
     int expected = judge->criteria->gpus;
     int found = judge->verdict->found;
     g_autofree char *cause = NULL;
 
     if (!require_list(judge))
         return;
-    if (list->answer == SMI_GPU_LOST) {
+    if (nvidia->answers[CALL_LIST] == SMI_GPU_LOST) {
         judge_unknown(judge, "a GPU is lost");
     } else if (expected < 0 && found == 0) {
         judge_report(judge, &(Sign){ .cause = "no GPU found", .evidence = list->words },
@@ -172,7 +172,7 @@ void rule_gpu_missing(Judge *judge)
     } else if (found < expected) {
         cause = g_strdup_printf("%d of %d GPU%s found", found, expected, text_plural(expected));
         judge_report(judge, &(Sign){ .cause = cause, .evidence = list->words }, "%s%s", cause,
-                     found == snapshot->listed_gpus ? "" : ", counting MIG devices");
+                     found == nvidia->listed_gpus ? "" : ", counting MIG devices");
     }
 }
 
@@ -191,46 +191,48 @@ void rule_gpu_extra(Judge *judge)
 
 void rule_attached_count(Judge *judge)
 {
-    const Snapshot *snapshot = judge->snapshot;
-    int attached = snapshot->attached_gpus;
+    const Nvidia *nvidia = judge->readings;
+    int attached = nvidia->attached_gpus;
 
     if (!require_list(judge))
         return;
     if (attached < 0) {
         judge_unknown(judge, "the count was not read");
-    } else if (snapshot->smi[CALL_LIST].answer == SMI_GPU_LOST) {
+    } else if (nvidia->answers[CALL_LIST] == SMI_GPU_LOST) {
         judge_unknown(judge, "a GPU is lost");
-    } else if (attached != snapshot->listed_gpus) {
+    } else if (attached != nvidia->listed_gpus) {
         judge_report(judge, &(Sign){ .cause = "GPU counts disagree" },
-                     "nvidia-smi lists %d GPU%s but says that %d are attached",
-                     snapshot->listed_gpus, text_plural(snapshot->listed_gpus), attached);
+                     "nvidia-smi lists %d GPU%s but says that %d are attached", nvidia->listed_gpus,
+                     text_plural(nvidia->listed_gpus), attached);
     }
 }
 
 /* A rule about every call can pass only when -L and -q -x ran, and no other call was cut off. */
 static void require_all_calls(Judge *judge)
 {
+    const Nvidia *nvidia = judge->readings;
+
     for (int i = 0; i < CALL_COUNT; i++) {
-        const Call *call = &judge->snapshot->smi[i];
+        const Call *call = &nvidia->smi[i];
 
         if ((i <= CALL_XML || call->name) && !call_is_done(call))
             judge_unknown(judge, "nvidia-smi did not run to its end");
-        else if (i <= CALL_XML && call->answer == SMI_REFUSED)
+        else if (i <= CALL_XML && nvidia->answers[i] == SMI_REFUSED)
             judge_unknown(judge, "nvidia-smi did not get to the GPUs");
     }
 }
 
 void rule_smi_hang(Judge *judge)
 {
+    const Nvidia *nvidia = judge->readings;
     const Sign sign = { .cause = "nvidia-smi hangs" };
 
     require_all_calls(judge);
     for (int i = 0; i < CALL_COUNT; i++) {
-        const Call *call = &judge->snapshot->smi[i];
+        const Call *call = &nvidia->smi[i];
 
         if (call->name && call->end == SECTION_TIMEOUT) {
-            judge_report(judge, &sign, "%s hangs: it timed out with no answer",
-                         coverage_command(i));
+            judge_report(judge, &sign, "%s hangs: it timed out with no answer", gaps_command(i));
             return;
         }
         if (call->name && call->end == SECTION_STUCK) {
@@ -240,45 +242,48 @@ void rule_smi_hang(Judge *judge)
     }
 }
 
-static gboolean has_failed(const Snapshot *snapshot, SmiCall which)
+static gboolean has_failed(const Nvidia *nvidia, SmiCall which)
 {
-    SmiAnswer answer = snapshot->smi[which].answer;
+    SmiAnswer answer = nvidia->answers[which];
 
     /* An odd status of -q -x alone is too weak a sign: the node is then unknown. */
     if (which == CALL_LIST)
         return answer == SMI_FAILED || answer == SMI_UNEXPLAINED;
-    return answer == SMI_FAILED || (answer == SMI_NO_DEVICES && snapshot->listed_gpus > 0 &&
-                                    snapshot->smi[CALL_LIST].answer == SMI_OK);
+    return answer == SMI_FAILED || (answer == SMI_NO_DEVICES && nvidia->listed_gpus > 0 &&
+                                    nvidia->answers[CALL_LIST] == SMI_OK);
 }
 
 void rule_smi_failed(Judge *judge)
 {
-    for (int i = CALL_LIST; i <= CALL_XML; i++) {
-        const Call *call = &judge->snapshot->smi[i];
+    const Nvidia *nvidia = judge->readings;
 
-        if (has_failed(judge->snapshot, i)) {
-            g_autofree char *what = coverage_describe(coverage_command(i), call);
+    for (int i = CALL_LIST; i <= CALL_XML; i++) {
+        const Call *call = &nvidia->smi[i];
+
+        if (has_failed(judge->readings, i)) {
+            g_autofree char *what = call_describe(gaps_command(i), call);
 
             judge_report(judge, &(Sign){ .cause = "nvidia-smi fails", .evidence = call->words },
                          "%s", what);
             return;
         }
-        if (call->answer != SMI_OK)
+        if (nvidia->answers[i] != SMI_OK)
             judge_unknown(judge, "nvidia-smi did not succeed");
     }
 }
 
 void rule_smi_slow(Judge *judge)
 {
+    const Nvidia *nvidia = judge->readings;
+
     require_all_calls(judge);
     /* The survivors' section is left out, since it is several calls. */
     for (int i = CALL_LIST; i <= CALL_NVLINK; i++) {
-        const Call *call = &judge->snapshot->smi[i];
+        const Call *call = &nvidia->smi[i];
 
         if (call_is_done(call) && call->elapsed_ms > SLOW_MS) {
             judge_report(judge, &(Sign){ .cause = "nvidia-smi is slow" },
-                         "%s is slow: it took %.1f s", coverage_command(i),
-                         call->elapsed_ms / 1000.0);
+                         "%s is slow: it took %.1f s", gaps_command(i), call->elapsed_ms / 1000.0);
             return;
         }
     }
@@ -286,15 +291,15 @@ void rule_smi_slow(Judge *judge)
 
 void rule_inforom_corrupt(Judge *judge)
 {
-    const Snapshot *snapshot = judge->snapshot;
-    const Gpu *gpu = snapshot_gpu_at(snapshot, snapshot->inforom_pci);
-    const GpuId unlisted = { .index = -1, .pci = snapshot->inforom_pci };
+    const Nvidia *nvidia = judge->readings;
+    const Gpu *gpu = snapshot_gpu_at(nvidia->snapshot, nvidia->inforom_pci);
+    const GpuId unlisted = { .index = -1, .pci = nvidia->inforom_pci };
     const Sign sign = { .cause = "infoROM corrupt",
                         .gpu = gpu ? &gpu->id : &unlisted,
-                        .evidence = snapshot->inforom_words };
+                        .evidence = nvidia->inforom_words };
 
-    if (snapshot->inforom_words || snapshot->smi[CALL_LIST].status == 14 ||
-        snapshot->smi[CALL_XML].status == 14)
+    if (nvidia->inforom_words || nvidia->smi[CALL_LIST].status == 14 ||
+        nvidia->smi[CALL_XML].status == 14)
         judge_report(judge, &sign, "has a corrupt infoROM");
     require_list(judge);
 }

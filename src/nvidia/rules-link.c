@@ -3,20 +3,20 @@
  * Healthy GPUs have inactive NVLinks where no bridge is fitted, and narrow PCIe links when idle or
  * by design. So a link is judged against what the site states, or against the GPU's twins.
  */
-#include "nvidia/rules-link.h"
+#include "nvidia/rules.h"
 
 #define BUSY_PERCENT 10
 
 static GpuAnswer judge_fabric(Judge *judge, const Gpu *gpu, Fabric bad, const char *cause,
                               const char *what)
 {
-    Sign sign = { .cause = cause, .gpu = &gpu->id, .evidence = gpu->fabric_words };
+    Sign sign = { .cause = cause, .gpu = &gpu->id, .evidence = nvidia_gpu(gpu)->fabric_words };
 
-    if (gpu->fabric == bad)
-        judge_report(judge, &sign, "%s (%s)", what, gpu->fabric_words);
-    else if (gpu->fabric == FABRIC_NOT_READY)
+    if (nvidia_gpu(gpu)->fabric == bad)
+        judge_report(judge, &sign, "%s (%s)", what, nvidia_gpu(gpu)->fabric_words);
+    else if (nvidia_gpu(gpu)->fabric == FABRIC_NOT_READY)
         judge_unknown(judge, "the fabric is not ready");
-    return gpu->fabric == FABRIC_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
+    return nvidia_gpu(gpu)->fabric == FABRIC_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
 }
 
 GpuAnswer rule_fabric_failed(Judge *judge, const Gpu *gpu)
@@ -51,10 +51,10 @@ GpuAnswer rule_nvlink_missing(Judge *judge, const Gpu *gpu)
         judge_unknown(judge, "the site states no count");
     if (is_split(gpu))
         return GPU_EXEMPT;
-    if (gpu->nvlinks_up < 0)
+    if (gpu->links_up < 0)
         return GPU_NO_READING;
-    if (gpu->nvlinks_up < expected) {
-        cause = g_strdup_printf("%d of %d NVLinks up", gpu->nvlinks_up, expected);
+    if (gpu->links_up < expected) {
+        cause = g_strdup_printf("%d of %d NVLinks up", gpu->links_up, expected);
         judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id }, "has %s", cause);
     }
     return GPU_JUDGED;
@@ -70,7 +70,7 @@ static gboolean is_odd_one_out(const Snapshot *snapshot, const Gpu *gpu)
 
         if (!judge_are_twins(gpu, other))
             continue;
-        if (other->nvlinks_up <= 0)
+        if (other->links_up <= 0)
             return FALSE;
         linked++;
     }
@@ -85,14 +85,14 @@ GpuAnswer rule_nvlink_down(Judge *judge, const Gpu *gpu)
 
     if (is_split(gpu))
         return GPU_EXEMPT;
-    if (gpu->nvlinks_up < 0)
+    if (gpu->links_up < 0)
         return GPU_NO_READING;
-    if (expected >= 0 && gpu->nvlinks_up >= expected)
+    if (expected >= 0 && gpu->links_up >= expected)
         return GPU_JUDGED;
-    if (gpu->nvlinks_up > 0 && gpu->nvlinks_down > 0) {
-        judge_report(judge, &sign, "has %d of its %d NVLinks down", gpu->nvlinks_down,
-                     gpu->nvlinks_up + gpu->nvlinks_down);
-    } else if (gpu->nvlinks_all_inactive && is_odd_one_out(judge->snapshot, gpu)) {
+    if (gpu->links_up > 0 && nvidia_gpu(gpu)->nvlinks_down > 0) {
+        judge_report(judge, &sign, "has %d of its %d NVLinks down", nvidia_gpu(gpu)->nvlinks_down,
+                     gpu->links_up + nvidia_gpu(gpu)->nvlinks_down);
+    } else if (nvidia_gpu(gpu)->nvlinks_all_inactive && is_odd_one_out(judge->snapshot, gpu)) {
         judge_report(judge, &sign, "has all its NVLinks down, unlike the others of its model");
     }
     return GPU_JUDGED;
@@ -107,9 +107,10 @@ static int width_of_twins(const Snapshot *snapshot, const Gpu *gpu)
         const Gpu *other = snapshot->gpus->pdata[i];
 
         if (judge_are_twins(gpu, other))
-            width = MAX(width, other->pcie_width);
+            width = MAX(width, nvidia_gpu(other)->pcie_width);
     }
-    return gpu->pcie_max_width > 0 ? MIN(width, gpu->pcie_max_width) : width;
+    return nvidia_gpu(gpu)->pcie_max_width > 0 ? MIN(width, nvidia_gpu(gpu)->pcie_max_width)
+                                               : width;
 }
 
 GpuAnswer rule_pcie_narrow(Judge *judge, const Gpu *gpu)
@@ -118,17 +119,17 @@ GpuAnswer rule_pcie_narrow(Judge *judge, const Gpu *gpu)
     int wanted = stated >= 0 ? stated : width_of_twins(judge->snapshot, gpu);
     g_autofree char *cause = NULL;
 
-    if (gpu->pcie_width <= 0)
+    if (nvidia_gpu(gpu)->pcie_width <= 0)
         return GPU_NO_READING;
-    if (gpu->pcie_width >= wanted)
+    if (nvidia_gpu(gpu)->pcie_width >= wanted)
         return GPU_JUDGED;
     if (stated < 0 && gpu->utilization_percent < BUSY_PERCENT) {
         judge_unknown(judge, "a narrow link means nothing on an idle GPU");
         return GPU_JUDGED;
     }
-    cause = g_strdup_printf("PCIe x%d of x%d", gpu->pcie_width, wanted);
+    cause = g_strdup_printf("PCIe x%d of x%d", nvidia_gpu(gpu)->pcie_width, wanted);
     judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id },
-                 "has a PCIe link of width x%d, not x%d%s", gpu->pcie_width, wanted,
+                 "has a PCIe link of width x%d, not x%d%s", nvidia_gpu(gpu)->pcie_width, wanted,
                  stated >= 0 ? "" : " like others of its model");
     return GPU_JUDGED;
 }

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The wording of an error outranks the exit status, which differs by driver and by call. */
-#include "nvidia/smi-text.h"
+/* The wording of an error overrides the exit status, which differs by driver and by call. */
+#include "nvidia/parse.h"
 
 #include <string.h>
 
-#include "nvidia/gpu-list.h"
 #include "util/scan.h"
 #include "util/text.h"
 
@@ -142,37 +141,37 @@ static void infer_indexes(GPtrArray *gpus)
     }
 }
 
-static void count_listed(Snapshot *snapshot)
+static void count_listed(Nvidia *nvidia)
 {
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *gpu = snapshot->gpus->pdata[i];
+    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
+        const Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
 
         if (!gpu->id.pci) {
-            snapshot->listed_gpus++;
-            snapshot->listed_units += MAX(gpu->mig_devices, 1);
+            nvidia->listed_gpus++;
+            nvidia->listed_units += MAX(gpu->mig_devices, 1);
         }
     }
 }
 
-void smi_parse_list(Snapshot *snapshot, const GString *text)
+void smi_parse_list(Nvidia *nvidia, const GString *text)
 {
     g_auto(Lines) lines = lines_of(text);
     const char *line = NULL;
     Gpu *parent = NULL;
 
-    snapshot->listed_gpus = snapshot->listed_units = 0;
+    nvidia->listed_gpus = nvidia->listed_units = 0;
     while ((line = lines_next(&lines))) {
         const char *at = scan_blanks(line);
         int index = scan_heading(&at);
         g_autofree char *pci = index < 0 ? scan_unreachable(at, &index) : NULL;
 
         if (pci) {
-            Gpu *lost = snapshot_gpu_at(snapshot, pci) ? NULL : roster_add(snapshot);
+            Gpu *lost = snapshot_gpu_at(nvidia->snapshot, pci) ? NULL : gpu_list_add(nvidia);
 
             if (lost)
                 lost->id = (GpuId){ .index = index, .pci = g_steal_pointer(&pci) };
         } else if (at != scan_blanks(line)) {
-            parent = roster_add(snapshot);
+            parent = gpu_list_add(nvidia);
             if (parent) {
                 parent->id.index = index;
                 read_heading(parent, at);
@@ -181,20 +180,20 @@ void smi_parse_list(Snapshot *snapshot, const GString *text)
             parent->mig_devices++;
         }
     }
-    infer_indexes(snapshot->gpus);
-    if (snapshot->listed_gpus == 0)
-        count_listed(snapshot);
+    infer_indexes(nvidia->snapshot->gpus);
+    if (nvidia->listed_gpus == 0)
+        count_listed(nvidia);
 }
 
 /* The listed GPU with that index; failing that, the first that has no links yet. */
-static Gpu *find_for_links(const Snapshot *snapshot, int index)
+static Gpu *find_for_links(const Nvidia *nvidia, int index)
 {
     Gpu *fallback = NULL;
 
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        Gpu *gpu = snapshot->gpus->pdata[i];
+    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
+        Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
 
-        if (gpu->nvlinks_up >= 0)
+        if (gpu->links_up >= 0)
             continue;
         if (gpu->id.index == index)
             return gpu;
@@ -216,17 +215,17 @@ static void read_link_line(Gpu *gpu, const char *line)
         /* Any other state, such as a link asleep to save power, is not a link that is down. */
         up = !down;
     } else if (strcasestr(line, "all links are inactive")) {
-        gpu->nvlinks_all_inactive = TRUE;
+        nvidia_gpu(gpu)->nvlinks_all_inactive = TRUE;
     } else if (!strcasestr(line, "does not have or support")) {
         return;
     }
-    gpu->nvlinks_up = MAX(gpu->nvlinks_up, 0) + up;
-    gpu->nvlinks_down = MAX(gpu->nvlinks_down, 0) + down;
+    gpu->links_up = MAX(gpu->links_up, 0) + up;
+    nvidia_gpu(gpu)->nvlinks_down = MAX(nvidia_gpu(gpu)->nvlinks_down, 0) + down;
     if (up || down)
-        gpu->nvlinks_all_inactive = gpu->nvlinks_up == 0;
+        nvidia_gpu(gpu)->nvlinks_all_inactive = gpu->links_up == 0;
 }
 
-void smi_parse_nvlink(Snapshot *snapshot, const GString *text)
+void smi_parse_nvlink(Nvidia *nvidia, const GString *text)
 {
     g_auto(Lines) lines = lines_of(text);
     const char *line = NULL;
@@ -237,7 +236,7 @@ void smi_parse_nvlink(Snapshot *snapshot, const GString *text)
         int index = scan_heading(&at);
 
         if (index >= 0)
-            gpu = find_for_links(snapshot, index);
+            gpu = find_for_links(nvidia, index);
         else if (gpu)
             read_link_line(gpu, at);
     }
@@ -249,21 +248,23 @@ static gboolean is_result(const char *line)
            scan_heading(&line) >= 0;
 }
 
-static void read_inforom_warning(Snapshot *snapshot, const char *line)
+static void read_inforom_warning(Nvidia *nvidia, const char *line)
 {
     const char *at = strcasestr(line, " at gpu ");
 
-    if (snapshot->inforom_words)
+    if (nvidia->inforom_words)
         return;
-    snapshot->inforom_words = text_clean(line, 200);
+    nvidia->inforom_words = text_clean(line, 200);
     if (at) {
         at += strlen(" at gpu ");
-        snapshot->inforom_pci = scan_pci(&at);
+        nvidia->inforom_pci = scan_pci(&at);
     }
 }
 
-void smi_parse_errors(Snapshot *snapshot, Call *call, const GString *text)
+void smi_parse_errors(Nvidia *nvidia, SmiCall which, const GString *text)
 {
+    Call *call = &nvidia->smi[which];
+    SmiAnswer *answer = &nvidia->answers[which];
     g_auto(Lines) lines = lines_of(text);
     const char *line = NULL;
     guint best = G_N_ELEMENTS(phrases);
@@ -280,10 +281,10 @@ void smi_parse_errors(Snapshot *snapshot, Call *call, const GString *text)
         pci = scan_unreachable(line, &index);
         row = find_phrase(line);
         if (pci) {
-            roster_mark_unreachable(snapshot, index, pci, line);
+            gpu_list_mark_unreachable(nvidia, index, pci, line);
             unreachable = TRUE;
         } else if (strcasestr(line, "infoROM is corrupted")) {
-            read_inforom_warning(snapshot, line);
+            read_inforom_warning(nvidia, line);
         }
         if (!call->words || row < best) {
             g_free(call->words);
@@ -293,12 +294,12 @@ void smi_parse_errors(Snapshot *snapshot, Call *call, const GString *text)
     }
 
     if (unreachable)
-        call->answer = SMI_GPU_LOST;
+        *answer = SMI_GPU_LOST;
     else if (best < G_N_ELEMENTS(phrases))
-        call->answer = phrases[best].answer;
+        *answer = phrases[best].answer;
     else
-        call->answer = answer_for_status(call->status);
+        *answer = answer_for_status(call->status);
     /* "Failed to initialize NVML" for a reason that we do not know, with a status that we do. */
-    if (call->answer == SMI_FAILED && answer_for_status(call->status) == SMI_REFUSED)
-        call->answer = SMI_REFUSED;
+    if (*answer == SMI_FAILED && answer_for_status(call->status) == SMI_REFUSED)
+        *answer = SMI_REFUSED;
 }

@@ -194,7 +194,7 @@ void policy_returned_by_hand(const Policy *policy, Case *c, const char *note)
     const LogPosition *seen = &c->history->incident->seen;
 
     if (seen->boot_id)
-        log_position_set(&c->history->settled, seen->boot_id, seen->uptime_s);
+        log_position_set(&c->history->acknowledged, seen->boot_id, seen->uptime_s);
     incident_record(policy, c, EVENT_RESUMED_BY_HAND, "%s", note);
     incident_close(policy, c);
     g_hash_table_remove_all(c->history->warnings);

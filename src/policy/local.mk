@@ -6,7 +6,6 @@ libchecker_a_SOURCES += \
 	src/policy/policy.c src/policy/policy.h \
 	src/policy/reason.c src/policy/reason.h \
 	src/policy/recovery.c \
-	src/policy/review.c \
 	src/policy/streaks.c
 
 check_PROGRAMS += \

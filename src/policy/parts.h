@@ -35,11 +35,9 @@ void incident_setback(Incident *incident);
 void incident_leave_alone(Case *c, const Node *node);
 
 /* streaks.c: warnings and unknown results that last. */
-void streaks_escalate(const History *history, Verdict *verdict);
 void streaks_observe(const Policy *policy, Case *c);
 
 /* boards.c: which board sits in which slot. */
-void boards_identify(const Case *c);
 void boards_observe(const Policy *policy, Case *c);
 
 /* cap.c: of the cases whose act is a drain, holds back those that the cap does not admit. */

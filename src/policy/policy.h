@@ -23,8 +23,8 @@ void policy_reconcile(const Policy *policy, Case *c);
 /* Closes the incident of a node that Slurm no longer has. */
 void policy_forget(const Policy *policy, Case *c);
 
-/* Completes a fresh verdict with what Slurm and the history add to it. */
-void policy_review(Case *c);
+/* Adds what the rules need to know of a node's past. */
+void policy_add_history(const History *history, Criteria *criteria);
 
 /* Whether the fault in the case's verdict could lead to anything, and so needs a second probe. */
 gboolean policy_wants_confirmation(const Case *c);

@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-#include "health/cause.h"
-#include "health/rules.h"
+#include "health/health.h"
 
 #define TAG " [gpu-checker:"
 #define TIMED_OUT " : reboot timed out"
@@ -65,7 +64,7 @@ char *reason_ours(const Node *node)
     g_autofree char *code = NULL;
     gsize length = is_held_by_reason(node) ? split(node->reason, &cause, &code) : 0;
 
-    if (length == 0 || !is_slurms_suffix(node->reason + length) || !cause_is_ours(code, cause))
+    if (length == 0 || !is_slurms_suffix(node->reason + length) || !rules_can_give(code, cause))
         return NULL;
     return g_strndup(node->reason, length);
 }
@@ -74,12 +73,14 @@ Finding *reason_finding(const char *reason)
 {
     g_autofree char *cause = NULL;
     g_autofree char *code = NULL;
+    const Rule *rule = NULL;
     Finding *finding = NULL;
 
     split(reason, &cause, &code);
-    finding = finding_new(code, SEVERITY_FAULT, rules_remedy(code));
+    rule = rules_find(code);
+    finding = finding_new(code, SEVERITY_FAULT, rule ? rule->remedy : REMEDY_NONE);
     finding->message = g_strdup(cause);
     finding->cause = g_steal_pointer(&cause);
-    finding->needs_boot = rules_needs_boot(code);
+    finding->needs_boot = rule && rule->traits & RULE_NEEDS_BOOT;
     return finding;
 }

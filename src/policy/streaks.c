@@ -4,34 +4,29 @@
 
 #include <string.h>
 
+#include "rule/rule.h"
+
 enum {
     WARNING_TOLD_AFTER = 2,
-    WARNING_ESCALATES_AFTER = 3,
     UNKNOWN_TOLD_AFTER = 3
 };
 
-/* One code covers many Xids, whose causes tell them apart. */
-static char *streak_key(const Finding *finding)
+void policy_add_history(const History *history, Criteria *criteria)
 {
-    return g_strconcat(finding->code, " ",
-                       strstr(finding->code, "xid-") ? finding->cause : finding->gpu.pci, NULL);
-}
+    GHashTableIter iter;
+    gpointer key = NULL;
+    gpointer streak = NULL;
 
-void streaks_escalate(const History *history, Verdict *verdict)
-{
-    for (guint i = 0; i < verdict->findings->len; i++) {
-        Finding *finding = verdict->findings->pdata[i];
-        g_autofree char *key = streak_key(finding);
-        g_autofree char *message = NULL;
-        const Streak *streak = g_hash_table_lookup(history->warnings, key);
+    g_return_if_fail(history && criteria);
 
-        if (!finding->escalates || finding->severity != SEVERITY_WARNING || !streak ||
-            streak->sweeps + 1 < WARNING_ESCALATES_AFTER)
-            continue;
-        message = finding->message;
-        finding->severity = SEVERITY_FAULT;
-        finding->message = g_strdup_printf("%s; it has lasted %d sweeps or more, and so is a fault",
-                                           message, WARNING_ESCALATES_AFTER);
+    log_position_set(&criteria->acknowledged, history->acknowledged.boot_id,
+                     history->acknowledged.uptime_s);
+    for (guint i = 0; i < history->gpus->len; i++)
+        gpu_id_array_add(criteria->boards, history->gpus->pdata[i]);
+    g_hash_table_iter_init(&iter, history->warnings);
+    while (g_hash_table_iter_next(&iter, &key, &streak)) {
+        if (((const Streak *)streak)->sweeps + 1 >= ESCALATE_AFTER_SWEEPS)
+            g_ptr_array_add(criteria->lasting, g_strdup(key));
     }
 }
 
@@ -52,7 +47,7 @@ static void end_streaks(const Case *c, GHashTable *seen)
         if (!streak->told ||
             (verdict_outcome(c->verdict, code) != OUTCOME_UNKNOWN && !c->verdict->unknown))
             g_hash_table_iter_remove(&iter);
-        else if (streak->sweeps < WARNING_ESCALATES_AFTER)
+        else if (streak->sweeps < ESCALATE_AFTER_SWEEPS)
             streak->sweeps = 0;
     }
 }
@@ -65,14 +60,14 @@ static void observe_warnings(const Policy *policy, Case *c)
 
     for (guint i = 0; i < c->verdict->findings->len; i++) {
         const Finding *finding = c->verdict->findings->pdata[i];
-        g_autofree char *key = streak_key(finding);
+        g_autofree char *key = finding_key(finding);
         Streak *streak = NULL;
 
         if ((finding->severity != SEVERITY_WARNING && !finding->escalates) ||
             !g_hash_table_add(seen, g_strdup(key)))
             continue;
         streak = history_streak(c->history, key);
-        streak->sweeps = MIN(streak->sweeps + 1, WARNING_ESCALATES_AFTER);
+        streak->sweeps = MIN(streak->sweeps + 1, ESCALATE_AFTER_SWEEPS);
         /* An incident's own notices list the node's warnings. */
         if (streak->sweeps >= WARNING_TOLD_AFTER && !streak->told && !c->history->incident) {
             streak->told = TRUE;

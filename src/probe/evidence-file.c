@@ -1,17 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "probe/evidence-file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "util/error.h"
+#include "util/file.h"
 #include "util/text.h"
 
 #define MAGIC "gpu-checker-evidence"
+
+/*
+ * What Slurm and the history knew is a key file in a section, which a release that does not know it
+ * ignores. No node can send a section with this name, since the framing allows no dot.
+ */
+#define SECTION_KNOWN "criteria.known"
+
 enum {
     FORMAT_VERSION = 1,
+    MAX_KNOWN_BYTES = 1 << 16,
+    MAX_TEXT = 4096,
     MAX_SEVERITIES = 10000, /* as many as a configuration has keys */
 };
 
@@ -90,6 +98,37 @@ static void append_section(GString *out, const Section *section)
     }
 }
 
+static void append_known(GString *out, const Criteria *criteria)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autofree char *data = NULL;
+    g_autoptr(GString) text = NULL;
+
+    if (criteria->registration_refused)
+        g_key_file_set_boolean(file, "slurm", "registration_refused", TRUE);
+    if (criteria->shortage)
+        g_key_file_set_string(file, "slurm", "shortage", criteria->shortage);
+    if (criteria->acknowledged.boot_id) {
+        g_key_file_set_string(file, "acknowledged", "boot_id", criteria->acknowledged.boot_id);
+        g_key_file_set_double(file, "acknowledged", "uptime_s", criteria->acknowledged.uptime_s);
+    }
+    if (criteria->lasting->len > 0)
+        g_key_file_set_string_list(file, "warnings", "lasting",
+                                   (const char **)criteria->lasting->pdata, criteria->lasting->len);
+    for (guint i = 0; i < criteria->boards->len; i++) {
+        const GpuId *board = criteria->boards->pdata[i];
+        g_autofree char *key = g_strdup_printf("%u", i);
+        g_autofree char *index = g_strdup_printf("%d", board->index);
+        const char *values[] = { index, board->pci, board->uuid, board->serial };
+
+        g_key_file_set_string_list(file, "boards", key, values, board->serial ? 4 : 3);
+    }
+    data = g_key_file_to_data(file, NULL, NULL);
+    text = g_string_new(data);
+    if (text->len > 0)
+        append_section(out, &(Section){ .name = (char *)SECTION_KNOWN, .text = text });
+}
+
 char *evidence_format(const Evidence *evidence)
 {
     GString *out = g_string_new(NULL);
@@ -99,6 +138,7 @@ char *evidence_format(const Evidence *evidence)
     g_string_append_printf(out, "taken %" G_GINT64_FORMAT "\n", evidence->taken);
     append_text(out, "failure", evidence->failure);
     append_criteria(out, evidence->criteria);
+    append_known(out, evidence->criteria);
     for (guint i = 0; i < evidence->sections->len; i++)
         append_section(out, evidence->sections->pdata[i]);
     g_string_append(out, "end\n");
@@ -125,7 +165,7 @@ static gboolean read_text(char **field, const char *value)
 
     append_unescaped(raw, value);
     g_free(*field);
-    *field = text_clean(raw->str, 4096);
+    *field = text_clean(raw->str, MAX_TEXT);
     return TRUE;
 }
 
@@ -197,6 +237,68 @@ static gboolean read_line(Evidence *evidence, const char *key, const char *value
     return FALSE;
 }
 
+/* NULL if the file has no such key. */
+static char *get_clean(GKeyFile *file, const char *group, const char *key)
+{
+    g_autofree char *raw = g_key_file_get_string(file, group, key, NULL);
+
+    return raw ? text_clean(raw, MAX_TEXT) : NULL;
+}
+
+static gboolean read_board(GKeyFile *file, const char *key, GPtrArray *boards)
+{
+    gsize count = 0;
+    g_auto(GStrv) values = g_key_file_get_string_list(file, "boards", key, &count, NULL);
+    GpuId board = { 0 };
+
+    if (count < 3 || !read_int(&board.index, values[0]))
+        return FALSE;
+    board.pci = text_clean(values[1], MAX_TEXT);
+    board.uuid = text_clean(values[2], MAX_TEXT);
+    board.serial = values[3] ? text_clean(values[3], MAX_TEXT) : NULL;
+    gpu_id_array_add(boards, &board);
+    gpu_id_clear(&board);
+    return TRUE;
+}
+
+static gboolean read_known(const GString *text, Criteria *criteria)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_auto(GStrv) lasting = NULL;
+    g_auto(GStrv) boards = NULL;
+
+    if (text->len > MAX_KNOWN_BYTES || !g_utf8_validate(text->str, (gssize)text->len, NULL) ||
+        !g_key_file_load_from_data(file, text->str, text->len, G_KEY_FILE_NONE, NULL))
+        return FALSE;
+    criteria->registration_refused =
+        g_key_file_get_boolean(file, "slurm", "registration_refused", NULL);
+    criteria->shortage = get_clean(file, "slurm", "shortage");
+    criteria->acknowledged.boot_id = get_clean(file, "acknowledged", "boot_id");
+    criteria->acknowledged.uptime_s = g_key_file_get_double(file, "acknowledged", "uptime_s", NULL);
+    lasting = g_key_file_get_string_list(file, "warnings", "lasting", NULL, NULL);
+    for (char **key = lasting; key && *key; key++)
+        g_ptr_array_add(criteria->lasting, g_strdup(*key));
+    boards = g_key_file_get_keys(file, "boards", NULL, NULL);
+    for (char **key = boards; key && *key; key++) {
+        if (!read_board(file, *key, criteria->boards))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Moves that section into the criteria. */
+static gboolean take_known(Evidence *evidence, GError **error)
+{
+    Section *section = evidence_section(evidence, SECTION_KNOWN);
+
+    if (!section)
+        return TRUE;
+    if (!read_known(section->text, evidence->criteria))
+        return error_set(error, "the section " SECTION_KNOWN " is damaged");
+    g_ptr_array_remove(evidence->sections, section);
+    return TRUE;
+}
+
 static gboolean check_version(const char *key, const char *value, GError **error)
 {
     int version = 0;
@@ -238,7 +340,7 @@ Evidence *evidence_parse(const char *text, gsize length, GError **error)
                 return NULL;
         } else if (g_str_equal(key, "end")) {
             if (!rest || !*g_strchug(rest))
-                return g_steal_pointer(&evidence);
+                return take_known(evidence, error) ? g_steal_pointer(&evidence) : NULL;
             error_set(error, "line %u: more follows the end; give one probe a file", number);
             return NULL;
         } else if (*key && !read_line(evidence, key, value ? value : "")) {
@@ -252,34 +354,22 @@ Evidence *evidence_parse(const char *text, gsize length, GError **error)
     return NULL;
 }
 
-static gboolean read_all(int fd, GString *text, GError **error)
-{
-    char buffer[65536];
-    ssize_t count = 0;
-
-    while ((count = read(fd, buffer, sizeof buffer)) != 0) {
-        if (count < 0 && errno != EINTR)
-            return error_set_errno(error, "cannot read it");
-        if (text->len + MAX(count, 0) > EVIDENCE_MAX_BYTES)
-            return error_set(error, "over the limit of %d MiB", EVIDENCE_MAX_BYTES >> 20);
-        g_string_append_len(text, buffer, MAX(count, 0));
-    }
-    return TRUE;
-}
-
 Evidence *evidence_load(const char *path, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    int fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(GString) text = NULL;
     Evidence *evidence = NULL;
 
-    if (fd < 0) {
-        error_set_errno(error, "%s", path);
-        return NULL;
+    g_return_val_if_fail(path, NULL);
+
+    if (g_str_equal(path, "-")) {
+        text = file_read_fd(STDIN_FILENO, EVIDENCE_MAX_BYTES, FILE_NO_DEADLINE, error);
+    } else {
+        text = file_read(path, EVIDENCE_MAX_BYTES, error);
+        if (!text)
+            return NULL;
     }
-    if (read_all(fd, text, error))
+    if (text)
         evidence = evidence_parse(text->str, text->len, error);
-    close(fd);
     if (!evidence)
         g_prefix_error(error, "%s: ", path);
     return evidence;

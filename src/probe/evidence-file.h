@@ -8,10 +8,10 @@
 #define EVIDENCE_MAX_SECTIONS 1024
 
 /* The caller frees it. */
-char *evidence_format(const Evidence *evidence);
+char *evidence_format(const Evidence *evidence) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The caller owns the result; NULL sets an error that names the line. */
-Evidence *evidence_parse(const char *text, gsize length, GError **error);
+Evidence *evidence_parse(const char *text, gsize length, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The same from a file or, for "-", from standard input. */
-Evidence *evidence_load(const char *path, GError **error);
+Evidence *evidence_load(const char *path, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -1,16 +1,16 @@
-# shellcheck shell=sh disable=SC2016,SC2154
+# shellcheck shell=sh disable=SC2016,SC2034,SC2154
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# The functions that run on a node. script.c puts these variables before them, and calls after:
-#   mark        a random word that starts each framing line, so that no output can forge one
-#   tag         the process name that marks our own nvidia-smi calls for this node
-#   smi         nvidia-smi's name or path
-#   smi_limit   seconds for each nvidia-smi call, or 0
-#   budget      seconds for everything
-#   daemons     the programs that may use a GPU outside any job, separated by commas
-#   process_awk set only if processes are to be traced
-#   xml_awk, kernel_awk   the two filters
-# Lines that hold only a comment are not sent. Nothing here writes to a file.
+# What every probe runs on a node. script.c puts these variables before it:
+#   mark     a random word that starts each framing line, so that no output can forge one
+#   tag      the process name that marks our own calls into a driver, for this node
+#   budget   seconds for everything
+# Each source's part follows. It frames a command with "step", and may use "reported", "tagged",
+# "until_status", "skip", "find_program", "is_stuck" and these variables:
+#   awk      the awk to run
+#   reserve  seconds of the budget that steps must leave for later ones
+#   pids     the processes on the GPUs, which one source lists and another traces
+# Lines that hold only a comment are not sent. Nothing in a probe writes to a file.
 
 say() {
     printf '\n%s %s\n' "$mark" "$*"
@@ -72,7 +72,7 @@ owner_of() {
 }
 
 # Kills a process and its descendants. A tagged shell is only asked to leave, which it does once
-# its nvidia-smi has gone: while the driver holds on to that, the tag tells later probes.
+# its command has gone: while the driver holds on to that, the tag tells later probes.
 # Parents are read from "status", where a process's name cannot pass for a field as in "stat".
 end_tree() {
     [ -n "$1" ] && kill -s STOP "$1" || return
@@ -89,17 +89,17 @@ end_tree() {
     fi
 }
 
-# Whether an earlier probe's nvidia-smi is still there, past its limit. The tag holds a slash,
-# which no program's file name can, so a user cannot put it on a set-uid process of root's.
+# is_stuck LIMIT: whether an earlier probe's tagged call is still there, past that limit. The tag
+# holds a slash, which no program's file name can, so a user cannot put it on a set-uid process.
 is_stuck() {
-    [ "$smi_limit" -gt 0 ] || return
+    [ "$1" -gt 0 ] || return
     # shellcheck disable=SC2013
     for tagged in $(grep -lsxF "$tag" /proc/[0-9]*/comm); do
         tagged=${tagged#/proc/}
         tagged=${tagged%/*}
         { owner_of self && me=$uid && owner_of "$tagged" && [ "$uid" = "$me" ]; } || continue
         now=$(look_at self && echo "$born")
-        look_at "$tagged" && [ "$state" != Z ] && [ $((now - born)) -ge $((smi_limit * 100)) ] &&
+        look_at "$tagged" && [ "$state" != Z ] && [ $((now - born)) -ge $(($1 * 100)) ] &&
             return
     done
     return 1
@@ -190,80 +190,6 @@ probe_host() {
     say end host 'done'
 }
 
-read_xml() {
-    tagged "$@" | until_status | "$awk" -v mark="$mark" "$xml_awk"
-}
-
-# The same, with the pids on descriptor 4, which an nvidia-smi that hangs must not hold open.
-read_xml_and_pids() {
-    {
-        exec 4>&-
-        tagged "$@"
-    } | until_status |
-        "$awk" -v mark="$mark" -v daemons="$daemons" -v pids_to=/dev/stderr "$xml_awk" 2>&4
-}
-
-# xml_step SECTION COMMAND...: a step that also adds to pids, if processes are to be traced.
-xml_step() {
-    name=$1
-    shift
-    if [ -z "$process_awk" ]; then
-        step "$name" "$smi_limit" read_xml "$@"
-        return
-    fi
-    {
-        found=$(
-            exec 4>&1 >&3 3>&-
-            set_traps
-            step "$name" "$smi_limit" read_xml_and_pids "$@"
-        ) || return
-    } 3>&1
-    found=${found#"$mark pids"}
-    case $found in
-    *[!0-9\ ]*) ;;
-    *) pids=$pids$found ;;
-    esac
-}
-
-# By index: to find a UUID, nvidia-smi asks every GPU, and gives up at the lost one.
-query_each_gpu() {
-    for index in $("$smi" -L | sed -n 's/^GPU \([0-9][0-9]*\): .*(UUID: .*)$/\1/p'); do
-        "$smi" -q -x -i "$index"
-    done
-    return 0
-}
-
-# Stops at the first call that does not return, so that a hang costs one time limit.
-query_gpus() {
-    find_program "$smi" || skip list absent || return
-    smi=$found
-    ! is_stuck || skip list stuck || return
-    step list "$smi_limit" tagged "$smi" -L || return
-    listed=$status
-    xml_step xml "$smi" -q -x || return
-    step nvlink "$smi_limit" tagged "$smi" nvlink -s || return
-    # One lost GPU hides the others from a query for all.
-    case $listed in
-    15 | 255) xml_step survivors query_each_gpu ;;
-    esac
-}
-
-# Leaves time for the kernel log, which often says why nvidia-smi hung.
-probe_gpus() {
-    reserve=2
-    query_gpus
-    reserve=0
-}
-
-read_kernel_log() {
-    reported dmesg | "$awk" -v mark="$mark" "$kernel_awk"
-}
-
-probe_kernel_log() {
-    command -v dmesg >/dev/null || skip kernel absent || return
-    step kernel "$1" read_kernel_log
-}
-
 # Keeps the last lines, where a tool gives its conclusion.
 run_command() {
     reported /bin/sh -c "$1" | until_status | "$awk" '
@@ -274,74 +200,6 @@ run_command() {
 # probe_command SECTION LIMIT COMMAND
 probe_command() {
     step "$1" "$2" run_command "$3"
-}
-
-# each_process FILE COMMAND...: runs the command once, on that file of all the processes.
-each_process() {
-    file=$1 files=''
-    shift
-    for pid in $pids; do
-        files="$files /proc/$pid/$file"
-    done
-    # shellcheck disable=SC2086
-    "$@" $files 2>/dev/null
-}
-
-# One line for each entry of a file that NULs divide, whatever the entry holds.
-entries() {
-    grep -sazH "$@" | tr '\n\0' ' \n'
-}
-
-trace_processes() {
-    {
-        for pid in $pids; do
-            true <"/proc/$pid/environ" && echo "/proc/$pid/environ"
-        done 2>/dev/null
-        each_process environ entries -m 1 '^SLURM_JOB_ID=[0-9]*$'
-    } | "$awk" -v pids="$pids" "$process_awk"
-}
-
-read_commands() {
-    each_process cmdline entries -m 200 '' | "$awk" -F / '
-        $3 != pid { if (sent > 1048576) exit; pid = $3; room = 1024; printf "\n%s", pid }
-        room > 0 {
-            word = " " substr($0, index($0, ":") + 1, room)
-            room -= length(word)
-            sent += length(word)
-            printf "%s", word
-        }'
-}
-
-# inspect_containers ENGINE PREFIX: PREFIX stands before a container's id in its cgroup. The
-# templates leave out the environment, which often holds secrets.
-inspect_containers() {
-    ids=$(each_process cgroup grep -ohE "${2}[0-9a-f]{64}" |
-        "$awk" '{ id = substr($0, length($0) - 63) } !seen[id]++ && ++count <= 64 { print id }')
-    [ -n "$ids" ] || return 0
-    format='{"image_id":{{json .Image}},"id":"{{.Id}}","name":{{json .Name}},'
-    format=$format'"image":{{json .Config.Image}},"mounts":{{json .Mounts}}}'
-    # shellcheck disable=SC2086
-    found=$("$1" container inspect --format "$format" $ids 2>&1 | cut -b 1-16384)
-    printf '%s\n' "$found"
-    ids=$(printf '%s\n' "$found" | sed -n 's/^{"image_id":"\([0-9a-z:]*\)".*/\1/p')
-    [ -n "$ids" ] || return 0
-    # shellcheck disable=SC2086
-    "$1" image inspect --format '{"id":"{{.Id}}","author":{{json .Author}}}' $ids 2>&1 |
-        cut -b 1-1024
-}
-
-# Jobs control what these two read, so each step has a cap and a short limit, and they come last.
-probe_processes() {
-    [ -z "$pids" ] || step processes "$1" reported trace_processes
-}
-
-probe_details() {
-    [ -n "$pids" ] || return
-    step commands "$1" reported read_commands
-    ! command -v docker >/dev/null ||
-        step docker "$1" reported inspect_containers docker '(/|docker-)'
-    ! command -v podman >/dev/null ||
-        step podman "$1" reported inspect_containers podman 'libpod-(payload-)?'
 }
 
 finish() {

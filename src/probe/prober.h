@@ -6,7 +6,7 @@
 #pragma once
 
 #include "model/evidence.h"
-#include "probe/request.h"
+#include "model/request.h"
 
 #define PROBER_MAX_OUTPUT_BYTES (8 << 20)
 

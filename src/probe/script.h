@@ -2,7 +2,7 @@
 /* Puts together the shell script for one probe. */
 #pragma once
 
-#include "probe/request.h"
+#include "model/request.h"
 
 /* The seconds that the request may take on the node. */
 int script_budget_s(const Settings *settings, const ProbeRequest *request);

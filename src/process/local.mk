@@ -3,5 +3,12 @@ libchecker_a_SOURCES += \
 	src/process/checkpoint.c src/process/checkpoint.h \
 	src/process/owners.c src/process/owners.h \
 	src/process/pod-place.c src/process/pod-place.h \
-	src/process/rules.c src/process/rules.h \
+	src/process/source.c src/process/source.h \
 	src/process/trace.c src/process/trace.h
+
+process_scripts = src/process/process.sh src/process/processes.awk
+EXTRA_DIST += $(process_scripts)
+nodist_libchecker_a_SOURCES += src/process/embedded.c
+CLEANFILES += src/process/embedded.c
+src/process/embedded.c: $(process_scripts)
+	$(embed_scripts)

@@ -2,7 +2,7 @@
 /* Reduces a sweep's cases and jobs to what the HTML page needs: a line and GPU marks per node. */
 #include "report/report.h"
 
-#include "health/rules.h"
+#include "rule/rule.h"
 
 enum {
     MAX_MARKS = 64

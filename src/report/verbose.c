@@ -57,7 +57,7 @@ static void render_gpus(const Snapshot *snapshot, gboolean colour, GString *out)
         table_add_or_dash(table, gpu->model);
         add_reading(table, gpu->temperature_c, " C");
         add_reading(table, gpu->utilization_percent, "%");
-        add_reading(table, gpu->nvlinks_up, "");
+        add_reading(table, gpu->links_up, "");
         add_reading(table, gpu->mig_devices > 0 ? gpu->mig_devices : -1, "");
         table_add_or_dash(table, gpu->id.serial);
         table_add_or_dash(table, gpu->id.uuid);

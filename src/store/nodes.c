@@ -17,8 +17,8 @@ static void load_history(Store *store, History *history, gint64 now)
     while (sql_next(&row)) {
         history->unknown_sweeps = (int)sql_integer(&row);
         history->unknown_told = sql_integer(&row) != 0;
-        history->settled.boot_id = sql_text(&row);
-        history->settled.uptime_s = sql_real(&row);
+        history->acknowledged.boot_id = sql_text(&row);
+        history->acknowledged.uptime_s = sql_real(&row);
     }
     row = sql_query(store, "SELECT key, sweeps, told FROM warnings WHERE node = ?", node);
     while (sql_next(&row)) {
@@ -37,7 +37,7 @@ static void load_history(Store *store, History *history, gint64 now)
         GpuId board = { 0 };
 
         sql_gpu_id(&row, &board);
-        history_add_gpu(history, &board);
+        gpu_id_array_add(history->gpus, &board);
         gpu_id_clear(&board);
     }
     history->resumes = (int)sql_number(
@@ -59,11 +59,11 @@ static void save_streaks(Store *store, const History *history)
     gpointer key = NULL;
     gpointer streak = NULL;
 
-    if (history->unknown_sweeps || history->unknown_told || history->settled.boot_id)
+    if (history->unknown_sweeps || history->unknown_told || history->acknowledged.boot_id)
         sql_run(store, "REPLACE INTO nodes VALUES (?, ?, ?, ?, ?)",
                 VALUES(TEXT(history->node), INTEGER(history->unknown_sweeps),
-                       INTEGER(history->unknown_told), TEXT(history->settled.boot_id),
-                       REAL(history->settled.uptime_s)));
+                       INTEGER(history->unknown_told), TEXT(history->acknowledged.boot_id),
+                       REAL(history->acknowledged.uptime_s)));
     else
         sql_run(store, "DELETE FROM nodes WHERE node = ?", VALUES(TEXT(history->node)));
     sql_run(store, "DELETE FROM warnings WHERE node = ?", VALUES(TEXT(history->node)));

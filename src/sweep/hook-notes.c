@@ -120,20 +120,20 @@ static void take_notes(const ProbeRequest *request, Evidence *taken, gpointer da
     double end_s = find_noted_end_s(evidence_section(evidence, SECTION_NOTES), boot_id);
 
     /* Written this way round, so that a damaged file's NaN acknowledges nothing. */
-    if (!(end_s > MAX(position_in_boot_s(&c->history->settled, boot_id), 0)))
+    if (!(end_s > MAX(position_in_boot_s(&c->history->acknowledged, boot_id), 0)))
         return;
     /* The hook drains before it writes, so a node that is in service after this was resumed. */
     node = cluster_read_node(reader->cluster, c->node->name, NULL);
     if (!node || node->state & NODE_OUT)
         return;
-    log_position_set(&c->history->settled, boot_id, MIN(end_s, c->snapshot->log_end_s));
+    log_position_set(&c->history->acknowledged, boot_id, MIN(end_s, c->snapshot->log_end_s));
     examine_judge_again(reader->site, c);
 }
 
 static gboolean may_be_acknowledged(const Case *c)
 {
     return c->confirmed && !c->silenced && !(c->node->state & NODE_OUT) && c->snapshot->boot_id &&
-           c->snapshot->events->len > 0;
+           c->snapshot->log_events > 0;
 }
 
 void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray *cases)

@@ -65,7 +65,7 @@ static void load_history_from_notes(const Settings *settings, const GPtrArray *c
         log_position_set(&notes->acknowledged, notes->seen.boot_id, notes->seen.uptime_s);
         log_position_set(&notes->seen, NULL, 0);
     }
-    log_position_set(&c->history->settled, notes->acknowledged.boot_id,
+    log_position_set(&c->history->acknowledged, notes->acknowledged.boot_id,
                      notes->acknowledged.uptime_s);
 }
 

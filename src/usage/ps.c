@@ -61,7 +61,7 @@ static const char *why_unlisted(const Case *c)
 {
     const Finding *fault = verdict_first(c->verdict, SEVERITY_FAULT);
 
-    if (c->snapshot->xml_whole && !c->snapshot->in_job)
+    if (c->snapshot->processes_listed && !c->snapshot->in_job)
         return NULL;
     if (c->verdict->unknown)
         return c->verdict->unknown;
@@ -72,7 +72,7 @@ static gboolean has_listed(const Case *c)
 {
     if (!c->verdict)
         return !c->skipped;
-    return c->snapshot->xml_whole || c->snapshot->processes->len > 0;
+    return c->snapshot->processes_listed || c->snapshot->processes->len > 0;
 }
 
 static void problem_clear(gpointer problem)

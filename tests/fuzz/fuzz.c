@@ -99,21 +99,22 @@ void fuzz_assert_clean(const char *text)
             fuzz_assert_clean(texts[each]);                                                        \
     } while (0)
 
-static void check_snapshot(const Snapshot *snapshot)
+static void check_snapshot(const Snapshot *snapshot, const Nvidia *nvidia)
 {
     ASSERT_ALL_CLEAN(snapshot->failure, snapshot->boot_id, snapshot->driver_version,
-                     snapshot->inforom_words, snapshot->inforom_pci, snapshot->kernel.words);
+                     nvidia->inforom_words, nvidia->inforom_pci, snapshot->kernel_log.words);
     for (int i = 0; i < CALL_COUNT; i++)
-        fuzz_assert_clean(snapshot->smi[i].words);
-    g_assert_cmpint(snapshot->listed_gpus, <=, snapshot->listed_units);
+        fuzz_assert_clean(nvidia->smi[i].words);
+    g_assert_cmpint(nvidia->listed_gpus, <=, nvidia->listed_units);
     for (guint i = 0; i < snapshot->gpus->len; i++) {
         const Gpu *gpu = snapshot->gpus->pdata[i];
 
-        ASSERT_ALL_CLEAN(gpu->id.pci, gpu->id.uuid, gpu->id.serial, gpu->model, gpu->vbios_version,
-                         gpu->complaint, gpu->recovery_words, gpu->fabric_words);
+        ASSERT_ALL_CLEAN(gpu->id.pci, gpu->id.uuid, gpu->id.serial, gpu->model,
+                         nvidia_gpu(gpu)->vbios_version, nvidia_gpu(gpu)->complaint,
+                         nvidia_gpu(gpu)->recovery_words, nvidia_gpu(gpu)->fabric_words);
     }
-    for (guint i = 0; i < snapshot->events->len; i++) {
-        const KernelEvent *event = snapshot->events->pdata[i];
+    for (guint i = 0; i < nvidia->events->len; i++) {
+        const KernelEvent *event = nvidia->events->pdata[i];
 
         ASSERT_ALL_CLEAN(event->pci, event->first_line, event->latest_line, event->process);
         g_assert_cmpint(event->count, >, 0);
@@ -159,17 +160,18 @@ static void check_finding(const Finding *finding)
 
 Result fuzz_judge(const Evidence *evidence)
 {
-    g_autoptr(Snapshot) snapshot = snapshot_parse(evidence);
-    g_autoptr(Verdict) verdict = rules_judge(snapshot, evidence->criteria, NULL);
+    g_autoptr(Snapshot) snapshot = sources_parse(evidence);
+    g_autoptr(Verdict) verdict = rules_judge(snapshot, evidence->criteria);
+    const Nvidia *nvidia = sources_readings(snapshot, &nvidia_source);
 
-    check_snapshot(snapshot);
+    check_snapshot(snapshot, nvidia);
     check_processes(snapshot);
     fuzz_assert_clean(verdict->unknown);
     for (guint i = 0; i < verdict->findings->len; i++)
         check_finding(verdict->findings->pdata[i]);
     if (verdict->result == RESULT_OK && evidence->criteria->gpus > 0) {
-        g_assert_true(call_is_done(&snapshot->smi[CALL_LIST]));
-        g_assert_true(call_is_done(&snapshot->smi[CALL_XML]));
+        g_assert_true(call_is_done(&nvidia->smi[CALL_LIST]));
+        g_assert_true(call_is_done(&nvidia->smi[CALL_XML]));
         g_assert_cmpuint(snapshot->gpus->len, >, 0);
     }
     return verdict->result;

@@ -2,7 +2,7 @@
 /* The input as dmesg's output, and as the words of a user, which must never make a fault. */
 #include "fuzz.h"
 
-#include "nvidia/kernel-log.h"
+#include "nvidia/parse.h"
 
 #define XID "[ 1000.000001] NVRM: Xid (PCI:0000:0a:00): "
 

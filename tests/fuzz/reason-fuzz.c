@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "health/cause.h"
+#include "health/health.h"
 #include "policy/reason.h"
 
 void fuzz_seeds(void)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "nvidia/smi-text.h"
+#include "nvidia/parse.h"
 
 void fuzz_seeds(void)
 {
@@ -23,12 +23,9 @@ void fuzz_one(const GString *input)
 {
     static const int statuses[] = { 0, 0, 0, 2, 6, 14, 15, 255 };
     int status = statuses[input->len % G_N_ELEMENTS(statuses)];
-    g_autoptr(Snapshot) snapshot = snapshot_new();
-    Result result = fuzz_section(SECTION_LIST, status, input);
 
-    smi_parse_list(snapshot, input);
-    if (result == RESULT_OK)
-        g_assert_cmpint(snapshot->listed_gpus, >, 0);
+    if (fuzz_section(SECTION_LIST, status, input) == RESULT_OK)
+        g_assert_nonnull(memmem(input->str, input->len, "GPU ", strlen("GPU ")));
     fuzz_section(SECTION_NVLINK, status, input);
     g_assert_cmpint(fuzz_section(SECTION_HOST, 0, input), !=, RESULT_FAULTY);
     g_assert_cmpint(fuzz_section("check-site", 0, input), ==, RESULT_OK);

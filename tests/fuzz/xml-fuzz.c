@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-#include "nvidia/readings.h"
-#include "nvidia/smi-xml.h"
+#include "nvidia/parse.h"
 
 #define NAME_START "<process_name>"
 #define NAME_END "</process_name>"

@@ -97,7 +97,7 @@ static void check_result(char **row, const Evidence *node)
 
 static void check_counts(char **row, const Evidence *node)
 {
-    g_autoptr(Snapshot) snapshot = snapshot_parse(node);
+    g_autoptr(Snapshot) snapshot = sources_parse(node);
     int mig_devices = 0;
 
     if (!g_ascii_isdigit(*row[COLUMN_MIG]))
@@ -106,7 +106,8 @@ static void check_counts(char **row, const Evidence *node)
         mig_devices += ((const Gpu *)snapshot->gpus->pdata[i])->mig_devices;
     g_assert_cmpint(mig_devices, ==, number(row[COLUMN_MIG]));
     if (!g_str_has_suffix(row[COLUMN_FILE], ".xml"))
-        g_assert_cmpint(snapshot->listed_gpus, ==, number(row[COLUMN_GPUS]));
+        g_assert_cmpint(((const Nvidia *)sources_readings(snapshot, &nvidia_source))->listed_gpus,
+                        ==, number(row[COLUMN_GPUS]));
 }
 
 static void test_captures(void)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "probe/evidence-file.h"
 
+#include "nvidia/nvidia.h"
 #include "scratch.h"
 
 #define FIRST_LINE "gpu-checker-evidence 1\n"
@@ -107,6 +108,9 @@ static void test_damaged(void)
 {
     static const char *const cases[][2] = {
         { "GPU 0: NVIDIA H100\n", "not evidence" },
+        { FIRST_LINE "section criteria.known done 0 0\n| no group\nend\n", "known is damaged" },
+        { FIRST_LINE "section criteria.known done 0 0\n| [boards]\n| 0=1;\nend\n",
+          "known is damaged" },
         { "gpu-checker-evidence 2\nend\n", "version 2 needs a newer" },
         { FIRST_LINE "| stray\nend\n", "line 2" },
         { FIRST_LINE "gpus four\nend\n", "line 2" },

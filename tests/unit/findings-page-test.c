@@ -2,8 +2,8 @@
 /* Keeps gpu-checker-findings(7) in step with the tables of rules and of Xids. */
 #include <string.h>
 
-#include "health/rules.h"
-#include "nvidia/xid.h"
+#include "health/health.h"
+#include "nvidia/rules.h"
 
 /* With plain dashes. */
 static char *read_page(void)
@@ -30,9 +30,9 @@ static void test_codes(void)
         if (!g_str_has_prefix(*line, ".BR ") || !strstr(*line, " \" ("))
             continue;
         g_assert_nonnull(*code);
-        expected =
-            g_strdup_printf(".BR %s \" (%s, %s)\"", *code, severity_name(rules_severity(*code)),
-                            remedy_name(rules_remedy(*code)));
+        expected = g_strdup_printf(".BR %s \" (%s, %s)\"", *code,
+                                   severity_name(rules_find(*code)->severity),
+                                   remedy_name(rules_find(*code)->remedy));
         g_assert_cmpstr(*line, ==, expected);
         code++;
     }

@@ -72,7 +72,7 @@ static gboolean take(Holding *holding, const char *owners, int broken, gint64 no
 
     if (broken >= 0)
         fixture_set(node, broken, "remapped_row_failure", "Yes");
-    snapshot = snapshot_parse(node);
+    snapshot = sources_parse(node);
     verdict = fixture_judge(node);
     for (guint i = 0; i < snapshot->processes->len; i++) {
         Process *process = snapshot->processes->pdata[i];

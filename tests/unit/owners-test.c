@@ -14,7 +14,7 @@ static Snapshot *parse(const char *trace)
     g_autoptr(Evidence) node = fixture_node();
 
     fixture_put(node, SECTION_PROCESSES, 0, trace);
-    return snapshot_parse(node);
+    return sources_parse(node);
 }
 
 static void test_jobs(void)
@@ -99,7 +99,7 @@ static void test_podman(void)
     fixture_put(node, SECTION_PODMAN, 0,
                 "{\"image_id\":\"ab\",\"id\":\"" ID "\",\"name\":\"p\\u001b\",\"mounts\":[7]}\n"
                 "[]\n{\"id\":\"ab\",\"author\":\"Bo\"}\n");
-    snapshot = snapshot_parse(node);
+    snapshot = sources_parse(node);
     container = ((const Process *)snapshot->processes->pdata[0])->container;
     g_assert_cmpstr(container->name, ==, "p\\x1b");
     g_assert_cmpstr(container->author, ==, "Bo");
@@ -115,7 +115,7 @@ static void test_lost_trace_leaves_health_alone(void)
     fixture_put(node, SECTION_PROCESSES, -1, OURS)->end = SECTION_BROKEN;
     node->failure = g_strdup("the node stopped answering");
     fixture_expect(node, "ok");
-    snapshot = snapshot_parse(node);
+    snapshot = sources_parse(node);
     g_assert_cmpint(((const Process *)snapshot->processes->pdata[0])->trace, ==, TRACE_NONE);
     g_assert_cmpuint(snapshot->trace_problems->len, ==, 1);
 }
@@ -125,13 +125,13 @@ static void test_rule_passes_once_traced(void)
 {
     g_autoptr(Snapshot) snapshot = parse("");
     g_autoptr(Criteria) criteria = criteria_new();
-    g_autoptr(Verdict) untraced = rules_judge(snapshot, criteria, NULL);
+    g_autoptr(Verdict) untraced = rules_judge(snapshot, criteria);
     g_autoptr(Verdict) traced = NULL;
 
     g_assert_cmpint(verdict_outcome(untraced, CODE_LEFTOVER), ==, OUTCOME_UNKNOWN);
     for (guint i = 0; i < snapshot->processes->len; i++)
         ((Process *)snapshot->processes->pdata[i])->workload = g_strdup("7");
-    traced = rules_judge(snapshot, criteria, NULL);
+    traced = rules_judge(snapshot, criteria);
     g_assert_cmpint(verdict_outcome(traced, CODE_LEFTOVER), ==, OUTCOME_PASS);
 }
 

@@ -16,7 +16,7 @@ static void test_values(void)
     const Gpu *gpu = NULL;
 
     fixture_set(node, 3, "serial", "0000000000000");
-    snapshot = snapshot_parse(node);
+    snapshot = sources_parse(node);
     gpu = snapshot->gpus->pdata[3];
     g_assert_cmpstr(snapshot->boot_id, ==, FIXTURE_BOOT_ID);
     g_assert_cmpfloat(snapshot->uptime_s, ==, 200000.25);
@@ -27,7 +27,7 @@ static void test_values(void)
     g_assert_cmpint(gpu->utilization_percent, ==, 97);
     g_assert_cmpint(gpu->memory_used_mib, ==, 40000);
     g_assert_cmpint(gpu->memory_total_mib, ==, 81559);
-    g_assert_cmpint(gpu->nvlinks_up, ==, 4);
+    g_assert_cmpint(gpu->links_up, ==, 4);
 }
 
 static void test_process_names(void)
@@ -135,7 +135,7 @@ static void test_loose_join(void)
     for (int gpu = 0; gpu < 3; gpu++)
         fixture_set(node, gpu, "uuid", gpu == 1 ? "N/A" : "GPU-0");
     fixture_expect(node, "ok");
-    snapshot = snapshot_parse(node);
+    snapshot = sources_parse(node);
     g_assert_cmpuint(snapshot->gpus->len, ==, 4);
     g_assert_cmpint(snapshot_gpu_at(snapshot, "0000:2a:00.0")->id.index, ==, 2);
 

@@ -242,7 +242,7 @@ static void probe(Machine *m, Case *c)
             g_ptr_array_add(c->verdict->findings, g_steal_pointer(&finding));
         g_array_append_val(c->verdict->outcomes, rule);
     }
-    policy_review(c);
+    verdict_conclude(c->verdict);
     c->confirmed = suspected && case_result(c) == RESULT_FAULTY;
     c->doubt = suspected && !c->confirmed ? g_strdup("a fault") : NULL;
     m->faulty_probes += answers && !m->blind && fault;

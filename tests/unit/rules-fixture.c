@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "health/cause.h"
 #include "util/text.h"
 
 char *fixture_gpu_xml(int index)
@@ -108,16 +107,16 @@ void fixture_set(Evidence *evidence, int gpu, const char *element, const char *c
 
 Verdict *fixture_judge(const Evidence *evidence)
 {
-    g_autoptr(Snapshot) snapshot = snapshot_parse(evidence);
-    Verdict *verdict = rules_judge(snapshot, evidence->criteria, NULL);
+    g_autoptr(Snapshot) snapshot = sources_parse(evidence);
+    Verdict *verdict = rules_judge(snapshot, evidence->criteria);
 
     /* Whatever a site can make a fault must be known again in a drain reason. */
     for (guint i = 0; i < verdict->findings->len; i++) {
         const Finding *finding = verdict->findings->pdata[i];
 
         if (!g_str_has_suffix(finding->cause, " not run") &&
-            !cause_is_ours(finding->code, finding->cause))
-            g_error("the cause \"%s\" is missing from health/cause.c", finding->cause);
+            !rules_can_give(finding->code, finding->cause))
+            g_error("the cause \"%s\" is missing from its source's causes", finding->cause);
     }
     return verdict;
 }

@@ -2,8 +2,9 @@
 /* Evidence for the tests of the parsers and the rules: a healthy node, and ways to spoil it. */
 #pragma once
 
-#include "health/parse.h"
-#include "health/rules.h"
+#include "health/health.h"
+#include "nvidia/rules.h"
+#include "process/source.h"
 
 #define FIXTURE_BOOT_ID "6a1f0c52-0000-4000-8000-000000000001"
 #define FIXTURE_XML_START "<?xml version=\"1.0\" ?>\n<nvidia_smi_log>\n"

@@ -170,20 +170,21 @@ static void test_unreadable(void)
     }
 }
 
-static Outcome outcome_after(const char *log, char *boot_id, double uptime_s)
+static Outcome outcome_after(const char *log, const char *boot_id, double uptime_s)
 {
     g_autoptr(Evidence) node = node_with_log(log);
-    g_autoptr(Snapshot) snapshot = snapshot_parse(node);
-    g_autoptr(Verdict) verdict =
-        rules_judge(snapshot, node->criteria, &(LogPosition){ boot_id, uptime_s });
+    g_autoptr(Snapshot) snapshot = sources_parse(node);
+    g_autoptr(Verdict) verdict = NULL;
 
+    log_position_set(&node->criteria->acknowledged, boot_id, uptime_s);
+    verdict = rules_judge(snapshot, node->criteria);
     return verdict_outcome(verdict, "xid-reset");
 }
 
-static void test_settled(void)
+static void test_acknowledged(void)
 {
     g_autoptr(Evidence) node = node_with_log(OLD XID "48, x\n" NOW "eth0: link up\n");
-    g_autoptr(Snapshot) snapshot = snapshot_parse(node);
+    g_autoptr(Snapshot) snapshot = sources_parse(node);
 
     g_assert_cmpfloat(snapshot->log_end_s, ==, 1000.5);
     g_assert_cmpint(outcome_after(OLD XID "48, x", FIXTURE_BOOT_ID, 1000.5), ==, OUTCOME_PASS);
@@ -221,7 +222,7 @@ int main(int argc, char **argv)
     g_test_add_func("/kernel/flood", test_flood);
     g_test_add_func("/kernel/wording", test_wording);
     g_test_add_func("/kernel/unreadable", test_unreadable);
-    g_test_add_func("/kernel/settled", test_settled);
+    g_test_add_func("/kernel/acknowledged", test_acknowledged);
     g_test_add_func("/kernel/old-line-on-a-sick-gpu", test_old_line_on_a_sick_gpu);
     g_test_add_func("/kernel/severity-by-number", test_severity_by_number);
     return g_test_run();

@@ -2,7 +2,9 @@
 /* The rules about the driver, the count and the site's checks, and when a node is unknown. */
 #include <string.h>
 
+#include "probe/evidence-file.h"
 #include "rules-fixture.h"
+#include "util/text.h"
 
 #define GPU_1 "GPU 1: NVIDIA Example 80GB (UUID: GPU-00000001-aaaa-bbbb-cccc-dddddddddddd)"
 #define NO_HANDLE "Unable to determine the device handle for "
@@ -132,10 +134,11 @@ static void test_survivors(void)
     fixture_filter(node, SECTION_KERNEL, fixture_awks()[0]);
     fixture_expect(node, "faulty gpu-lost:fault remap-failed:fault");
 
-    snapshot = snapshot_parse(node);
+    snapshot = sources_parse(node);
     g_assert_cmpuint(snapshot->gpus->len, ==, 4);
     g_assert_cmpint(snapshot_gpu_at(snapshot, "0000:3a:00.0")->id.index, ==, 3);
-    g_assert_cmpint(snapshot_gpu_at(snapshot, "0000:3a:00.0")->remap_failed, ==, FLAG_YES);
+    g_assert_cmpint(nvidia_gpu(snapshot_gpu_at(snapshot, "0000:3a:00.0"))->remap_failed, ==,
+                    FLAG_YES);
     g_assert_cmpstr(snapshot_gpu_at(snapshot, "0000:1a:00.0")->id.uuid, ==, "GPU-feed");
     g_assert_cmpstr(snapshot_gpu_at(snapshot, "0000:1a:00.0")->id.serial, ==, "4711");
 }
@@ -317,6 +320,92 @@ static void test_site_checks(void)
     }
 }
 
+/* The verdict on the evidence must be the verdict on its saved form, word for word. */
+static Verdict *judge_and_replay(const Evidence *node, const char *summary)
+{
+    g_autofree char *text = evidence_format(node);
+    g_autoptr(Evidence) saved = evidence_parse(text, strlen(text), NULL);
+    g_autoptr(Verdict) live = fixture_judge(node);
+    Verdict *replayed = fixture_judge(saved);
+
+    fixture_expect(node, summary);
+    fixture_expect(saved, summary);
+    for (guint i = 0; i < live->findings->len; i++)
+        g_assert_cmpstr(((Finding *)live->findings->pdata[i])->message, ==,
+                        ((Finding *)replayed->findings->pdata[i])->message);
+    return replayed;
+}
+
+static void expect_also_in_replay(const Evidence *node, const char *summary)
+{
+    verdict_free(judge_and_replay(node, summary));
+}
+
+static void test_lasting_warning(void)
+{
+    g_autoptr(Evidence) node = fixture_node();
+
+    fixture_set(node, 1, "clocks_event_reason_hw_power_brake_slowdown", "Active");
+    g_ptr_array_add(node->criteria->lasting, g_strdup("power-brake 0000:2a:00.0"));
+    expect_also_in_replay(node, "warning power-brake:warning");
+    g_ptr_array_add(node->criteria->lasting, g_strdup("power-brake 0000:1a:00.0"));
+    expect_also_in_replay(node, "faulty power-brake:fault");
+    criteria_set_severity(node->criteria, "power-brake", SEVERITY_WARNING);
+    expect_also_in_replay(node, "warning power-brake:warning");
+}
+
+static void test_acknowledged_lines(void)
+{
+    g_autoptr(Evidence) node = fixture_node();
+
+    fixture_put(node, SECTION_KERNEL, 0, "[199000.500001] NVRM: Xid (PCI:0000:0a:00): 48, x\n");
+    log_position_set(&node->criteria->acknowledged, FIXTURE_BOOT_ID, 199000.5);
+    expect_also_in_replay(node, "faulty xid-reset:fault");
+    log_position_set(&node->criteria->acknowledged, FIXTURE_BOOT_ID, 199000.500001);
+    expect_also_in_replay(node, "ok");
+}
+
+static void test_missing_board(void)
+{
+    g_autoptr(Evidence) node = fixture_node();
+    g_autoptr(Verdict) verdict = NULL;
+
+    node->criteria->gpus = 5;
+    gpu_id_array_add(node->criteria->boards,
+                     &(GpuId){ -1, (char *)"0000:0a:00.0", (char *)"GPU-here", NULL });
+    gpu_id_array_add(node->criteria->boards,
+                     &(GpuId){ -1, (char *)"0000:4a:00.0", (char *)"GPU-gone", (char *)"4;711" });
+    verdict = judge_and_replay(node, "faulty gpu-missing:fault");
+    g_assert_cmpstr(verdict_first(verdict, SEVERITY_FAULT)->gpu.serial, ==, "4;711");
+    g_assert_cmpstr(verdict_first(verdict, SEVERITY_FAULT)->summary, ==, "4 of 5 GPUs found");
+}
+
+static void test_refused_registration(void)
+{
+    g_autoptr(Evidence) node = fixture_node();
+
+    node->criteria->registration_refused = TRUE;
+    expect_also_in_replay(node, "unknown");
+    node->criteria->shortage = g_strdup("not one of our causes");
+    expect_also_in_replay(node, "unknown");
+    text_set(&node->criteria->shortage, "3 of 4 GPUs found");
+    fixture_set(node, 1, "remapped_row_failure", "Yes");
+    expect_also_in_replay(node, "faulty gpu-missing:fault remap-failed:fault");
+}
+
+/* Written by the first release, with "gpu-checker probe". */
+static void test_released_evidence(void)
+{
+    g_autofree char *path = g_test_build_filename(G_TEST_DIST, "fixtures/evidence/1.txt", NULL);
+    g_autoptr(Evidence) node = evidence_load(path, NULL);
+    g_autofree char *before = NULL;
+    g_autofree char *after = evidence_format(node);
+
+    g_assert_true(g_file_get_contents(path, &before, NULL, NULL));
+    g_assert_cmpstr(after, ==, before);
+    fixture_expect(node, "faulty gpu-lost:fault gpu-off-bus:fault");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -331,5 +420,10 @@ int main(int argc, char **argv)
     g_test_add_func("/rules/job-cgroup", test_job_cgroup);
     g_test_add_func("/rules/slow-and-inforom", test_slow_and_inforom);
     g_test_add_func("/rules/site-checks", test_site_checks);
+    g_test_add_func("/node/lasting-warning", test_lasting_warning);
+    g_test_add_func("/node/acknowledged-lines", test_acknowledged_lines);
+    g_test_add_func("/node/missing-board", test_missing_board);
+    g_test_add_func("/node/refused-registration", test_refused_registration);
+    g_test_add_func("/node/released-evidence", test_released_evidence);
     return g_test_run();
 }

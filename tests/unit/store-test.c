@@ -69,7 +69,7 @@ static void write_closed_incident(Store *store)
     Case *c = cases->pdata[0];
     Incident *incident = begin_incident(c, THEN);
 
-    history_add_gpu(c->history, &board);
+    gpu_id_array_add(c->history->gpus, &board);
     c->history->gpus_moved = TRUE;
     g_assert_true(store_save_cases(store, cases, THEN, NULL));
     incident->closed = THEN + 2 * HOUR;
@@ -105,9 +105,9 @@ static void write_open_incident(Store *store)
     c->evidence = g_strdup("the evidence\n");
     c->history->unknown_sweeps = 3;
     c->history->unknown_told = TRUE;
-    log_position_set(&c->history->settled, "boot-0", 99.5);
+    log_position_set(&c->history->acknowledged, "boot-0", 99.5);
     *history_streak(c->history, "power-brake 0000:3b:00.0") = (Streak){ 2, TRUE };
-    history_add_gpu(c->history, &board);
+    gpu_id_array_add(c->history->gpus, &board);
     c->history->gpus_moved = TRUE;
     add_event(c, EVENT_DRAINED, "gpu02 drained\n", incident->opened);
     g_assert_true(store_save_cases(store, cases, incident->opened, NULL));
@@ -199,8 +199,8 @@ static void check_histories(Store *store)
     g_assert_cmpstr(((GpuId *)history->gpus->pdata[0])->serial, ==, spare.serial);
     history = ((Case *)second->pdata[0])->history;
     g_assert_true(history->unknown_sweeps == 3 && history->unknown_told);
-    g_assert_cmpstr(history->settled.boot_id, ==, "boot-0");
-    g_assert_cmpfloat(history->settled.uptime_s, ==, 99.5);
+    g_assert_cmpstr(history->acknowledged.boot_id, ==, "boot-0");
+    g_assert_cmpfloat(history->acknowledged.uptime_s, ==, 99.5);
     g_assert_cmpint(history_streak(history, "power-brake 0000:3b:00.0")->sweeps, ==, 2);
     check_incident(history->incident);
     check_way_back(history->incident);

@@ -1,10 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a rule is, and how it reports. Private to the rules; others use rules.h. */
+/* What a rule is, and how it reports. The sources write their rules with this. */
 #pragma once
 
 #include "model/criteria.h"
 #include "model/snapshot.h"
 #include "model/verdict.h"
+
+#define CODE_GPU_MISSING "gpu-missing"
+
+enum {
+    /* The consecutive sweeps in which a warning with RULE_ESCALATES must show to become a fault. */
+    ESCALATE_AFTER_SWEEPS = 3
+};
 
 typedef struct Judge Judge;
 
@@ -17,9 +24,10 @@ typedef enum {
 
 typedef enum {
     RULE_BOOT_GRACE = 1 << 0, /* soon after boot its fault makes the node unknown */
-    RULE_NEEDS_BOOT = 1 << 1,
-    RULE_ESCALATES = 1 << 2,
-    RULE_BLINDS = 1 << 3, /* its finding is the reason why other readings are missing */
+    RULE_NEEDS_BOOT = 1 << 1, /* a clean reading proves no repair until the node has rebooted */
+    RULE_ESCALATES = 1 << 2,  /* its warning becomes a fault when it lasts */
+    RULE_BLINDS = 1 << 3,     /* its finding is the reason why other readings are missing */
+    RULE_BY_CAUSE = 1 << 4,   /* its findings differ by their causes, and not by their GPUs */
 } RuleTraits;
 
 /* A rule fails by reporting. It passes unless it does that or calls judge_unknown(). */
@@ -30,18 +38,19 @@ typedef struct {
     unsigned traits;
     void (*judge_node)(Judge *judge);
     GpuAnswer (*judge_gpu)(Judge *judge, const Gpu *gpu); /* for each GPU that has readings */
-    const char *advice;                                   /* NULL: the usual words for the remedy */
+    int variant;        /* for a function that serves several rules */
+    const char *advice; /* NULL: the usual words for the remedy */
 } Rule;
 
 struct Judge {
     const Snapshot *snapshot;
     const Criteria *criteria;
-    const LogPosition *settled;
     Verdict *verdict;
-    gboolean blinded; /* a finding above a note explains the missing readings */
 
     /* Of the rule at hand. */
     const Rule *rule;
+    gconstpointer readings; /* what its source's parser returned */
+    gboolean blinds;        /* a finding above a note explains why other readings are missing */
     gboolean failed;
     const char *unknown;
     int reported[SEVERITY_FAULT + 1];
@@ -52,14 +61,14 @@ typedef struct {
     const char *cause; /* our own words and checked numbers; the GPU's address is added */
     const GpuId *gpu;  /* the message then starts with the GPU's name */
     const char *evidence;
-    const char *setting; /* a key of the site's severities that outranks the rule's code */
+    const char *setting; /* a key of the site's severities that overrides the rule's code */
     Remedy remedy;       /* with its usual advice, in place of the rule's */
     const char *advice;  /* in place of any other */
-    Severity at_most;    /* unless SEVERITY_IGNORE, a cap on the severity */
+    Severity at_most;    /* unless SEVERITY_IGNORE, a limit on the severity */
 } Sign;
 
-/* Runs the rule, and adds its findings and its outcome to the verdict. */
-void judge_rule(Judge *judge, const Rule *rule);
+/* Runs a rule on its source's readings, and adds its findings and its outcome to the verdict. */
+void judge_rule(Judge *judge, const Rule *rule, gconstpointer readings);
 
 /* Reports a finding with the severity that the site wants. The text says what happened. */
 void judge_report(Judge *judge, const Sign *sign, const char *format, ...) G_GNUC_PRINTF(3, 4);
@@ -73,3 +82,9 @@ GpuAnswer judge_flag(Judge *judge, const Gpu *gpu, Flag flag, const char *cause,
 
 /* Whether the two are different GPUs of the same model. */
 gboolean judge_are_twins(const Gpu *gpu, const Gpu *other);
+
+/* Names the board that a finding is about from those seen before, if it cannot name itself. */
+void judge_name_board(const Judge *judge, Finding *finding);
+
+/* Whether a board that was seen before is among the snapshot's GPUs, in any slot. */
+gboolean judge_has_board(const Snapshot *snapshot, const GpuId *board);

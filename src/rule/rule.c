@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Applies what is common to all rules: the site's severities, the grace after boot, outcomes. */
-#include "health/judge.h"
+/*
+ * Applies what is common to all rules: the site's severities, the grace after boot, warnings that
+ * last, the names of boards, and outcomes.
+ */
+#include "rule/rule.h"
+
+#include "util/text.h"
 
 /* For each rule and severity: a log full of distinct events must not make an endless report. */
 #define MAX_FINDINGS 64
@@ -10,7 +15,7 @@ static const char *const usual_advice[] = {
     [REMEDY_RESET] = "reset the GPU or reboot the node",
     [REMEDY_REBOOT] = "reboot the node",
     [REMEDY_REPLACE] = "have the GPU serviced or replaced",
-    [REMEDY_RESTART_SERVICE] = "check and restart nvidia-fabricmanager",
+    [REMEDY_RESTART_SERVICE] = "check and restart the service",
 };
 
 void judge_unknown(Judge *judge, const char *why)
@@ -72,13 +77,76 @@ static Finding *make_finding(const Rule *rule, const Sign *sign, Severity severi
         append_name(message, sign->gpu);
     }
     g_string_append(message, what);
+    finding->summary = g_strdup(message->str);
     if (advice)
         g_string_append_printf(message, "; %s", advice);
     finding->message = g_string_free(message, FALSE);
     finding->cause = cause_of(sign);
     finding->evidence = g_strdup(sign->evidence);
     finding->needs_boot = (rule->traits & RULE_NEEDS_BOOT) != 0;
+    finding->by_cause = (rule->traits & RULE_BY_CAUSE) != 0;
     return finding;
+}
+
+static void escalate_if_lasting(const Judge *judge, Finding *finding)
+{
+    g_autofree char *key = finding_key(finding);
+    g_autofree char *message = NULL;
+
+    if (finding->severity != SEVERITY_WARNING ||
+        !g_ptr_array_find_with_equal_func(judge->criteria->lasting, key, g_str_equal, NULL))
+        return;
+    message = finding->message;
+    finding->severity = SEVERITY_FAULT;
+    finding->message = g_strdup_printf("%s; it has lasted %d sweeps or more, and so is a fault",
+                                       message, ESCALATE_AFTER_SWEEPS);
+}
+
+gboolean judge_has_board(const Snapshot *snapshot, const GpuId *board)
+{
+    for (guint i = 0; i < snapshot->gpus->len; i++) {
+        const GpuId *id = &((const Gpu *)snapshot->gpus->pdata[i])->id;
+
+        if (g_strcmp0(id->pci, board->pci) == 0 || g_strcmp0(id->uuid, board->uuid) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void name_missing_boards(const Judge *judge, Finding *finding)
+{
+    GString *message = g_string_new(finding->message);
+    const GpuId *missing = NULL;
+    guint count = 0;
+
+    for (guint i = 0; i < judge->criteria->boards->len; i++) {
+        const GpuId *board = judge->criteria->boards->pdata[i];
+
+        if (judge_has_board(judge->snapshot, board))
+            continue;
+        missing = board;
+        g_string_append_printf(
+            message, "%s %s (%s %s)", count++ ? "," : "; seen before and gone:", board->pci,
+            board->serial ? "serial" : "UUID", board->serial ? board->serial : board->uuid);
+    }
+    if (count == 1)
+        gpu_id_copy(&finding->gpu, missing);
+    g_free(finding->message);
+    finding->message = g_string_free(message, FALSE);
+}
+
+void judge_name_board(const Judge *judge, Finding *finding)
+{
+    GpuId *gpu = &finding->gpu;
+    const GpuId *board = gpu_id_array_find(judge->criteria->boards, gpu->pci);
+
+    if (board && (!gpu->uuid || g_strcmp0(gpu->uuid, board->uuid) == 0)) {
+        text_set(&gpu->uuid, board->uuid);
+        if (!gpu->serial)
+            text_set(&gpu->serial, board->serial);
+    } else if (!gpu_id_is_known(gpu) && g_str_equal(finding->code, CODE_GPU_MISSING)) {
+        name_missing_boards(judge, finding);
+    }
 }
 
 static void excuse_as_booting(Judge *judge, const Sign *sign)
@@ -101,6 +169,8 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
     Finding *finding = NULL;
     va_list arguments;
 
+    g_return_if_fail(sign && sign->cause);
+
     if (sign->setting)
         criteria_get_severity(judge->criteria, sign->setting, &severity);
     if (sign->at_most != SEVERITY_IGNORE)
@@ -114,7 +184,7 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
 
     judge->failed = TRUE;
     if (severity >= SEVERITY_WARNING && (rule->traits & RULE_BLINDS))
-        judge->blinded = TRUE;
+        judge->blinds = TRUE;
     if (judge->reported[severity]++ >= MAX_FINDINGS)
         return;
     va_start(arguments, format);
@@ -122,6 +192,9 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
     va_end(arguments);
     finding = make_finding(rule, sign, severity, what);
     finding->escalates = (rule->traits & RULE_ESCALATES) && !chosen;
+    if (finding->escalates)
+        escalate_if_lasting(judge, finding);
+    judge_name_board(judge, finding);
     g_ptr_array_add(judge->verdict->findings, finding);
 }
 
@@ -169,15 +242,17 @@ static void judge_each_gpu(Judge *judge)
         judge_unknown(judge, "no GPU reports it");
 }
 
-void judge_rule(Judge *judge, const Rule *rule)
+void judge_rule(Judge *judge, const Rule *rule, gconstpointer readings)
 {
     RuleOutcome outcome = { rule->code, OUTCOME_PASS, NULL };
 
-    judge->rule = rule;
-    judge->failed = FALSE;
-    judge->unknown = NULL;
-    for (guint i = 0; i < G_N_ELEMENTS(judge->reported); i++)
-        judge->reported[i] = 0;
+    g_return_if_fail(rule->judge_node || rule->judge_gpu);
+
+    *judge = (Judge){ .snapshot = judge->snapshot,
+                      .criteria = judge->criteria,
+                      .verdict = judge->verdict,
+                      .rule = rule,
+                      .readings = readings };
 
     if (judge->snapshot->in_job) {
         judge_unknown(judge, "the probe ran inside a job");

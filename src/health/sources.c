@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The table of sources, and what is done with each row. */
+#include "health/health.h"
+
+#include "nvidia/nvidia.h"
+#include "process/cgroup.h"
+#include "process/source.h"
+#include "util/scan.h"
+#include "util/text.h"
+
+enum {
+    MAX_FAILURE = 400
+};
+
+/* Jobs control what the last one reads, so it stays last. */
+const Source *const sources[] = {
+    &nvidia_source,
+    &site_checks_source,
+    &process_source,
+    NULL,
+};
+
+void sources_write_probe(GString *script, const Settings *settings, const ProbeRequest *request)
+{
+    g_return_if_fail(script && settings && request);
+
+    for (const Source *const *source = sources; *source; source++) {
+        if ((*source)->write_probe)
+            (*source)->write_probe(script, settings, request);
+    }
+}
+
+gint64 sources_probe_time_s(const Settings *settings, const ProbeRequest *request)
+{
+    gint64 total_s = 0;
+
+    g_return_val_if_fail(settings && request, 0);
+
+    for (const Source *const *source = sources; *source; source++) {
+        if ((*source)->probe_time_s)
+            total_s += (*source)->probe_time_s(settings, request);
+    }
+    return total_s;
+}
+
+Section *sources_find_cut_call(const Evidence *evidence, int least_ms)
+{
+    g_return_val_if_fail(evidence, NULL);
+
+    for (const Source *const *source = sources; *source; source++) {
+        for (const char *const *name = (*source)->hanging_sections; name && *name; name++) {
+            Section *section = evidence_section(evidence, *name);
+
+            if (section && section->end == SECTION_CUT && section->elapsed_ms >= least_ms)
+                return section;
+        }
+    }
+    return NULL;
+}
+
+static void parse_host(Snapshot *snapshot, const Section *section)
+{
+    g_auto(Lines) lines = lines_of(section->text);
+    const char *line = NULL;
+
+    while ((line = lines_next(&lines))) {
+        if (scan_literal(&line, "uptime=")) {
+            snapshot->uptime_s = scan_seconds(&line);
+        } else if (scan_literal(&line, "boot_id=")) {
+            g_free(snapshot->boot_id);
+            snapshot->boot_id = *line ? text_clean(line, 64) : NULL;
+        } else if (scan_literal(&line, "cgroup=")) {
+            g_autofree char *job = cgroup_slurm_job(line);
+
+            snapshot->in_job = snapshot->in_job || job;
+        }
+    }
+}
+
+Snapshot *sources_parse(const Evidence *evidence)
+{
+    Snapshot *snapshot = NULL;
+    const Section *host = NULL;
+
+    g_return_val_if_fail(evidence, NULL);
+
+    snapshot = snapshot_new();
+    if (evidence->failure) {
+        snapshot->failure = text_clean(evidence->failure, MAX_FAILURE);
+        snapshot->failure_code = evidence->failure_code;
+    }
+    host = evidence_section(evidence, SECTION_HOST);
+    if (host && host->end == SECTION_DONE)
+        parse_host(snapshot, host);
+    for (const Source *const *source = sources; *source; source++) {
+        if ((*source)->parse)
+            g_datalist_set_data_full(&snapshot->readings, (*source)->name,
+                                     (*source)->parse(snapshot, evidence),
+                                     (*source)->free_readings);
+    }
+    return snapshot;
+}
+
+gconstpointer sources_readings(const Snapshot *snapshot, const Source *source)
+{
+    return g_datalist_get_data((GData **)&snapshot->readings, source->name);
+}
+
+char *sources_find_gap(const Snapshot *snapshot, GPtrArray *excused, Gap *gap)
+{
+    char *why = NULL;
+
+    g_return_val_if_fail(snapshot && gap, NULL);
+
+    if (snapshot->in_job) {
+        *gap = GAP_IN_JOB;
+        return g_strdup("the probe ran in a Slurm job's cgroup, which may hide GPUs; "
+                        "exempt its user from pam_slurm_adopt");
+    }
+    for (const Source *const *source = sources; *source && !why; source++) {
+        if ((*source)->find_gap && !(excused && g_ptr_array_find(excused, *source, NULL)))
+            why = (*source)->find_gap(sources_readings(snapshot, *source), gap);
+    }
+    return why;
+}

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What the parsers read from nvidia-smi and the kernel log, and the rules judge. Every string is
+ * cleaned, and NULL if not known. A missing reading is -1 or FLAG_UNKNOWN, never zero.
+ */
+#pragma once
+
+#include "nvidia/nvidia.h"
+
+/* What the driver itself says must be done. */
+typedef enum {
+    RECOVERY_UNKNOWN,
+    RECOVERY_NONE,
+    RECOVERY_OTHER, /* something short of a reset, or newer than we are */
+    RECOVERY_RESET,
+    RECOVERY_REBOOT,
+} Recovery;
+
+typedef enum {
+    FABRIC_UNKNOWN,
+    FABRIC_READY,
+    FABRIC_DEGRADED,
+    FABRIC_NOT_READY,
+    FABRIC_FAILED,
+} Fabric;
+
+/* Each Gpu in the snapshot is one of these. */
+typedef struct {
+    Gpu gpu;
+    char *vbios_version;
+    char *complaint;      /* nvidia-smi's words for any state past GPU_READ */
+    gboolean until_reset; /* those words say that an unreachable GPU needs a reset */
+    gboolean answers;     /* at least one core reading has a value */
+    Recovery recovery;
+    char *recovery_words;
+    Fabric fabric;
+    char *fabric_words;
+
+    int uncorrectable_errors; /* since the driver loaded */
+    int retired_pages;
+    int pcie_width;
+    int pcie_max_width;
+    int nvlinks_down; /* 0 when nvidia-smi says only that all are inactive */
+    gboolean nvlinks_all_inactive;
+
+    Flag persistence;
+    Flag ecc;
+    Flag sram_threshold_exceeded;
+    Flag memory_unrepairable;
+    Flag remap_failed;
+    Flag remap_pending;
+    Flag retirement_pending;
+    Flag repair_pending; /* of a memory channel or a TPC */
+    Flag power_brake;
+    Flag hw_slowdown;
+    Flag hw_thermal_slowdown;
+    Flag sw_thermal_slowdown;
+} NvidiaGpu;
+
+static inline NvidiaGpu *nvidia_gpu(const Gpu *gpu)
+{
+    return (NvidiaGpu *)gpu;
+}
+
+/* What a call of nvidia-smi said about itself, by its words first and its exit status second. */
+typedef enum {
+    SMI_NO_ANSWER, /* it did not run to its end */
+    SMI_OK,
+    SMI_REFUSED, /* bad usage or no permission: nothing about the GPUs */
+    SMI_NO_DRIVER,
+    SMI_MISMATCH,
+    SMI_NO_LIBRARY,
+    SMI_NO_DEVICES,
+    SMI_GPU_LOST,
+    SMI_FAILED,      /* it names a failure of the driver or the hardware */
+    SMI_UNEXPLAINED, /* any other exit status but 0 */
+} SmiAnswer;
+
+typedef enum {
+    CALL_LIST,
+    CALL_XML,
+    CALL_NVLINK,
+    CALL_SURVIVORS,
+    CALL_COUNT
+} SmiCall;
+
+#define XID_OFF_BUS 79
+#define XID_RECOVERY_ACTION 154
+
+/* All the kernel log lines with one device, number and detail. */
+typedef struct {
+    gboolean is_switch; /* an SXid */
+    char *pci;
+    int number; /* XID_OFF_BUS also for the reports that have no number */
+    /* For Xid 154 the new action, or -1. For NVLink 5 Xids and for SXids, 1 if fatal. Else 0. */
+    int detail;
+    gboolean numbered;
+    gint64 count;
+    double stamp_s; /* the latest; -1 if a line has none */
+    guint position; /* of the latest line: greater is later */
+    char *first_line;
+    char *latest_line;
+    char *process; /* "python3, pid 4242" from the latest line that names one */
+} KernelEvent;
+
+/* The source's readings. */
+typedef struct {
+    Snapshot *snapshot;
+    Call smi[CALL_COUNT];
+    SmiAnswer answers[CALL_COUNT];
+    int listed_gpus;     /* physical GPUs that -L showed; -1 without a list to go by */
+    int listed_units;    /* the same with MIG devices in place of their GPUs, as Slurm counts */
+    int attached_gpus;   /* what -q -x claims */
+    char *inforom_words; /* the warning about a corrupt infoROM */
+    char *inforom_pci;   /* and the address in it */
+    gboolean log_whole;  /* dmesg worked, and no event was left out */
+    GPtrArray *events;   /* KernelEvent */
+} Nvidia;
+
+/* One list of GPUs from what all calls say (gpu-list.c) */
+
+/* With nothing known. */
+Gpu *nvidia_gpu_new(void);
+void nvidia_gpu_free(gpointer gpu);
+
+/* Far more than a node can hold; it bounds the work that garbage can cause. */
+#define GPU_LIST_MAX 256
+
+/* Appends a GPU of which nothing is known. NULL when the list is full, and so no count. */
+Gpu *gpu_list_add(Nvidia *nvidia);
+
+/* Records an error line about a GPU that may be listed already. `index` may be -1. */
+void gpu_list_mark_unreachable(Nvidia *nvidia, int index, const char *pci, const char *words);
+
+/*
+ * Pairs each Gpu of `read` with one that is listed, and moves its readings there. Those that were
+ * read before are passed over. What is left in `read` is only fit to be freed.
+ */
+void gpu_list_merge(Nvidia *nvidia, GPtrArray *read);
+
+/* Fills in what a GPU's id lacks from the kernel log's record of the same address. */
+void gpu_list_identify(Nvidia *nvidia, const GpuId *id);
+
+/* What nvidia-smi prints as plain text (smi-text.c) */
+
+/* Adds the GPUs of -L, the lost ones too, to an empty list, and counts them. */
+void smi_parse_list(Nvidia *nvidia, const GString *text);
+
+/* Gives the listed GPUs their links. */
+void smi_parse_nvlink(Nvidia *nvidia, const GString *text);
+
+/*
+ * Sets the answer and the words of a call that is done, and marks the GPUs that it could not
+ * reach. `text` must hold nothing that a user can choose, so no XML.
+ */
+void smi_parse_errors(Nvidia *nvidia, SmiCall which, const GString *text);
+
+/* The output of nvidia-smi -q -x (smi-xml.c, process-list.c) */
+
+/*
+ * Reads any number of documents into the snapshot's GPUs; of a damaged one, the gpu elements that
+ * ended before the damage. The text between documents and between GPUs is appended to `errors`.
+ * TRUE if there was a document, and none was damaged.
+ */
+gboolean smi_parse_xml(Nvidia *nvidia, const GString *text, GString *errors);
+
+/* Adds the processes of the GPUs that the snapshot already has. */
+void process_list_parse(Snapshot *snapshot, const GString *xml);
+
+/* The output of dmesg, as it is or as kernel-log.awk condenses it (kernel-log.c) */
+
+/* Adds the events. Call it once the GPUs are known. */
+void kernel_log_parse(Nvidia *nvidia, const GString *text);
+
+void kernel_event_free(gpointer data);

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The first fault in this table names a drain's reason. So a cause stands before its symptoms, and
+ * a fault that needs new hardware before one that a reset would hide for a while.
+ */
+#include "nvidia/rules.h"
+
+#define FAULT SEVERITY_FAULT
+#define WARNING SEVERITY_WARNING
+#define NOTE SEVERITY_NOTE
+#define DRIVER (RULE_BOOT_GRACE | RULE_BLINDS)
+#define NODE(function) function, NULL, 0
+#define EACH_GPU(function) NULL, function, 0
+#define XIDS(class) rule_xid, NULL, class
+#define LOGGED (RULE_NEEDS_BOOT | RULE_BY_CAUSE)
+
+#define RESET_LATER "reset the GPU or reboot the node when it is free"
+#define RESTART "check and restart " NVIDIA_SERVICE
+#define COOLING "check the node's cooling"
+
+/* clang-format off */
+const Rule nvidia_rules[] = {
+    { "driver-not-loaded", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_driver_not_loaded),
+      "see that it is built for this kernel, then load it or reboot the node" },
+    { "driver-mismatch", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_driver_mismatch), NULL },
+    { "driver-library-missing", FAULT, REMEDY_NONE, DRIVER, NODE(rule_driver_library_missing),
+      "reinstall the driver's packages" },
+    { CODE_GPU_LOST, FAULT, REMEDY_REBOOT, RULE_BLINDS, NODE(rule_gpu_lost), NULL },
+    { CODE_GPU_MISSING, FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_gpu_missing),
+      "reboot the node, and have it serviced if that does not help" },
+    { "smi-hang", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_smi_hang), NULL },
+    { "smi-failed", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_smi_failed), NULL },
+    { "gpu-off-bus", FAULT, REMEDY_REBOOT, RULE_NEEDS_BOOT, XIDS(XID_CLASS_OFF_BUS), NULL },
+    { "remap-failed", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_remap_failed), NULL },
+    { "sram-threshold", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_sram_threshold),
+      NULL },
+    { "memory-unrepairable", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT,
+      EACH_GPU(rule_memory_unrepairable), NULL },
+    { "retired-pages", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_retired_pages), NULL },
+    { "xid-replace", FAULT, REMEDY_REPLACE, LOGGED, XIDS(XID_CLASS_REPLACE), NULL },
+    { "ecc-uncorrectable", FAULT, REMEDY_RESET, RULE_NEEDS_BOOT, EACH_GPU(rule_ecc_uncorrectable),
+      NULL },
+    { "xid-reboot", FAULT, REMEDY_REBOOT, LOGGED, XIDS(XID_CLASS_REBOOT), NULL },
+    { "xid-reset", FAULT, REMEDY_RESET, LOGGED, XIDS(XID_CLASS_RESET), NULL },
+    { "sxid-fatal", FAULT, REMEDY_RESET, LOGGED, XIDS(SXID_CLASS_FATAL),
+      "reset all GPUs and NVSwitches, or reboot the node" },
+    { "gpu-needs-reset", FAULT, REMEDY_RESET, RULE_BLINDS, EACH_GPU(rule_gpu_needs_reset), NULL },
+    { "recovery-action", FAULT, REMEDY_RESET, 0, EACH_GPU(rule_recovery_action), NULL },
+    { "fabric-failed", FAULT, REMEDY_RESTART_SERVICE, RULE_BOOT_GRACE,
+      EACH_GPU(rule_fabric_failed), RESTART },
+    { "fabric-not-ready", FAULT, REMEDY_RESTART_SERVICE, RULE_BOOT_GRACE,
+      EACH_GPU(rule_fabric_not_ready), RESTART },
+    { "nvlink-missing", FAULT, REMEDY_RESET, RULE_BOOT_GRACE, EACH_GPU(rule_nvlink_missing), NULL },
+
+    { "power-brake", WARNING, REMEDY_NONE, RULE_ESCALATES, EACH_GPU(rule_power_brake),
+      "check the node's power supplies" },
+    { "hw-slowdown", WARNING, REMEDY_NONE, RULE_ESCALATES, EACH_GPU(rule_hw_slowdown),
+      "check the node's cooling and power" },
+    { "thermal-slowdown", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_thermal_slowdown), COOLING },
+    { "too-hot", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_too_hot), COOLING },
+    { "remap-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_remap_pending), RESET_LATER },
+    { "retirement-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_retirement_pending),
+      RESET_LATER },
+    { "repair-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_repair_pending), RESET_LATER },
+    { "recovery-advised", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_recovery_advised), RESET_LATER },
+    { "ecc-disabled", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_ecc_disabled),
+      "turn it on with nvidia-smi -e 1, and reboot the node" },
+    { "fabric-degraded", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_fabric_degraded),
+      "read the fabric manager's log" },
+    { "nvlink-down", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_nvlink_down), RESET_LATER },
+    { "pcie-narrow", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_pcie_narrow),
+      "reseat the GPU and its riser" },
+    { "xid-warning", WARNING, REMEDY_NONE, LOGGED, XIDS(XID_CLASS_WARNING),
+      "watch for more" },
+    { "sxid-nonfatal", WARNING, REMEDY_NONE, LOGGED, XIDS(SXID_CLASS_NONFATAL),
+      "watch for more" },
+    { "inforom-corrupt", WARNING, REMEDY_NONE, 0, NODE(rule_inforom_corrupt),
+      "ask the vendor to reflash it" },
+    { "smi-slow", WARNING, REMEDY_NONE, 0, NODE(rule_smi_slow),
+      "see that persistence mode is on, and read the kernel log" },
+    { "driver-version", WARNING, REMEDY_NONE, 0, NODE(rule_driver_version),
+      "install an accepted version" },
+    { "vbios-version", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_vbios_version),
+      "install an accepted version" },
+
+    { "xid-application", NOTE, REMEDY_NONE, LOGGED, XIDS(XID_CLASS_APPLICATION),
+      "this is usually the job's own problem" },
+    { "sxid-corrected", NOTE, REMEDY_NONE, LOGGED, XIDS(SXID_CLASS_CORRECTED), NULL },
+    { "gpu-extra", NOTE, REMEDY_NONE, 0, NODE(rule_gpu_extra),
+      "add them to the node's GRES if jobs should use them" },
+    { "attached-count", NOTE, REMEDY_NONE, 0, NODE(rule_attached_count), NULL },
+    { "persistence-off", NOTE, REMEDY_NONE, 0, EACH_GPU(rule_persistence_off),
+      "run nvidia-persistenced to make GPU calls start faster" },
+    { "reading-missing", NOTE, REMEDY_NONE, 0, NODE(rule_reading_missing), NULL },
+    { 0 },
+};
+/* clang-format on */
+
+const char *const nvidia_causes[] = {
+    "driver not loaded",    "driver mismatch",
+    "NVML library missing", "wrong driver version",
+    "wrong VBIOS version",  "GPU lost",
+    "no GPU found",         "# of # GPU found",
+    "# of # GPUs found",    "more GPUs than GRES",
+    "GPU counts disagree",  "nvidia-smi hangs",
+    "nvidia-smi fails",     "nvidia-smi is slow",
+    "infoROM corrupt",      "GPU needs reset",
+    "GPU needs reboot",     "recovery advised",
+    "uncorrectable ECC",    "ECC off",
+    "SRAM error threshold", "unrepairable memory",
+    "row remap failed",     "row remap pending",
+    "# retired pages",      "retirement pending",
+    "repair pending",       "power brake",
+    "hardware slowdown",    "thermal slowdown",
+    "GPU too hot",          "persistence off",
+    "NVSwitch SXid #",      "Xid #, GPU off bus",
+    "GPU off the bus",      "Xid #",
+    "fabric failed",        "fabric not ready",
+    "fabric degraded",      "# of # NVLinks up",
+    "NVLink down",          "PCIe x# of x#",
+    "reading missing",      NULL,
+};

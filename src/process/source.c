@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The source that traces the processes on the GPUs to their users, jobs, containers and pods. A
+ * finding reaches mail and logs, so it names a process by its number and user alone.
+ */
+#include "process/source.h"
+
+#include "model/process.h"
+#include "process/trace.h"
+
+extern const char embedded_process_sh[];
+extern const char embedded_processes_awk[];
+
+enum {
+    STEP_LIMIT_S = 10
+};
+
+static void write_probe(GString *script, const Settings *settings, const ProbeRequest *request)
+{
+    ProbeParts parts = request->parts;
+
+    if (!(parts & (PROBE_PROCESSES | PROBE_POD_LOGS | PROBE_CHECKPOINT | PROBE_DETAILS)))
+        return;
+    source_append_quoted(script, "process_awk=", embedded_processes_awk);
+    g_string_append(script, embedded_process_sh);
+    if (parts & PROBE_PROCESSES)
+        g_string_append_printf(script, "probe_processes %d\n", STEP_LIMIT_S);
+    if (parts & PROBE_POD_LOGS)
+        g_string_append_printf(script, "probe_pod_logs %d\n", STEP_LIMIT_S);
+    if (parts & PROBE_CHECKPOINT) {
+        g_string_append_printf(script, "probe_checkpoint %d", STEP_LIMIT_S);
+        source_append_quoted(script, " ", settings->kubernetes.checkpoint_file);
+    }
+    if (parts & PROBE_DETAILS)
+        g_string_append_printf(script, "probe_details %d\n", STEP_LIMIT_S);
+}
+
+static gpointer parse(Snapshot *snapshot, const Evidence *evidence)
+{
+    /* These sections come last, and to lose them says nothing about the node's health. */
+    if (evidence_section(evidence, SECTION_PROCESSES))
+        g_clear_pointer(&snapshot->failure, g_free);
+    trace_parse(snapshot, evidence);
+    return NULL;
+}
+
+static void judge_gpu(Judge *judge, const Gpu *gpu)
+{
+    const GPtrArray *processes = judge->snapshot->processes;
+    const Process *first = NULL;
+    g_autofree char *others = NULL;
+    int count = 0;
+
+    for (guint i = 0; i < processes->len; i++) {
+        const Process *process = processes->pdata[i];
+
+        if (process->device.gpu != gpu)
+            continue;
+        if (process->leftover && count++ == 0)
+            first = process;
+        if (process->computes && !process->is_daemon && !process->workload && !process->leftover)
+            judge_unknown(judge, "a process was not traced to its job");
+    }
+    if (!first)
+        return;
+    others = count > 1 ? g_strdup_printf(", and %d more", count - 1) : g_strdup("");
+    judge_report(judge, &(Sign){ .cause = "leftover process", .gpu = &gpu->id },
+                 "has a leftover process of no running job: pid %d of %s%s", first->pid,
+                 first->user ? first->user : "an unknown user", others);
+}
+
+static void rule_leftover_process(Judge *judge)
+{
+    if (!judge->snapshot->processes_listed)
+        judge_unknown(judge, "the processes were not listed");
+    for (guint i = 0; i < judge->snapshot->gpus->len; i++)
+        judge_gpu(judge, judge->snapshot->gpus->pdata[i]);
+}
+
+static const Rule rules[] = {
+    { .code = CODE_LEFTOVER,
+      .severity = SEVERITY_WARNING,
+      .judge_node = rule_leftover_process,
+      .advice = "see \"gpu-checker ps\", and end it if nobody needs it" },
+    { 0 },
+};
+
+const Source process_source = {
+    .name = "process",
+    .write_probe = write_probe,
+    .parse = parse,
+    .rules = rules,
+    .causes = (const char *const[]){ "leftover process", NULL },
+};

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A source of evidence: its part of the probe, its parser, its rules, and what it means that it was
+ * read. health/sources.c has the table of them. A source does no I/O and reads no clock.
+ */
+#pragma once
+
+#include "model/request.h"
+#include "rule/rule.h"
+
+/* Why a source was not read. */
+typedef enum {
+    GAP_IN_JOB,       /* the probe ran in a job's cgroup */
+    GAP_PROBE_FAILED, /* see the snapshot's failure */
+    GAP_NO_PROGRAM,   /* the node lacks the program that the source runs */
+    GAP_NO_ANSWER,    /* that program failed, or its output cannot be read */
+} Gap;
+
+/* Any member but the name may be NULL. */
+typedef struct {
+    const char *name;
+
+    /* Appends its shell functions, and the calls that the request asks for. See probe/probe.sh. */
+    void (*write_probe)(GString *script, const Settings *settings, const ProbeRequest *request);
+    /* The seconds that those calls may take together, which the probe's budget then allows. */
+    gint64 (*probe_time_s)(const Settings *settings, const ProbeRequest *request);
+    /* The sections in which a timeout is a fault, ended by NULL. */
+    const char *const *hanging_sections;
+
+    /*
+     * Reads its sections, of which any may be missing or hold anything. It may add to the snapshot,
+     * and returns the readings that only its own functions see.
+     */
+    gpointer (*parse)(Snapshot *snapshot, const Evidence *evidence);
+    GDestroyNotify free_readings;
+
+    /* Faults, then warnings, then notes, and last a rule with no code. */
+    const Rule *rules;
+    /* Runs the rules that the settings define, with judge_rule(), after all built-in ones. */
+    void (*judge_configured)(Judge *judge, gconstpointer readings);
+    /*
+     * Each cause that its rules can give, with '#' for a number, ended by NULL. They tell our drain
+     * reasons from edited ones. Nodes stay drained across upgrades, so none is ever taken out.
+     */
+    const char *const *causes;
+    /* What to restart for REMEDY_RESTART_SERVICE. */
+    const char *service;
+
+    /* Why it was not read, as a new string, which makes the node unknown; NULL if it was read. */
+    char *(*find_gap)(gconstpointer readings, Gap *gap);
+} Source;
+
+/* For write_probe(): appends a line that ends with the value, quoted for the shell. */
+void source_append_quoted(GString *script, const char *start, const char *value);
+
+/* For write_probe(): runs a shell command on the node, and keeps the last lines of its output. */
+void source_append_command(GString *script, const char *section, int limit_s, const char *line);
