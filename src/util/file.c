@@ -20,7 +20,6 @@ enum {
 GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autofree char *size = NULL;
 
     g_return_val_if_fail(fd >= 0, NULL);
 
@@ -43,8 +42,10 @@ GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms, GError **error)
             return NULL;
         }
     }
-    size = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
-    error_set(error, "it is larger than the limit of %s", size);
+    if (limit >= 1 << 20)
+        error_set(error, "over the limit of %zu MiB", limit >> 20);
+    else
+        error_set(error, "over the limit of %zu KiB", limit >> 10);
     return NULL;
 }
 

@@ -155,7 +155,7 @@ faulty_server() {
     plugin_fails 'echo "cannot refresh $(cat token)" >&2; exit 1' 'cannot refresh [hidden]'
     plugin_fails 'cat token' 'not JSON'
     plugin_fails 'cat token; exit 4' 'exit status 4'
-    plugin_fails 'cat token; head -c 5000000 /dev/zero' 'larger than the limit of 4'
+    plugin_fails 'cat token; head -c 5000000 /dev/zero' 'over the limit of 4 MiB'
     plugin_fails 'cat token >&2; exec sleep 60' '' 8
 }
 

@@ -157,7 +157,7 @@ results() {
 
 @test "the configuration: 1 MiB, 10000 names of 200 bytes, and what references expand to" {
     capped 3 32 -c /dev/zero check
-    [[ $stderr == *'/dev/zero: it is larger than the limit of 1.0'?*'MiB'* ]]
+    [[ $stderr == *'/dev/zero: over the limit of 1 MiB'* ]]
     seq -f '[s%.0f]' 100000 >names.ini
     capped 3 32 -c names.ini check
     [[ $stderr == *'names.ini:10001: the file has over 10000 sections and keys' ]]

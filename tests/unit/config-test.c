@@ -275,7 +275,7 @@ static void test_unreadable(void)
 {
     assert_refused("absent.ini", 0, "absent.ini: cannot read the configuration: No such file");
     assert_refused(".", 0, "is a directory");
-    assert_refused("/dev/zero", 0, "larger than the limit of 1.0");
+    assert_refused("/dev/zero", 0, "over the limit of 1 MiB");
 }
 
 static void assert_code(const char *path, ConfigFlags flags, CheckerError code)
