@@ -3,8 +3,8 @@
 #include "health/health.h"
 
 #include "nvidia/nvidia.h"
-#include "process/cgroup.h"
 #include "process/source.h"
+#include "process/trace.h"
 #include "util/scan.h"
 #include "util/text.h"
 

@@ -43,15 +43,3 @@ void pod_free(Pod *pod)
     g_ptr_array_unref(pod->containers);
     g_free(pod);
 }
-
-void pod_place_free(PodPlace *place)
-{
-    if (!place)
-        return;
-    g_free(place->uid);
-    g_free(place->container_id);
-    g_free(place->ns);
-    g_free(place->pod);
-    g_free(place->container);
-    g_free(place);
-}

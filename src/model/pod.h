@@ -23,15 +23,6 @@ typedef struct {
     GPtrArray *containers; /* of PodContainer, init and ephemeral ones too */
 } Pod;
 
-/* The pod and container of a process. Each field is NULL, or safe to show. */
-typedef struct {
-    char *uid; /* compare it with a Pod's node_uid */
-    char *container_id;
-    char *ns;
-    char *pod;
-    char *container;
-} PodPlace;
-
 /* Whether a resource is an NVIDIA GPU, a share of one, or a MIG instance. */
 gboolean pod_resource_is_gpu(const char *resource);
 gboolean pod_resource_is_mig(const char *resource);
@@ -40,6 +31,3 @@ gboolean pod_resource_is_mig(const char *resource);
 Pod *pod_new(void) G_GNUC_WARN_UNUSED_RESULT;
 void pod_free(Pod *pod);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pod, pod_free)
-
-void pod_place_free(PodPlace *place);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PodPlace, pod_place_free)

@@ -74,3 +74,15 @@ const char *container_likely_person(const Container *container)
     }
     return person;
 }
+
+void pod_place_free(PodPlace *place)
+{
+    if (!place)
+        return;
+    g_free(place->uid);
+    g_free(place->container_id);
+    g_free(place->ns);
+    g_free(place->pod);
+    g_free(place->container);
+    g_free(place);
+}

@@ -2,7 +2,6 @@
 /* What runs on a GPU. Every string is cleaned, and NULL if not known; a missing number is -1. */
 #pragma once
 
-#include "model/pod.h"
 #include "model/snapshot.h"
 
 typedef struct {
@@ -26,6 +25,15 @@ typedef struct {
     gboolean shares;    /* other pods may hold the same */
 } Container;
 
+/* The pod and container of a process. Each field is NULL, or safe to show. */
+typedef struct {
+    char *uid; /* compare it with a Pod's node_uid */
+    char *container_id;
+    char *ns;
+    char *pod;
+    char *container;
+} PodPlace;
+
 /* A GPU, or one MIG device of it: what a job can hold. */
 typedef struct {
     const Gpu *gpu;
@@ -46,7 +54,7 @@ typedef struct {
     Device device;
     int pid;
     int memory_mib;
-    gboolean computes; /* as opposed to only drawing */
+    gboolean computes; /* as opposed to only doing graphics */
     gboolean is_daemon;
 
     Trace trace;
@@ -64,12 +72,15 @@ typedef struct {
     gboolean leftover;
 } Process;
 
-/* With nothing known but that. */
-Process *process_new(const Device *device, int pid);
+/* A process of which nothing else is known yet. */
+Process *process_new(const Device *device, int pid) G_GNUC_WARN_UNUSED_RESULT;
 void process_free(Process *process);
 
-Container *container_new(const char *id, const char *engine);
+Container *container_new(const char *id, const char *engine) G_GNUC_WARN_UNUSED_RESULT;
 void container_free(Container *container);
 
 /* Whose home it mounts most often; NULL if nobody's, or if there is a tie. */
 const char *container_likely_person(const Container *container);
+
+void pod_place_free(PodPlace *place);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PodPlace, pod_place_free)

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Sites and containers add prefixes to the path, so this matches components, not whole paths. */
-#include "process/cgroup.h"
+/*
+ * Finds the Slurm job and the container in a cgroup path. Sites and containers add prefixes to the
+ * path, so this matches its components.
+ */
+#include "process/trace.h"
 
 #include <string.h>
 
@@ -39,7 +42,7 @@ char *cgroup_slurm_job(const char *line)
     return NULL;
 }
 
-char *cgroup_spell_sluid(guint64 sluid)
+char *cgroup_format_sluid(guint64 sluid)
 {
     char *text = g_strnfill(1 + SLUID_DIGITS, 's');
 

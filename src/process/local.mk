@@ -1,8 +1,7 @@
 libchecker_a_SOURCES += \
-	src/process/cgroup.c src/process/cgroup.h \
-	src/process/checkpoint.c src/process/checkpoint.h \
-	src/process/owners.c src/process/owners.h \
-	src/process/pod-place.c src/process/pod-place.h \
+	src/process/cgroup.c \
+	src/process/owners.c \
+	src/process/pod-node.c \
 	src/process/source.c src/process/source.h \
 	src/process/trace.c src/process/trace.h
 

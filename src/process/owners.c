@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "process/owners.h"
+/*
+ * Decides which Slurm job a process is part of, and which processes are leftovers. The cgroup
+ * overrides a job id in the environment, which the process's owner can forge.
+ */
+#include "process/trace.h"
 
 #include "util/text.h"
 
@@ -40,6 +44,8 @@ static void assign(Process *process, const GPtrArray *jobs)
 
 void owners_assign(const Snapshot *snapshot, const GPtrArray *jobs)
 {
+    g_return_if_fail(snapshot);
+
     for (guint i = 0; i < snapshot->processes->len; i++) {
         Process *process = snapshot->processes->pdata[i];
 

@@ -1,21 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Reads the probe's sections about processes, containers and pods. A section that failed is listed
+ * in the snapshot's trace_problems, and never changes the node's verdict.
+ */
 #include "process/trace.h"
 
 #include <jansson.h>
 #include <string.h>
 
-#include "process/cgroup.h"
-#include "process/checkpoint.h"
-#include "process/pod-place.h"
 #include "util/error.h"
 #include "util/scan.h"
 #include "util/text.h"
 
-/* See probe/pods.sh. */
-
 enum {
     MAX_COMMAND = 1000,
-    MAX_WORDS = 300,
+    MAX_TEXT = 300,
     MAX_MOUNTS = 256
 };
 
@@ -37,7 +36,7 @@ static void take_cgroup(Snapshot *snapshot, Process *process, const char *path)
     const char *engine = NULL;
     g_autofree char *id = process->container ? NULL : cgroup_container(path, &engine);
 
-    pod_place_offer(&process->place, path);
+    pod_place_read_cgroup(&process->place, path);
     if (!process->cgroup_job)
         process->cgroup_job = cgroup_slurm_job(path);
     if (!id)
@@ -77,15 +76,17 @@ static void take_command(G_GNUC_UNUSED Snapshot *snapshot, Process *process, con
 /* The section's text if it can be relied on. Otherwise it notes why `what` is not known. */
 static const GString *whole_text(Snapshot *snapshot, const Section *section, const char *what)
 {
+    const char *how = "timed out";
+
     if (!section)
         return NULL;
     if (section->end == SECTION_DONE && section->status == 0)
         return section->text;
-    g_ptr_array_add(snapshot->trace_problems,
-                    g_strdup_printf("%s %s", what,
-                                    section->end == SECTION_DONE     ? "failed"
-                                    : section->end == SECTION_BROKEN ? "was cut off"
-                                                                     : "timed out"));
+    if (section->end == SECTION_DONE)
+        how = "failed";
+    else if (section->end == SECTION_BROKEN)
+        how = "was cut off";
+    g_ptr_array_add(snapshot->trace_problems, g_strdup_printf("%s %s", what, how));
     return NULL;
 }
 
@@ -100,10 +101,10 @@ static void read_by_pid(Snapshot *snapshot, const GString *text, Take take)
     for (guint i = 0; i < snapshot->processes->len; i++) {
         Process *process = snapshot->processes->pdata[i];
         gpointer key = GINT_TO_POINTER(process->pid);
-        GSList *twins = g_hash_table_lookup(index, key);
+        GSList *same_pid = g_hash_table_lookup(index, key);
 
         g_hash_table_steal(index, key);
-        g_hash_table_insert(index, key, g_slist_prepend(twins, process));
+        g_hash_table_insert(index, key, g_slist_prepend(same_pid, process));
     }
     while ((line = lines_next(&lines))) {
         int pid = scan_number(&line);
@@ -113,28 +114,28 @@ static void read_by_pid(Snapshot *snapshot, const GString *text, Take take)
     }
 }
 
-static void set_word(char **field, const json_t *object, const char *key)
+static void set_text(char **field, const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
 
     g_free(*field);
-    *field = text && *text ? text_clean(text, MAX_WORDS) : NULL;
+    *field = text && *text ? text_clean(text, MAX_TEXT) : NULL;
 }
 
 static void take_container(Container *container, const json_t *object)
 {
     const json_t *mounts = json_object_get(object, "mounts");
 
-    set_word(&container->name, object, "name");
-    set_word(&container->image, object, "image");
-    set_word(&container->image_id, object, "image_id");
+    set_text(&container->name, object, "name");
+    set_text(&container->image, object, "image");
+    set_text(&container->image_id, object, "image_id");
     if (container->name && *container->name == '/')
         text_set(&container->name, container->name + 1);
     for (gsize i = 0; i < json_array_size(mounts) && container->mounts->len < MAX_MOUNTS; i++) {
         Mount *mount = g_new0(Mount, 1);
 
-        set_word(&mount->source, json_array_get(mounts, i), "Source");
-        set_word(&mount->destination, json_array_get(mounts, i), "Destination");
+        set_text(&mount->source, json_array_get(mounts, i), "Source");
+        set_text(&mount->destination, json_array_get(mounts, i), "Destination");
         g_ptr_array_add(container->mounts, mount);
     }
 }
@@ -149,7 +150,7 @@ static void take_object(const Snapshot *snapshot, const json_t *object)
         if (g_strcmp0(id, container->id) == 0)
             take_container(container, object);
         else if (g_strcmp0(id, container->image_id) == 0)
-            set_word(&container->author, object, "author");
+            set_text(&container->author, object, "author");
     }
 }
 
@@ -168,7 +169,7 @@ static void read_engine(Snapshot *snapshot, const Evidence *evidence, const char
 {
     const Section *section = evidence_section(evidence, engine);
     const GString *text = whole_text(snapshot, section, engine);
-    g_autofree char *complaint = NULL;
+    g_autofree char *failure = NULL;
 
     if (text) {
         g_auto(Lines) lines = lines_of(text);
@@ -177,16 +178,16 @@ static void read_engine(Snapshot *snapshot, const Evidence *evidence, const char
         while ((line = lines_next(&lines))) {
             json_t *object = json_loads(line, 0, NULL);
 
-            if (!object && *line && !complaint)
-                complaint = text_clean(*line == '{' ? "its answer is too long" : line, MAX_WORDS);
+            if (!object && *line && !failure)
+                failure = text_clean(*line == '{' ? "its answer is too long" : line, MAX_TEXT);
             take_object(snapshot, object);
             json_decref(object);
         }
     }
-    if ((complaint || !section) && lacks_a_name(snapshot, engine))
+    if ((failure || !section) && lacks_a_name(snapshot, engine))
         g_ptr_array_add(
             snapshot->trace_problems,
-            g_strdup_printf("%s: %s", engine, section ? complaint : "not found on the PATH"));
+            g_strdup_printf("%s: %s", engine, section ? failure : "not found on the PATH"));
 }
 
 static void read_pod_logs(Snapshot *snapshot, const Section *section)
@@ -198,7 +199,7 @@ static void read_pod_logs(Snapshot *snapshot, const Section *section)
         PodPlace *place = ((Process *)snapshot->processes->pdata[i])->place;
 
         for (char **entry = entries; place && !place->container && *entry; entry++)
-            pod_place_learn(place, *entry);
+            pod_place_read_log_name(place, *entry);
     }
 }
 
@@ -214,12 +215,12 @@ static void take_grants(Snapshot *snapshot, const GPtrArray *grants)
         if (!before || !g_str_equal(before->pod_uid, grant->pod_uid) ||
             !g_str_equal(before->container, grant->container)) {
             container = container_new(NULL, "kubernetes");
-            container->name = text_clean(grant->container, MAX_WORDS);
-            container->pod_uid = text_clean(grant->pod_uid, MAX_WORDS);
+            container->name = text_clean(grant->container, MAX_TEXT);
+            container->pod_uid = text_clean(grant->pod_uid, MAX_TEXT);
             g_ptr_array_add(snapshot->containers, container);
         }
         container->shares |= grant->shared;
-        g_ptr_array_add(container->devices, text_clean(grant->device, MAX_WORDS));
+        g_ptr_array_add(container->devices, text_clean(grant->device, MAX_TEXT));
     }
 }
 
@@ -232,9 +233,9 @@ static void read_checkpoint(Snapshot *snapshot, const Section *section)
         return;
     if (section->end == SECTION_DONE && section->status != 0) {
         g_autofree char *line = g_strndup(section->text->str, strcspn(section->text->str, "\r\n"));
-        g_autofree char *words = text_clean(line, MAX_WORDS);
+        g_autofree char *cause = text_clean(line, MAX_TEXT);
 
-        error_set(&error, "cannot read the kubelet's checkpoint: %s", words);
+        error_set(&error, "cannot read the kubelet's checkpoint: %s", cause);
     } else if (whole_text(snapshot, section, "reading the kubelet's checkpoint")) {
         grants = checkpoint_parse(section->text->str, section->text->len, &error);
     }

@@ -5,7 +5,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "process/cgroup.h"
+#include "process/trace.h"
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"
 #include "slurm/private.h"
@@ -90,7 +90,7 @@ static Job *unpack_job(GVariant *packed)
     g_variant_get(packed, "(usutxb^&ay^&ay^&ay^&ay^&ay^aay)", &job->id, &job->handle, &job->uid,
                   &sluid, &job->started, &job->running, &names[0], &names[1], &names[2], &names[3],
                   &nodes, &gres);
-    job->sluid = sluid ? cgroup_spell_sluid(sluid) : NULL;
+    job->sluid = sluid ? cgroup_format_sluid(sluid) : NULL;
     job->user = text_clean(names[0], 64);
     job->account = clean_name(names[1]);
     job->qos = clean_name(names[2]);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "process/checkpoint.h"
+#include "process/trace.h"
 
 #define CHECKPOINT(ids)                                                                            \
     "{\"Data\":{\"PodDeviceEntries\":[{\"PodUID\":\"u\",\"ContainerName\":\"c\","                  \

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "process/pod-place.h"
+#include "process/trace.h"
 
 #define BARE "0123456789abcdef0123456789abcdef"
 #define ID BARE BARE
@@ -33,14 +33,14 @@ void fuzz_one(const GString *input)
     g_autoptr(PodPlace) outer = NULL;
     g_autoptr(PodPlace) place = NULL;
 
-    pod_place_offer(&outer, nested);
+    pod_place_read_cgroup(&outer, nested);
     g_assert_cmpstr(outer->uid, ==, UID);
     g_assert_cmpstr(outer->container_id, ==, ID);
-    pod_place_offer(&place, lines[0] ? lines[0] : "");
+    pod_place_read_cgroup(&place, lines[0] ? lines[0] : "");
     if (!place)
         return;
     for (char **line = lines; *line; line++)
-        pod_place_learn(place, *line);
+        pod_place_read_log_name(place, *line);
     g_assert_true((place->uid || place->container_id) && !place->ns == !place->pod);
     assert_plain(place->uid);
     assert_plain(place->container_id);

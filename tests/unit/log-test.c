@@ -147,7 +147,7 @@ static void test_many_writers(void)
     g_assert_cmpuint(g_hash_table_size(seen), ==, WRITERS * LINES);
 }
 
-static void test_trouble_is_told_once(void)
+static void test_error_is_reported_once(void)
 {
     g_autofree char *said = log_and_listen("absent/info", "/dev/full");
     g_autofree char *of_pipe = NULL;
@@ -206,7 +206,7 @@ int main(int argc, char **argv)
     g_test_add_func("/log/rotation", test_rotation);
     g_test_add_func("/log/no-rotation", test_no_rotation);
     g_test_add_func("/log/many-writers", test_many_writers);
-    g_test_add_func("/log/trouble-is-told-once", test_trouble_is_told_once);
+    g_test_add_func("/log/error-is-reported-once", test_error_is_reported_once);
     g_test_add_func("/log/special-files", test_special_files);
     g_test_add_func("/log/own-links", test_own_links);
     g_test_add_func("/log/planted-links", test_planted_links);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* From a node's words about its processes to their jobs and containers. */
-#include "process/cgroup.h"
-#include "process/owners.h"
+/* From a node's output about its processes to their jobs and containers. */
+#include "process/trace.h"
 #include "rules-fixture.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -55,8 +54,8 @@ static void test_jobs(void)
 
 static void test_sluid(void)
 {
-    g_autofree char *low = cgroup_spell_sluid(32 + 18);
-    g_autofree char *high = cgroup_spell_sluid(G_MAXUINT64);
+    g_autofree char *low = cgroup_format_sluid(32 + 18);
+    g_autofree char *high = cgroup_format_sluid(G_MAXUINT64);
 
     g_assert_cmpstr(low, ==, "s000000000001J");
     g_assert_cmpstr(high, ==, "sFZZZZZZZZZZZZ");

@@ -2,8 +2,7 @@
 /* What a node shows of its pods: cgroups, the names of logs, and the kubelet's checkpoint. */
 #include <string.h>
 
-#include "process/checkpoint.h"
-#include "process/pod-place.h"
+#include "process/trace.h"
 
 #define BARE "0123456789abcdef0123456789abcdef"
 #define ID BARE BARE
@@ -16,7 +15,7 @@ static PodPlace *place_of(const char *paths)
     PodPlace *place = NULL;
 
     for (char **path = each; *path; path++)
-        pod_place_offer(&place, *path);
+        pod_place_read_cgroup(&place, *path);
     return place;
 }
 
@@ -52,13 +51,13 @@ static void test_logs(void)
 {
     g_autoptr(PodPlace) place = place_of("/kubepods/pod" UID "/" ID);
 
-    g_assert_false(pod_place_learn(place, "lab_old_" BARE));
-    g_assert_false(pod_place_learn(place, "x_lab_main-" BARE ".log"));
-    g_assert_false(pod_place_learn(place, "l\033b_x_" UID));
-    g_assert_true(pod_place_learn(place, "lab_train-0_" UID));
+    g_assert_false(pod_place_read_log_name(place, "lab_old_" BARE));
+    g_assert_false(pod_place_read_log_name(place, "x_lab_main-" BARE ".log"));
+    g_assert_false(pod_place_read_log_name(place, "l\033b_x_" UID));
+    g_assert_true(pod_place_read_log_name(place, "lab_train-0_" UID));
     g_assert_cmpstr(place->ns, ==, "lab");
     g_assert_cmpstr(place->pod, ==, "train-0");
-    g_assert_true(pod_place_learn(place, "train-0_lab_side-car-" ID ".log"));
+    g_assert_true(pod_place_read_log_name(place, "train-0_lab_side-car-" ID ".log"));
     g_assert_cmpstr(place->container, ==, "side-car");
 }
 
@@ -71,8 +70,8 @@ static void test_long_log(void)
     g_autofree char *shorter = g_strdup_printf("%.250s.log", whole);
     g_autofree char *cut = g_strdup_printf("%.251s.log", whole);
 
-    g_assert_false(pod_place_learn(place, shorter));
-    g_assert_true(pod_place_learn(place, cut));
+    g_assert_false(pod_place_read_log_name(place, shorter));
+    g_assert_true(pod_place_read_log_name(place, cut));
     g_assert_cmpstr(place->pod, ==, pod);
 }
 

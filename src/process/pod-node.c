@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Runtimes add prefixes and containers nest, so this matches components, not whole paths. */
-#include "process/pod-place.h"
+/*
+ * Reads what a node shows of its pods: cgroup paths, the names of logs, and the kubelet's device
+ * checkpoint. Runtimes add prefixes and containers nest, so paths are matched by their components.
+ */
+#include "process/trace.h"
 
+#include <jansson.h>
 #include <string.h>
 
+#include "model/pod.h"
+#include "util/error.h"
 #include "util/scan.h"
 
 #define HEX SCAN_DIGITS "abcdef"
@@ -61,7 +67,7 @@ static char *id_in(const char *component)
     return is_hex(at, ID_LENGTH) ? g_strdup(at) : NULL;
 }
 
-/* The outermost pod and its own container: what lies deeper is for the workload to name. */
+/* The outermost pod and its own container: the workload itself can name any deeper cgroup. */
 static void read_path(const char *path, PodPlace *place)
 {
     g_auto(GStrv) parts = g_strsplit_set(path, "/:", -1);
@@ -92,7 +98,7 @@ static int completeness(const PodPlace *place)
 }
 
 /* The hierarchies of version 1 can disagree. */
-void pod_place_offer(PodPlace **best, const char *path)
+void pod_place_read_cgroup(PodPlace **best, const char *path)
 {
     g_autoptr(PodPlace) place = g_new0(PodPlace, 1);
 
@@ -114,8 +120,8 @@ static void fill(char **field, const char *value)
         *field = g_strdup(value);
 }
 
-/* POD_NAMESPACE_CONTAINER-ID.log, which the kubelet cuts short to fit a file name. */
-static gboolean learn_container(PodPlace *place, char **parts, gboolean cut)
+/* POD_NAMESPACE_CONTAINER-ID.log, which the kubelet truncates to fit a file name. */
+static gboolean name_container(PodPlace *place, char **parts, gboolean cut)
 {
     char *id = strrchr(parts[2], '-');
 
@@ -130,7 +136,7 @@ static gboolean learn_container(PodPlace *place, char **parts, gboolean cut)
 }
 
 /* NAMESPACE_POD_UID. A name alone proves nothing: a pod of that name may have run here before. */
-static gboolean learn_pod(PodPlace *place, char **parts)
+static gboolean name_pod(PodPlace *place, char **parts)
 {
     if (g_strcmp0(place->uid, parts[2]) != 0)
         return FALSE;
@@ -139,7 +145,7 @@ static gboolean learn_pod(PodPlace *place, char **parts)
     return TRUE;
 }
 
-gboolean pod_place_learn(PodPlace *place, const char *entry)
+gboolean pod_place_read_log_name(PodPlace *place, const char *entry)
 {
     g_autofree char *stem = without_suffix(entry, ".log");
     g_auto(GStrv) parts = g_strsplit(stem, "_", 4);
@@ -147,6 +153,87 @@ gboolean pod_place_learn(PodPlace *place, const char *entry)
     if (g_strv_length(parts) != 3 || !is_name(parts[0]) || !is_name(parts[1]) || !is_name(parts[2]))
         return FALSE;
     if (g_str_has_suffix(entry, ".log"))
-        return learn_container(place, parts, strlen(entry) == LONGEST_FILE_NAME);
-    return learn_pod(place, parts);
+        return name_container(place, parts, strlen(entry) == LONGEST_FILE_NAME);
+    return name_pod(place, parts);
+}
+
+/* The kubelet's checkpoint */
+
+typedef struct {
+    const char *pod_uid;
+    const char *container;
+    GHashTable *seen;
+    GPtrArray *grants;
+} Entry;
+
+static void grant_free(gpointer data)
+{
+    DeviceGrant *grant = data;
+
+    g_free(grant->pod_uid);
+    g_free(grant->container);
+    g_free(grant->device);
+    g_free(grant);
+}
+
+/* Shares of a GPU are UUID::N. A device near two NUMA nodes is listed under both. */
+static gboolean add_devices(const Entry *entry, const json_t *ids)
+{
+    for (gsize i = 0; i < json_array_size(ids); i++) {
+        const char *id = json_string_value(json_array_get(ids, i));
+        const char *share = id ? strstr(id, "::") : NULL;
+        g_autofree char *device = NULL;
+        DeviceGrant *grant = NULL;
+
+        if (!id || !*id || share == id)
+            return FALSE;
+        device = share ? g_strndup(id, share - id) : g_strdup(id);
+        if (!g_hash_table_add(entry->seen, g_strdup(device)))
+            continue;
+        grant = g_new0(DeviceGrant, 1);
+        grant->pod_uid = g_strdup(entry->pod_uid);
+        grant->container = g_strdup(entry->container);
+        grant->device = g_steal_pointer(&device);
+        grant->shared = share != NULL;
+        g_ptr_array_add(entry->grants, grant);
+    }
+    return json_is_array(ids) || json_is_null(ids);
+}
+
+/* DeviceIDs is a list before Kubernetes 1.20, and since then a list for each NUMA node. */
+static gboolean add_entry(GPtrArray *grants, json_t *object)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Entry entry = { .seen = seen, .grants = grants };
+    const char *resource = NULL;
+    json_t *ids = NULL;
+
+    if (json_unpack(object, "{s:s, s:s, s:s, s:o}", "PodUID", &entry.pod_uid, "ContainerName",
+                    &entry.container, "ResourceName", &resource, "DeviceIDs", &ids) != 0)
+        return FALSE;
+    if (!pod_resource_is_gpu(resource))
+        return TRUE;
+    if (!json_is_object(ids))
+        return add_devices(&entry, ids);
+    for (void *at = json_object_iter(ids); at; at = json_object_iter_next(ids, at)) {
+        if (!add_devices(&entry, json_object_iter_value(at)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+GPtrArray *checkpoint_parse(const char *text, gsize length, GError **error)
+{
+    g_autoptr(GPtrArray) grants = g_ptr_array_new_with_free_func(grant_free);
+    json_t *root = json_loadb(text, length, JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *entries = json_object_get(json_object_get(root, "Data"), "PodDeviceEntries");
+    gboolean ok = json_is_array(entries) || json_is_null(entries);
+
+    for (gsize i = 0; ok && i < json_array_size(entries); i++)
+        ok = add_entry(grants, json_array_get(entries, i));
+    if (!ok)
+        error_set(error, "the kubelet's device checkpoint is %s",
+                  root ? "in an unknown format" : "truncated or not JSON");
+    json_decref(root);
+    return ok ? g_steal_pointer(&grants) : NULL;
 }
