@@ -2,8 +2,6 @@
 /* The results of a sweep or a check in words, for a terminal or a log. */
 #include "report/report.h"
 
-#include <string.h>
-
 #include "report/table.h"
 #include "util/text.h"
 
@@ -21,11 +19,9 @@ typedef struct {
 
 static char *describe_findings(const Verdict *verdict, Severity severity)
 {
-    const char *message = verdict_first(verdict, severity)->message;
-    const char *advice = strstr(message, "; ");
-    g_autofree char *what =
-        advice ? g_strndup(message, (gsize)(advice - message)) : g_strdup(message);
-    g_autofree char *shown = text_clean(what, DETAIL_LIMIT);
+    const Finding *first = verdict_first(verdict, severity);
+    g_autofree char *shown =
+        text_clean(first->summary ? first->summary : first->message, DETAIL_LIMIT);
     int others = -1;
 
     for (guint i = 0; i < verdict->findings->len; i++)

@@ -200,7 +200,7 @@ END
     run -2 gpu_checker check --from evidence
     run -2 sandbox on gpu01 env SLURM_CONF=/absent "$GPU_CHECKER" check --local --gpus 4
     run -0 sandbox on gpu01 env SLURM_CONF=/absent "$GPU_CHECKER" check --local
-    [[ $output == *'3 GPUs found, and no count'* ]]
+    [[ $output == *'3 GPUs found, and the expected count is not known'* ]]
 }
 
 @test "--gpus leaves a node its features" {
