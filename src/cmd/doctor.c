@@ -15,20 +15,20 @@ static int doctor(Cli *cli)
         { 0 },
     };
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autoptr(Chart) chart = NULL;
+    g_autoptr(Checklist) checklist = NULL;
     g_autofree char *nodes = NULL;
 
     if (!cli_parse(cli, entries, 0, G_MAXUINT))
         return STATUS_TROUBLE;
     nodes = cli->operand_count > 0 ? cli_node_list(cli) : NULL;
-    chart = doctor_examine(cli->config, nodes, send_test);
+    checklist = doctor_run(cli->config, nodes, send_test);
     if (json) {
-        cli_print_json(chart_json(chart));
+        cli_print_json(checklist_json(checklist));
     } else {
-        chart_render(chart, cli_wants_colour(), out);
+        checklist_render(checklist, cli_wants_colour(), out);
         cli_print(out->str);
     }
-    return chart_count(chart, GRADE_FAILED) > 0 ? STATUS_TROUBLE : STATUS_OK;
+    return checklist_has_failure(checklist) ? STATUS_TROUBLE : STATUS_OK;
 }
 
 const Command command_doctor = {

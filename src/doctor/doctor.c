@@ -1,65 +1,66 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "doctor/doctor.h"
+/* The tests, in the order in which they are shown. A test that does not apply adds no item. */
+#include "doctor/private.h"
 
 #include "config/config.h"
-#include "doctor/visit.h"
 #include "health/health.h"
 #include "util/clock.h"
 
-static const struct {
-    const char *topic;
-    void (*take)(Visit *visit);
-} steps[] = {
-    /* clang-format off */
-    { "secrets",    visit_secrets },
-    { "slurm",      visit_slurm },
-    { "version",    visit_version },
-    { "drain",      visit_drain },
-    { "hook",       visit_hook },
-    { "reboot",     visit_reboot },
-    { "nodes",      visit_selection },
-    { "probe",      visit_nodes },
-    { "store",      visit_store },
-    { "logs",       visit_logs },
-    { "metrics",    visit_metrics },
-    { "mail",       visit_mail },
-    { "webhook",    visit_webhook },
-    { "idle",       visit_idle },
-    { "prometheus", visit_prometheus },
-    { "kubernetes", visit_kubernetes },
-    { "settings",   visit_unused },
-    /* clang-format on */
-};
-
 static const Advice config_advice[] = {
-    { "no configuration file", "run \"" PACKAGE_NAME " init\"" },
-    { "No such file", "name the right file with -c, or write one with \"" PACKAGE_NAME " init\"" },
-    { "Permission denied", "run this as the user who runs the sweep, and let that user read it" },
-    { "", "correct that, by " PACKAGE_NAME ".ini(5); nothing else is tested until then" },
+    { CHECKER_ERROR_NO_CONFIG, "run \"" PACKAGE_NAME " init\"" },
+    { CHECKER_ERROR_NO_FILE,
+      "name the right file with -c, or write one with \"" PACKAGE_NAME " init\"" },
+    { CHECKER_ERROR_DENIED,
+      "run this as the user who runs the sweep, and let that user read the file" },
+    { CHECKER_ERROR_FAILED,
+      "correct the file (see " PACKAGE_NAME ".ini(5)); nothing else is tested until then" },
 };
 
-Chart *doctor_examine(const char *config, const char *nodes, gboolean send_test)
+static void test_cluster(Checklist *list, const Site *site, Cluster *cluster, const char *nodes)
 {
+    const Settings *settings = site->settings;
+    g_autoptr(SlurmSetup) slurm = doctor_test_slurm(list, settings, cluster);
+    g_autoptr(GPtrArray) selected = NULL;
+
+    if (slurm) {
+        doctor_test_version(list, slurm->version);
+        doctor_test_drain(list, slurm, settings->misc.do_drain_nodes, cluster_deadline(cluster));
+        doctor_test_hook(list, slurm, settings->hook.standalone);
+        if (settings->resume.reboot)
+            doctor_test_reboot(list, slurm);
+    }
+    if (cluster->nodes)
+        selected = doctor_test_selection(list, site, cluster);
+    doctor_test_probe(list, site, cluster, slurm, nodes, selected);
+}
+
+Checklist *doctor_run(const char *config, const char *nodes, gboolean send_test)
+{
+    Checklist *list = checklist_new();
     g_autoptr(GError) error = NULL;
     g_autoptr(Settings) settings = config_load(config, CONFIG_REQUIRED, rules_codes(), &error);
     g_autoptr(Site) site = settings ? site_new(settings, &error) : NULL;
-    Chart *chart = chart_new();
-    Visit visit = { chart, settings, site, NULL, NULL, nodes, send_test, NULL, FALSE };
+    g_autoptr(Cluster) cluster = NULL;
 
-    chart->topic = "config";
+    checklist_begin(list, "config");
     if (!site) {
-        chart_add(chart, GRADE_FAILED, "%s", error->message);
-        chart_advise(chart, config_advice);
-        return chart;
+        checklist_add_error(list, error, config_advice);
+        return list;
     }
-    chart_add(chart, GRADE_OK, "%s", settings->path);
-    visit.cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
-    for (gsize i = 0; i < G_N_ELEMENTS(steps); i++) {
-        chart->topic = steps[i].topic;
-        steps[i].take(&visit);
-    }
-    controller_setup_free(visit.slurm);
-    cluster_free(visit.cluster);
-    g_clear_pointer(&visit.cases, g_ptr_array_unref);
-    return chart;
+    checklist_add(list, GRADE_OK, "%s", settings->path);
+
+    cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    doctor_test_secrets(list, settings);
+    test_cluster(list, site, cluster, nodes);
+    doctor_test_store(list, settings->misc.state_dir);
+    doctor_test_logs(list, &settings->logger);
+    doctor_test_metrics(list, settings->report.metrics_file);
+    doctor_test_mail(list, settings, send_test);
+    doctor_test_webhook(list, settings->report.webhook_url, settings->email.smtp_timeout_s,
+                        send_test);
+    doctor_test_idle(list, &settings->idle);
+    doctor_test_prometheus(list, &settings->prometheus);
+    doctor_test_kubernetes(list, settings);
+    doctor_test_unused(list, site, cluster->nodes);
+    return list;
 }

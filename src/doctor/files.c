@@ -1,19 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The files on this machine. What can be written is told by access(), never by writing. */
-#include "doctor/visit.h"
+/* The files on this machine. access() finds out what can be written: nothing is written. */
+#include "doctor/private.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/error.h"
+#include "util/file.h"
 #include "util/log.h"
 #include "util/system-log.h"
 #include "util/text.h"
 
-/* Fails the file if everyone has one of those rights. A missing one is left to its user's step. */
-static void refuse_mode(Chart *chart, const char *path, mode_t rights, const char *danger)
+enum {
+    MAX_KUBECONFIG_BYTES = 16 << 20
+};
+
+/* Fails a file if every user has one of those rights. Other tests report a missing file. */
+static void test_mode(Checklist *list, const char *path, mode_t rights, const char *danger)
 {
     g_autofree char *quoted = NULL;
     struct stat status;
@@ -21,9 +25,10 @@ static void refuse_mode(Chart *chart, const char *path, mode_t rights, const cha
     if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !(status.st_mode & rights))
         return;
     quoted = g_shell_quote(path);
-    chart_add(chart, GRADE_FAILED, "%s %s, and its mode %04o lets every user %s it", path, danger,
-              status.st_mode & 07777, status.st_mode & rights & S_IROTH ? "read" : "change");
-    chart_fix(chart, "chmod o-rwx %s", quoted);
+    checklist_add(list, GRADE_FAILED, "%s %s, and its mode %04o lets every user %s it", path,
+                  danger, status.st_mode & 07777,
+                  status.st_mode & rights & S_IROTH ? "read" : "change");
+    checklist_fix(list, "chmod o-rwx %s", quoted);
 }
 
 static gboolean holds_secret(const Settings *settings)
@@ -35,38 +40,38 @@ static gboolean holds_secret(const Settings *settings)
            (url && g_regex_match_simple("://[^/]*@", url, G_REGEX_RAW, 0));
 }
 
-/* One that only names a plugin or other files is no secret. */
+/* A kubeconfig that only names a plugin or other files is not a secret. */
 static gboolean holds_credentials(const char *kubeconfig)
 {
-    g_autofree char *text = NULL;
+    g_autoptr(GString) text = NULL;
 
-    return kubeconfig && g_file_test(kubeconfig, G_FILE_TEST_IS_REGULAR) &&
-           g_file_get_contents(kubeconfig, &text, NULL, NULL) &&
-           g_regex_match_simple("(token|password|client-key-data)\"?:", text, G_REGEX_RAW, 0);
+    if (kubeconfig && g_file_test(kubeconfig, G_FILE_TEST_IS_REGULAR))
+        text = file_read(kubeconfig, MAX_KUBECONFIG_BYTES, NULL);
+    return text &&
+           g_regex_match_simple("(token|password|client-key-data)\"?:", text->str, G_REGEX_RAW, 0);
 }
 
-void visit_secrets(Visit *visit)
+void doctor_test_secrets(Checklist *list, const Settings *settings)
 {
-    const Settings *settings = visit->settings;
     const mode_t either = S_IROTH | S_IWOTH;
-    Chart *chart = visit->chart;
 
+    checklist_begin(list, "secrets");
     if (holds_secret(settings))
-        refuse_mode(chart, settings->path, either, "holds a password or a secret URL");
+        test_mode(list, settings->path, either, "holds a password or a secret URL");
     else
-        refuse_mode(chart, settings->path, S_IWOTH, "can run commands on every node");
-    refuse_mode(chart, settings->ssh.keyfile, either, "is a private key");
-    refuse_mode(chart, settings->ssh.known_hosts, S_IWOTH, "says which nodes are trusted");
-    refuse_mode(chart, settings->email.smtp_password_file, either, "holds a password");
-    refuse_mode(chart, settings->prometheus.password_file, either, "holds a password");
-    refuse_mode(chart, settings->prometheus.token_file, either, "holds a token");
-    refuse_mode(chart, settings->kubernetes.token_file, either, "holds a token");
+        test_mode(list, settings->path, S_IWOTH, "can run commands on every node");
+    test_mode(list, settings->ssh.keyfile, either, "is a private key");
+    test_mode(list, settings->ssh.known_hosts, S_IWOTH, "says which nodes are trusted");
+    test_mode(list, settings->email.smtp_password_file, either, "holds a password");
+    test_mode(list, settings->prometheus.password_file, either, "holds a password");
+    test_mode(list, settings->prometheus.token_file, either, "holds a token");
+    test_mode(list, settings->kubernetes.token_file, either, "holds a token");
     if (holds_credentials(settings->kubernetes.kubeconfig))
-        refuse_mode(chart, settings->kubernetes.kubeconfig, either, "holds credentials");
+        test_mode(list, settings->kubernetes.kubeconfig, either, "holds credentials");
     else
-        refuse_mode(chart, settings->kubernetes.kubeconfig, S_IWOTH, "can name a program to run");
-    if (chart_is_silent(chart))
-        chart_add(chart, GRADE_OK, "none is open to every user");
+        test_mode(list, settings->kubernetes.kubeconfig, S_IWOTH, "can name a program to run");
+    if (!checklist_has_item(list))
+        checklist_add(list, GRADE_OK, "no secret file is open to every user");
 }
 
 static gboolean check_folder(const char *path, GError **error)
@@ -75,11 +80,12 @@ static gboolean check_folder(const char *path, GError **error)
 
     if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
         return error_set(error, "%s is not a directory", path);
-    return access(path, W_OK | X_OK) == 0 ||
-           error_set_errno(error, "%s cannot write in %s", g_get_user_name(), path);
+    if (access(path, W_OK | X_OK) < 0)
+        return error_set_errno(error, "%s cannot write in %s", g_get_user_name(), path);
+    return TRUE;
 }
 
-/* The path itself or the nearest folder above it that is not plainly absent. */
+/* The path itself if it may exist, or else the nearest such directory above it. */
 static char *find_existing(const char *path)
 {
     char *existing = g_strdup(path);
@@ -109,54 +115,55 @@ static gboolean check_contents(const char *folder, GError **error)
     return TRUE;
 }
 
-static void examine_store(Chart *chart, const char *folder)
+static void test_store_file(Checklist *list, const char *folder)
 {
     static const Advice advice[] = {
-        { "from a newer", "install that release of " PACKAGE_NAME " again" },
-        { "is locked", "try again when the program that holds the file has ended" },
-        { "", "restore the file, or move it aside to start a new history; the drains stay ours" },
+        { CHECKER_ERROR_VERSION, "install that release of " PACKAGE_NAME " again" },
+        { CHECKER_ERROR_LOCKED, "try again when the program that has locked the file has ended" },
+        { CHECKER_ERROR_FAILED,
+          "restore the file, or move it aside to start a new history; " PACKAGE_NAME
+          " still recognizes its own drains" },
     };
     g_autoptr(GError) error = NULL;
     g_autoptr(Store) store = store_open(folder, STORE_READ, &error);
-    int owed =
-        store && store_check_integrity(store, &error) ? store_count_outbox(store, &error) : -1;
+    int pending = -1;
 
-    if (owed < 0) {
-        chart_add(chart, GRADE_FAILED, "%s", error->message);
-        chart_advise(chart, advice);
-    } else if (owed > 0) {
-        chart_add(chart, GRADE_WARNING, "%s holds %d undelivered notice%s", folder, owed,
-                  text_plural(owed));
-        chart_fix(chart, "see that the mail and the webhook work; each sweep tries again");
+    if (store && store_check_integrity(store, &error))
+        pending = store_count_outbox(store, &error);
+    if (pending < 0) {
+        checklist_add_error(list, error, advice);
+    } else if (pending > 0) {
+        checklist_add(list, GRADE_WARNING, "%s holds %d undelivered notice%s", folder, pending,
+                      text_plural(pending));
+        checklist_fix(list, "check that the mail and the webhook work; each sweep tries again");
     } else {
-        chart_add(chart, GRADE_OK, "%s", folder);
+        checklist_add(list, GRADE_OK, "%s", folder);
     }
 }
 
-void visit_store(Visit *visit)
+void doctor_test_store(Checklist *list, const char *state_dir)
 {
-    const char *folder = visit->settings->misc.state_dir;
-    g_autofree char *existing = find_existing(folder);
-    g_autofree char *quoted = g_shell_quote(folder);
+    g_autofree char *existing = find_existing(state_dir);
+    g_autofree char *quoted = g_shell_quote(state_dir);
     g_autoptr(GError) error = NULL;
-    gboolean is_made = g_str_equal(existing, folder);
-    Chart *chart = visit->chart;
+    gboolean is_made = g_str_equal(existing, state_dir);
 
-    if (!check_folder(existing, &error) || !check_contents(folder, &error)) {
-        chart_add(chart, GRADE_FAILED, "state_dir %s%s: %s", folder,
-                  is_made ? "" : " cannot be made", error->message);
-        chart_fix(chart, "set [misc] state_dir, or as root: mkdir -p %s && chown -R %s %s", quoted,
-                  g_get_user_name(), quoted);
+    checklist_begin(list, "store");
+    if (!check_folder(existing, &error) || !check_contents(state_dir, &error)) {
+        checklist_add(list, GRADE_FAILED, "state_dir %s%s: %s", state_dir,
+                      is_made ? "" : " cannot be made", error->message);
+        checklist_fix(list, "set [misc] state_dir, or as root: mkdir -p %s && chown -R %s %s",
+                      quoted, g_get_user_name(), quoted);
     } else if (is_made) {
-        examine_store(chart, folder);
+        test_store_file(list, state_dir);
     } else {
-        chart_add(chart, GRADE_OK, "%s will be made by the first sweep", folder);
+        checklist_add(list, GRADE_OK, "%s will be made by the first sweep", state_dir);
     }
 }
 
-static void examine_log(const Visit *visit, const char *key, const char *path)
+static void test_log(Checklist *list, const LoggerSettings *logger, const char *key,
+                     const char *path)
 {
-    const LoggerSettings *logger = &visit->settings->logger;
     g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
     g_autoptr(GError) error = NULL;
     struct stat status;
@@ -164,55 +171,55 @@ static void examine_log(const Visit *visit, const char *key, const char *path)
     if (!path)
         return;
     if (!log_check_file(path, &error)) {
-        chart_add(visit->chart, GRADE_FAILED, "%s cannot be written: %s", path, error->message);
-        chart_fix(visit->chart, "make %s and let %s write the file there, or change [logger] %s",
-                  folder, g_get_user_name(), key);
+        checklist_add(list, GRADE_FAILED, "%s cannot be written: %s", path, error->message);
+        checklist_fix(list, "make %s and let %s write the file there, or change [logger] %s",
+                      folder, g_get_user_name(), key);
     } else if (logger->backup_count > 0 && logger->max_filesize_megabytes > 0 &&
                lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
                !check_folder(folder, &error)) {
-        chart_add(visit->chart, GRADE_WARNING, "%s cannot be rotated: %s", path, error->message);
-        chart_fix(visit->chart, "allow that, or leave it to logrotate with backup_count = 0");
+        checklist_add(list, GRADE_WARNING, "%s cannot be rotated: %s", path, error->message);
+        checklist_fix(list,
+                      "allow writing in that directory, or use logrotate and set backup_count = 0");
     } else {
-        chart_add(visit->chart, GRADE_OK, "%s", path);
+        checklist_add(list, GRADE_OK, "%s", path);
     }
 }
 
-void visit_logs(Visit *visit)
+void doctor_test_logs(Checklist *list, const LoggerSettings *logger)
 {
-    const LoggerSettings *logger = &visit->settings->logger;
     g_autoptr(GError) error = NULL;
 
-    examine_log(visit, "info_filename", logger->info_filename);
+    checklist_begin(list, "logs");
+    test_log(list, logger, "info_filename", logger->info_filename);
     if (g_strcmp0(logger->error_filename, logger->info_filename) != 0)
-        examine_log(visit, "error_filename", logger->error_filename);
+        test_log(list, logger, "error_filename", logger->error_filename);
     if (logger->syslog && system_log_check(&error)) {
-        chart_add(visit->chart, GRADE_OK, "syslog at " SYSTEM_LOG_SOCKET);
+        checklist_add(list, GRADE_OK, "syslog at " SYSTEM_LOG_SOCKET);
     } else if (logger->syslog) {
-        chart_add(visit->chart, GRADE_FAILED, "syslog at %s", error->message);
-        chart_fix(visit->chart, "start journald or a syslog daemon, or turn [logger] syslog off");
+        checklist_add(list, GRADE_FAILED, "syslog at %s", error->message);
+        checklist_fix(list, "start journald or a syslog daemon, or turn [logger] syslog off");
     }
 }
 
-void visit_metrics(Visit *visit)
+void doctor_test_metrics(Checklist *list, const char *path)
 {
-    const char *path = visit->settings->report.metrics_file;
     g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
     g_autoptr(GError) error = NULL;
-    Chart *chart = visit->chart;
 
+    checklist_begin(list, "metrics");
     if (!path)
         return;
     if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        chart_add(chart, GRADE_FAILED, "%s is a directory", path);
-        chart_fix(chart, "set [report] metrics_file to a file in it, such as gpu-checker.prom");
+        checklist_add(list, GRADE_FAILED, "%s is a directory", path);
+        checklist_fix(list, "set [report] metrics_file to a file in it, such as gpu-checker.prom");
     } else if (!check_folder(folder, &error)) {
-        chart_add(chart, GRADE_FAILED, "%s cannot be replaced: %s", path, error->message);
-        chart_fix(chart, "make %s and let %s write there, or change [report] metrics_file", folder,
-                  g_get_user_name());
+        checklist_add(list, GRADE_FAILED, "%s cannot be replaced: %s", path, error->message);
+        checklist_fix(list, "make %s and let %s write there, or change [report] metrics_file",
+                      folder, g_get_user_name());
     } else if (!g_str_has_suffix(path, ".prom")) {
-        chart_add(chart, GRADE_WARNING, "node_exporter will not read %s", path);
-        chart_fix(chart, "let [report] metrics_file end in .prom");
+        checklist_add(list, GRADE_WARNING, "node_exporter will not read %s", path);
+        checklist_fix(list, "give [report] metrics_file a name that ends in .prom");
     } else {
-        chart_add(chart, GRADE_OK, "%s", path);
+        checklist_add(list, GRADE_OK, "%s", path);
     }
 }

@@ -1,117 +1,122 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which nodes a sweep would take, and a probe of a few. The site's own checks are not run. */
-#include "doctor/visit.h"
+/* Which nodes a sweep would check, and a probe of a few. The site's own checks are not run. */
+#include "doctor/private.h"
 
 #include <string.h>
 
-#include "check/check.h"
 #include "health/health.h"
 #include "slurm/hostlist.h"
 #include "util/text.h"
 
 enum {
     FEW_NODES = 5,
-    LOOK_TIMEOUT_S = 10,
+    TEST_TIMEOUT_S = 10,
 };
 
-#define LOOK_HOOK "has-hook"
-#define LOOK_CONFIG "has-config"
-#define LOOK_REBOOT "has-reboot"
+/* The names of the commands that test for a file on a node. */
+#define HAS_HOOK "has-hook"
+#define HAS_CONFIG "has-config"
+#define HAS_REBOOT "has-reboot"
+
 #define HOOK_CONFIG SYSCONFDIR "/gpu-checker.ini"
 
-static const Advice probe_advice[] = {
-    { "host key changed", "if that is expected, remove the line; the next sweep learns the key" },
-    { "host key", "put the node's true key in [ssh] known_hosts; ssh-keyscan prints it" },
-    { "no key to log in", "set [ssh] keyfilename, since a timer has no agent" },
-    { "authentication failed", "add the public half of [ssh] keyfilename to the authorized_keys of "
-                               "[ssh] user on the node" },
-    { "ssh: login", "let [ssh] user log in to the node with a key alone, and give it a shell" },
-    { "ssh: ", "see that sshd runs there on [ssh] port, and that this machine reaches the node's "
-               "NodeAddr; or put the node in exclude_nodes" },
-    { "pam_slurm_adopt", "let [ssh] user in before pam_slurm_adopt does, as with pam_access" },
-    { "not found on the node", "install the driver there, or give its path in [probe] nvidia_smi" },
-    { "nvidia-smi", "see that nvidia-smi works on the node for the user who logs in" },
-    { "", "see that [probe] command runs \"/bin/sh -s\" on the node, and asks no questions" },
+static const Advice ssh_advice[] = {
+    { CHECKER_ERROR_HOST_KEY_CHANGED,
+      "if that is expected, remove the line; the next sweep learns the key" },
+    { CHECKER_ERROR_HOST_KEY_UNKNOWN,
+      "put the node's real key in [ssh] known_hosts; ssh-keyscan prints it" },
+    { CHECKER_ERROR_NO_LOGIN_KEY, "set [ssh] keyfilename, since a timer has no SSH agent" },
+    { CHECKER_ERROR_LOGIN, "add the public key of [ssh] keyfilename to the authorized_keys of "
+                           "[ssh] user on the node" },
+    { CHECKER_ERROR_NO_SHELL,
+      "let [ssh] user log in to the node with only a key, and give that user a shell" },
+    { CHECKER_ERROR_FAILED,
+      "check that sshd runs there on [ssh] port, and that this machine reaches the node's "
+      "NodeAddr; or put the node in exclude_nodes" },
 };
 
-void visit_selection(Visit *visit)
+/* How to fix a node that was not read. SSH has its own table for a probe that failed. */
+static const char *const gap_advice[] = {
+    [GAP_IN_JOB] = "allow [ssh] user before pam_slurm_adopt runs, for example with pam_access",
+    [GAP_PROBE_FAILED] =
+        "check that [probe] command runs \"/bin/sh -s\" on the node, and asks no questions",
+    [GAP_NO_PROGRAM] = "install the driver there, or give its path in [probe] nvidia_smi",
+    [GAP_NO_ANSWER] = "check that nvidia-smi works on the node for the user who logs in",
+};
+
+GPtrArray *doctor_test_selection(Checklist *list, const Site *site, const Cluster *cluster)
 {
     g_autoptr(GError) error = NULL;
-    const GPtrArray *nodes = visit->cluster->nodes;
     guint with_gpus = 0;
     guint selected = 0;
+    GPtrArray *cases = select_configured(site, cluster, &selected, &error);
 
-    if (!nodes)
-        return;
-    for (guint i = 0; i < nodes->len; i++)
-        with_gpus += ((const Node *)nodes->pdata[i])->gpus > 0;
-    visit->cases = select_configured(visit->site, visit->cluster, &selected, &error);
-    if (visit->cases) {
-        chart_add(visit->chart, GRADE_OK, "the settings select %u of the %u with GPUs", selected,
-                  MAX(with_gpus, selected));
+    checklist_begin(list, "nodes");
+    for (guint i = 0; i < cluster->nodes->len; i++)
+        with_gpus += ((const Node *)cluster->nodes->pdata[i])->gpus > 0;
+    if (cases) {
+        checklist_add(list, GRADE_OK, "the settings select %u of the %u with GPUs", selected,
+                      MAX(with_gpus, selected));
     } else if (with_gpus > 0) {
-        chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
-        chart_fix(visit->chart,
-                  "correct [nodes] in %s; \"sinfo -o '%%P %%N %%G %%T'\" shows what "
-                  "there is",
-                  visit->settings->path);
+        checklist_add(list, GRADE_FAILED, "%s", error->message);
+        checklist_fix(list, "correct [nodes] in %s; \"sinfo -o '%%P %%N %%G %%T'\" lists the nodes",
+                      site->settings->path);
     } else {
-        chart_add(visit->chart, GRADE_FAILED, "no node in slurm.conf has GPUs in its GRES");
-        chart_fix(visit->chart, "give each GPU node its count there, as in Gres=gpu:4");
+        checklist_add(list, GRADE_FAILED, "no node in slurm.conf has GPUs in its GRES");
+        checklist_fix(list, "give each GPU node its count there, as in Gres=gpu:4");
     }
+    return cases;
 }
 
-/* The named cases, or a few from end to end of the cluster, where its kinds of node differ. */
-static GPtrArray *choose(const Visit *visit)
+/* All named cases, or else a few spread over the cluster, so as to get different kinds of node. */
+static GPtrArray *choose(const GPtrArray *cases, gboolean named)
 {
-    const GPtrArray *cases = visit->cases;
-    GPtrArray *able = g_ptr_array_new();
+    GPtrArray *chosen = g_ptr_array_new();
 
     for (guint i = 0; cases && i < cases->len; i++) {
         Case *c = cases->pdata[i];
 
-        if (!c->skipped && (visit->named || !(c->node->state & NODE_NOT_RESPONDING)))
-            g_ptr_array_add(able, c);
+        if (!c->skipped && (named || !(c->node->state & NODE_NOT_RESPONDING)))
+            g_ptr_array_add(chosen, c);
     }
-    if (visit->named || able->len <= FEW_NODES)
-        return able;
+    if (named || chosen->len <= FEW_NODES)
+        return chosen;
     for (guint i = 0; i < FEW_NODES; i++)
-        able->pdata[i] = able->pdata[i * (able->len - 1) / (FEW_NODES - 1)];
-    g_ptr_array_set_size(able, FEW_NODES);
-    return able;
+        chosen->pdata[i] = chosen->pdata[i * (chosen->len - 1) / (FEW_NODES - 1)];
+    g_ptr_array_set_size(chosen, FEW_NODES);
+    return chosen;
 }
 
-/* slurmd runs the program as root, so no other login can tell that it is not executable. */
-static void look_for_program(GPtrArray *looks, const char *code, const char *program)
+/* slurmd runs the program as root, so only root can test whether it is executable. */
+static void add_program_test(GPtrArray *commands, const char *code, const char *program)
 {
     g_autofree char *path = g_strndup(program, strcspn(program, " "));
     g_autofree char *quoted = g_shell_quote(path);
 
     if (g_path_is_absolute(path))
-        probe_commands_add(looks, code, LOOK_TIMEOUT_S,
+        probe_commands_add(commands, code, TEST_TIMEOUT_S,
                            "test -f %s && { test -x %s || test \"$(id -u)\" != 0; }", quoted,
                            quoted);
 }
 
-static GPtrArray *plan_looks(const Visit *visit)
+static GPtrArray *plan_file_tests(const SlurmSetup *slurm, gboolean reboots)
 {
-    GPtrArray *looks = probe_commands_new();
-    const SlurmSetup *slurm = visit->slurm;
+    GPtrArray *commands = probe_commands_new();
 
     if (!slurm)
-        return looks;
-    if (visit->has_hook)
-        look_for_program(looks, LOOK_HOOK, slurm->health_check_program);
+        return commands;
+    if (doctor_is_hook(slurm->health_check_program))
+        add_program_test(commands, HAS_HOOK, slurm->health_check_program);
     /* Only a wrapper could name another file. */
     if (g_str_has_suffix(slurm->health_check_program, "/" PACKAGE_NAME "-hook"))
-        probe_commands_add(looks, LOOK_CONFIG, LOOK_TIMEOUT_S, "test -e '%s'", HOOK_CONFIG);
-    if (visit->settings->resume.reboot && !slurm->reboots_from_controller)
-        look_for_program(looks, LOOK_REBOOT, slurm->reboot_program);
-    return looks;
+        probe_commands_add(commands, HAS_CONFIG, TEST_TIMEOUT_S, "test -e '%s'", HOOK_CONFIG);
+    if (reboots && !slurm->reboots_from_controller)
+        add_program_test(commands, HAS_REBOOT, slurm->reboot_program);
+    return commands;
 }
 
 /* The nodes on which that command failed, as a host list for the caller to free; or NULL. */
-static char *find_lacking(const GPtrArray *evidence, const char *command)
+static char *find_failing(const GPtrArray *evidence, const char *command)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
@@ -125,35 +130,34 @@ static char *find_lacking(const GPtrArray *evidence, const char *command)
     return names->len > 0 ? hostlist_fold(names) : NULL;
 }
 
-static void report_program(const Visit *visit, const char *topic, const char *nodes,
-                           const char *setting, const char *program)
+static void report_program(Checklist *list, const SlurmSetup *slurm, const char *name,
+                           const char *nodes, const char *setting, const char *program)
 {
     if (!nodes)
         return;
-    chart_reopen(visit->chart, topic);
-    chart_add(visit->chart, GRADE_FAILED, "%s: %s=%s never runs: it is missing or not executable",
-              nodes, setting, program);
-    chart_fix(visit->chart, "install it on every GPU node, or correct %s in %s", setting,
-              visit->slurm->path);
+    checklist_reopen(list, name);
+    checklist_add(list, GRADE_FAILED, "%s: %s=%s never runs: it is missing or not executable",
+                  nodes, setting, program);
+    checklist_fix(list, "install it on every GPU node, or correct %s in %s", setting, slurm->path);
 }
 
-static void report_looks(const Visit *visit, const GPtrArray *evidence)
+static void report_file_tests(Checklist *list, const SlurmSetup *slurm, const GPtrArray *evidence)
 {
-    g_autofree char *no_hook = find_lacking(evidence, LOOK_HOOK);
-    g_autofree char *no_config = find_lacking(evidence, LOOK_CONFIG);
-    g_autofree char *no_reboot = find_lacking(evidence, LOOK_REBOOT);
+    g_autofree char *no_hook = find_failing(evidence, HAS_HOOK);
+    g_autofree char *no_config = find_failing(evidence, HAS_CONFIG);
+    g_autofree char *no_reboot = find_failing(evidence, HAS_REBOOT);
 
-    report_program(visit, "hook", no_hook, "HealthCheckProgram",
-                   visit->slurm->health_check_program);
-    /* No failure, since the nodes' build may have another sysconfdir. */
+    report_program(list, slurm, "hook", no_hook, "HealthCheckProgram", slurm->health_check_program);
+    /* This is only a warning, since the nodes' build may have another sysconfdir. */
     if (no_config) {
-        chart_reopen(visit->chart, "hook");
-        chart_add(visit->chart, GRADE_WARNING,
-                  "%s: there is no " HOOK_CONFIG ", and the hook checks nothing without its file",
-                  no_config);
-        chart_fix(visit->chart, "copy the configuration there, on every GPU node");
+        checklist_reopen(list, "hook");
+        checklist_add(list, GRADE_WARNING,
+                      "%s: there is no " HOOK_CONFIG
+                      ", and the hook checks nothing without its file",
+                      no_config);
+        checklist_fix(list, "copy the configuration there, on every GPU node");
     }
-    report_program(visit, "reboot", no_reboot, "RebootProgram", visit->slurm->reboot_program);
+    report_program(list, slurm, "reboot", no_reboot, "RebootProgram", slurm->reboot_program);
 }
 
 typedef struct {
@@ -171,16 +175,16 @@ static void take_evidence(const ProbeRequest *request, Evidence *evidence, gpoin
     g_ptr_array_add(probes->evidence, evidence);
 }
 
-static void report_passed(Chart *chart, const GPtrArray *names, const char *what)
+static void report_passed(Checklist *list, const GPtrArray *names, const char *what)
 {
-    g_autofree char *list = names->len > 0 ? hostlist_fold(names) : NULL;
+    g_autofree char *hosts = names->len > 0 ? hostlist_fold(names) : NULL;
 
-    if (list)
-        chart_add(chart, GRADE_OK, "%s: %s", list, what);
+    if (hosts)
+        checklist_add(list, GRADE_OK, "%s: %s", hosts, what);
 }
 
-/* A broken GPU is no flaw in the set-up: it is what the set-up is for. */
-static void report_probes(Chart *chart, const GPtrArray *cases)
+/* A faulty GPU is only a warning here, because the set-up works if it finds one. */
+static void report_probes(Checklist *list, gboolean by_ssh, const GPtrArray *cases)
 {
     g_autoptr(GPtrArray) passed = g_ptr_array_new();
 
@@ -193,27 +197,29 @@ static void report_probes(Chart *chart, const GPtrArray *cases)
         if (!gap) {
             g_ptr_array_add(passed, c->node->name);
         } else if (fault && kind != GAP_NO_PROGRAM) {
-            chart_add(chart, GRADE_WARNING, "%s was reached, and looks faulty: %s", c->node->name,
-                      fault->cause);
-            chart_fix(chart, "see \"" PACKAGE_NAME " check -v %s\"", c->node->name);
+            checklist_add(list, GRADE_WARNING, "%s was reached, and seems faulty: %s",
+                          c->node->name, fault->cause);
+            checklist_fix(list, "see \"" PACKAGE_NAME " check -v %s\"", c->node->name);
         } else {
-            chart_add(chart, GRADE_FAILED, "%s: %s", c->node->name, gap);
-            chart_advise(chart, probe_advice);
+            checklist_add(list, GRADE_FAILED, "%s: %s", c->node->name, gap);
+            if (kind == GAP_PROBE_FAILED && by_ssh)
+                checklist_advise(list, ssh_advice, c->snapshot->failure_code);
+            else
+                checklist_fix(list, "%s", gap_advice[kind]);
         }
     }
-    report_passed(chart, passed, "logged in, and read the GPUs");
+    report_passed(list, passed, "logged in, and read the GPUs");
 }
 
-static void report_kernel_logs(const Visit *visit, const GPtrArray *cases)
+static void report_kernel_logs(Checklist *list, const Settings *settings, const GPtrArray *cases)
 {
     g_autoptr(GPtrArray) passed = g_ptr_array_new();
     gboolean is_accepted =
-        settings_origin(visit->settings, "findings", "reading-missing") &&
-        GPOINTER_TO_INT(g_hash_table_lookup(visit->settings->findings, "reading-missing")) ==
+        settings_origin(settings, "findings", "reading-missing") &&
+        GPOINTER_TO_INT(g_hash_table_lookup(settings->findings, "reading-missing")) ==
             SEVERITY_IGNORE;
-    Chart *chart = visit->chart;
 
-    chart->topic = "kernel-log";
+    checklist_begin(list, "kernel-log");
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
         const Call *call = &c->snapshot->kernel_log;
@@ -222,66 +228,72 @@ static void report_kernel_logs(const Visit *visit, const GPtrArray *cases)
         if (call_is_done(call) && call->status == 0) {
             g_ptr_array_add(passed, c->node->name);
         } else if (call->name) {
-            chart_add(chart, is_accepted ? GRADE_WARNING : GRADE_FAILED,
-                      "%s: Xids go unseen, since %s", c->node->name, why);
-            chart_fix(
-                chart, "%s",
+            checklist_add(list, is_accepted ? GRADE_WARNING : GRADE_FAILED,
+                          "%s: Xids are not detected, since %s", c->node->name, why);
+            checklist_fix(
+                list, "%s",
                 call->end == SECTION_ABSENT
                     ? "install dmesg, which is part of util-linux, on the node"
                     : "log in as root, or set the sysctl kernel.dmesg_restrict=0 on the node");
         }
     }
-    report_passed(chart, passed, "dmesg can be read");
+    report_passed(list, passed, "dmesg can be read");
 }
 
-static void probe(const Visit *visit, Prober *prober, const GPtrArray *cases)
+static void probe(Checklist *list, const Site *site, const SlurmSetup *slurm, Prober *prober,
+                  const GPtrArray *cases)
 {
-    g_autoptr(GPtrArray) looks = plan_looks(visit);
+    g_autoptr(GPtrArray) commands = plan_file_tests(slurm, site->settings->resume.reboot);
     g_autoptr(GPtrArray) evidence = g_ptr_array_new_with_free_func((GDestroyNotify)evidence_free);
 
     for (guint i = 0; i < cases->len; i++) {
         Case *c = cases->pdata[i];
 
-        prober_add(prober,
-                   &(ProbeRequest){
-                       .node = c->node, .parts = PROBE_HEALTH, .commands = looks, .context = c });
+        prober_add(prober, &(ProbeRequest){ .node = c->node,
+                                            .parts = PROBE_HEALTH,
+                                            .commands = commands,
+                                            .context = c });
     }
-    prober_run(prober, take_evidence, &(Probes){ visit->site, evidence });
-    report_probes(visit->chart, cases);
-    report_kernel_logs(visit, cases);
-    if (visit->slurm)
-        report_looks(visit, evidence);
+    prober_run(prober, take_evidence, &(Probes){ site, evidence });
+    report_probes(list, site->settings->probe.transport == TRANSPORT_SSH, cases);
+    report_kernel_logs(list, site->settings, cases);
+    if (slurm)
+        report_file_tests(list, slurm, evidence);
 }
 
-void visit_nodes(Visit *visit)
+void doctor_test_probe(Checklist *list, const Site *site, const Cluster *cluster,
+                       const SlurmSetup *slurm, const char *named, const GPtrArray *selected)
 {
-    const Settings *settings = visit->settings;
+    const Settings *settings = site->settings;
     g_autoptr(GError) error = NULL;
     g_autoptr(Prober) prober =
         prober_new(settings, settings->probe.transport, NEW_KEYS_FORGET, &error);
+    g_autoptr(GPtrArray) named_cases = NULL;
     g_autoptr(GPtrArray) cases = NULL;
 
+    checklist_begin(list, "probe");
     if (!prober) {
-        chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
-        chart_fix(visit->chart, "name a file that %s can read; a key must have no passphrase",
-                  g_get_user_name());
+        checklist_add(list, GRADE_FAILED, "%s", error->message);
+        checklist_fix(list, "name a file that %s can read; a key must have no passphrase",
+                      g_get_user_name());
         return;
     }
-    if (visit->named && visit->cluster->nodes) {
-        g_clear_pointer(&visit->cases, g_ptr_array_unref);
-        visit->cases = select_named(visit->cluster, visit->named, -1, &error);
-        if (!visit->cases) {
-            chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
-            chart_fix(visit->chart, "name nodes that sinfo lists, or none");
+    if (!cluster->nodes) {
+        checklist_add(list, GRADE_SKIPPED, "without Slurm there is no node to probe");
+        return;
+    }
+    if (named) {
+        named_cases = select_named(cluster, named, -1, &error);
+        if (!named_cases) {
+            checklist_add(list, GRADE_FAILED, "%s", error->message);
+            checklist_fix(list, "name nodes that sinfo lists, or none");
             return;
         }
     }
-    cases = choose(visit);
+    cases = choose(named ? named_cases : selected, named != NULL);
     if (cases->len > 0)
-        probe(visit, prober, cases);
+        probe(list, site, slurm, prober, cases);
     else
-        chart_add(visit->chart, GRADE_SKIPPED, "%s",
-                  visit->cluster->nodes
-                      ? "no selected node is in service; name one to probe it all the same"
-                      : "without Slurm there is no node to probe");
+        checklist_add(list, GRADE_SKIPPED,
+                      "no selected node is in service; name a node to probe it anyway");
 }

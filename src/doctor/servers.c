@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The servers that are told or asked. Only with --send-test does any of them get a message. */
-#include "doctor/visit.h"
+/* The mail server, the webhook, Prometheus and Kubernetes. Only --send-test sends a message. */
+#include "doctor/private.h"
 
 #include <string.h>
 
@@ -12,100 +12,127 @@
 #include "util/http.h"
 #include "util/text.h"
 
-static const Advice mail_advice[] = {
-    { "smtp_password_file", "put the password on its first line, and let this user read it" },
-    { "login refused", "correct [email] smtp_user and its password" },
-    { "sender refused", "set [email] smtp_user and its password if the server wants a login, or a "
-                        "\"from\" that it accepts" },
-    { "recipient ", "correct [email] to, or let the server relay for this machine" },
-    { "smtp_ca_file", "correct [email] smtp_server or smtp_ca_file" },
-    { "only over TLS", "use a port that offers STARTTLS, such as 587, or set [email] smtp_is_ssl" },
-    { "mail server ",
-      "see that it runs, and correct [email] smtp_server, smtp_port and smtp_is_ssl" },
-    { "", "mend this machine's sendmail, or set [email] smtp_server" },
+static const Advice smtp_advice[] = {
+    { CHECKER_ERROR_SECRET_FILE,
+      "put the password on the file's first line, and let this user read it" },
+    { CHECKER_ERROR_LOGIN, "correct [email] smtp_user and its password" },
+    { CHECKER_ERROR_SENDER,
+      "set [email] smtp_user and its password if the server needs a login, or a "
+      "\"from\" that it accepts" },
+    { CHECKER_ERROR_RECIPIENT,
+      "correct [email] to, or let the server relay mail for this machine" },
+    { CHECKER_ERROR_CERTIFICATE, "correct [email] smtp_server or smtp_ca_file" },
+    { CHECKER_ERROR_NEEDS_TLS,
+      "use a port that offers STARTTLS, such as 587, or set [email] smtp_is_ssl" },
+    { CHECKER_ERROR_FAILED,
+      "check that the server runs, and correct [email] smtp_server, smtp_port and smtp_is_ssl" },
 };
 
-static Message *compose_test(const Settings *settings)
+static const Advice sendmail_advice[] = {
+    { CHECKER_ERROR_FAILED, "fix this machine's sendmail, or set [email] smtp_server" },
+};
+
+static const Advice prometheus_advice[] = {
+    { CHECKER_ERROR_SECRET_FILE,
+      "put the secret on the file's first line, and let this user read it" },
+    { CHECKER_ERROR_LOGIN, "correct [prometheus] token_file, or user and its password" },
+    { CHECKER_ERROR_CERTIFICATE, "put the server's CA certificate in [prometheus] ca_file" },
+    { CHECKER_ERROR_FAILED, "check that the server runs, and correct [prometheus] url" },
+};
+
+static const Advice kubernetes_advice[] = {
+    { CHECKER_ERROR_DENIED, "bind the account to the role in the shipped kubernetes/rbac.yaml" },
+    { CHECKER_ERROR_LOGIN, "renew the credentials in [kubernetes] kubeconfig or token_file" },
+    { CHECKER_ERROR_CERTIFICATE,
+      "put the server's CA certificate in [kubernetes] ca_file, or in the kubeconfig" },
+    { CHECKER_ERROR_FAILED,
+      "check that the API server runs, and correct [kubernetes]; kubectl must be able to "
+      "list nodes and pods with the same settings" },
+};
+
+static Message *compose_test(void)
 {
     g_autofree char *body =
         g_strdup_printf("This is a test from \"" PACKAGE_NAME " doctor --send-test\" on %s.\n"
-                        "Notices about GPUs will come this way. There is nothing to do.\n",
+                        "Notices about GPUs will arrive in the same way. There is nothing to do.\n",
                         g_get_host_name());
-    Message *message = message_new(PACKAGE_NAME ": test message", body, clock_now());
 
-    if (settings->email.to) {
-        g_strfreev(message->to);
-        message->to = g_strdupv(settings->email.to);
-    }
-    return message;
+    return message_new(PACKAGE_NAME ": test message", body, clock_now());
 }
 
-static void note_mail_is_off(const Visit *visit)
+static void send_test_mail(Checklist *list, const EmailSettings *email, const char *through,
+                           const Advice *advice)
 {
-    if (!visit->send_test || visit->settings->report.webhook_url) {
-        chart_add(visit->chart, GRADE_SKIPPED, "[email] enabled is off");
-        return;
-    }
-    chart_add(visit->chart, GRADE_FAILED,
-              "no test was sent, since %s has neither mail nor a webhook", visit->settings->path);
-    chart_fix(visit->chart, "set [email] enabled = true, and \"to\"");
+    g_autoptr(Message) message = compose_test();
+    g_autofree char *recipients = g_strjoinv(", ", email->to);
+    g_autoptr(GError) error = NULL;
+
+    g_strfreev(message->to);
+    message->to = g_strdupv(email->to);
+    if (mail_send_to_all(email, message, &error))
+        checklist_add(list, GRADE_OK, "%s accepted a test mail for %s", through, recipients);
+    else
+        checklist_add_error(list, error, advice);
 }
 
-void visit_mail(Visit *visit)
+void doctor_test_mail(Checklist *list, const Settings *settings, gboolean send_test)
 {
-    const EmailSettings *email = &visit->settings->email;
-    g_autoptr(Message) message = compose_test(visit->settings);
-    g_autofree char *recipients = g_strjoinv(", ", message->to);
+    const EmailSettings *email = &settings->email;
     g_autofree char *program = mail_program(email);
     g_autofree char *server = mail_server_name(email);
     g_autoptr(GError) error = NULL;
-    Chart *chart = visit->chart;
 
-    if (!email->enabled) {
-        note_mail_is_off(visit);
-    } else if (!visit->send_test && program) {
-        chart_add(chart, GRADE_OK, "it goes to %s, which only --send-test can try", program);
-    } else if (!visit->send_test && mail_check_server(email, &error)) {
-        chart_add(chart, GRADE_OK, "%s takes mail from %s; none was sent", server, email->from);
-    } else if (visit->send_test && mail_send_to_all(email, message, &error)) {
-        chart_add(chart, GRADE_OK, "%s took a test for %s", program ? program : server, recipients);
+    checklist_begin(list, "mail");
+    if (!email->enabled && send_test && !settings->report.webhook_url) {
+        checklist_add(list, GRADE_FAILED,
+                      "no test was sent, since %s has neither mail nor a webhook", settings->path);
+        checklist_fix(list, "set [email] enabled = true, and \"to\"");
+    } else if (!email->enabled) {
+        checklist_add(list, GRADE_SKIPPED, "[email] enabled is off");
+    } else if (send_test && program) {
+        send_test_mail(list, email, program, sendmail_advice);
+    } else if (send_test) {
+        send_test_mail(list, email, server, smtp_advice);
+    } else if (program) {
+        checklist_add(list, GRADE_OK, "mail goes to %s, which only --send-test can test", program);
+    } else if (mail_check_server(email, &error)) {
+        checklist_add(list, GRADE_OK, "%s accepts mail from %s; none was sent", server,
+                      email->from);
     } else {
-        chart_add(chart, GRADE_FAILED, "%s", error->message);
-        chart_advise(chart, mail_advice);
+        checklist_add_error(list, error, smtp_advice);
     }
 }
 
-void visit_webhook(Visit *visit)
+void doctor_test_webhook(Checklist *list, const char *url, int timeout_s, gboolean send_test)
 {
-    const Settings *settings = visit->settings;
-    const char *url = settings->report.webhook_url;
-    g_autoptr(Message) message = compose_test(settings);
+    g_autoptr(Message) message = compose_test();
     g_autofree char *host = url ? http_host(url) : NULL;
     g_autoptr(GError) error = NULL;
 
+    checklist_begin(list, "webhook");
     if (!url)
         return;
-    if (!visit->send_test) {
-        chart_add(visit->chart, GRADE_SKIPPED, "only --send-test can try %s", host);
-    } else if (webhook_send(url, message, settings->email.smtp_timeout_s, &error)) {
-        chart_add(visit->chart, GRADE_OK, "%s took a test", host);
+    if (!send_test) {
+        checklist_add(list, GRADE_SKIPPED, "only --send-test can test %s", host);
+    } else if (webhook_send(url, message, timeout_s, &error)) {
+        checklist_add(list, GRADE_OK, "%s accepted a test message", host);
     } else {
-        chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
-        chart_fix(visit->chart, "correct [report] webhook_url, or set https_proxy if it needs one");
+        checklist_add(list, GRADE_FAILED, "%s", error->message);
+        checklist_fix(list, "correct [report] webhook_url, or set https_proxy if it needs one");
     }
 }
 
-void visit_idle(Visit *visit)
+void doctor_test_idle(Checklist *list, const IdleSettings *idle)
 {
-    const IdleSettings *idle = &visit->settings->idle;
     g_autoptr(GError) error = NULL;
     g_autoptr(Reminder) reminder = reminder_new(idle, &error);
 
+    checklist_begin(list, "idle");
     if (!reminder) {
-        chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
-        chart_fix(visit->chart, "correct the file, by " PACKAGE_NAME "-usage(7), or the setting");
+        checklist_add(list, GRADE_FAILED, "%s", error->message);
+        checklist_fix(list, "correct the file or the setting; see " PACKAGE_NAME "-usage(7)");
     } else if (idle->address_map || idle->template_file) {
-        chart_add(visit->chart, GRADE_OK, "the files for the mail to owners can be used");
+        checklist_add(list, GRADE_OK, "the files for the mail to owners can be used");
     }
 }
 
@@ -131,58 +158,45 @@ static int count_series(Prometheus *prometheus, const MetricNames *names, GError
     return count > 0 ? (int)MIN(count, G_MAXINT) : 0;
 }
 
-void visit_prometheus(Visit *visit)
+void doctor_test_prometheus(Checklist *list, const PrometheusSettings *settings)
 {
-    static const Advice advice[] = {
-        { "_file: ", "put the secret on the file's first line, and let this user read it" },
-        { "login", "correct [prometheus] token_file, or user and its password" },
-        { "certificate", "put the server's authority in [prometheus] ca_file" },
-        { "", "see that it runs, and correct [prometheus] url" },
-    };
-    const PrometheusSettings *settings = &visit->settings->prometheus;
     MetricNames names = exporter_names(settings);
     g_autoptr(GError) error = NULL;
     g_autoptr(Prometheus) prometheus = settings->url ? prometheus_new(settings, &error) : NULL;
     g_autofree char *host = settings->url ? http_host(settings->url) : NULL;
     int count = prometheus ? count_series(prometheus, &names, &error) : -1;
-    Chart *chart = visit->chart;
 
+    checklist_begin(list, "prometheus");
     if (error) {
-        chart_add(chart, GRADE_FAILED, "%s", error->message);
-        chart_advise(chart, advice);
+        checklist_add_error(list, error, prometheus_advice);
     } else if (count == 0) {
-        chart_add(chart, GRADE_FAILED, "Prometheus at %s has no recent %s with the label %s", host,
-                  names.utilization_metric, names.uuid_label);
-        chart_fix(chart, "see that it scrapes the nodes' exporter, and name that in [prometheus] "
-                         "exporter");
+        checklist_add(list, GRADE_FAILED, "Prometheus at %s has no recent %s with the label %s",
+                      host, names.utilization_metric, names.uuid_label);
+        checklist_fix(
+            list,
+            "check that it scrapes the nodes' exporter, and name the exporter in [prometheus] "
+            "exporter");
     } else if (count > 0) {
-        chart_add(chart, GRADE_OK, "%s has %d series of %s", host, count, names.utilization_metric);
+        checklist_add(list, GRADE_OK, "%s has %d series of %s", host, count,
+                      names.utilization_metric);
     }
 }
 
-void visit_kubernetes(Visit *visit)
+void doctor_test_kubernetes(Checklist *list, const Settings *settings)
 {
-    static const Advice advice[] = {
-        { "(403)", "bind the account to the role in the shipped kubernetes/rbac.yaml" },
-        { "(401)", "renew the credentials in [kubernetes] kubeconfig or token_file" },
-        { "certificate",
-          "put the server's authority in [kubernetes] ca_file, or in the kubeconfig" },
-        { "", "see that the API server runs, and correct [kubernetes]; kubectl must be able to "
-              "list nodes and pods with the same" },
-    };
-    const KubernetesSettings *own = &visit->settings->kubernetes;
+    const KubernetesSettings *own = &settings->kubernetes;
     g_autofree char *where = own->server ? http_host(own->server) : g_strdup(own->kubeconfig);
     g_autoptr(GString) summary = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
 
-    if (!pods_are_configured(visit->settings))
+    checklist_begin(list, "kubernetes");
+    if (!pods_are_configured(settings))
         return;
-    if (pods_check_access(visit->settings, summary, &error)) {
-        chart_add(visit->chart, GRADE_OK, "%s", summary->str);
+    if (pods_check_access(settings, summary, &error)) {
+        checklist_add(list, GRADE_OK, "%s", summary->str);
         return;
     }
     if (where && !strstr(error->message, where))
         g_prefix_error(&error, "%s: ", where);
-    chart_add(visit->chart, GRADE_FAILED, "%s", error->message);
-    chart_advise(visit->chart, advice);
+    checklist_add_error(list, error, kubernetes_advice);
 }

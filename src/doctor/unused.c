@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Settings that the file states, and that have no effect. */
-#include "doctor/visit.h"
+#include "doctor/private.h"
 
 #include "config/config.h"
 #include "notify/mail.h"
@@ -12,10 +12,10 @@ typedef struct {
     const char *section;
     const char *keys; /* separated by spaces; after a !, all of the section's but those */
     const char *why;
-    const char *cure; /* what gives them an effect, or NULL */
-} Idleness;
+    const char *to_enable; /* what gives them an effect, or NULL */
+} UnusedRule;
 
-static void report(const Visit *visit, const Idleness *rule)
+static void report(Checklist *list, const Settings *settings, const UnusedRule *rule)
 {
     g_autofree const char **keys = config_keys(rule->section);
     g_auto(GStrv) listed = text_split(rule->keys, "! ");
@@ -24,7 +24,7 @@ static void report(const Visit *visit, const Idleness *rule)
     guint count = 0;
 
     for (const char **key = keys; *key; key++) {
-        const char *origin = settings_origin(visit->settings, rule->section, *key);
+        const char *origin = settings_origin(settings, rule->section, *key);
 
         if (!origin || g_strv_contains((const char **)listed, *key) == (*rule->keys == '!'))
             continue;
@@ -33,24 +33,23 @@ static void report(const Visit *visit, const Idleness *rule)
     }
     if (count == 0)
         return;
-    chart_add(visit->chart, GRADE_WARNING, "%s: [%s] %s %s no effect, since %s", first,
-              rule->section, stated->str, count > 1 ? "have" : "has", rule->why);
-    chart_fix(visit->chart, "remove %s%s%s", count > 1 ? "them" : "it", rule->cure ? ", or " : "",
-              rule->cure ? rule->cure : "");
+    checklist_add(list, GRADE_WARNING, "%s: [%s] %s %s no effect, since %s", first, rule->section,
+                  stated->str, count > 1 ? "have" : "has", rule->why);
+    checklist_fix(list, "remove %s%s%s", count > 1 ? "them" : "it", rule->to_enable ? ", or " : "",
+                  rule->to_enable ? rule->to_enable : "");
 }
 
-static void report_keys(const Visit *visit)
+static void report_keys(Checklist *list, const Settings *s)
 {
-    const Settings *s = visit->settings;
     g_autofree char *sendmail = mail_program(&s->email);
     gboolean by_ssh = s->probe.transport == TRANSPORT_SSH;
-    const Idleness rules[] = {
+    const UnusedRule rules[] = {
         { TRUE, "misc", "post_check_wait_time_s", "[ssh] fanout limits the load", NULL },
         { !by_ssh, "ssh", "!fanout connect_timeout_s", "[probe] command reaches the nodes",
           "set [probe] transport = ssh" },
         { by_ssh, "probe", "command", "the transport is ssh", "set transport = command" },
         { by_ssh && s->ssh.host_key_checking == HOST_KEYS_OFF, "ssh", "known_hosts",
-          "any host key is taken", "change host_key_checking" },
+          "any host key is accepted", "change host_key_checking" },
         { !s->email.enabled, "email", "!enabled smtp_timeout_s", "mail is off",
           "set enabled = true" },
         { !s->email.enabled, "idle", "repeat_s mail_domain address_map template cc", "mail is off",
@@ -64,7 +63,7 @@ static void report_keys(const Visit *visit)
           "enabled reboot", "a sweep only reports", "set [misc] do_drain_nodes = true" },
         { !s->resume.enabled, "resume",
           "after_passes after_s max_per_week test_command test_timeout_s",
-          "no node returns by itself", "set enabled = true" },
+          "no node is resumed automatically", "set enabled = true" },
         { s->resume.enabled && !s->resume.test_command, "resume", "test_timeout_s",
           "there is no test", "set test_command" },
         { !s->resume.reboot, "resume", "max_rebooting", "no node is rebooted",
@@ -77,40 +76,39 @@ static void report_keys(const Visit *visit)
 
     for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
         if (rules[i].applies)
-            report(visit, &rules[i]);
+            report(list, s, &rules[i]);
     }
 }
 
-static void report_section(const Visit *visit, const char *section, const char *list,
-                           char **features)
+static void report_section(Checklist *list, const Site *site, const GPtrArray *nodes,
+                           const char *section, const char *hosts, char **features)
 {
-    const GPtrArray *nodes = visit->cluster->nodes;
-
     for (guint i = 0; i < nodes->len; i++) {
-        if (site_section_applies(visit->site, list, features, nodes->pdata[i]))
+        if (site_section_applies(site, hosts, features, nodes->pdata[i]))
             return;
     }
-    chart_add(visit->chart, GRADE_WARNING, "%s: [%s] has no effect, since it matches no node",
-              visit->settings->path, section);
-    chart_fix(visit->chart,
-              "remove it, or correct its nodes and features by \"sinfo -o '%%N %%f'\"");
+    checklist_add(list, GRADE_WARNING, "%s: [%s] has no effect, since it matches no node",
+                  site->settings->path, section);
+    checklist_fix(
+        list, "remove it, or correct its nodes and features; \"sinfo -o '%%N %%f'\" lists them");
 }
 
-void visit_unused(Visit *visit)
+void doctor_test_unused(Checklist *list, const Site *site, const GPtrArray *nodes)
 {
-    const Settings *settings = visit->settings;
+    const Settings *settings = site->settings;
 
-    report_keys(visit);
-    for (guint i = 0; visit->cluster->nodes && i < settings->expect_groups->len; i++) {
+    checklist_begin(list, "settings");
+    report_keys(list, settings);
+    for (guint i = 0; nodes && i < settings->expect_groups->len; i++) {
         const ExpectGroup *group = settings->expect_groups->pdata[i];
 
-        report_section(visit, group->section, group->nodes, group->features);
+        report_section(list, site, nodes, group->section, group->nodes, group->features);
     }
-    for (guint i = 0; visit->cluster->nodes && i < settings->checks->len; i++) {
+    for (guint i = 0; nodes && i < settings->checks->len; i++) {
         const SiteCheck *check = settings->checks->pdata[i];
 
-        report_section(visit, check->section, check->nodes, check->features);
+        report_section(list, site, nodes, check->section, check->nodes, check->features);
     }
-    if (chart_is_silent(visit->chart))
-        chart_add(visit->chart, GRADE_OK, "found none that has no effect");
+    if (!checklist_has_item(list))
+        checklist_add(list, GRADE_OK, "no unused setting was found");
 }

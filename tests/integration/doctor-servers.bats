@@ -44,10 +44,10 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     config_set email smtp_timeout_s 2
     sandbox smtp --stall greeting
     doctor 3
-    said mail failed "$(mail_server)*=> see that it runs"
+    said mail failed "$(mail_server)*=> check that the server runs"
     sandbox stop smtp
     doctor 3
-    said mail failed "$(mail_server)*=> see that it runs"
+    said mail failed "$(mail_server)*=> check that the server runs"
 }
 
 @test "--send-test sends one mail without the outbox, and fails if anyone does not get it" {
@@ -122,4 +122,21 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     config_set prometheus token_file "$PWD/absent"
     doctor 3
     said prometheus failed "$PWD/absent*=>*first line"
+}
+
+@test "Prometheus's certificate and its login each have their own fix" {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test \
+        -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem 2>/dev/null
+    cat >web.yml <<'END'
+tls_server_config: {cert_file: cert.pem, key_file: key.pem}
+basic_auth_users: {reader: '$2b$04$F9AULJogD0pNO2kTncUOmu2Di7ESpmi1BvFzdC47bgsT7SrmvC8zu'}
+END
+    rm -rf "$BATS_FILE_TMPDIR/prometheus"
+    prometheus_start "$BATS_FILE_TMPDIR/prometheus" --web.config.file=web.yml
+    config_set prometheus url "https://$PROMETHEUS_ADDRESS"
+    doctor 3
+    said prometheus failed 'certificate*=>*CA certificate in ?prometheus? ca_file'
+    config_set prometheus ca_file "$PWD/cert.pem"
+    doctor 3
+    said prometheus failed '401*=> correct ?prometheus? token_file'
 }

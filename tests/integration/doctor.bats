@@ -58,10 +58,14 @@ become_guest() {
 
 @test "a configuration that is absent or wrong is named, with its line" {
     doctor 3 -c absent.ini
-    said config failed "$PWD/absent.ini*=>*init"
+    said config failed "$PWD/absent.ini*=> name the right file"
     printf '[ssh]\nprot = 22\n' >wrong.ini
     doctor 3 -c wrong.ini
-    said config failed "$PWD/wrong.ini:2:*port"
+    said config failed "$PWD/wrong.ini:2:*port*=> correct the file"
+    if [[ ! -e $(gpu_checker --help | grep -o '/[^ ]*/gpu-checker.ini') ]]; then
+        GPU_CHECKER_CONFIG='' doctor 3
+        said config failed 'no configuration file*=> run "gpu-checker init"'
+    fi
     config_set nodes partitions_to_check gpus
     doctor 3
     said nodes failed "$GPU_CHECKER_CONFIG:*no partition 'gpus'*=>*sinfo"
@@ -106,11 +110,25 @@ become_guest() {
     said probe failed 'gpu04: nvidia-smi was not found*=>*nvidia_smi'
     said kernel-log failed 'gpu05: *not permitted*=>*dmesg_restrict'
     said probe failed 'gpu06: *cgroup*=>*pam_slurm_adopt'
-    said probe warning 'gpu07 *faulty*=>*check -v gpu07'
+    said probe warning 'gpu07 was reached, and seems faulty*=>*check -v gpu07'
 
     config_set findings reading-missing ignore
     doctor 0 gpu05,gpu07
     said kernel-log warning gpu05
+}
+
+@test "a denied login, unreadable output, an unknown host key and no key each have their fix" {
+    sandbox break gpu01 login-denied
+    sandbox break gpu02 garbled
+    doctor 3 'gpu[01-02]'
+    said probe failed 'gpu01: ssh: login*=>*a shell'
+    said probe failed 'gpu02: *cannot be read*=> check that nvidia-smi works'
+    config_unset ssh keyfilename
+    HOME=$PWD SSH_AUTH_SOCK='' doctor 3 gpu03
+    said probe failed 'gpu03: *no key*=> set ?ssh? keyfilename'
+    config_set ssh known_hosts /dev/null host_key_checking strict
+    HOME=$PWD doctor 3 gpu03
+    said probe failed 'gpu03: *host key*=>*ssh-keyscan'
 }
 
 @test "a key that is absent, and a command that fails, are named" {
@@ -232,6 +250,16 @@ END
     said store failed "$store*=>*move it aside"
 }
 
+@test "a store that is locked, or from a newer release, has its own fix" {
+    local store=$SANDBOX_DIR/state/gpu-checker.db
+    gpu_checker silence gpu01 --for 1h
+    sqlite3 "$store" 'BEGIN EXCLUSIVE' ".shell '$GPU_CHECKER' doctor --json gpu01 >result.json"
+    said store failed "$store*locked => try again"
+    sqlite3 "$store" 'PRAGMA user_version = 999'
+    doctor 3 gpu01
+    said store failed "$store*newer*=> install that release"
+}
+
 @test "settings that have no effect are pointed out with their lines, and fail nothing" {
     config_set misc post_check_wait_time_s 1 do_drain_nodes false
     config_set resume enabled true max_rebooting 4
@@ -263,6 +291,9 @@ END
     config_set misc do_drain_nodes false
     doctor 0 gpu01
     said drain warning 'only reports'
+    slurm_conf PrivateData=nodes
+    doctor 3 gpu01
+    said slurm failed '=> PrivateData hides the nodes'
 }
 
 @test "the files that only root can write are reported to another user" {
@@ -278,4 +309,7 @@ END
     config_set misc state_dir "$SANDBOX_DIR/logs/state"
     doctor 3 gpu01
     said store failed 'cannot be made'
+    install -m 600 /dev/null "$guest/root.ini"
+    doctor 3 -c "$guest/root.ini"
+    said config failed "$guest/root.ini*Permission denied => run this as the user"
 }

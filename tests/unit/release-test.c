@@ -1,24 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* doctor's word on the controller's release, of which a sandbox has only one. */
+/* doctor's test of the controller's release. A sandbox has only one release to try. */
 #include <string.h>
 
-#include "doctor/visit.h"
+#include "doctor/private.h"
 
-static Grade grade_of(char *version)
+static Grade grade_of(const char *version)
 {
-    g_autoptr(Chart) chart = chart_new();
+    g_autoptr(Checklist) list = checklist_new();
     g_autofree char *ours = controller_library_version();
-    Visit visit = { .chart = chart, .slurm = &(SlurmSetup){ .version = version } };
-    const Remark *remark = NULL;
+    const ChecklistItem *item = NULL;
 
-    chart->topic = "version";
-    visit_version(&visit);
-    g_assert_cmpuint(chart->remarks->len, ==, 1);
-    remark = chart->remarks->pdata[0];
-    g_assert_nonnull(strstr(remark->message, version));
-    g_assert_nonnull(strstr(remark->message, ours));
-    g_assert_true((remark->fix != NULL) == (remark->grade == GRADE_WARNING));
-    return remark->grade;
+    doctor_test_version(list, version);
+    g_assert_cmpuint(list->items->len, ==, 1);
+    item = list->items->pdata[0];
+    g_assert_nonnull(strstr(item->message, version));
+    g_assert_nonnull(strstr(item->message, ours));
+    g_assert_true((item->fix != NULL) == (item->grade == GRADE_WARNING));
+    return item->grade;
 }
 
 static void test_release(void)
