@@ -66,7 +66,7 @@ void sql_begin(Store *store);
 /* Sets the error from SQLite's latest one. */
 void sql_set_error(Store *store, GError **error);
 
-/* Ends any transaction, with a commit if all went well, and reports the first failure. */
+/* Ends any transaction, with a commit if nothing failed, and reports the first failure. */
 gboolean sql_check(Store *store, GError **error);
 
 /* The same for a function that returns `rows`: it frees them and gives NULL on failure. */

@@ -478,8 +478,8 @@ static void test_refused(void)
     gsize length = 0;
     g_autofree char *bytes = NULL;
 
-    fill("sound");
-    bytes = g_bytes_unref_to_data(read_file("sound"), &length);
+    fill("intact");
+    bytes = g_bytes_unref_to_data(read_file("intact"), &length);
     assert_refused("S", 1, "corrupt", CHECKER_ERROR_FAILED);
     assert_refused(bytes, length / 2, "malformed", CHECKER_ERROR_FAILED);
     assert_refused(bytes + 1, length - 1, "not a database", CHECKER_ERROR_FAILED);
