@@ -170,7 +170,7 @@ static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer
 
 static gboolean is_reachable_drain(const Case *c)
 {
-    return c->history->incident && c->history->incident->drained && !select_why_no_probe(c->node) &&
+    return incident_was_drained(c->history->incident) && !select_why_no_probe(c->node) &&
            !(c->node->state & NODE_NOT_RESPONDING);
 }
 

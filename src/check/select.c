@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "config/spelling.h"
-#include "policy/reason.h"
+#include "policy/policy.h"
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"
 #include "util/clock.h"
@@ -241,7 +241,7 @@ void select_own_drains(const Settings *settings, const GPtrArray *cases)
         const Incident *incident = c->history->incident;
 
         /* Of a drain that was just adopted, nothing is known yet but its reason. */
-        if (incident && incident->reason && !select_why_no_probe(c->node) &&
+        if (incident_has_our_drain(incident) && !select_why_no_probe(c->node) &&
             (settings->resume.enabled || !incident->boot_id))
             g_clear_pointer(&c->skipped, g_free);
     }

@@ -3,7 +3,6 @@
 #include "check/check.h"
 
 #include "policy/policy.h"
-#include "policy/reason.h"
 #include "rule/rule.h"
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"

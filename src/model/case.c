@@ -7,7 +7,7 @@ const char *action_name(Action action)
         [ACTION_NONE] = NULL,
         [ACTION_DRAINED] = "drained",
         [ACTION_WOULD_DRAIN] = "would drain",
-        [ACTION_HELD] = "held",
+        [ACTION_OVER_CAP] = "held",
         [ACTION_LEFT_ALONE] = "left alone",
         [ACTION_SILENCED] = "silenced",
         [ACTION_STILL_DRAINED] = "kept out",

@@ -4,7 +4,7 @@
 #include "util/text.h"
 
 static const char *const kind_names[EVENT_KINDS + 1] = {
-    [EVENT_HELD] = "held by the cap",
+    [EVENT_OVER_CAP] = "held by the cap",
     [EVENT_DRAIN_FAILED] = "drain failed",
     [EVENT_DRAINED] = "drained",
     [EVENT_WOULD_DRAIN] = "would drain",
@@ -20,7 +20,7 @@ static const char *const kind_names[EVENT_KINDS + 1] = {
     [EVENT_REPAIRED] = "recovered, held for a person",
     [EVENT_RECOVERED] = "recovered",
     [EVENT_RESUMED] = "resumed",
-    [EVENT_RESUMED_BY_HAND] = "resumed by hand",
+    [EVENT_RESUMED_MANUALLY] = "resumed by hand",
     [EVENT_REBOOTED] = "reboot requested",
     [EVENT_BOARD_SWAPPED] = "board swapped",
     [EVENT_REMOVED] = "removed from Slurm",
@@ -28,6 +28,15 @@ static const char *const kind_names[EVENT_KINDS + 1] = {
 
 const char *event_kind_name(EventKind kind)
 {
+    return kind_names[kind];
+}
+
+const char *event_kind_label(EventKind kind)
+{
+    if (kind == EVENT_OVER_CAP)
+        return "over the cap";
+    if (kind == EVENT_REPAIRED)
+        return "recovered, waits for a person";
     return kind_names[kind];
 }
 
@@ -40,9 +49,9 @@ gboolean event_kind_parse(const char *name, EventKind *kind)
     return index >= 0;
 }
 
-gboolean event_kind_is_told(EventKind kind)
+gboolean event_kind_is_reported(EventKind kind)
 {
-    return kind < EVENT_RESUMED_BY_HAND;
+    return kind < EVENT_RESUMED_MANUALLY;
 }
 
 Event *event_new(const char *node, EventKind kind, const char *cause, gint64 now)

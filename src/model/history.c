@@ -1,6 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "model/history.h"
 
+#include "util/text.h"
+
+static const char *const phase_names[PHASE_COUNT + 1] = {
+    [PHASE_OPEN] = "open",
+    [PHASE_OVER_CAP] = "over the cap",
+    [PHASE_DRAINED] = "drained",
+    [PHASE_REBOOTING] = "rebooting",
+    [PHASE_PROVING] = "proving",
+    [PHASE_TESTING] = "testing",
+    [PHASE_WAITING] = "waiting for a person",
+    [PHASE_NEEDS_REPLACEMENT] = "needs replacement",
+    [PHASE_HANDED_OVER] = "handed over",
+};
+
 Incident *incident_new(const char *node, Finding *finding, gint64 now)
 {
     Incident *incident = g_new0(Incident, 1);
@@ -20,16 +34,37 @@ void incident_free(Incident *incident)
     finding_free(incident->finding);
     g_free(incident->codes);
     g_free(incident->reason);
-    g_free(incident->standing);
+    g_free(incident->last_action);
     g_free(incident->boot_id);
     g_free(incident->seen.boot_id);
     g_free(incident->reboot_from);
     g_free(incident);
 }
 
-gboolean incident_is_followed(const Incident *incident)
+gboolean incident_has_our_drain(const Incident *incident)
 {
-    return !incident->standing || !g_str_has_prefix(incident->standing, STANDING_UNSELECTED);
+    return incident_was_drained(incident) && incident->phase != PHASE_HANDED_OVER;
+}
+
+gboolean incident_was_drained(const Incident *incident)
+{
+    return incident && incident->phase != PHASE_OPEN && incident->phase != PHASE_OVER_CAP;
+}
+
+const char *phase_name(Phase phase)
+{
+    g_return_val_if_fail(phase < PHASE_COUNT, NULL);
+
+    return phase_names[phase];
+}
+
+gboolean phase_parse(const char *name, Phase *phase)
+{
+    int index = text_index(phase_names, name);
+
+    if (index >= 0)
+        *phase = (Phase)index;
+    return index >= 0;
 }
 
 History *history_new(const char *node)
@@ -38,7 +73,7 @@ History *history_new(const char *node)
 
     history->node = g_strdup(node);
     history->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    history->gpus = gpu_id_array_new();
+    history->boards = gpu_id_array_new();
     return history;
 }
 
@@ -50,7 +85,7 @@ void history_free(History *history)
     incident_free(history->incident);
     g_hash_table_unref(history->warnings);
     g_free(history->acknowledged.boot_id);
-    g_ptr_array_unref(history->gpus);
+    g_ptr_array_unref(history->boards);
     g_free(history);
 }
 

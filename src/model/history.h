@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What is remembered of a node from one sweep to the next. Times are seconds since the epoch. */
+/* What is stored of a node from one sweep to the next. Times are seconds since the epoch. */
 #pragma once
 
 #include "model/criteria.h"
@@ -16,56 +16,82 @@ typedef enum {
     ACT_TEST = 5,
 } Act;
 
-/* How an incident's standing begins while the sweep passes its node by. */
-#define STANDING_UNSELECTED "not followed: the settings no longer select the node"
+/*
+ * Where an incident stands. gpu-checker(8) has the diagram, and only policy/incident.c changes it.
+ * The store keeps the names.
+ */
+typedef enum {
+    /* The node does not have our drain. */
+    PHASE_OPEN,
+    PHASE_OVER_CAP,
+    /* It has our drain. */
+    PHASE_DRAINED,
+    PHASE_REBOOTING,
+    PHASE_PROVING, /* it reads clean, and its passes are counted */
+    PHASE_TESTING, /* the latest run of test_command counts */
+    PHASE_WAITING, /* it reads clean, but the sweep may not resume it */
+    PHASE_NEEDS_REPLACEMENT,
+    /* It had our drain, and someone has changed the reason. */
+    PHASE_HANDED_OVER,
+    PHASE_COUNT
+} Phase;
 
-/* One spell of trouble on a node, from its first confirmed fault to its return. */
+/* One period of trouble on a node, from its first confirmed fault until the node is back. */
 typedef struct {
     gint64 id; /* 0 until it is stored */
     char *node;
-    int gpus;         /* on the node: what a drain takes out of service */
-    Finding *finding; /* the fault that names it */
-    char *codes;      /* all its faults so far, as CODE@PCI, separated by spaces */
+    int gpus; /* on the node: what a drain takes out of service */
+    Phase phase;
     gint64 opened;
-    gint64 drained; /* 0 if it never bore our drain */
     gint64 closed;
-    char *reason;       /* our drain's, while the node bears it */
-    gint64 reason_time; /* Slurm's for that reason, by its own clock; 0 if not yet known */
-    char *standing;     /* what the last sweep did or waited for, in words */
+    gboolean unselected; /* the settings no longer select the node, so no sweep checks it */
 
-    guint told; /* 1 << EventKind, for each kind that people have heard */
-    gint64 held_told;
-    Act intent; /* recorded before acting, and cleared with the result */
+    /* The fault */
+    Finding *finding; /* the one that names the incident */
+    char *codes;      /* all its faults so far, as CODE@PCI, separated by spaces */
+    char *boot_id; /* in which a fault was last seen; "" for an earlier boot, NULL if not known */
+    LogPosition seen; /* how far the kernel log went while the node was out of service */
+
+    /* Our drain */
+    gint64 drained;     /* when; 0 if the node never had it */
+    char *reason;       /* NULL unless the node has it */
+    gint64 reason_time; /* Slurm's for that reason, by its own clock; 0 if not yet known */
+    gboolean adopted;   /* it was found in Slurm, and is not yet in the history's events */
+
+    /* Recorded before acting, and cleared with the result */
+    Act intent;
     gint64 intended;
 
-    /* The boot in which a fault was last seen; "" for an earlier one, NULL if not yet known. */
-    char *boot_id;
-    LogPosition seen; /* how far the kernel log went while the node was out of service */
+    /* Recovery */
+    gint64 rebooted;   /* when we asked for its one reboot, or 0 */
+    char *reboot_from; /* the boot that was to end then */
     int passes;
     gint64 passing_since;
-    gint64 rebooted;     /* when we asked for its one reboot, or 0 */
-    char *reboot_from;   /* the boot that was to end then */
     int tests;           /* started so far */
-    gboolean test_open;  /* the latest of them counts */
-    gboolean over_limit; /* held for a person, by max_per_week */
+    gboolean over_limit; /* the node had reached max_per_week, so a person must resume it */
+
+    /* For people. These keep a notice from repeating, and decide nothing else. */
+    guint reported;      /* 1 << EventKind */
+    gint64 cap_reported; /* when its latest notice of the cap was written */
+    char *last_action;   /* what the last sweep did or waited for, in words */
 } Incident;
 
 /* A warning that has shown in the latest sweeps. */
 typedef struct {
     int sweeps;
-    gboolean told;
+    gboolean reported;
 } Streak;
 
 typedef struct {
     char *node;
     Incident *incident; /* the open one, or NULL */
     int unknown_sweeps;
-    gboolean unknown_told;
-    GHashTable *warnings; /* from "CODE PCI" to a Streak */
+    gboolean unknown_reported;
+    GHashTable *warnings; /* from a finding_key() to a Streak */
     LogPosition acknowledged;
-    int resumes;         /* by us, in the last week */
-    GPtrArray *gpus;     /* GpuId: the board last seen in each slot */
-    gboolean gpus_moved; /* since they were read from the store */
+    int resumes;             /* by us, in the last week */
+    GPtrArray *boards;       /* GpuId: the board last seen in each slot */
+    gboolean boards_changed; /* since they were read from the store */
 } History;
 
 /* Planned work on a node. */
@@ -97,7 +123,14 @@ Incident *incident_new(const char *node, Finding *finding, gint64 now);
 void incident_free(Incident *incident);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Incident, incident_free)
 
-gboolean incident_is_followed(const Incident *incident);
+/* Whether the node has the incident's drain now. FALSE for NULL, here and in the next. */
+gboolean incident_has_our_drain(const Incident *incident);
+
+/* Whether it has or had. */
+gboolean incident_was_drained(const Incident *incident);
+
+const char *phase_name(Phase phase);
+gboolean phase_parse(const char *name, Phase *phase) G_GNUC_WARN_UNUSED_RESULT;
 
 History *history_new(const char *node);
 void history_free(History *history);

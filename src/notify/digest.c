@@ -97,13 +97,13 @@ static char *headline(const Group *group, gsize limit, FoldFunc fold)
     g_autofree char *cause = text_clean(first->cause, limit);
 
     return g_strdup_printf("%s %s%s%s%s", strlen(folded) > limit ? counted : folded,
-                           event_kind_name(first->kind), notice_separator(first), cause,
+                           event_kind_label(first->kind), notice_separator(first), cause,
                            group->same_cause ? "" : " and similar");
 }
 
 static char *compose_subject(const GArray *groups, FoldFunc fold)
 {
-    gboolean urgent = first_of(&g_array_index(groups, Group, 0))->kind == EVENT_HELD;
+    gboolean urgent = first_of(&g_array_index(groups, Group, 0))->kind == EVENT_OVER_CAP;
     GString *subject = g_string_new(urgent ? "[gpu-checker] URGENT: " : "[gpu-checker] ");
     guint left_out = 0;
 

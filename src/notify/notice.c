@@ -23,7 +23,7 @@ typedef enum {
 
 /* What the paragraph holds, for each kind of event that has more than the usual lines. */
 static const NoticeFlags contents[EVENT_KINDS] = {
-    [EVENT_HELD] = SHOW_FINDINGS | SUGGEST_SILENCE | SUGGEST_DRAIN,
+    [EVENT_OVER_CAP] = SHOW_FINDINGS | SUGGEST_SILENCE | SUGGEST_DRAIN,
     [EVENT_DRAIN_FAILED] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
     [EVENT_DRAINED] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
     [EVENT_WOULD_DRAIN] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
@@ -133,7 +133,7 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
                                node, event->cause);
     if (has(event, SUGGEST_REMEDY))
         append_remedy(text, incident, program);
-    if (incident->reason)
+    if (incident_has_our_drain(incident))
         g_string_append_printf(text, "    %s resume %s  # once it is repaired%s\n", program, node,
                                incident->finding->needs_boot ? "; add --force after a GPU reset"
                                                              : "");
@@ -156,7 +156,7 @@ char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, cons
     GString *text = g_string_new(NULL);
     g_autofree char *identity = verbose_identity(&event->gpu);
 
-    g_string_append_printf(text, "%s %s%s%s\n", event->node, event_kind_name(event->kind),
+    g_string_append_printf(text, "%s %s%s%s\n", event->node, event_kind_label(event->kind),
                            notice_separator(event), event->cause);
     if (event->note)
         g_string_append_printf(text, "  %s\n", event->note);

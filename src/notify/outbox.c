@@ -48,7 +48,7 @@ void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtr
             Event *event = c->events->pdata[j];
             const GPtrArray *jobs = NULL;
 
-            if (event->text || !event_kind_is_told(event->kind))
+            if (event->text || !event_kind_is_reported(event->kind))
                 continue;
             if (notice_wants_jobs(event))
                 jobs = cluster_jobs(cluster);

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The cap. New faults are grouped by code and taken smallest group first. A group is drained or
- * held whole: 143 nodes with a driver mismatch are an upgrade, not 143 faults.
+ * The cap. New faults are grouped by code and taken smallest group first. A group is drained whole
+ * or not at all: 143 nodes with a driver mismatch are an upgrade, not 143 faults.
  */
-#include "policy/parts.h"
+#include "policy/private.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "policy/reason.h"
 #include "util/text.h"
 
 enum {
+    DAY_S = 86400,
     LEAST_SHARE = 3,
     ALL_CODES_FACTOR = 3
 };
@@ -20,7 +20,7 @@ typedef struct {
     const char *code;
     GPtrArray *cases;
     guint recent; /* our drains with this code in the last day */
-    guint unseen; /* held before, and neither mended nor confirmed now */
+    guint unseen; /* over the cap before, and now neither fixed nor confirmed */
 } Group;
 
 static guint cap_size(const Policy *policy)
@@ -70,13 +70,13 @@ static GArray *group_by_code(const GPtrArray *cases)
         if (code)
             g_ptr_array_add(find_group(groups, code)->cases, c);
     }
-    /* A held group does not become fit to drain because some of it could not be reached. */
+    /* A group over the cap does not come under it because some of it could not be reached. */
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
         const Incident *incident = c->history->incident;
         Group *group = incident ? find_group(groups, incident->finding->code) : NULL;
 
-        if (group && incident->held_told && !incident->drained && !(c->node->state & NODE_OUT) &&
+        if (group && incident->phase == PHASE_OVER_CAP && !(c->node->state & NODE_OUT) &&
             case_result(c) == RESULT_UNKNOWN && !c->silenced)
             group->unseen++;
     }
@@ -102,24 +102,25 @@ static guint count_drains(const Policy *policy, const GPtrArray *nodes, const GA
     return total;
 }
 
-/* The whole group is told again each day, and a node that joins it at once. */
-static void hold(const Policy *policy, const Group *group, const char *why)
+/* The whole group is reported again each day, and a node that joins it at once. */
+static void keep_in_service(const Policy *policy, const Group *group, const char *why)
 {
     gboolean due = FALSE;
 
     for (guint i = 0; i < group->cases->len; i++) {
         const Incident *incident = ((Case *)group->cases->pdata[i])->history->incident;
 
-        due |= incident->held_told && ABS(policy->now - incident->held_told) >= DAY_S;
+        due |= incident->cap_reported && ABS(policy->now - incident->cap_reported) >= DAY_S;
     }
     for (guint i = 0; i < group->cases->len; i++) {
         Case *c = group->cases->pdata[i];
 
         c->decision.act = ACT_NONE;
-        case_set_action(c, ACTION_HELD, "%s", why);
-        if (incident_is_news(c->history->incident, EVENT_HELD) || due) {
-            c->history->incident->held_told = policy->now;
-            incident_record(policy, c, EVENT_HELD,
+        incident_enter(c->history->incident, PHASE_OVER_CAP);
+        case_set_action(c, ACTION_OVER_CAP, "%s", why);
+        if (incident_is_first_notice(c->history->incident, EVENT_OVER_CAP) || due) {
+            c->history->incident->cap_reported = policy->now;
+            incident_record(policy, c, EVENT_OVER_CAP,
                             "NOT drained, and still taking jobs: %s (max_drained_nodes). Look for "
                             "a common cause, such as an upgrade.",
                             why);
@@ -139,14 +140,14 @@ void cap_apply(const Policy *policy, const GPtrArray *nodes, const GPtrArray *ca
         g_autofree char *why = NULL;
 
         if (group->recent + size > cap)
-            why = g_strdup_printf("%u %s drain%s in a day would pass the cap of %u",
+            why = g_strdup_printf("%u %s drain%s in a day would exceed the limit of %u",
                                   group->recent + size, group->code,
                                   text_plural(group->recent + size), (guint)cap);
         else if (total + size > cap * ALL_CODES_FACTOR)
-            why = g_strdup_printf("%u drains in all would pass %d times the cap of %u",
+            why = g_strdup_printf("%u drains in all would exceed %d times the limit of %u",
                                   total + size, ALL_CODES_FACTOR, (guint)cap);
         if (why)
-            hold(policy, group, why);
+            keep_in_service(policy, group, why);
         else
             total += group->cases->len;
     }

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "policy/policy.h"
+/* Plans a run, case by case and then for the whole cluster, and records what came of each act. */
+#include "policy/private.h"
 
-#include "policy/parts.h"
-#include "policy/reason.h"
 #include "util/text.h"
 
 static gboolean is_confirmed_fault(const Case *c)
@@ -22,20 +21,33 @@ gboolean policy_wants_confirmation(const Case *c)
 
     if (case_result(c) != RESULT_FAULTY || c->silenced)
         return FALSE;
-    return !(incident && c->node->state & NODE_OUT) || comeback_reboot_on_trial(c) ||
-           (incident->reason && incident->told & 1U << EVENT_DRAINED && incident_find_new_fault(c));
+    if (!incident || !(c->node->state & NODE_OUT) || recovery_is_after_reboot(c))
+        return TRUE;
+    return incident_has_our_drain(incident) && !incident->adopted && observe_find_new_fault(c);
 }
 
 gboolean policy_needs_cluster(const Policy *policy, const Case *c)
 {
     return !c->silenced &&
-           ((is_confirmed_fault(c) && may_drain(c->node)) || comeback_wants_reboot(policy, c));
+           ((is_confirmed_fault(c) && may_drain(c->node)) || recovery_wants_reboot(policy, c));
+}
+
+/* Says whose reason or which state keeps us from the node. */
+static void leave_alone(Case *c, const Node *node)
+{
+    g_autofree char *reason = text_clean(node->reason, 100);
+    g_autofree char *state = node_state_text(node->state);
+
+    if (node->reason && node->state & NODE_OUT)
+        case_set_action(c, ACTION_LEFT_ALONE, "\"%s\"", reason);
+    else
+        case_set_action(c, ACTION_LEFT_ALONE, "the node is %s", state);
 }
 
 static void leave_fault_alone(const Policy *policy, Case *c, const Node *node)
 {
-    incident_leave_alone(c, node);
-    if (incident_is_news(c->history->incident, EVENT_LEFT_ALONE))
+    leave_alone(c, node);
+    if (incident_is_first_notice(c->history->incident, EVENT_LEFT_ALONE))
         incident_record(policy, c, EVENT_LEFT_ALONE,
                         "Not drained by us, as it is out of service already: %s.", c->decision.why);
 }
@@ -43,19 +55,19 @@ static void leave_fault_alone(const Policy *policy, Case *c, const Node *node)
 static void hand_over(const Policy *policy, Case *c, const Node *node)
 {
     /* Slurm itself may put its reason over ours, if the node comes back with too few GPUs. */
-    comeback_judge_reboot(policy, c);
-    incident_leave_alone(c, node);
-    if (incident_is_news(c->history->incident, EVENT_HANDED_OVER))
+    recovery_judge_reboot(policy, c);
+    leave_alone(c, node);
+    if (incident_is_first_notice(c->history->incident, EVENT_HANDED_OVER))
         incident_record(policy, c, EVENT_HANDED_OVER,
                         "Its reason in Slurm is no longer ours (%s), so a person must resume it.",
                         c->decision.why);
 }
 
-static void tell_drained(const Policy *policy, Case *c, const char *how)
+static void record_drain(const Policy *policy, Case *c, const char *how)
 {
-    if (incident_is_news(c->history->incident, EVENT_DRAINED))
-        incident_record(policy, c, EVENT_DRAINED, "%s; running jobs go on. %s", how,
-                        comeback_outlook(policy, c));
+    c->history->incident->adopted = FALSE;
+    incident_record(policy, c, EVENT_DRAINED, "%s; running jobs continue. %s", how,
+                    recovery_outlook(policy, c));
 }
 
 /* A rule that is no longer run, such as a site's check that was removed, has nothing against it. */
@@ -75,12 +87,12 @@ static gboolean has_recovered(const Case *c)
     return TRUE;
 }
 
-/* For an incident that never bore our drain. */
+/* For an incident that never had our drain. */
 static void decide_undrained(const Policy *policy, Case *c)
 {
     if (has_recovered(c)) {
         incident_record(policy, c, EVENT_RECOVERED, "%s",
-                        comeback_awaits_boot(c)
+                        recovery_needs_boot(c)
                             ? "The fault no longer shows, but the node has not rebooted. Unless "
                               "someone reset the GPU, its record may just have been lost."
                             : "The fault has gone; there is nothing to do.");
@@ -98,44 +110,45 @@ static void decide_one(const Policy *policy, Case *c)
 {
     Incident *incident = NULL;
 
-    boards_observe(policy, c);
-    incident_observe(policy, c);
+    observe_boards(policy, c);
+    observe_faults(policy, c);
     incident = c->history->incident;
     if (c->silenced) {
-        if (incident)
-            incident_setback(incident);
+        recovery_restart(c);
         case_set_action(c, ACTION_SILENCED, NULL);
         return;
     }
-    streaks_observe(policy, c);
+    observe_streaks(policy, c);
     if (!incident)
         return;
-    if (!incident->drained) {
+    if (!incident_was_drained(incident)) {
         decide_undrained(policy, c);
         return;
     }
-    /* With no memory, every run would take each of our drains for news. */
-    if (policy->has_history || incident->id)
-        tell_drained(policy, c, "Drained by the hook, or by a sweep that was cut short");
-    if (incident->reason)
-        comeback_decide(policy, c);
+    /* Without a history, every run would report each of our drains again. */
+    if (incident->adopted && (policy->has_history || incident->id))
+        record_drain(policy, c, "Drained by the hook, or by a sweep that was cut short");
+    if (incident_has_our_drain(incident))
+        recovery_decide(policy, c);
     else
         hand_over(policy, c, c->node);
 }
 
 void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases)
 {
+    g_return_if_fail(policy && cases);
+
     for (guint i = 0; i < cases->len; i++)
         decide_one(policy, cases->pdata[i]);
     cap_apply(policy, nodes, cases);
-    comeback_limit_reboots(policy, nodes, cases);
+    recovery_limit_reboots(policy, nodes, cases);
     for (guint i = 0; i < cases->len; i++) {
         Case *c = cases->pdata[i];
         Incident *incident = c->history->incident;
 
         if (c->decision.act == ACT_DRAIN && !policy->settings->misc.do_drain_nodes) {
             c->decision.act = ACT_NONE;
-            if (incident_is_news(incident, EVENT_WOULD_DRAIN))
+            if (incident_is_first_notice(incident, EVENT_WOULD_DRAIN))
                 incident_record(policy, c, EVENT_WOULD_DRAIN,
                                 "NOT drained, and still taking jobs: do_drain_nodes is off.");
         }
@@ -184,12 +197,12 @@ static void record_overtaken(const Policy *policy, Case *c, const Node *node, Ac
 
         c->node = node_copy(node);
         policy_reconcile(policy, c);
-        tell_drained(policy, c, "Drained by the hook");
+        record_drain(policy, c, "Drained by the hook");
         case_set_action(c, ACTION_STILL_DRAINED, "the hook drained it meanwhile");
     } else if (act == ACT_DRAIN) {
         leave_fault_alone(policy, c, node);
     } else {
-        incident_leave_alone(c, node);
+        leave_alone(c, node);
     }
 }
 
@@ -198,6 +211,8 @@ void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made
     Incident *incident = c->history->incident;
     Act act = c->decision.act;
 
+    g_return_if_fail(incident && act != ACT_NONE && act != ACT_TEST);
+
     c->decision.act = ACT_NONE;
     incident->intent = ACT_NONE;
     if (!made) {
@@ -205,12 +220,13 @@ void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made
     } else if (act == ACT_DRAIN) {
         incident->drained = policy->now;
         text_set(&incident->reason, c->decision.reason);
-        tell_drained(policy, c, "Drained");
+        incident_enter(incident, PHASE_DRAINED);
+        record_drain(policy, c, "Drained");
         case_set_action(c, ACTION_DRAINED, NULL);
     } else if (act == ACT_REBOOT) {
-        comeback_rebooted(policy, c);
+        recovery_rebooted(policy, c);
     } else {
-        comeback_resumed(policy, c);
+        recovery_resumed(policy, c);
     }
 }
 
@@ -224,11 +240,13 @@ void policy_failed(const Policy *policy, Case *c, const char *cause, gboolean ma
     Incident *incident = c->history->incident;
     EventKind kind = kinds[c->decision.act];
 
+    g_return_if_fail(incident && c->decision.act != ACT_NONE);
+
     c->decision.act = ACT_NONE;
     if (!may_take_effect)
         incident->intent = ACT_NONE;
-    case_set_action(c, ACTION_FAILED, "%s: %s", event_kind_name(kind), cause);
-    if (incident_is_news(incident, kind))
+    case_set_action(c, ACTION_FAILED, "%s: %s", event_kind_label(kind), cause);
+    if (incident_is_first_notice(incident, kind))
         incident_record(policy, c, kind, "%s: %s. The next sweep tries again.",
                         kind == EVENT_DRAIN_FAILED ? "NOT drained, and still taking jobs"
                                                    : "It stays drained",

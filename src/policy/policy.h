@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Decides what to do about each node and what to tell people, from its verdict, its history and
- * its state in Slurm. It only changes the cases that it is given: it does no I/O and reads no
- * clock. A run calls these in the order in which they stand here.
+ * Decides what to do about each node and what to report, from its verdict, its history and its
+ * state in Slurm. It only changes the cases that it is given: it does no I/O and reads no clock.
  */
 #pragma once
 
@@ -12,24 +11,28 @@
 typedef struct {
     const Settings *settings;
     gint64 now;
-    /* Whether the history is real and will be kept. Without that, no node is brought back. */
-    gboolean has_history;
+    gboolean has_history; /* it is real and will be kept; without that, the sweep resumes no node */
     guint nodes_in_scope; /* those with GPUs, for the cap */
 } Policy;
 
-/* Squares the history with what Slurm says now: crashed runs, the hook's drains, people's edits. */
+/* Before the plan (reconcile.c, observe.c, policy.c) */
+
+/* Reconciles the history with what Slurm says: crashed runs, the hook's drains, people's edits. */
 void policy_reconcile(const Policy *policy, Case *c);
 
 /* Closes the incident of a node that Slurm no longer has. */
 void policy_forget(const Policy *policy, Case *c);
 
-/* Adds what the rules need to know of a node's past. */
+/* Adds what the rules need to know of a node's history. */
 void policy_add_history(const History *history, Criteria *criteria);
 
 /* Whether the fault in the case's verdict could lead to anything, and so needs a second probe. */
 gboolean policy_wants_confirmation(const Case *c);
 
+/* Whether the case may get an act that is limited for the whole cluster: a drain or a reboot. */
 gboolean policy_needs_cluster(const Policy *policy, const Case *c);
+
+/* The plan (policy.c, recovery.c) */
 
 /*
  * Plans the whole run: sets each decision, and records each act as the incident's intent. `nodes`
@@ -40,8 +43,47 @@ void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray
 /* The store has failed: cancels every planned act but the drains, since the others rely on it. */
 void policy_lose_history(Policy *policy, const GPtrArray *cases);
 
-/* Decides again about a node whose test has ended. */
+/* Decides again about a node whose test was started. */
 void policy_tested(const Policy *policy, Case *c);
+
+typedef enum {
+    RESUME_BY_SWEEP,
+    RESUME_BY_PERSON,
+    RESUME_BY_FORCE
+} ResumeBy;
+
+/* What bars a resume, in the order in which it is looked for. */
+typedef enum {
+    BAR_NONE,
+    /* These bar every resume. */
+    BAR_NOT_OURS,
+    BAR_REBOOT_PENDING,
+    BAR_REGISTRATION,
+    /* The node does not read clean. --force overrides these. */
+    BAR_NOT_CHECKED,
+    BAR_FAULTY,
+    BAR_UNKNOWN,
+    BAR_DOUBT,
+    BAR_RULE_NOT_PASSED,
+    /* These bar only the sweep. */
+    BAR_NO_HISTORY,
+    BAR_DISABLED,
+    BAR_WEEK_LIMIT,
+    BAR_NOT_REBOOTED,
+    BAR_DOWN,
+    BAR_PASSES,
+    BAR_CLEAN_TIME,
+    BAR_REPORT_ONLY,
+    BAR_TEST,
+} Bar;
+
+/* The first thing that bars the node's resume. The sweep and the resume command both ask this. */
+Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by);
+
+/* That bar in words, for the caller to free. */
+char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The act and its result (policy.c, reconcile.c) */
 
 /* Whether the decided act may still be done to the node as it is at the last moment. */
 gboolean policy_allows(const Case *c, const Node *node);
@@ -49,15 +91,24 @@ gboolean policy_allows(const Case *c, const Node *node);
 /* Records the act. `node` is as it was just before, and `made` what policy_allows() said. */
 void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made);
 
-/* Takes Slurm's time for our drain from the node as it is just after, to know it from a later one.
- */
+/* Takes Slurm's time for our drain from the node, to know that drain from a later one. */
 void policy_note_drain(Case *c, const Node *node);
 
 /* Records that the act failed. If it may yet take effect, the intent stays for the next run. */
 void policy_failed(const Policy *policy, Case *c, const char *cause, gboolean may_take_effect);
 
-/* Why the node's verdict is no ground to return our drain by hand, or NULL. The caller frees it. */
-char *policy_objection(const Case *c);
+/* Records that a person resumed our drain, which acknowledges the kernel log as last seen. */
+void policy_resumed_manually(const Policy *policy, Case *c, const char *note);
 
-/* Records that a person returned our drain, which settles the kernel log as last seen. */
-void policy_returned_by_hand(const Policy *policy, Case *c, const char *note);
+/* Our drain reasons, "CAUSE [gpu-checker:CODE]" (reason.c). The caller frees each result. */
+
+char *reason_format(const Finding *finding) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * The reason as we wrote it, less what Slurm appended, if the node has our drain; else NULL. A
+ * reason that a person edited is not ours.
+ */
+char *reason_ours(const Node *node) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The fault that such a reason names, as far as the reason says. */
+Finding *reason_finding(const char *reason) G_GNUC_WARN_UNUSED_RESULT;

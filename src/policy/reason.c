@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "policy/reason.h"
+/* Writes our drain reasons, and knows them again among those that Slurm and people write. */
+#include "policy/policy.h"
 
 #include <string.h>
 
@@ -10,6 +11,8 @@
 
 char *reason_format(const Finding *finding)
 {
+    g_return_val_if_fail(finding && finding->cause, NULL);
+
     return g_strconcat(finding->cause, TAG, finding->code, "]", NULL);
 }
 
@@ -52,7 +55,7 @@ static gsize split(const char *reason, char **cause, char **code)
  * Some releases keep the reason after a resume, so the reason alone proves nothing. But when a boot
  * takes longer than ResumeTimeout, Slurm turns the drain into DOWN.
  */
-static gboolean is_held_by_reason(const Node *node)
+static gboolean is_out_for_its_reason(const Node *node)
 {
     return node->reason && (node->state & NODE_DRAIN ||
                             (node->state & NODE_DOWN && strstr(node->reason, TIMED_OUT)));
@@ -62,7 +65,7 @@ char *reason_ours(const Node *node)
 {
     g_autofree char *cause = NULL;
     g_autofree char *code = NULL;
-    gsize length = is_held_by_reason(node) ? split(node->reason, &cause, &code) : 0;
+    gsize length = is_out_for_its_reason(node) ? split(node->reason, &cause, &code) : 0;
 
     if (length == 0 || !is_slurms_suffix(node->reason + length) || !rules_can_give(code, cause))
         return NULL;
@@ -75,6 +78,8 @@ Finding *reason_finding(const char *reason)
     g_autofree char *code = NULL;
     const Rule *rule = NULL;
     Finding *finding = NULL;
+
+    g_return_val_if_fail(reason && strstr(reason, TAG), NULL);
 
     split(reason, &cause, &code);
     rule = rules_find(code);

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The way back for a node that bears our drain: perhaps a reboot, passes, a test, the resume. */
-#include "policy/parts.h"
+/*
+ * From our drain back to service: perhaps a reboot, then passes, a test and the resume. All that
+ * bars a resume is in policy_find_bar().
+ */
+#include "policy/private.h"
 
-#include "policy/reason.h"
 #include "util/format.h"
 #include "util/text.h"
 
-/* Longer than Slurm's ResumeTimeout, which a sound GPU node often overruns. */
+/* Longer than Slurm's ResumeTimeout, which a healthy GPU node often exceeds. */
 enum {
     LONGEST_REBOOT_S = 3600
 };
@@ -17,30 +19,132 @@ static gboolean booted_since(const Case *c, const char *boot_id)
            !g_str_equal(boot_id, c->snapshot->boot_id);
 }
 
-gboolean comeback_awaits_boot(const Case *c)
+gboolean recovery_needs_boot(const Case *c)
 {
     const Incident *incident = c->history->incident;
 
     return incident->finding->needs_boot && !booted_since(c, incident->boot_id);
 }
 
-char *policy_objection(const Case *c)
+/* We reboot only for a fault that a reboot can fix, so this remedy is recovery_judge_reboot()'s. */
+static gboolean outlived_reboot(const Incident *incident)
 {
-    const char *code = c->history->incident->finding->code;
+    return incident->rebooted && incident->finding->remedy == REMEDY_REPLACE;
+}
+
+void recovery_restart(const Case *c)
+{
+    Incident *incident = c->history->incident;
+
+    if (!incident_has_our_drain(incident))
+        return;
+    if (outlived_reboot(incident))
+        incident_enter(incident, PHASE_NEEDS_REPLACEMENT);
+    else if (incident->rebooted && c->node->state & NODE_REBOOTING)
+        incident_enter(incident, PHASE_REBOOTING);
+    else
+        incident_enter(incident, PHASE_DRAINED);
+}
+
+/* What bars a resume */
+
+static gint64 clean_time_left_s(const Policy *policy, const Incident *incident)
+{
+    return incident->passing_since + policy->settings->resume.after_s - policy->now;
+}
+
+Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
+{
+    const Settings *settings = policy->settings;
+    const Incident *incident = c->history->incident;
     Result result = case_result(c);
 
+    if (!incident_has_our_drain(incident))
+        return BAR_NOT_OURS;
+    if (c->node->state & NODE_REBOOTING)
+        return BAR_REBOOT_PENDING;
+    if (c->node->state & NODE_INVALID_REG)
+        return BAR_REGISTRATION;
+    if (by == RESUME_BY_FORCE)
+        return BAR_NONE;
+
     if (result == RESULT_SKIPPED)
-        return g_strdup("it was not checked");
+        return BAR_NOT_CHECKED;
     if (result == RESULT_FAULTY)
-        return g_strdup("it is still faulty");
-    if (result == RESULT_UNKNOWN || c->node->state & NODE_INVALID_REG)
-        return g_strdup("it could not be checked");
+        return BAR_FAULTY;
+    if (result == RESULT_UNKNOWN)
+        return BAR_UNKNOWN;
     if (c->doubt)
-        return g_strdup("it showed a fault in one of two probes");
-    if (verdict_outcome(c->verdict, code) != OUTCOME_PASS)
-        return g_strdup_printf("the rule %s has not passed", code);
-    return NULL;
+        return BAR_DOUBT;
+    if (verdict_outcome(c->verdict, incident->finding->code) != OUTCOME_PASS)
+        return BAR_RULE_NOT_PASSED;
+    if (by == RESUME_BY_PERSON)
+        return BAR_NONE;
+
+    if (!policy->has_history)
+        return BAR_NO_HISTORY;
+    if (!settings->resume.enabled)
+        return BAR_DISABLED;
+    if (incident->over_limit)
+        return BAR_WEEK_LIMIT;
+    if (recovery_needs_boot(c))
+        return BAR_NOT_REBOOTED;
+    if (c->node->state & NODE_DOWN && !booted_since(c, incident->boot_id))
+        return BAR_DOWN;
+    if (incident->passes < settings->resume.after_passes)
+        return BAR_PASSES;
+    if (clean_time_left_s(policy, incident) > 0)
+        return BAR_CLEAN_TIME;
+    if (!settings->misc.do_drain_nodes)
+        return BAR_REPORT_ONLY;
+    if (settings->resume.test_command &&
+        !(incident->phase == PHASE_TESTING && c->test == TEST_PASSED))
+        return BAR_TEST;
+    return BAR_NONE;
 }
+
+char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
+{
+    static const char *const words[] = {
+        [BAR_REBOOT_PENDING] = "a reboot is pending",
+        [BAR_REGISTRATION] = "Slurm refuses its registration; restart its slurmd",
+        [BAR_NOT_CHECKED] = "it was not checked",
+        [BAR_FAULTY] = "it is still faulty",
+        [BAR_UNKNOWN] = "it could not be checked",
+        [BAR_DOUBT] = "it showed a fault in one of two probes",
+        [BAR_NO_HISTORY] = "the history cannot be read",
+        [BAR_DISABLED] = "[resume] is not enabled",
+        [BAR_NOT_REBOOTED] = "it has not rebooted since the fault",
+        [BAR_DOWN] = "it is DOWN and has not rebooted",
+        [BAR_REPORT_ONLY] = "do_drain_nodes is off",
+        [BAR_TEST] = "test_command has not passed",
+    };
+    const ResumeSettings *resume = &policy->settings->resume;
+    const Incident *incident = c->history->incident;
+    g_autofree char *part = NULL;
+
+    g_return_val_if_fail(bar != BAR_NONE && (incident || bar == BAR_NOT_OURS), NULL);
+
+    switch (bar) {
+    case BAR_NOT_OURS:
+        part = text_clean(c->node->reason, 100);
+        return g_strdup_printf("its reason, \"%s\", is not ours; use scontrol", part);
+    case BAR_RULE_NOT_PASSED:
+        return g_strdup_printf("the rule %s has not passed", incident->finding->code);
+    case BAR_WEEK_LIMIT:
+        return g_strdup_printf("it was resumed %d time%s in a week, the limit of max_per_week",
+                               resume->max_per_week, text_plural(resume->max_per_week));
+    case BAR_PASSES:
+        return g_strdup_printf("%d of %d passes", incident->passes, resume->after_passes);
+    case BAR_CLEAN_TIME:
+        part = format_span(clean_time_left_s(policy, incident));
+        return g_strdup_printf("must stay clean for %s more", part);
+    default:
+        return g_strdup(words[bar]);
+    }
+}
+
+/* The reboot */
 
 static gboolean may_act(const Policy *policy, const Case *c)
 {
@@ -50,7 +154,7 @@ static gboolean may_act(const Policy *policy, const Case *c)
            c->history->resumes < resume->max_per_week;
 }
 
-/* A fault that only a new board mends is not worth a reboot, whatever else is wrong. */
+/* A fault that only a new board fixes is not worth a reboot, whatever else is wrong. */
 static gboolean reboot_may_help(const Case *c)
 {
     Remedy remedy = c->history->incident->finding->remedy;
@@ -62,35 +166,37 @@ static gboolean reboot_may_help(const Case *c)
             return FALSE;
     }
     return (remedy == REMEDY_RESET || remedy == REMEDY_REBOOT) &&
-           (case_result(c) == RESULT_FAULTY || comeback_awaits_boot(c));
+           (case_result(c) == RESULT_FAULTY || recovery_needs_boot(c));
 }
 
-const char *comeback_outlook(const Policy *policy, const Case *c)
+const char *recovery_outlook(const Policy *policy, const Case *c)
 {
     const Settings *settings = policy->settings;
 
     if (!settings->resume.enabled || !settings->misc.do_drain_nodes || !policy->has_history)
         return "It stays drained until a person resumes it.";
     if (!may_act(policy, c))
-        return "It has come back max_per_week times already, and is now held for a person.";
+        return "It has reached the limit of max_per_week, so it stays drained until a person "
+               "resumes it.";
     if (settings->resume.reboot && !c->history->incident->rebooted && reboot_may_help(c))
-        return "Nothing need be done now: it reboots by itself once it has no jobs, and returns "
-               "if it then stays clean.";
-    if (comeback_awaits_boot(c))
-        return "It returns by itself once someone has rebooted it and it stays clean.";
-    return "It returns by itself once someone has repaired it and it stays clean.";
+        return "No action is needed now: it is rebooted once it has no jobs, and resumed if it "
+               "then stays clean.";
+    if (recovery_needs_boot(c))
+        return "It is resumed automatically once someone has rebooted it and it stays clean.";
+    return "It is resumed automatically once someone has repaired it and it stays clean.";
 }
 
 static gboolean reboot_is_due(const Policy *policy, const Case *c)
 {
     const Incident *incident = c->history->incident;
 
-    return incident && incident->reason && !incident->rebooted && policy->settings->resume.reboot &&
-           may_act(policy, c) && c->verdict && c->verdict->result != RESULT_UNKNOWN && c->reached &&
+    return incident_has_our_drain(incident) && !incident->rebooted &&
+           policy->settings->resume.reboot && may_act(policy, c) && c->verdict &&
+           c->verdict->result != RESULT_UNKNOWN && c->reached &&
            !(c->node->state & (NODE_DOWN | NODE_REBOOTING)) && reboot_may_help(c);
 }
 
-gboolean comeback_wants_reboot(const Policy *policy, const Case *c)
+gboolean recovery_wants_reboot(const Policy *policy, const Case *c)
 {
     return reboot_is_due(policy, c) && !(c->node->state & NODE_BUSY);
 }
@@ -99,16 +205,16 @@ static void plan_reboot(const Policy *policy, Case *c)
 {
     if (c->node->state & NODE_BUSY) {
         case_set_action(c, ACTION_STILL_DRAINED, "reboots when its jobs have ended");
-    } else if (!policy->settings->misc.do_drain_nodes) {
-        case_set_action(c, ACTION_WOULD_REBOOT, NULL);
-    } else {
+        return;
+    }
+    case_set_action(c, ACTION_WOULD_REBOOT, NULL);
+    if (policy->settings->misc.do_drain_nodes) {
         c->decision.act = ACT_REBOOT;
-        case_set_action(c, ACTION_WOULD_REBOOT, NULL);
         text_set(&c->history->incident->reboot_from, c->snapshot->boot_id);
     }
 }
 
-void comeback_limit_reboots(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases)
+void recovery_limit_reboots(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases)
 {
     int rebooting = 0;
 
@@ -129,141 +235,31 @@ void comeback_limit_reboots(const Policy *policy, const GPtrArray *nodes, const 
     }
 }
 
-void comeback_rebooted(const Policy *policy, Case *c)
+void recovery_rebooted(const Policy *policy, Case *c)
 {
-    c->history->incident->rebooted = policy->now;
-    c->history->incident->told &= ~(1U << EVENT_REBOOT_FAILED);
+    Incident *incident = c->history->incident;
+
+    incident_enter(incident, PHASE_REBOOTING);
+    incident->rebooted = policy->now;
+    incident->reported &= ~(1U << EVENT_REBOOT_FAILED);
     incident_record(policy, c, EVENT_REBOOTED, NULL);
     case_set_action(c, ACTION_REBOOTING, NULL);
 }
 
-void comeback_resumed(const Policy *policy, Case *c)
-{
-    const Incident *incident = c->history->incident;
-    g_autofree char *out = format_span(policy->now - incident->drained);
-
-    incident_record(policy, c, EVENT_RESUMED,
-                    "Back in service after %s. It %spassed %d sweep%s%s; there is nothing to do.",
-                    out, incident->rebooted ? "was rebooted, then " : "", incident->passes,
-                    text_plural(incident->passes), incident->test_open ? " and test_command" : "");
-    c->history->resumes++;
-    incident_close(policy, c);
-    case_set_action(c, ACTION_RESUMED, NULL);
-}
-
-static void hold_for_person(const Policy *policy, Case *c, const char *why)
-{
-    case_set_action(c, ACTION_STILL_DRAINED, "for a person to resume: %s", why);
-    if (incident_is_news(c->history->incident, EVENT_REPAIRED))
-        incident_record(policy, c, EVENT_REPAIRED, "It reads clean but stays drained: %s.", why);
-}
-
-static void plan_resume(const Policy *policy, Case *c)
-{
-    if (policy->settings->misc.do_drain_nodes)
-        c->decision.act = c->node->state & NODE_DOWN ? ACT_RESUME : ACT_UNDRAIN;
-    else
-        hold_for_person(policy, c, "do_drain_nodes is off");
-    case_set_action(c, ACTION_WOULD_RESUME, NULL);
-}
-
-void policy_tested(const Policy *policy, Case *c)
-{
-    Incident *incident = c->history->incident;
-
-    c->decision.act = ACT_NONE;
-    if (c->test == TEST_PASSED) {
-        plan_resume(policy, c);
-    } else if (c->test == TEST_FAILED) {
-        incident_setback(incident);
-        case_set_action(c, ACTION_STILL_DRAINED, "test_command failed");
-        if (incident_is_news(incident, EVENT_TEST_FAILED))
-            incident_record(policy, c, EVENT_TEST_FAILED,
-                            "It reads clean but stays drained: test_command failed (%s).",
-                            c->test_output);
-    } else {
-        case_set_action(c, ACTION_TESTING, NULL);
-    }
-    incident->intent = c->decision.act;
-}
-
-static void plan_test(const Policy *policy, Case *c)
-{
-    Incident *incident = c->history->incident;
-
-    if (c->test == TEST_RUNNING || (incident->test_open && c->test != TEST_NONE)) {
-        policy_tested(policy, c);
-    } else if (c->node->state & NODE_BUSY) {
-        case_set_action(c, ACTION_STILL_DRAINED, "is tested when its jobs have ended");
-    } else {
-        incident->tests++;
-        incident->test_open = TRUE;
-        c->decision.act = ACT_TEST;
-        case_set_action(c, ACTION_WOULD_RESUME, "if test_command passes");
-    }
-}
-
-/* Why a node that reads clean is not ours to return, or NULL. */
-static const char *find_bar(const Policy *policy, const Case *c)
+gboolean recovery_is_after_reboot(const Case *c)
 {
     const Incident *incident = c->history->incident;
 
-    if (!policy->settings->resume.enabled)
-        return "[resume] is not enabled";
-    if (incident->over_limit)
-        return "it has been resumed max_per_week times";
-    if (comeback_awaits_boot(c))
-        return "it has not rebooted since the fault";
-    if (c->node->state & NODE_DOWN && !booted_since(c, incident->boot_id))
-        return "it is DOWN and has not rebooted";
-    return NULL;
-}
-
-static void decide_passing(const Policy *policy, Case *c)
-{
-    const ResumeSettings *resume = &policy->settings->resume;
-    Incident *incident = c->history->incident;
-    const char *bar = NULL;
-    gint64 wait_s = 0;
-
-    /* A clock that was set back must not keep the node out until it has caught up. */
-    if (incident->passes == 0 || policy->now < incident->passing_since)
-        incident->passing_since = policy->now;
-    incident->passes = MIN(incident->passes, G_MAXINT - 1) + 1;
-    wait_s = incident->passing_since + resume->after_s - policy->now;
-    bar = find_bar(policy, c);
-    if (bar) {
-        hold_for_person(policy, c, bar);
-    } else if (incident->passes < resume->after_passes) {
-        case_set_action(c, ACTION_STILL_DRAINED, "%d of %d passes", incident->passes,
-                        resume->after_passes);
-    } else if (wait_s > 0) {
-        g_autofree char *wait = format_span(wait_s);
-
-        case_set_action(c, ACTION_STILL_DRAINED, "must stay clean for %s more", wait);
-    } else if (resume->test_command && policy->settings->misc.do_drain_nodes) {
-        plan_test(policy, c);
-    } else {
-        plan_resume(policy, c);
-    }
-}
-
-gboolean comeback_reboot_on_trial(const Case *c)
-{
-    const Incident *incident = c->history->incident;
-
-    return incident->rebooted && !(incident->told & 1U << EVENT_REPLACE) &&
+    return incident->rebooted && !outlived_reboot(incident) &&
            booted_since(c, incident->reboot_from);
 }
 
-void comeback_judge_reboot(const Policy *policy, Case *c)
+void recovery_judge_reboot(const Policy *policy, Case *c)
 {
-    Incident *incident = c->history->incident;
-
-    if (!c->confirmed || !comeback_reboot_on_trial(c))
+    if (!c->confirmed || !recovery_is_after_reboot(c))
         return;
-    incident->told |= 1U << EVENT_REPLACE;
-    incident->finding->remedy = REMEDY_REPLACE;
+    c->history->incident->finding->remedy = REMEDY_REPLACE;
+    recovery_restart(c);
     incident_record(policy, c, EVENT_REPLACE,
                     "It is still faulty after a reboot, so it is marked for replacement. It stays "
                     "drained, and is not rebooted again.");
@@ -275,45 +271,155 @@ static void watch_reboot(const Policy *policy, Case *c)
 
     if (incident->rebooted && policy->now - incident->rebooted >= LONGEST_REBOOT_S &&
         c->node->state & (NODE_DOWN | NODE_REBOOTING) && c->node->boot_time < incident->rebooted &&
-        !(incident->told & 1U << EVENT_REPLACE) && incident_is_news(incident, EVENT_REBOOT_FAILED))
+        incident->phase != PHASE_NEEDS_REPLACEMENT &&
+        incident_is_first_notice(incident, EVENT_REBOOT_FAILED))
         incident_record(policy, c, EVENT_REBOOT_FAILED,
                         "It has not come back from its reboot within an hour: see its console.");
 }
 
-static void decide_failing(const Policy *policy, Case *c, const char *objection)
+/* The decision */
+
+static void decide_failing(const Policy *policy, Case *c, Bar bar)
 {
     const Incident *incident = c->history->incident;
+    g_autofree char *why = policy_describe_bar(policy, c, bar);
 
-    comeback_judge_reboot(policy, c);
+    recovery_judge_reboot(policy, c);
     watch_reboot(policy, c);
-    if (incident->told & 1U << EVENT_REPLACE)
+    if (incident->phase == PHASE_NEEDS_REPLACEMENT)
         case_set_action(c, ACTION_STILL_DRAINED, "marked for replacement");
-    else if (c->node->state & NODE_REBOOTING && incident->rebooted)
+    else if (incident->phase == PHASE_REBOOTING)
         case_set_action(c, ACTION_REBOOTING, NULL);
-    else if (c->node->state & NODE_REBOOTING)
-        case_set_action(c, ACTION_LEFT_ALONE, "a reboot is pending");
+    else if (bar == BAR_REBOOT_PENDING)
+        case_set_action(c, ACTION_LEFT_ALONE, "%s", why);
     else if (c->verdict && c->verdict->result != RESULT_FAULTY)
-        case_set_action(c, ACTION_STILL_DRAINED, "%s", objection);
+        case_set_action(c, ACTION_STILL_DRAINED, "%s", why);
     else
         case_set_action(c, ACTION_STILL_DRAINED, NULL);
 }
 
-void comeback_decide(const Policy *policy, Case *c)
+static void count_pass(const Policy *policy, Incident *incident)
+{
+    if (incident->phase != PHASE_TESTING)
+        incident_enter(incident, PHASE_PROVING);
+    /* A clock that was set back must not keep the node out until it has caught up. */
+    if (incident->passes == 0 || policy->now < incident->passing_since)
+        incident->passing_since = policy->now;
+    incident->passes = MIN(incident->passes, G_MAXINT - 1) + 1;
+}
+
+static void wait_for_person(const Policy *policy, Case *c, const char *why)
+{
+    incident_enter(c->history->incident, PHASE_WAITING);
+    case_set_action(c, ACTION_STILL_DRAINED, "for a person to resume: %s", why);
+    if (incident_is_first_notice(c->history->incident, EVENT_REPAIRED))
+        incident_record(policy, c, EVENT_REPAIRED, "It reads clean but stays drained: %s.", why);
+}
+
+static void fail_test(const Policy *policy, Case *c)
+{
+    recovery_restart(c);
+    case_set_action(c, ACTION_STILL_DRAINED, "test_command failed");
+    if (incident_is_first_notice(c->history->incident, EVENT_TEST_FAILED))
+        incident_record(policy, c, EVENT_TEST_FAILED,
+                        "It reads clean but stays drained: test_command failed (%s).",
+                        c->test_output);
+}
+
+/* A test from before the node last failed a probe does not count, but must end before the next. */
+static void plan_test(const Policy *policy, Case *c)
+{
+    Incident *incident = c->history->incident;
+
+    if (c->test == TEST_RUNNING) {
+        case_set_action(c, ACTION_TESTING, NULL);
+    } else if (c->test == TEST_FAILED && incident->phase == PHASE_TESTING) {
+        fail_test(policy, c);
+    } else if (c->node->state & NODE_BUSY) {
+        case_set_action(c, ACTION_STILL_DRAINED, "is tested when its jobs have ended");
+    } else {
+        incident_enter(incident, PHASE_TESTING);
+        incident->tests++;
+        c->decision.act = ACT_TEST;
+        case_set_action(c, ACTION_WOULD_RESUME, "if test_command passes");
+    }
+}
+
+static void decide_passing(const Policy *policy, Case *c)
+{
+    Bar bar = policy_find_bar(policy, c, RESUME_BY_SWEEP);
+    g_autofree char *why = bar == BAR_NONE ? NULL : policy_describe_bar(policy, c, bar);
+
+    switch (bar) {
+    case BAR_NONE:
+        c->decision.act = c->node->state & NODE_DOWN ? ACT_RESUME : ACT_UNDRAIN;
+        case_set_action(c, ACTION_WOULD_RESUME, NULL);
+        break;
+    case BAR_PASSES:
+    case BAR_CLEAN_TIME:
+        case_set_action(c, ACTION_STILL_DRAINED, "%s", why);
+        break;
+    case BAR_TEST:
+        plan_test(policy, c);
+        break;
+    case BAR_REPORT_ONLY:
+        wait_for_person(policy, c, why);
+        case_set_action(c, ACTION_WOULD_RESUME, NULL);
+        break;
+    default:
+        wait_for_person(policy, c, why);
+        break;
+    }
+}
+
+void recovery_decide(const Policy *policy, Case *c)
 {
     const ResumeSettings *resume = &policy->settings->resume;
     Incident *incident = c->history->incident;
-    g_autofree char *objection = policy_objection(c);
+    /* Only a node that a person could resume now has passed this sweep. */
+    Bar bar = policy_find_bar(policy, c, RESUME_BY_PERSON);
 
-    /* This holds even when the week has rolled on: the node waits for a person. */
+    /* This stays set when the week is over: the node waits for a person. */
     incident->over_limit |= resume->enabled && c->history->resumes >= resume->max_per_week;
-    if (objection || reboot_is_due(policy, c))
-        incident_setback(incident);
-    if (!policy->has_history)
+    if (bar != BAR_NONE || reboot_is_due(policy, c))
+        recovery_restart(c);
+    if (!policy->has_history) {
         case_set_action(c, ACTION_STILL_DRAINED, NULL);
-    else if (reboot_is_due(policy, c))
+    } else if (reboot_is_due(policy, c)) {
         plan_reboot(policy, c);
-    else if (objection || c->node->state & NODE_REBOOTING)
-        decide_failing(policy, c, objection ? objection : "a reboot is pending");
-    else
+    } else if (bar != BAR_NONE) {
+        decide_failing(policy, c, bar);
+    } else {
+        count_pass(policy, incident);
         decide_passing(policy, c);
+    }
+}
+
+void policy_tested(const Policy *policy, Case *c)
+{
+    g_return_if_fail(c->decision.act == ACT_TEST);
+
+    c->decision.act = ACT_NONE;
+    if (c->test == TEST_PASSED)
+        decide_passing(policy, c);
+    else if (c->test == TEST_FAILED)
+        fail_test(policy, c);
+    else
+        case_set_action(c, ACTION_TESTING, NULL);
+    c->history->incident->intent = c->decision.act;
+}
+
+void recovery_resumed(const Policy *policy, Case *c)
+{
+    const Incident *incident = c->history->incident;
+    g_autofree char *out = format_span(policy->now - incident->drained);
+
+    incident_record(policy, c, EVENT_RESUMED,
+                    "Back in service after %s. It %spassed %d sweep%s%s; there is nothing to do.",
+                    out, incident->rebooted ? "was rebooted, then " : "", incident->passes,
+                    text_plural(incident->passes),
+                    incident->phase == PHASE_TESTING ? " and test_command" : "");
+    c->history->resumes++;
+    incident_close(policy, c);
+    case_set_action(c, ACTION_RESUMED, NULL);
 }

@@ -40,10 +40,10 @@ void history_render(const GPtrArray *events, const GPtrArray *placements, GStrin
             table_addf(timeline, "%" G_GINT64_FORMAT, event->incident);
         else
             table_add(timeline, "-");
-        table_add(timeline, event_kind_name(event->kind));
+        table_add(timeline, event_kind_label(event->kind));
         table_add_or_dash(timeline, event->gpu.serial);
         /* The note says who resumed the node. An earlier row has the cause. */
-        table_add(timeline, event->kind == EVENT_RESUMED_BY_HAND ? event->note : event->cause);
+        table_add(timeline, event->kind == EVENT_RESUMED_MANUALLY ? event->note : event->cause);
     }
     for (guint i = 0; i < placements->len; i++) {
         const Placement *placement = placements->pdata[i];

@@ -70,7 +70,7 @@ static void render_totals(const GPtrArray *cases, GString *out)
     guint over_cap = 0;
 
     for (guint i = 0; i < cases->len; i++)
-        over_cap += ((const Case *)cases->pdata[i])->decision.action == ACTION_HELD;
+        over_cap += ((const Case *)cases->pdata[i])->decision.action == ACTION_OVER_CAP;
     for (int result = 0; result < RESULT_KINDS; result++)
         add(nodes, LABELS("result", result_name(result)), counts.of[result]);
     add(begin(out, "drains_held", "Faulty nodes that max_drained_nodes keeps from being drained."),

@@ -48,8 +48,8 @@ static GArray *list_slots(const Case *c)
 
         g_array_append_vals(slots, &(Slot){ &gpu->id, gpu }, 1);
     }
-    for (guint i = 0; i < c->history->gpus->len && (int)slots->len < c->node->gpus; i++)
-        add_absent(slots, c->history->gpus->pdata[i]);
+    for (guint i = 0; i < c->history->boards->len && (int)slots->len < c->node->gpus; i++)
+        add_absent(slots, c->history->boards->pdata[i]);
     return slots;
 }
 

@@ -174,7 +174,7 @@ void results_changes(const GPtrArray *cases, GString *out)
         for (guint j = 0; j < c->events->len && !c->silenced; j++) {
             const Event *event = c->events->pdata[j];
 
-            g_string_append_printf(out, "%s %s: %s\n", event->node, event_kind_name(event->kind),
+            g_string_append_printf(out, "%s %s: %s\n", event->node, event_kind_label(event->kind),
                                    event->cause);
         }
     }

@@ -70,7 +70,7 @@ void status_render(const Status *status, gboolean colour, FoldFunc fold, GString
         table_add(table, incident->finding->cause);
         table_tint(table, TINT_BAD);
         table_add_or_dash(table, incident->finding->gpu.serial);
-        table_add(table, incident->standing);
+        table_add(table, incident->last_action);
     }
     if (table_is_empty(table))
         g_string_append(out, "No open incidents.\n");
@@ -83,11 +83,12 @@ void status_render(const Status *status, gboolean colour, FoldFunc fold, GString
 
 static json_t *incident_json(const Incident *incident)
 {
-    return json_pack("{sI so so so so so so so}", "id", (json_int_t)incident->id, "node",
+    return json_pack("{sI so so so so so ss so so}", "id", (json_int_t)incident->id, "node",
                      json_text(incident->node), "code", json_text(incident->finding->code),
                      "opened", json_time(incident->opened), "drained", json_time(incident->drained),
-                     "reason", json_text(incident->reason), "state", json_text(incident->standing),
-                     "finding", json_finding(incident->finding));
+                     "reason", json_text(incident->reason), "phase", phase_name(incident->phase),
+                     "state", json_text(incident->last_action), "finding",
+                     json_finding(incident->finding));
 }
 
 json_t *status_json(const Status *status)

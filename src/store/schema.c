@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "store/schema.h"
+#include "store/sql.h"
 
 /*
  * A step that has been released is never edited: add one, and keep a store of the version before
@@ -73,6 +73,27 @@ static const char *const steps[] = {
 
     "CREATE TABLE sweep (tried INTEGER, failure TEXT, jobs INTEGER, jobs_unknown INTEGER);"
     "INSERT INTO sweep VALUES (0, NULL, -1, 0);",
+
+    /*
+     * Step 4. The phase follows from the older columns. "test_open" stays, unused, since SQLite can
+     * drop a column only from 3.35 on.
+     */
+    "ALTER TABLE incidents ADD COLUMN phase TEXT NOT NULL DEFAULT 'open';"
+    "ALTER TABLE incidents ADD COLUMN adopted INTEGER;"
+    "ALTER TABLE incidents ADD COLUMN unselected INTEGER;"
+    "UPDATE incidents SET"
+    " adopted = drained <> 0 AND told NOT LIKE '%drained;%',"
+    " unselected = standing LIKE 'not followed:%',"
+    " phase = CASE"
+    "  WHEN drained = 0 AND held_told <> 0 THEN 'over the cap'"
+    "  WHEN drained = 0 THEN 'open'"
+    "  WHEN reason IS NULL THEN 'handed over'"
+    "  WHEN test_open THEN 'testing'"
+    "  WHEN passes > 0 AND standing LIKE 'kept out: for a person%' THEN 'waiting for a person'"
+    "  WHEN passes > 0 THEN 'proving'"
+    "  WHEN told LIKE '%needs replacement;%' THEN 'needs replacement'"
+    "  WHEN rebooted <> 0 AND standing = 'rebooting' THEN 'rebooting'"
+    "  ELSE 'drained' END;",
 };
 
 int schema_version(void)

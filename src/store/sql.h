@@ -76,9 +76,17 @@ GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
 #define INCIDENT_COLUMNS                                                                           \
     "id, node, code, remedy, cause, message, needs_boot, pci, uuid, serial, gpus, codes, opened, " \
     "drained, closed, reason, standing, told, held_told, intent, intended, boot_id, "              \
-    "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, test_open, "  \
-    "over_limit, reason_time"
+    "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, over_limit, " \
+    "reason_time, phase, adopted, unselected"
 Incident *row_incident(Row *row);
 
 #define EVENT_COLUMNS "node, kind, cause, time, incident, code, note, text, pci, uuid, serial"
 Event *row_event(Row *row);
+
+/* The tables (schema.c) */
+
+/* The version that this program writes. */
+int schema_version(void);
+
+/* Takes a store from that version (0 for an empty one) to ours. The caller holds a transaction. */
+void schema_migrate(Store *store, int from);

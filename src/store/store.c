@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/schema.h"
+#include "store/sql.h"
 #include "util/error.h"
 #include "util/log.h"
 #include "util/state-dir.h"

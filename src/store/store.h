@@ -48,7 +48,7 @@ gboolean store_check_integrity(Store *store, GError **error) G_GNUC_WARN_UNUSED_
 /* Drops what ended before that time. Open incidents and undelivered messages stay. */
 gboolean store_prune(Store *store, gint64 before, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Nodes (nodes.c) */
+/* Nodes (cases.c) */
 
 /* Fills in each case's history, which must still be empty. */
 gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now,

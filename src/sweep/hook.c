@@ -134,7 +134,7 @@ static void save_notes(const Settings *settings, const Case *c, HookNotes *notes
     const Incident *incident = c->history->incident;
     g_autoptr(GError) error = NULL;
 
-    if (!settings->hook.standalone && ((incident && incident->drained) || notes->seen.boot_id))
+    if (!settings->hook.standalone && (incident_was_drained(incident) || notes->seen.boot_id))
         snapshot_mark_log_end(c->snapshot, &notes->seen);
     if (!hook_notes_save(notes, &error))
         log_failure("%s", error->message);

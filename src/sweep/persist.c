@@ -32,9 +32,10 @@ void persist_cases(Policy *policy, StoreHandle *store, Cluster *cluster, const G
         const Case *c = cases->pdata[i];
         Incident *incident = c->history->incident;
 
-        if (incident && (c->decision.action != ACTION_NONE || !incident_is_followed(incident))) {
-            g_free(incident->standing);
-            incident->standing = results_action(c);
+        if (incident && (c->decision.action != ACTION_NONE || incident->unselected)) {
+            incident->unselected = FALSE;
+            g_free(incident->last_action);
+            incident->last_action = results_action(c);
         }
     }
     persist_histories(policy, store, cluster, cases);
@@ -67,8 +68,10 @@ static void mark_unselected(Incident *incident, const Node *node)
 {
     g_autofree char *state = node_state_text(node->state);
 
-    g_free(incident->standing);
-    incident->standing = g_strdup_printf(STANDING_UNSELECTED ", which is %s", state);
+    g_free(incident->last_action);
+    incident->last_action =
+        g_strdup_printf("not followed: the settings no longer select the node, which is %s", state);
+    incident->unselected = TRUE;
 }
 
 void persist_unselected(const Policy *policy, StoreHandle *store, const Cluster *cluster,

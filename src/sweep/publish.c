@@ -81,7 +81,7 @@ static GPtrArray *load_incidents(Store *store, const char *node)
     for (guint i = incidents ? incidents->len : 0; i-- > 0;) {
         const Incident *incident = incidents->pdata[i];
 
-        if (!incident_is_followed(incident) || (node && !g_str_equal(node, incident->node)))
+        if (incident->unselected || (node && !g_str_equal(node, incident->node)))
             g_ptr_array_remove_index(incidents, i);
     }
     return incidents;

@@ -6,11 +6,6 @@
 #include "util/log.h"
 #include "util/text.h"
 
-static gboolean is_ours(const Case *c)
-{
-    return c->history->incident && c->history->incident->reason;
-}
-
 /* With --force, this reads only the kernel log, to acknowledge its lines. */
 static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cases, gboolean force,
                         gboolean show_progress, GError **error)
@@ -26,7 +21,7 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
     for (guint i = 0; i < cases->len; i++) {
         Case *c = cases->pdata[i];
 
-        if (!is_ours(c))
+        if (!incident_has_our_drain(c->history->incident))
             text_set(&c->skipped, c->node->state & NODE_OUT ? "not our drain" : "not drained");
         else if (force)
             text_set(&c->skipped, "not probed, by --force");
@@ -39,7 +34,7 @@ static void mark_log_ends(const GPtrArray *cases)
     for (guint i = 0; i < cases->len; i++) {
         const Case *c = cases->pdata[i];
 
-        if (is_ours(c))
+        if (incident_has_our_drain(c->history->incident))
             snapshot_mark_log_end(c->snapshot, &c->history->incident->seen);
     }
 }
@@ -50,32 +45,27 @@ static void refuse(Case *c, const char *why)
     log_failure("%s is not resumed: %s", c->node->name, why);
 }
 
-static char *find_objection(const Case *c, gboolean force)
+static void refuse_for_bar(const Policy *policy, Case *c, Bar bar)
 {
-    g_autofree char *reason = text_clean(c->node->reason, 100);
-    g_autofree char *objection = NULL;
+    g_autofree char *why = policy_describe_bar(policy, c, bar);
+    gboolean can_be_forced = policy_find_bar(policy, c, RESUME_BY_FORCE) == BAR_NONE;
+    g_autofree char *advised =
+        g_strconcat(why, can_be_forced ? "; --force overrides this" : "", NULL);
 
-    if (!is_ours(c))
-        return g_strdup_printf("its reason, \"%s\", is not ours; use scontrol", reason);
-    if (c->node->state & NODE_REBOOTING)
-        return g_strdup("a reboot is pending");
-    if (c->node->state & NODE_INVALID_REG)
-        return g_strdup("Slurm refuses its registration; restart its slurmd");
-    objection = force ? NULL : policy_objection(c);
-    return objection ? g_strdup_printf("%s; --force overrides this", objection) : NULL;
+    refuse(c, advised);
 }
 
 static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolean force)
 {
-    g_autofree char *objection = find_objection(c, force);
+    Bar bar = policy_find_bar(policy, c, force ? RESUME_BY_FORCE : RESUME_BY_PERSON);
     g_autofree char *note = NULL;
     g_autoptr(GError) error = NULL;
     g_autoptr(Node) before = NULL;
     gboolean made = FALSE;
 
-    if (objection) {
+    if (bar != BAR_NONE) {
         if (c->node->state & NODE_OUT)
-            refuse(c, objection);
+            refuse_for_bar(policy, c, bar);
         return;
     }
     c->decision.act = c->node->state & NODE_DOWN ? ACT_RESUME : ACT_UNDRAIN;
@@ -87,7 +77,7 @@ static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolea
     }
     note = g_strdup_printf("By %s, %s.", g_get_user_name(),
                            force ? "with --force" : "on a clean probe");
-    policy_returned_by_hand(policy, c, note);
+    policy_resumed_manually(policy, c, note);
     case_set_action(c, ACTION_RESUMED, NULL);
     log_info("%s resumed: %s", c->node->name, note);
 }

@@ -13,3 +13,5 @@ libchecker_a_SOURCES += \
 	src/util/system-log.c src/util/system-log.h \
 	src/util/text.c src/util/text.h \
 	src/util/transfer.c src/util/transfer.h
+
+check_PROGRAMS += tests/unit/span-test

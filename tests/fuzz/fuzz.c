@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "model/process.h"
-#include "policy/reason.h"
+#include "policy/policy.h"
 #include "util/text.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);

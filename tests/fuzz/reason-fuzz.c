@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "health/health.h"
-#include "policy/reason.h"
+#include "policy/policy.h"
 
 void fuzz_seeds(void)
 {

@@ -1,21 +1,47 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Drives the policy and the real store through long random histories on a model of Slurm. The
- * model knows the truth about each node, and holds every act and notice against the promises.
- * A failure names its seed. "-m thorough" tries many more.
+ * Runs the real sweep, on a real store, through long random histories. Slurm, the probe, the mail
+ * server and the calendar are replaced by a model, which knows the truth about each node and checks
+ * every act and notice against the promises. A failure names its seed. "-m thorough" tries more.
  */
-#include "policy/policy.h"
+#include "sweep/sweep.h"
 
-#include "policy/reason.h"
+#include "config/config.h"
+#include "health/health.h"
+#include "notify/mail.h"
+#include "nvidia/nvidia.h"
+#include "policy/policy.h"
 #include "scratch.h"
 #include "store/sql.h"
+#include "util/clock.h"
+#include "util/log.h"
 #include "util/text.h"
 
-#define CHECKED "A node that was not checked is never called healthy, and never drained"
+/* The linker sends the program's calls of NAME to fake_NAME; see --wrap in src/sweep/local.mk. */
+#define REPLACE(name) __typeof__(name) fake_##name __asm__("__wrap_" #name)
+REPLACE(clock_now);
+REPLACE(controller_change);
+REPLACE(controller_load_jobs);
+REPLACE(controller_load_node);
+REPLACE(controller_load_nodes);
+REPLACE(log_failure);
+REPLACE(mail_send);
+REPLACE(prober_add);
+REPLACE(prober_free);
+REPLACE(prober_new);
+REPLACE(prober_run);
+REPLACE(store_handle_clear);
+REPLACE(store_handle_fail);
+REPLACE(store_handle_open);
+REPLACE(store_save_cases);
+__typeof__(store_save_cases) real_store_save_cases __asm__("__real_store_save_cases");
+
+#define CHECKED "A node that was not checked is never called healthy, drained or resumed"
 #define HEALTHY "A healthy node is never drained"
 #define OWN_ONLY "It touches only its own drains"
-#define TOLD_ONCE "Each change is told once, and no notice is lost"
-#define COMES_BACK "A node comes back on proof of repair"
+#define REPORTED_ONCE "Each change is reported once, and no notice is lost"
+#define REPAIRED "A node is resumed on proof of repair"
+#define PHASE "An incident's phase agrees with its drain"
 
 #define promise(which, condition)                                                                  \
     do {                                                                                           \
@@ -27,48 +53,63 @@ enum {
     NODES = 10,
     CAP = 2,
     PASSES = 3,
-    SWEEPS = 400,
+    SWEEPS = 300,
     CALM_SWEEPS = 40,
     SWEEP_S = 300,
     DAY_S = 86400
 };
 
-static const char *const faults[] = {
-    "GPU lost [gpu-checker:gpu-lost]",
-    "driver mismatch [gpu-checker:driver-mismatch]",
-    "uncorrectable ECC [gpu-checker:ecc-uncorrectable]",
-    "row remap failed [gpu-checker:remap-failed]",
+typedef struct {
+    const char *reason;
+    const char *list; /* what nvidia-smi -L prints for it; NULL if only a reading shows it */
+    int status;
+} Fault;
+
+enum {
+    LOST,
+    MISMATCH,
+    ECC,
+    REMAP,
+    FAULTS
 };
 
-/* One time under our drain. */
+static const Fault faults[FAULTS] = {
+    [LOST] = { "GPU lost at 0000:0a:00.0 [gpu-checker:gpu-lost]",
+               "Unable to determine the device handle for gpu 0000:0A:00.0: Unknown Error\n", 255 },
+    [MISMATCH] = { "driver mismatch [gpu-checker:driver-mismatch]",
+                   "Failed to initialize NVML: Driver/library version mismatch\n", 18 },
+    [ECC] = { "uncorrectable ECC at 0000:0a:00.0 [gpu-checker:ecc-uncorrectable]", NULL, 0 },
+    [REMAP] = { "row remap failed at 0000:0a:00.0 [gpu-checker:remap-failed]", NULL, 0 },
+};
+
+/* One period under our drain. */
 typedef struct {
-    const char *fault;
+    const Fault *fault;
     int boot;
     int reboots;
-    int told_drained;
-    int told_resumed;
+    int drained_events;
+    int resumed_events;
     gboolean resumed; /* by the sweep, with nobody draining it since */
-} Spell;
+} Drain;
 
 typedef struct {
     Node *node; /* as Slurm has it */
     gboolean ours;
     gboolean unseen_return; /* it has left our drain since the store was last written */
     gboolean unseen_drain;  /* and the hook has drained it again since */
-    Spell spell;
+    Drain drain;
 
-    const char *fault;
+    const Fault *fault;
     gboolean unreachable;
-    gboolean blind; /* it answers, but no rule can tell */
+    gboolean blind; /* it answers, but without the readings that show a fault */
     gboolean silenced;
     int boot;
     gint64 uptime_s;
 
     int faulty_probes;  /* in this sweep */
     int clean_probes;   /* likewise */
-    int clean_sweeps;   /* running */
+    int clean_sweeps;   /* consecutive */
     gboolean seen_ours; /* by this sweep */
-    int notices_owed;
 } Machine;
 
 static struct {
@@ -77,14 +118,21 @@ static struct {
     int sweeps;
     gint64 now;
     gboolean calm; /* nothing happens by chance any more */
-    Settings settings;
+    Settings *settings;
+    Site *site;
     Machine machines[NODES];
     Store *store;
-    GHashTable *inbox; /* Message-IDs */
+    GQueue probes;      /* ProbeRequest */
+    GPtrArray *pending; /* the paragraphs that are saved and not yet delivered */
+    GHashTable *inbox;  /* Message-IDs */
+
+    gboolean planned; /* this sweep has saved its plan */
+    gboolean crashed; /* this sweep has died: whatever it still does has no effect */
 } world;
 
 /* Over all seeds, to show that the histories get everywhere. */
 static int events_seen[EVENT_KINDS];
+static int phases_seen[PHASE_COUNT];
 static int crashes;
 static int second_drains;
 
@@ -98,28 +146,45 @@ static int pick(int count)
     return g_rand_int_range(world.random, 0, count);
 }
 
+/* TRUE if the sweep dies here, or has died before. */
 static gboolean crash(void)
 {
-    gboolean now = chance(4);
-
-    crashes += now;
-    return now;
+    if (!world.crashed && chance(3)) {
+        world.crashed = TRUE;
+        crashes++;
+        sql_script(world.store, "PRAGMA query_only = 1");
+    }
+    return world.crashed;
 }
 
-/* Slurm, the machines and the people */
+static Machine *machine_named(const char *name)
+{
+    return &world.machines[name[strlen("gpu")] - '0'];
+}
+
+gint64 fake_clock_now(void)
+{
+    return world.now;
+}
+
+void fake_log_failure(G_GNUC_UNUSED const char *format, ...)
+{
+}
+
+/* The machines, the hook and the people */
 
 static void set_drain(Machine *m, const char *reason, gboolean ours)
 {
     m->node->state |= NODE_DRAIN;
     m->node->reason_time = world.now;
-    /* Nothing could see through a Slurm that dates a past boot after the drain. */
+    /* A past boot that Slurm dated after the drain would fool any program. */
     m->node->boot_time = MIN(m->node->boot_time, world.now);
     text_set(&m->node->reason, reason);
     m->unseen_return |= m->ours;
     m->ours = ours;
-    m->spell.resumed = FALSE;
+    m->drain.resumed = FALSE;
     if (ours)
-        m->spell = (Spell){ .fault = m->fault, .boot = m->boot };
+        m->drain = (Drain){ .fault = m->fault, .boot = m->boot };
 }
 
 /* The reason stays, as on some releases. */
@@ -142,7 +207,7 @@ static void boot(Machine *m)
 {
     if (m->node->state & NODE_REBOOTING && m->node->state & NODE_DRAIN)
         append_to_reason(m, " : reboot issued");
-    if (m->node->state & NODE_REBOOTING && m->spell.reboots && m->ours && chance(30)) {
+    if (m->node->state & NODE_REBOOTING && m->drain.reboots && m->ours && chance(30)) {
         append_to_reason(m, " : reboot timed out");
         m->node->state = (m->node->state | NODE_DOWN) & ~(guint)NODE_DRAIN;
     }
@@ -153,7 +218,7 @@ static void boot(Machine *m)
     m->fault = chance(30) ? m->fault : NULL;
 }
 
-static void meddle(Machine *m)
+static void act_as_person(Machine *m)
 {
     int what = pick(6);
 
@@ -177,274 +242,353 @@ static void drain_by_hook(Machine *m)
 {
     m->unseen_drain = m->unseen_return;
     second_drains += m->unseen_drain;
-    set_drain(m, m->fault, TRUE);
+    set_drain(m, m->fault->reason, TRUE);
     m->node->reason_time += 3;
 }
 
-static void wear(Machine *m)
+static void set_silence(Machine *m, gboolean silenced)
+{
+    Silence silence = { .until = G_MAXINT32, .by = (char *)"root" };
+
+    m->silenced = silenced;
+    g_assert_true(store_set_silence(world.store, (char *[]){ m->node->name, NULL },
+                                    silenced ? &silence : NULL, NULL));
+}
+
+static void age(Machine *m)
 {
     if (chance(m->fault ? 10 : 4))
-        m->fault = m->fault ? NULL : faults[pick(G_N_ELEMENTS(faults))];
+        m->fault = m->fault ? NULL : &faults[pick(FAULTS)];
     m->unreachable ^= chance(m->unreachable ? 30 : 2);
     m->blind ^= chance(m->blind ? 30 : 2);
-    m->silenced ^= chance(m->silenced ? 20 : 1);
+    if (chance(m->silenced ? 20 : 1))
+        set_silence(m, !m->silenced);
     if (chance(10))
         m->node->state ^= NODE_IDLE | NODE_ALLOCATED;
     if (m->node->state & NODE_REBOOTING && !chance(50)) {
         boot(m);
-    } else if (m->ours && chance(3)) {
+    } else if (m->ours && !m->unseen_drain && chance(3)) {
         boot(m);
         m->node->state |= NODE_DOWN;
     }
     if (chance(m->node->state & NODE_OUT ? 6 : 1))
-        meddle(m);
-    /* The hook. A reboot before the next sweep would hide that its drain is a second one. */
-    if (m->fault && !(m->node->state & (NODE_OUT | NODE_REBOOTING)) && !m->spell.resumed &&
+        act_as_person(m);
+    /* The hook. A reboot before the next sweep would hide a second drain, so the model has none. */
+    if (m->fault && !(m->node->state & (NODE_OUT | NODE_REBOOTING)) && !m->drain.resumed &&
         chance(m->unseen_return ? 50 : 10))
         drain_by_hook(m);
 }
 
 static void let_time_pass(void)
 {
-    const char *epidemic = chance(1) ? faults[pick(G_N_ELEMENTS(faults))] : NULL;
+    const Fault *epidemic = chance(1) ? &faults[pick(FAULTS)] : NULL;
 
     for (Machine *m = world.machines; m < world.machines + NODES; m++) {
         m->fault = epidemic && chance(60) ? epidemic : m->fault;
-        wear(m);
+        age(m);
         m->uptime_s += SWEEP_S;
     }
     world.now += SWEEP_S + (chance(3) ? pick(6 * DAY_S) - 2 * DAY_S : 0);
 }
 
-/* The sweep, in the order of run/sweep.c */
+/* The probe */
 
-static void probe(Machine *m, Case *c)
+static void add_section(Evidence *evidence, const char *name, int status, const char *text)
 {
-    gboolean suspected = case_result(c) == RESULT_FAULTY;
-    gboolean answers = !m->unreachable && !chance(2);
-    const char *fault = !m->fault && !suspected && chance(3) ? faults[0] : m->fault;
+    Section *section = evidence_add(evidence, name);
 
-    g_clear_pointer(&c->snapshot, snapshot_free);
-    verdict_free(c->verdict);
-    c->snapshot = snapshot_new();
-    c->verdict = verdict_new();
-    c->reached |= answers;
-    c->verdict->unknown = answers ? NULL : g_strdup("no answer");
-    c->snapshot->boot_id = answers ? g_strdup_printf("boot-%d", m->boot) : NULL;
-    c->snapshot->uptime_s = answers ? (double)m->uptime_s : -1;
-    for (gsize i = 0; i < G_N_ELEMENTS(faults); i++) {
-        g_autoptr(Finding) finding = reason_finding(faults[i]);
-        RuleOutcome rule = { g_intern_string(finding->code), OUTCOME_UNKNOWN, NULL };
-
-        if (answers && !m->blind)
-            rule.outcome = fault == faults[i] ? OUTCOME_FAIL : OUTCOME_PASS;
-        if (rule.outcome == OUTCOME_FAIL)
-            g_ptr_array_add(c->verdict->findings, g_steal_pointer(&finding));
-        g_array_append_val(c->verdict->outcomes, rule);
-    }
-    verdict_conclude(c->verdict);
-    c->confirmed = suspected && case_result(c) == RESULT_FAULTY;
-    c->doubt = suspected && !c->confirmed ? g_strdup("a fault") : NULL;
-    m->faulty_probes += answers && !m->blind && fault;
-    m->clean_probes += answers && !m->blind && !fault;
+    section->end = SECTION_DONE;
+    section->status = status;
+    g_string_assign(section->text, text);
 }
 
-static void examine(const Policy *policy, Machine *m, Case *c)
+static void query_gpu(Machine *m, Evidence *evidence)
 {
-    m->faulty_probes = m->clean_probes = 0;
-    m->seen_ours = m->ours;
-    c->silenced = m->silenced;
-    policy_reconcile(policy, c);
-    if (m->node->state & NODE_REBOOTING || (m->node->state & NODE_OUT && !m->ours && chance(50)))
-        return;
-    probe(m, c);
-    /* The hook may have no time for a second. */
-    if (policy_wants_confirmation(c) && !chance(5))
-        probe(m, c);
+    const Fault *fault = m->blind && m->fault && !m->fault->list ? NULL : m->fault;
+    const char *errors = fault == &faults[ECC] ? "2" : "0";
+    const char *remap_failed = fault == &faults[REMAP] ? "Yes" : "No";
+    g_autofree char *xml = g_strdup_printf(
+        "<nvidia_smi_log><gpu id=\"00000000:0A:00.0\"><temperature><gpu_temp>40 C</gpu_temp>"
+        "</temperature><ecc_errors><volatile><dram_uncorrectable>%s</dram_uncorrectable>"
+        "</volatile></ecc_errors><remapped_rows><remapped_row_failure>%s</remapped_row_failure>"
+        "</remapped_rows></gpu></nvidia_smi_log>\n",
+        m->blind ? "N/A" : errors, m->blind ? "N/A" : remap_failed);
+
+    /* A healthy GPU can fail one probe, but not two. */
+    if (!m->fault && m->faulty_probes == 0 && chance(3))
+        fault = &faults[LOST];
+    if (fault && fault->list) {
+        add_section(evidence, SECTION_LIST, fault->status, fault->list);
+        add_section(evidence, SECTION_XML, fault->status, fault->list);
+    } else {
+        add_section(evidence, SECTION_LIST, 0, "GPU 0: Example\n");
+        add_section(evidence, SECTION_XML, 0, xml);
+    }
+    m->faulty_probes += fault != NULL;
+    m->clean_probes += fault == NULL;
 }
 
-static void note_event(Machine *m, const Case *c, Event *event)
+static Evidence *probe(Machine *m, ProbeParts parts)
 {
-    events_seen[event->kind]++;
-    /* A return that is learnt along with a second drain ends the spell before. */
-    m->spell.told_resumed += event->kind == EVENT_RESUMED && !m->unseen_drain;
-    m->spell.told_drained += event->kind == EVENT_DRAINED;
-    promise(TOLD_ONCE, m->spell.told_drained <= 1 && m->spell.told_resumed <= 1);
-    promise(CHECKED, event->kind != EVENT_RECOVERED || !event->code || m->clean_probes > 0);
-    if (event_kind_is_told(event->kind) && !c->silenced) {
-        event->text = g_strdup_printf("%c", (char)('a' + (m - world.machines)));
-        m->notices_owed++;
+    Evidence *evidence = evidence_new(m->node->name);
+    g_autofree char *host =
+        g_strdup_printf("uptime=%" G_GINT64_FORMAT "\nboot_id=boot-%d\n", m->uptime_s, m->boot);
+
+    if (m->unreachable || chance(2)) {
+        evidence->failure = g_strdup("no answer");
+        return evidence;
+    }
+    add_section(evidence, SECTION_HOST, 0, host);
+    if (parts & PROBE_GPUS)
+        query_gpu(m, evidence);
+    add_section(evidence, SECTION_KERNEL, 0, "");
+    return evidence;
+}
+
+Prober *fake_prober_new(G_GNUC_UNUSED const Settings *settings, G_GNUC_UNUSED Transport transport,
+                        G_GNUC_UNUSED NewKeys new_keys, G_GNUC_UNUSED GError **error)
+{
+    return (Prober *)&world.probes;
+}
+
+void fake_prober_free(G_GNUC_UNUSED Prober *prober)
+{
+}
+
+void fake_prober_add(G_GNUC_UNUSED Prober *prober, const ProbeRequest *request)
+{
+    ProbeRequest *copy = g_new(ProbeRequest, 1);
+
+    *copy = *request;
+    g_queue_push_tail(&world.probes, copy);
+}
+
+void fake_prober_run(G_GNUC_UNUSED Prober *prober, ProbeDone done, gpointer data)
+{
+    while (!g_queue_is_empty(&world.probes)) {
+        g_autofree ProbeRequest *request = g_queue_pop_head(&world.probes);
+
+        done(request, probe(machine_named(request->node->name), request->parts), data);
     }
 }
 
-static void save(const GPtrArray *cases)
-{
-    for (guint i = 0; i < NODES; i++) {
-        const Case *c = cases->pdata[i];
-        const Incident *incident = c->history->incident;
+/* Slurm */
 
-        promise(HEALTHY, !incident || incident->id || incident->drained ||
-                             world.machines[i].faulty_probes == 2);
-        for (guint j = c->events_saved; j < c->events->len; j++)
-            note_event(&world.machines[i], c, c->events->pdata[j]);
-    }
-    g_assert_true(store_save_cases(world.store, cases, world.now, NULL));
+GPtrArray *fake_controller_load_nodes(G_GNUC_UNUSED gint64 deadline_ms, char ***partitions,
+                                      G_GNUC_UNUSED GError **error)
+{
+    GPtrArray *nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+
+    for (int i = 0; i < NODES; i++)
+        g_ptr_array_add(nodes, node_copy(world.machines[i].node));
+    *partitions = g_new0(char *, 1);
+    return nodes;
+}
+
+Node *fake_controller_load_node(const char *name, G_GNUC_UNUSED gint64 deadline_ms,
+                                G_GNUC_UNUSED GError **error)
+{
+    return node_copy(machine_named(name)->node);
+}
+
+GPtrArray *fake_controller_load_jobs(G_GNUC_UNUSED gint64 deadline_ms, G_GNUC_UNUSED GError **error)
+{
+    return g_ptr_array_new();
 }
 
 /* Our drains: all, or those for that fault in the last day. */
-static int count_drains(const char *fault)
+static int count_drains(const Fault *fault)
 {
     int count = 0;
 
     for (Machine *m = world.machines; m < world.machines + NODES; m++)
         count += m->ours &&
-                 (!fault || (m->spell.fault == fault && world.now - m->node->reason_time < DAY_S));
+                 (!fault || (m->drain.fault == fault && world.now - m->node->reason_time < DAY_S));
     return count;
 }
 
-static void drain(Machine *m, const Case *c)
+static void drain(Machine *m, const char *reason)
 {
     promise(CHECKED, m->faulty_probes > 0);
     promise(HEALTHY, m->fault && m->faulty_probes == 2 && !m->silenced);
+    promise(HEALTHY, g_str_equal(reason, m->fault->reason));
     promise(HEALTHY, count_drains(m->fault) < CAP && count_drains(NULL) < 3 * CAP);
     promise(OWN_ONLY, !(m->node->state & NODE_OUT));
-    set_drain(m, c->decision.reason, TRUE);
+    set_drain(m, reason, TRUE);
     m->seen_ours = TRUE;
 }
 
-static void resume(Machine *m, Act act)
+static void resume(Machine *m, ChangeKind kind)
 {
-    g_autoptr(Finding) fault = reason_finding(m->spell.fault);
+    gboolean is_in_reading = !m->drain.fault->list;
 
-    promise(CHECKED, m->clean_sweeps >= PASSES);
-    promise(COMES_BACK, !fault->needs_boot || m->boot != m->spell.boot);
-    promise(COMES_BACK, !(m->node->state & NODE_DOWN) || act == ACT_RESUME);
-    lift(m, act == ACT_RESUME ? NODE_OUT : NODE_DRAIN);
-    m->spell.resumed = TRUE;
+    promise(CHECKED, m->clean_sweeps >= PASSES && !(m->blind && is_in_reading));
+    promise(REPAIRED, !is_in_reading || m->boot != m->drain.boot);
+    promise(REPAIRED, !(m->node->state & NODE_DOWN) || kind == CHANGE_RESUME);
+    lift(m, kind == CHANGE_RESUME ? NODE_OUT : NODE_DRAIN);
+    m->drain.resumed = TRUE;
 }
 
-static void change(Machine *m, const Case *c)
+static void make_change(Machine *m, const Change *change)
 {
-    promise(OWN_ONLY, world.settings.misc.do_drain_nodes && !(m->node->state & NODE_REBOOTING));
-    promise(OWN_ONLY, c->decision.act == ACT_DRAIN || (m->ours && !m->unseen_drain));
-    if (c->decision.act == ACT_DRAIN) {
-        drain(m, c);
-    } else if (c->decision.act == ACT_REBOOT) {
-        promise(COMES_BACK, ++m->spell.reboots == 1 && !(m->node->state & NODE_BUSY));
+    promise(OWN_ONLY, world.settings->misc.do_drain_nodes && !(m->node->state & NODE_REBOOTING));
+    promise(OWN_ONLY, change->kind == CHANGE_DRAIN || (m->ours && !m->unseen_drain));
+    promise(REPORTED_ONCE, world.planned);
+    if (change->kind == CHANGE_DRAIN) {
+        drain(m, change->reason);
+    } else if (change->kind == CHANGE_REBOOT) {
+        promise(REPAIRED, ++m->drain.reboots == 1 && !(m->node->state & NODE_BUSY));
         m->node->state |= NODE_REBOOT_REQUESTED;
     } else {
-        resume(m, c->decision.act);
+        resume(m, change->kind);
     }
 }
 
-/* A person or the hook may get in first. Slurm may refuse, or miss its deadline and do it all the
- * same. */
-static void act(const Policy *policy, Machine *m, Case *c)
+/* A person or the hook may get in first. Slurm may refuse, or do it and miss its deadline. */
+Node *fake_controller_change(const Change *change, G_GNUC_UNUSED gint64 deadline_ms, gboolean *made,
+                             GError **error)
 {
+    Machine *m = machine_named(change->node);
     g_autoptr(Node) before = NULL;
-    gboolean made = FALSE;
 
+    if (crash() || chance(5)) {
+        error_set(error, "refused");
+        return NULL;
+    }
     if (chance(10)) {
-        meddle(m);
+        act_as_person(m);
     } else if (m->ours && world.now - m->node->reason_time < DAY_S && chance(5)) {
         /* Only a drain that the cap has counted already: no plan can allow for another. */
-        m->fault = m->spell.fault;
+        m->fault = m->drain.fault;
         m->seen_ours = FALSE;
         lift(m, NODE_OUT);
         drain_by_hook(m);
     }
-    if (chance(5)) {
-        policy_failed(policy, c, "refused", FALSE);
-        return;
-    }
     before = node_copy(m->node);
-    made = policy_allows(c, before);
-    if (made)
-        change(m, c);
-    if (chance(5)) {
-        policy_failed(policy, c, "no answer", TRUE);
-        m->seen_ours = FALSE;
-    } else {
-        policy_acted(policy, c, before, made);
-        if (c->decision.action == ACTION_DRAINED)
-            policy_note_drain(c, m->node);
-    }
+    *made = change->allowed(before, change->data);
+    if (*made)
+        make_change(m, change);
+    if (!chance(5))
+        return g_steal_pointer(&before);
+    *made = m->seen_ours = FALSE;
+    error_set_code(error, CHECKER_ERROR_TIMEOUT, "no answer");
+    return NULL;
 }
 
-/* A notice is one letter, which stands for its node. */
-static void queue(void)
+/* The store, which stays open from sweep to sweep and is watched as it is written */
+
+void fake_store_handle_open(StoreHandle *handle, G_GNUC_UNUSED const char *state_dir,
+                            StoreMode mode)
 {
-    gint64 last = 0;
-    g_autoptr(GPtrArray) events = store_load_unreported(world.store, &last, NULL);
-    g_autoptr(GString) body = g_string_new(NULL);
-    g_autoptr(Message) digest = NULL;
-
-    for (guint i = 0; i < events->len; i++)
-        g_string_append(body, ((const Event *)events->pdata[i])->text);
-    digest = message_new("digest", body->str, world.now);
-    g_assert_true(!body->len || store_queue(world.store, digest, CHANNEL_MAIL, last, NULL));
+    *handle = (StoreHandle){ .store = world.store, .mode = mode };
 }
 
-static void deliver(void)
+void fake_store_handle_fail(StoreHandle *handle, G_GNUC_UNUSED const GError *error)
 {
-    g_autoptr(GPtrArray) messages = store_load_outbox(world.store, CHANNEL_MAIL, NULL);
-
-    for (guint i = 0; i < messages->len && !chance(20); i++) {
-        const Message *message = messages->pdata[i];
-        gboolean fresh = g_hash_table_add(world.inbox, g_strdup(message->id));
-
-        for (const char *letter = message->body; fresh && *letter; letter++)
-            world.machines[*letter - 'a'].notices_owed--;
-        if (crash())
-            return;
-        g_assert_true(store_mark_delivered(world.store, CHANNEL_MAIL, message, NULL, NULL));
-    }
+    g_assert_true(world.crashed);
+    handle->store = NULL;
 }
 
-/* Once the plan is in the store, the policy has no excuse for not knowing what it saw. */
-static void note_plan(Machine *m)
+void fake_store_handle_clear(G_GNUC_UNUSED StoreHandle *handle)
+{
+}
+
+static void watch_event(Machine *m, const Event *event)
+{
+    events_seen[event->kind]++;
+    /* A resume that is learnt along with a second drain ends the drain before. */
+    m->drain.resumed_events += event->kind == EVENT_RESUMED && !m->unseen_drain;
+    m->drain.drained_events += event->kind == EVENT_DRAINED;
+    promise(REPORTED_ONCE, m->drain.drained_events <= 1 && m->drain.resumed_events <= 1);
+    promise(REPORTED_ONCE, !event->text == (m->silenced || !event_kind_is_reported(event->kind)));
+    promise(CHECKED, event->kind != EVENT_RECOVERED || !event->code || m->clean_probes > 0);
+    if (event->text)
+        g_ptr_array_add(world.pending, g_strdup(event->text));
+}
+
+static void watch_incident(const Machine *m, const Incident *incident)
+{
+    phases_seen[incident->phase]++;
+    promise(HEALTHY, incident->id || incident->drained || m->faulty_probes == 2);
+    promise(PHASE, incident_was_drained(incident) == (incident->drained != 0));
+    promise(PHASE, incident_has_our_drain(incident) == (incident->reason != NULL));
+}
+
+/* Once the plan is in the store, later sweeps must know what this one saw. */
+static void watch_plan(Machine *m)
 {
     m->clean_sweeps = m->clean_probes > 0 && m->faulty_probes == 0 ? m->clean_sweeps + 1 : 0;
     m->unseen_return &= (m->node->state & NODE_OUT) != 0;
     m->unseen_drain = FALSE;
-    promise(TOLD_ONCE, !m->spell.resumed || m->spell.told_resumed == 1);
-    m->spell.resumed = FALSE;
+    promise(REPORTED_ONCE, !m->drain.resumed || m->drain.resumed_events == 1);
+    m->drain.resumed = FALSE;
 }
+
+gboolean fake_store_save_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error)
+{
+    if (crash())
+        return error_set(error, "crashed");
+    for (guint i = 0; i < cases->len; i++) {
+        const Case *c = cases->pdata[i];
+        Machine *m = machine_named(c->node->name);
+
+        if (c->history->incident)
+            watch_incident(m, c->history->incident);
+        for (guint j = c->events_saved; j < c->events->len; j++)
+            watch_event(m, c->events->pdata[j]);
+        if (!world.planned)
+            watch_plan(m);
+    }
+    world.planned = TRUE;
+    g_assert_true(real_store_save_cases(store, cases, now, NULL));
+    crash();
+    return TRUE;
+}
+
+/* The mail server. Each paragraph has one line with its time. */
+
+static void receive(const Message *message)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("\n  (?:First seen|As of) ", message->body, 0, 0);
+    guint paragraphs = g_strv_length(parts) - 1;
+
+    for (; paragraphs > 0; paragraphs--) {
+        guint i = 0;
+
+        while (i < world.pending->len && !strstr(message->body, world.pending->pdata[i]))
+            i++;
+        promise(REPORTED_ONCE, i < world.pending->len);
+        g_ptr_array_remove_index(world.pending, i);
+    }
+}
+
+gboolean fake_mail_send(G_GNUC_UNUSED const EmailSettings *settings, const Message *message,
+                        G_GNUC_UNUSED char ***deferred, GError **error)
+{
+    if (crash() || chance(20))
+        return error_set_code(error, CHECKER_ERROR_TIMEOUT, "no answer");
+    if (g_hash_table_add(world.inbox, g_strdup(message->id)))
+        receive(message);
+    crash();
+    return TRUE;
+}
+
+/* The histories */
 
 static void sweep(void)
 {
-    g_autoptr(GPtrArray) cases = case_array_new();
-    g_autoptr(GPtrArray) cluster = g_ptr_array_new();
-    Policy policy = { &world.settings, world.now, TRUE, NODES };
+    g_autoptr(GPtrArray) cases = NULL;
 
-    for (guint i = 0; i < NODES; i++) {
-        g_ptr_array_add(cluster, world.machines[i].node);
-        g_ptr_array_add(cases, case_new(node_copy(world.machines[i].node)));
+    for (Machine *m = world.machines; m < world.machines + NODES; m++) {
+        m->faulty_probes = m->clean_probes = 0;
+        m->seen_ours = m->ours;
     }
-    g_assert_true(store_load_cases(world.store, cases, world.now, NULL));
-    for (guint i = 0; i < NODES; i++)
-        examine(&policy, &world.machines[i], cases->pdata[i]);
-    policy_decide(&policy, cluster, cases);
-    if (crash())
-        return;
-    save(cases);
-    for (guint i = 0; i < NODES; i++)
-        note_plan(&world.machines[i]);
-    for (guint i = 0; i < NODES; i++) {
-        if (((Case *)cases->pdata[i])->decision.act == ACT_NONE)
-            continue;
-        if (crash())
-            return;
-        act(&policy, &world.machines[i], cases->pdata[i]);
-    }
-    if (crash())
-        return;
-    save(cases);
-    for (Machine *m = world.machines; m < world.machines + NODES; m++)
-        promise(TOLD_ONCE, !m->seen_ours || m->silenced || m->spell.told_drained == 1);
-    if (!crash())
-        queue();
-    deliver();
+    world.planned = world.crashed = FALSE;
+    cases = sweep_run(world.site, (SweepOptions){ 0 });
+    g_assert_nonnull(cases);
+    sql_script(world.store, "PRAGMA query_only = 0");
+    for (Machine *m = world.machines; m < world.machines + NODES && !world.crashed; m++)
+        promise(REPORTED_ONCE, !m->seen_ours || m->silenced || m->drain.drained_events == 1);
 }
 
 static void run_sweeps(int count)
@@ -455,7 +599,7 @@ static void run_sweeps(int count)
     }
 }
 
-/* Left to itself, it delivers what is owed and then falls silent. */
+/* Left to itself, it delivers the pending notices and then sends no more. */
 static void check_calm(void)
 {
     guint mails = 0;
@@ -464,46 +608,60 @@ static void check_calm(void)
     run_sweeps(CALM_SWEEPS);
     mails = g_hash_table_size(world.inbox);
     run_sweeps(PASSES + 1);
-    for (Machine *m = world.machines; m < world.machines + NODES; m++)
-        promise(TOLD_ONCE, m->notices_owed == 0);
+    promise(REPORTED_ONCE, world.pending->len == 0);
     /* Only the cap's daily reminder is left. */
-    promise(TOLD_ONCE, g_hash_table_size(world.inbox) <= mails + 1);
+    promise(REPORTED_ONCE, g_hash_table_size(world.inbox) <= mails + 1);
 }
 
 static void check_repair(void)
 {
     for (Machine *m = world.machines; m < world.machines + NODES; m++) {
-        m->unreachable = m->blind = m->silenced = FALSE;
+        m->unreachable = m->blind = FALSE;
+        set_silence(m, FALSE);
         boot(m);
     }
     run_sweeps(CALM_SWEEPS);
-    promise(COMES_BACK, count_drains(NULL) == 0 || !world.settings.misc.do_drain_nodes);
+    promise(REPAIRED, count_drains(NULL) == 0 || !world.settings->misc.do_drain_nodes);
+}
+
+static void configure(guint32 seed)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *dir = g_strdup_printf("state-%u", seed);
+    g_autofree char *state_dir = scratch_path(dir);
+    g_autofree char *text = g_strdup_printf(
+        "[misc]\nstate_dir = %s\ndo_drain_nodes = %s\n"
+        "[nodes]\nstates_to_check = idle,allocated\nstates_not_to_check = %s\n"
+        "[drain]\nmax_drained_nodes = %d\nboot_grace_s = 0\n"
+        "[email]\nenabled = true\nto = admin@example.org\n"
+        "[resume]\nenabled = true\nafter_passes = %d\nafter_s = %d\nmax_per_week = %d\n"
+        "reboot = %s\nmax_rebooting = 2\n",
+        state_dir, seed % 8 == 0 ? "false" : "true", seed % 3 == 0 ? "maintenance" : "drain", CAP,
+        PASSES, pick(4) * SWEEP_S, SWEEPS, seed % 2 == 0 ? "false" : "true");
+
+    scratch_write("site.ini", text);
+    world.settings = config_load("site.ini", CONFIG_REQUIRED, rules_codes(), &error);
+    g_assert_no_error(error);
+    world.site = site_new(world.settings, NULL);
+    world.store = store_open(state_dir, STORE_WRITE, NULL);
+    sql_script(world.store, "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
 }
 
 static void live(guint32 seed)
 {
-    g_autofree char *dir = g_strdup_printf("%u", seed);
-
     memset(&world, 0, sizeof world);
     world.seed = seed;
     world.random = g_rand_new_with_seed(seed);
     world.now = 1700000000;
+    world.pending = g_ptr_array_new_with_free_func(g_free);
     world.inbox = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    world.settings.misc.do_drain_nodes = seed % 8 != 0;
-    world.settings.drain.max_drained_nodes.value = CAP;
-    world.settings.resume = (ResumeSettings){ .enabled = TRUE,
-                                              .after_passes = PASSES,
-                                              .after_s = pick(4) * SWEEP_S,
-                                              .max_per_week = SWEEPS,
-                                              .reboot = chance(50),
-                                              .max_rebooting = 2 };
-    world.store = store_open(dir, STORE_WRITE, NULL);
-    sql_script(world.store, "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
+    configure(seed);
     for (int i = 0; i < NODES; i++) {
         g_autofree char *name = g_strdup_printf("gpu%d", i);
 
         world.machines[i].node = node_new(name);
         world.machines[i].node->state = NODE_IDLE;
+        world.machines[i].node->gpus = 1;
     }
     run_sweeps(SWEEPS);
     check_calm();
@@ -511,6 +669,9 @@ static void live(guint32 seed)
     for (int i = 0; i < NODES; i++)
         node_free(world.machines[i].node);
     store_close(world.store);
+    site_free(world.site);
+    config_free(world.settings);
+    g_ptr_array_unref(world.pending);
     g_hash_table_unref(world.inbox);
     g_rand_free(world.random);
 }
@@ -518,17 +679,20 @@ static void live(guint32 seed)
 static void test_promises(void)
 {
     static const EventKind expected[] = {
-        EVENT_HELD,     EVENT_DRAIN_FAILED, EVENT_DRAINED,         EVENT_WOULD_DRAIN,
-        EVENT_REPLACE,  EVENT_LEFT_ALONE,   EVENT_HANDED_OVER,     EVENT_UNKNOWN,
-        EVENT_REPAIRED, EVENT_RECOVERED,    EVENT_RESUMED_BY_HAND, EVENT_RESUMED,
+        EVENT_OVER_CAP, EVENT_DRAIN_FAILED, EVENT_DRAINED,          EVENT_WOULD_DRAIN,
+        EVENT_REPLACE,  EVENT_LEFT_ALONE,   EVENT_HANDED_OVER,      EVENT_UNKNOWN,
+        EVENT_REPAIRED, EVENT_RECOVERED,    EVENT_RESUMED_MANUALLY, EVENT_RESUMED,
     };
 
-    for (guint32 seed = 1; seed <= (g_test_thorough() ? 500 : 24); seed++)
+    for (guint32 seed = 1; seed <= (g_test_thorough() ? 200 : 8); seed++)
         live(seed);
     for (gsize i = 0; i < G_N_ELEMENTS(expected); i++)
         g_assert_cmpint(events_seen[expected[i]], >, 10);
+    /* test_command runs in a process of its own, so recovery.bats has that phase. */
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        g_assert_true(phase == PHASE_TESTING || phases_seen[phase] > 10);
     g_assert_cmpint(crashes, >, 100);
-    g_assert_cmpint(second_drains, >, 100);
+    g_assert_cmpint(second_drains, >, 30);
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "policy/reason.h"
+#include "policy/policy.h"
 
 #define LOST "GPU lost at 0000:3b:00.0 [gpu-checker:gpu-lost]"
 

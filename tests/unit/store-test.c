@@ -7,7 +7,7 @@
 #include "store/store.h"
 
 #include "scratch.h"
-#include "store/schema.h"
+#include "store/sql.h"
 #include "util/error.h"
 
 #define THEN G_GINT64_CONSTANT(1700000000)
@@ -48,6 +48,7 @@ static Incident *begin_incident(Case *c, gint64 now)
     gpu_id_copy(&finding->gpu, &board);
     incident->gpus = 4;
     incident->drained = now;
+    incident->phase = PHASE_DRAINED;
     return incident;
 }
 
@@ -69,14 +70,14 @@ static void write_closed_incident(Store *store)
     Case *c = cases->pdata[0];
     Incident *incident = begin_incident(c, THEN);
 
-    gpu_id_array_add(c->history->gpus, &board);
-    c->history->gpus_moved = TRUE;
+    gpu_id_array_add(c->history->boards, &board);
+    c->history->boards_changed = TRUE;
     g_assert_true(store_save_cases(store, cases, THEN, NULL));
     incident->closed = THEN + 2 * HOUR;
     g_ptr_array_add(c->closed, incident);
     add_event(c, EVENT_RESUMED, NULL, incident->closed);
-    gpu_id_copy(c->history->gpus->pdata[0], &spare);
-    c->history->gpus_moved = TRUE;
+    gpu_id_copy(c->history->boards->pdata[0], &spare);
+    c->history->boards_changed = TRUE;
     g_assert_true(store_save_cases(store, cases, incident->closed, NULL));
 }
 
@@ -89,9 +90,9 @@ static void write_open_incident(Store *store)
 
     incident->reason = g_strdup(REASON);
     incident->reason_time = THEN + 5;
-    incident->standing = g_strdup("rebooting");
-    incident->told = 1U << EVENT_DRAINED | 1U << EVENT_HELD;
-    incident->held_told = THEN + 1;
+    incident->last_action = g_strdup("rebooting");
+    incident->reported = 1U << EVENT_DRAINED | 1U << EVENT_OVER_CAP;
+    incident->cap_reported = THEN + 1;
     incident->intent = ACT_UNDRAIN;
     incident->intended = THEN + 2;
     incident->boot_id = g_strdup("boot-2");
@@ -101,14 +102,15 @@ static void write_open_incident(Store *store)
     incident->rebooted = THEN + 4;
     incident->reboot_from = g_strdup("boot-1");
     incident->tests = 5;
-    incident->test_open = incident->over_limit = TRUE;
+    incident->phase = PHASE_TESTING;
+    incident->over_limit = TRUE;
     c->evidence = g_strdup("the evidence\n");
     c->history->unknown_sweeps = 3;
-    c->history->unknown_told = TRUE;
+    c->history->unknown_reported = TRUE;
     log_position_set(&c->history->acknowledged, "boot-0", 99.5);
     *history_streak(c->history, "power-brake 0000:3b:00.0") = (Streak){ 2, TRUE };
-    gpu_id_array_add(c->history->gpus, &board);
-    c->history->gpus_moved = TRUE;
+    gpu_id_array_add(c->history->boards, &board);
+    c->history->boards_changed = TRUE;
     add_event(c, EVENT_DRAINED, "gpu02 drained\n", incident->opened);
     g_assert_true(store_save_cases(store, cases, incident->opened, NULL));
 }
@@ -164,10 +166,10 @@ static void check_incident(const Incident *incident)
     g_assert_cmpstr(incident->finding->gpu.serial, ==, board.serial);
     g_assert_cmpint(incident->finding->remedy, ==, REMEDY_RESET);
     g_assert_cmpstr(incident->reason, ==, REASON);
-    g_assert_cmpstr(incident->standing, ==, "rebooting");
+    g_assert_cmpstr(incident->last_action, ==, "rebooting");
     g_assert_cmpint(incident->drained, ==, THEN + 3 * HOUR);
-    g_assert_cmpuint(incident->told, ==, 1U << EVENT_DRAINED | 1U << EVENT_HELD);
-    g_assert_cmpint(incident->held_told, ==, THEN + 1);
+    g_assert_cmpuint(incident->reported, ==, 1U << EVENT_DRAINED | 1U << EVENT_OVER_CAP);
+    g_assert_cmpint(incident->cap_reported, ==, THEN + 1);
     g_assert_cmpint(incident->intent, ==, ACT_UNDRAIN);
     g_assert_cmpint(incident->intended, ==, THEN + 2);
 }
@@ -182,7 +184,9 @@ static void check_way_back(const Incident *incident)
     g_assert_cmpint(incident->rebooted, ==, THEN + 4);
     g_assert_cmpstr(incident->reboot_from, ==, "boot-1");
     g_assert_cmpint(incident->tests, ==, 5);
-    g_assert_true(incident->finding->needs_boot && incident->test_open && incident->over_limit);
+    g_assert_true(incident->finding->needs_boot && incident->over_limit);
+    g_assert_cmpint(incident->phase, ==, PHASE_TESTING);
+    g_assert_true(!incident->adopted && !incident->unselected);
 }
 
 static void check_histories(Store *store)
@@ -195,10 +199,10 @@ static void check_histories(Store *store)
     g_assert_null(history->incident);
     g_assert_cmpint(history->resumes, ==, 1);
     g_assert_cmpint(((Case *)later->pdata[0])->history->resumes, ==, 0);
-    g_assert_cmpuint(history->gpus->len, ==, 1);
-    g_assert_cmpstr(((GpuId *)history->gpus->pdata[0])->serial, ==, spare.serial);
+    g_assert_cmpuint(history->boards->len, ==, 1);
+    g_assert_cmpstr(((GpuId *)history->boards->pdata[0])->serial, ==, spare.serial);
     history = ((Case *)second->pdata[0])->history;
-    g_assert_true(history->unknown_sweeps == 3 && history->unknown_told);
+    g_assert_true(history->unknown_sweeps == 3 && history->unknown_reported);
     g_assert_cmpstr(history->acknowledged.boot_id, ==, "boot-0");
     g_assert_cmpfloat(history->acknowledged.uptime_s, ==, 99.5);
     g_assert_cmpint(history_streak(history, "power-brake 0000:3b:00.0")->sweeps, ==, 2);
@@ -370,6 +374,74 @@ static void test_fixtures(void)
     }
 }
 
+/* The fixture of that version, with its open incident changed, in a folder of its own. */
+static void copy_and_change(int version, const char *dir, const char *assignments)
+{
+    g_autofree char *name = g_strdup_printf("%d", version);
+    g_autofree char *source = g_test_build_filename(G_TEST_DIST, "fixtures/store", name, NULL);
+    g_autoptr(GBytes) fixture = read_file(source);
+    g_autofree char *path = g_build_filename(dir, "gpu-checker.db", NULL);
+    g_autofree char *sql = g_strdup_printf(
+        "UPDATE incidents SET test_open = 0, passes = 0, held_told = 0 WHERE closed = 0;"
+        "UPDATE incidents SET %s WHERE closed = 0",
+        assignments);
+    sqlite3 *db = NULL;
+
+    write_file(dir, g_bytes_get_data(fixture, NULL), g_bytes_get_size(fixture));
+    g_assert_cmpint(sqlite3_open(path, &db), ==, SQLITE_OK);
+    g_assert_cmpint(sqlite3_exec(db, sql, NULL, NULL, NULL), ==, SQLITE_OK);
+    sqlite3_close(db);
+}
+
+static void test_phases_from_version_3(void)
+{
+    static const struct {
+        const char *assignments;
+        Phase phase;
+        gboolean adopted;
+        gboolean unselected;
+    } rows[] = {
+        { "drained = 0, reason = NULL, told = 'would drain;drain failed;'", PHASE_OPEN, 0, 0 },
+        { "drained = 0, reason = NULL, told = '', held_told = 5", PHASE_OVER_CAP, 0, 0 },
+        { "standing = 'kept out', held_told = 5", PHASE_DRAINED, 0, 0 },
+        { "standing = NULL, told = 'would drain;'", PHASE_DRAINED, TRUE, 0 },
+        { "standing = 'not followed: the settings no longer select'", PHASE_DRAINED, 0, TRUE },
+        { "standing = 'rebooting'", PHASE_REBOOTING, 0, 0 },
+        { "passes = 1", PHASE_PROVING, 0, 0 },
+        { "passes = 1, told = 'drained;needs replacement;'", PHASE_PROVING, 0, 0 },
+        { "passes = 3, test_open = 1", PHASE_TESTING, 0, 0 },
+        { "passes = 3, standing = 'kept out: for a person to resume'", PHASE_WAITING, 0, 0 },
+        { "told = 'drained;needs replacement;'", PHASE_NEEDS_REPLACEMENT, 0, 0 },
+        { "told = 'drained;needs replacement;', reason = NULL", PHASE_HANDED_OVER, 0, 0 },
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *dir = g_strdup_printf("phase-%u", i);
+        g_autoptr(Store) store = NULL;
+        g_autoptr(GPtrArray) cases = NULL;
+        const Incident *incident = NULL;
+
+        copy_and_change(3, dir, rows[i].assignments);
+        store = must_open(dir, STORE_WRITE);
+        cases = load(store, "gpu02", THEN);
+        incident = ((Case *)cases->pdata[0])->history->incident;
+        g_assert_cmpstr(phase_name(incident->phase), ==, phase_name(rows[i].phase));
+        g_assert_cmpint(incident->adopted, ==, rows[i].adopted);
+        g_assert_cmpint(incident->unselected, ==, rows[i].unselected);
+    }
+}
+
+static void test_unknown_phase(void)
+{
+    g_autoptr(Store) store = NULL;
+    g_autoptr(GError) error = NULL;
+
+    copy_and_change(schema_version(), "unknown-phase", "phase = 'asleep'");
+    store = must_open("unknown-phase", STORE_READ);
+    g_assert_null(store_load_open_incidents(store, &error));
+    assert_contains(error->message, "unknown phase");
+}
+
 static void test_round_trip(void)
 {
     fill("round-trip");
@@ -525,6 +597,8 @@ int main(int argc, char **argv)
         fill(argv[2]);
         return 0;
     }
+    g_test_add_func("/store/phases-from-version-3", test_phases_from_version_3);
+    g_test_add_func("/store/unknown-phase", test_unknown_phase);
     g_test_add_func("/store/round-trip", test_round_trip);
     g_test_add_func("/store/fixtures", test_fixtures);
     g_test_add_func("/store/next-overview", test_next_overview);

@@ -78,7 +78,7 @@ static Cell make_cell(const NodeOverview *node, const Incident *incident)
             node, STATE_OUT,
             g_strdup_printf("%s; not checked now: %s", incident->finding->cause, node->detail), 0
         };
-    if (incident && incident->drained && node->result == RESULT_OK)
+    if (incident_was_drained(incident) && node->result == RESULT_OK)
         return (Cell){
             node, STATE_OUT,
             g_strdup_printf("%s; the latest probe found no fault", incident->finding->cause), 0

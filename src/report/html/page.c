@@ -94,7 +94,7 @@ static void render_incidents(const Status *status, GString *out)
         render_since(incident->opened, status->now, out);
         html_element(out, "td class=words", incident->finding->message);
         html_element(out, "td", incident->finding->gpu.serial);
-        html_element(out, "td class=state", incident->standing);
+        html_element(out, "td class=state", incident->last_action);
         g_string_append(out, "</tr>\n");
     }
     g_string_append(out, "</table>\n");

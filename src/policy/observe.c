@@ -1,0 +1,315 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What a probe adds to a node's history: faults to its incident, warnings and unknown results to
+ * their streaks, and boards to their slots.
+ */
+#include "policy/private.h"
+
+#include <string.h>
+
+#include "rule/rule.h"
+#include "util/text.h"
+
+enum {
+    REPORT_WARNING_AFTER_SWEEPS = 2,
+    REPORT_UNKNOWN_AFTER_SWEEPS = 3
+};
+
+/* Faults */
+
+static char *fault_key(const Finding *finding)
+{
+    return g_strconcat(finding->code, "@", finding->gpu.pci, NULL);
+}
+
+/* A bare code is a fault that was known before its GPU was, as from the hook's reason. */
+static gboolean knows_fault(const Incident *incident, const Finding *finding)
+{
+    g_auto(GStrv) known = text_split(incident->codes, " ");
+    g_autofree char *key = fault_key(finding);
+    g_autofree char *placed = g_strconcat(" ", finding->code, "@", NULL);
+
+    return g_strv_contains((const char **)known, key) ||
+           (g_strv_contains((const char **)known, finding->code) &&
+            !strstr(incident->codes, placed));
+}
+
+const Finding *observe_find_new_fault(const Case *c)
+{
+    for (guint i = 0; i < c->verdict->findings->len; i++) {
+        const Finding *finding = c->verdict->findings->pdata[i];
+
+        if (finding->severity == SEVERITY_FAULT && !knows_fault(c->history->incident, finding))
+            return finding;
+    }
+    return NULL;
+}
+
+static void learn_faults(Incident *incident, const Verdict *verdict)
+{
+    for (guint i = 0; i < verdict->findings->len; i++) {
+        const Finding *finding = verdict->findings->pdata[i];
+        g_auto(GStrv) known = text_split(incident->codes, " ");
+        g_autofree char *key = fault_key(finding);
+        g_autofree char *more = g_strconcat(incident->codes, " ", key, NULL);
+
+        if (finding->severity == SEVERITY_FAULT && !g_strv_contains((const char **)known, key))
+            text_set(&incident->codes, more);
+    }
+}
+
+static void report_new_fault(const Policy *policy, Case *c, const Finding *finding)
+{
+    Event *event =
+        incident_record(policy, c, EVENT_NEW_FAULT, "It is drained already, for %s. %s",
+                        c->history->incident->finding->cause, recovery_outlook(policy, c));
+
+    text_set(&event->code, finding->code);
+    text_set(&event->cause, finding->cause);
+    gpu_id_copy(&event->gpu, &finding->gpu);
+}
+
+static void observe_fault(const Policy *policy, Case *c, const Finding *first)
+{
+    Incident *incident = c->history->incident;
+    const Finding *same = verdict_find(c->verdict, incident->finding->code, SEVERITY_FAULT);
+    gboolean counts = c->confirmed && !c->silenced;
+    const Finding *new_fault = counts ? observe_find_new_fault(c) : NULL;
+    gboolean needs_boot = FALSE;
+
+    /* The event of an adopted drain lists every fault that the node has by then. */
+    if (counts || incident->adopted)
+        learn_faults(incident, c->verdict);
+    if (!incident_was_drained(incident) && c->confirmed) {
+        incident_set_finding(incident, finding_copy(first));
+        if (new_fault)
+            incident->reported = 0;
+    } else if (same && !incident->boot_id && !incident->rebooted) {
+        /* This is the hook's drain: until now, its reason was all that we knew. */
+        incident_set_finding(incident, finding_copy(same));
+    }
+    for (guint i = 0; i < c->verdict->findings->len; i++) {
+        const Finding *finding = c->verdict->findings->pdata[i];
+
+        needs_boot |= finding->severity == SEVERITY_FAULT && finding->needs_boot;
+    }
+    incident->finding->needs_boot |= needs_boot;
+    /* A lesser fault after the reboot does not call for another. */
+    if (needs_boot || !incident->finding->needs_boot)
+        text_set(&incident->boot_id, c->snapshot ? c->snapshot->boot_id : NULL);
+    /* After our reboot, any fault marks the node for replacement, and is reported as that. */
+    if (new_fault && incident_has_our_drain(incident) && !incident->adopted &&
+        !recovery_is_after_reboot(c))
+        report_new_fault(policy, c, new_fault);
+}
+
+/* For a fault that we never saw ourselves. Both Slurm and the node must show a reboot. */
+static void assume_boot(const Policy *policy, const Case *c)
+{
+    Incident *incident = c->history->incident;
+    /* Our clock may have been behind Slurm's, whose time holds until it adds to the reason. */
+    gint64 stamped = g_strcmp0(c->node->reason, incident->reason) == 0 ? incident->reason_time : 0;
+    gboolean rebooted = c->node->boot_time > MAX(incident->drained, stamped) &&
+                        c->snapshot->uptime_s >= 0 &&
+                        c->snapshot->uptime_s < (double)(policy->now - incident->drained);
+
+    text_set(&incident->boot_id, rebooted ? "" : c->snapshot->boot_id);
+}
+
+void observe_faults(const Policy *policy, Case *c)
+{
+    const Finding *first = c->verdict ? verdict_first(c->verdict, SEVERITY_FAULT) : NULL;
+    const Snapshot *snapshot = c->snapshot;
+    Incident *incident = NULL;
+
+    if (first && c->confirmed && !c->history->incident && !c->silenced)
+        incident_open(c, finding_copy(first), policy->now);
+    incident = c->history->incident;
+    if (!incident)
+        return;
+    if (first)
+        observe_fault(policy, c, first);
+    if (!snapshot || !snapshot->boot_id)
+        return;
+    if (!incident->boot_id)
+        assume_boot(policy, c);
+    snapshot_mark_log_end(snapshot, &incident->seen);
+}
+
+/* Warnings and unknown results, which count only when they last */
+
+void policy_add_history(const History *history, Criteria *criteria)
+{
+    GHashTableIter iter;
+    gpointer key = NULL;
+    gpointer streak = NULL;
+
+    g_return_if_fail(history && criteria);
+
+    log_position_set(&criteria->acknowledged, history->acknowledged.boot_id,
+                     history->acknowledged.uptime_s);
+    for (guint i = 0; i < history->boards->len; i++)
+        gpu_id_array_add(criteria->boards, history->boards->pdata[i]);
+    g_hash_table_iter_init(&iter, history->warnings);
+    while (g_hash_table_iter_next(&iter, &key, &streak)) {
+        if (((const Streak *)streak)->sweeps + 1 >= ESCALATE_AFTER_SWEEPS)
+            g_ptr_array_add(criteria->lasting, g_strdup(key));
+    }
+}
+
+/* A sweep with no answer ends a streak, but a reported warning is not reported again for that. */
+static void end_streaks(const Case *c, GHashTable *seen)
+{
+    GHashTableIter iter;
+    gpointer key = NULL;
+    gpointer value = NULL;
+
+    g_hash_table_iter_init(&iter, c->history->warnings);
+    while (g_hash_table_iter_next(&iter, &key, &value)) {
+        g_autofree char *code = g_strndup(key, strcspn(key, " "));
+        Streak *streak = value;
+
+        if (g_hash_table_contains(seen, key))
+            continue;
+        if (!streak->reported ||
+            (verdict_outcome(c->verdict, code) != OUTCOME_UNKNOWN && !c->verdict->unknown))
+            g_hash_table_iter_remove(&iter);
+        else if (streak->sweeps < ESCALATE_AFTER_SWEEPS)
+            streak->sweeps = 0;
+    }
+}
+
+static void observe_warnings(const Policy *policy, Case *c)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const Finding *first = NULL;
+    Event *event = NULL;
+
+    for (guint i = 0; i < c->verdict->findings->len; i++) {
+        const Finding *finding = c->verdict->findings->pdata[i];
+        g_autofree char *key = finding_key(finding);
+        Streak *streak = NULL;
+
+        if ((finding->severity != SEVERITY_WARNING && !finding->escalates) ||
+            !g_hash_table_add(seen, g_strdup(key)))
+            continue;
+        streak = history_streak(c->history, key);
+        streak->sweeps = MIN(streak->sweeps + 1, ESCALATE_AFTER_SWEEPS);
+        /* An incident's own notices list the node's warnings. */
+        if (streak->sweeps >= REPORT_WARNING_AFTER_SWEEPS && !streak->reported &&
+            !c->history->incident) {
+            streak->reported = TRUE;
+            if (!first)
+                first = finding;
+        }
+    }
+    end_streaks(c, seen);
+    if (!first)
+        return;
+    event = event_new(c->node->name, EVENT_WARNING, first->cause, policy->now);
+    event->code = g_strdup(first->code);
+    gpu_id_copy(&event->gpu, &first->gpu);
+    g_ptr_array_add(c->events, event);
+}
+
+/* A drained node that reads clean is no better known if the rule that drained it has no answer. */
+static char *why_unknown(const Case *c)
+{
+    const Incident *incident = c->history->incident;
+
+    if (c->verdict->result == RESULT_UNKNOWN)
+        return g_strdup(c->verdict->unknown);
+    if (c->verdict->result != RESULT_FAULTY && incident_has_our_drain(incident) &&
+        verdict_outcome(c->verdict, incident->finding->code) == OUTCOME_UNKNOWN)
+        return g_strdup_printf("the rule %s, which drained it, has no answer",
+                               incident->finding->code);
+    return NULL;
+}
+
+static void observe_unknown(const Policy *policy, Case *c)
+{
+    History *history = c->history;
+    g_autofree char *why = why_unknown(c);
+    Event *event = NULL;
+
+    if (!why) {
+        if (history->unknown_reported && !history->incident && c->verdict->result != RESULT_FAULTY)
+            event = event_new(c->node->name, EVENT_RECOVERED, "can be checked again", policy->now);
+        history->unknown_sweeps = 0;
+        history->unknown_reported = FALSE;
+    } else {
+        history->unknown_sweeps = MIN(history->unknown_sweeps + 1, REPORT_UNKNOWN_AFTER_SWEEPS);
+        if (history->unknown_sweeps == REPORT_UNKNOWN_AFTER_SWEEPS && !history->unknown_reported &&
+            !(c->node->state & NODE_DOWN)) {
+            history->unknown_reported = TRUE;
+            event = event_new(c->node->name, EVENT_UNKNOWN, why, policy->now);
+            event->note =
+                g_strdup_printf("It could not be checked in %d consecutive sweeps, so nobody knows "
+                                "whether its GPUs work. This alone drains no node.",
+                                REPORT_UNKNOWN_AFTER_SWEEPS);
+        }
+    }
+    if (event)
+        g_ptr_array_add(c->events, event);
+}
+
+void observe_streaks(const Policy *policy, Case *c)
+{
+    if (!c->verdict) {
+        c->history->unknown_sweeps = 0;
+        return;
+    }
+    observe_warnings(policy, c);
+    observe_unknown(policy, c);
+}
+
+/* Boards, so that one can be named when it no longer names itself */
+
+static gboolean differ(const char *a, const char *b)
+{
+    return a && b && !g_str_equal(a, b);
+}
+
+static void record_swap(const Policy *policy, Case *c, const GpuId *was, const GpuId *is)
+{
+    g_autofree char *cause =
+        g_strdup_printf("%s: %s replaced by %s", is->pci, was->serial ? was->serial : was->uuid,
+                        is->serial ? is->serial : is->uuid);
+    Event *event = event_new(c->node->name, EVENT_BOARD_SWAPPED, cause, policy->now);
+
+    gpu_id_copy(&event->gpu, was);
+    g_ptr_array_add(c->events, event);
+}
+
+void observe_boards(const Policy *policy, Case *c)
+{
+    History *history = c->history;
+    Result result = case_result(c);
+
+    if (!c->snapshot)
+        return;
+    for (guint i = 0; i < c->snapshot->gpus->len; i++) {
+        const GpuId *id = &((const Gpu *)c->snapshot->gpus->pdata[i])->id;
+        GpuId *board = gpu_id_array_find(history->boards, id->pci);
+        gboolean swapped =
+            board && (differ(board->uuid, id->uuid) || differ(board->serial, id->serial));
+
+        if (!id->pci || !id->uuid || (board && !swapped && (board->serial || !id->serial)))
+            continue;
+        if (swapped)
+            record_swap(policy, c, board, id);
+        if (board)
+            gpu_id_copy(board, id);
+        else
+            gpu_id_array_add(history->boards, id);
+        history->boards_changed = TRUE;
+    }
+    /* A board that a healthy node does without has been taken out on purpose. */
+    for (guint i = history->boards->len;
+         i-- > 0 && (result == RESULT_OK || result == RESULT_WARNING);) {
+        if (!judge_has_board(c->snapshot, history->boards->pdata[i])) {
+            g_ptr_array_remove_index(history->boards, i);
+            history->boards_changed = TRUE;
+        }
+    }
+}

@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Loads and saves each node's history: its incidents, events, streaks and boards. */
+#include "store/sql.h"
+
+#include "util/error.h"
+#include "util/text.h"
+
+enum {
+    WEEK_S = 7 * 86400
+};
+
+static char *format_kinds(guint kinds)
+{
+    GString *names = g_string_new(NULL);
+
+    for (EventKind kind = 0; kind < EVENT_KINDS; kind++) {
+        if (kinds & 1U << kind)
+            g_string_append_printf(names, "%s;", event_kind_name(kind));
+    }
+    return g_string_free(names, FALSE);
+}
+
+static guint parse_kinds(const char *text)
+{
+    g_auto(GStrv) names = text_split(text, ";");
+    guint kinds = 0;
+
+    for (char **name = names; *name; name++) {
+        EventKind kind = 0;
+
+        if (event_kind_parse(*name, &kind))
+            kinds |= 1U << kind;
+    }
+    return kinds;
+}
+
+static Finding *row_finding(Row *row)
+{
+    Finding *finding = finding_new(sql_peek(row), SEVERITY_FAULT, REMEDY_NONE);
+
+    remedy_parse(sql_peek(row), &finding->remedy);
+    finding->cause = sql_text(row);
+    finding->message = sql_text(row);
+    finding->needs_boot = sql_integer(row) != 0;
+    sql_gpu_id(row, &finding->gpu);
+    return finding;
+}
+
+Incident *row_incident(Row *row)
+{
+    Incident *incident = g_new0(Incident, 1);
+
+    incident->id = sql_integer(row);
+    incident->node = sql_text(row);
+    incident->finding = row_finding(row);
+    incident->gpus = (int)sql_integer(row);
+    incident->codes = sql_text(row);
+    incident->opened = sql_integer(row);
+    incident->drained = sql_integer(row);
+    incident->closed = sql_integer(row);
+    incident->reason = sql_text(row);
+    incident->last_action = sql_text(row);
+    incident->reported = parse_kinds(sql_peek(row));
+    incident->cap_reported = sql_integer(row);
+    incident->intent = (Act)sql_integer(row);
+    incident->intended = sql_integer(row);
+    incident->boot_id = sql_text(row);
+    incident->seen.boot_id = sql_text(row);
+    incident->seen.uptime_s = sql_real(row);
+    incident->passes = (int)sql_integer(row);
+    incident->passing_since = sql_integer(row);
+    incident->rebooted = sql_integer(row);
+    incident->reboot_from = sql_text(row);
+    incident->tests = (int)sql_integer(row);
+    incident->over_limit = sql_integer(row) != 0;
+    incident->reason_time = sql_integer(row);
+    if (!phase_parse(sql_peek(row), &incident->phase) && !row->store->failure)
+        error_set(&row->store->failure, "%s is corrupt: an incident has an unknown phase",
+                  row->store->path);
+    incident->adopted = sql_integer(row) != 0;
+    incident->unselected = sql_integer(row) != 0;
+    return incident;
+}
+
+/* Gives a new incident its id. */
+static void save_incident(Store *store, Incident *incident)
+{
+    const Finding *finding = incident->finding;
+    g_autofree char *kinds = format_kinds(incident->reported);
+
+    sql_run(store,
+            "REPLACE INTO incidents (" INCIDENT_COLUMNS ") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?,"
+            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            VALUES(INTEGER(incident->id), TEXT(incident->node), TEXT(finding->code),
+                   TEXT(remedy_name(finding->remedy)), TEXT(finding->cause), TEXT(finding->message),
+                   INTEGER(finding->needs_boot), GPU_ID(&finding->gpu), INTEGER(incident->gpus),
+                   TEXT(incident->codes), INTEGER(incident->opened), INTEGER(incident->drained),
+                   INTEGER(incident->closed), TEXT(incident->reason), TEXT(incident->last_action),
+                   TEXT(kinds), INTEGER(incident->cap_reported), INTEGER(incident->intent),
+                   INTEGER(incident->intended), TEXT(incident->boot_id),
+                   TEXT(incident->seen.boot_id), REAL(incident->seen.uptime_s),
+                   INTEGER(incident->passes), INTEGER(incident->passing_since),
+                   INTEGER(incident->rebooted), TEXT(incident->reboot_from),
+                   INTEGER(incident->tests), INTEGER(incident->over_limit),
+                   INTEGER(incident->reason_time), TEXT(phase_name(incident->phase)),
+                   INTEGER(incident->adopted), INTEGER(incident->unselected)));
+    if (!store->failure)
+        incident->id = sqlite3_last_insert_rowid(store->db);
+}
+
+Event *row_event(Row *row)
+{
+    Event *event = event_new(sql_peek(row), EVENT_WARNING, NULL, 0);
+
+    event_kind_parse(sql_peek(row), &event->kind);
+    event->cause = sql_text(row);
+    event->time = sql_integer(row);
+    event->incident = sql_integer(row);
+    event->code = sql_text(row);
+    event->note = sql_text(row);
+    event->text = sql_text(row);
+    sql_gpu_id(row, &event->gpu);
+    return event;
+}
+
+static void save_event(Store *store, const Event *event)
+{
+    sql_run(store,
+            "INSERT INTO events (" EVENT_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            VALUES(TEXT(event->node), TEXT(event_kind_name(event->kind)), TEXT(event->cause),
+                   INTEGER(event->time), INTEGER(event->incident), TEXT(event->code),
+                   TEXT(event->note), TEXT(event->text), GPU_ID(&event->gpu)));
+}
+
+static void load_history(Store *store, History *history, gint64 now)
+{
+    const SqlValue *node = VALUES(TEXT(history->node));
+    Row row = sql_query(store,
+                        "SELECT unknown_sweeps, unknown_told, settled_boot_id, settled_uptime"
+                        " FROM nodes WHERE node = ?",
+                        node);
+
+    while (sql_next(&row)) {
+        history->unknown_sweeps = (int)sql_integer(&row);
+        history->unknown_reported = sql_integer(&row) != 0;
+        history->acknowledged.boot_id = sql_text(&row);
+        history->acknowledged.uptime_s = sql_real(&row);
+    }
+    row = sql_query(store, "SELECT key, sweeps, told FROM warnings WHERE node = ?", node);
+    while (sql_next(&row)) {
+        Streak *streak = history_streak(history, sql_peek(&row));
+
+        streak->sweeps = (int)sql_integer(&row);
+        streak->reported = sql_integer(&row) != 0;
+    }
+    row = sql_query(
+        store, "SELECT " INCIDENT_COLUMNS " FROM incidents WHERE node = ? AND closed = 0", node);
+    while (sql_next(&row))
+        history->incident = row_incident(&row);
+    row = sql_query(store, "SELECT pci, uuid, serial FROM placements WHERE node = ? AND until = 0",
+                    node);
+    while (sql_next(&row)) {
+        GpuId board = { 0 };
+
+        sql_gpu_id(&row, &board);
+        gpu_id_array_add(history->boards, &board);
+        gpu_id_clear(&board);
+    }
+    history->resumes = (int)sql_number(
+        store, "SELECT count(*) FROM events WHERE node = ? AND time > ? AND kind = ?",
+        VALUES(TEXT(history->node), INTEGER(now - WEEK_S), TEXT(event_kind_name(EVENT_RESUMED))));
+}
+
+gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error)
+{
+    sql_script(store, "BEGIN");
+    for (guint i = 0; i < cases->len; i++)
+        load_history(store, ((Case *)cases->pdata[i])->history, now);
+    return sql_check(store, error);
+}
+
+static void save_streaks(Store *store, const History *history)
+{
+    GHashTableIter iter;
+    gpointer key = NULL;
+    gpointer streak = NULL;
+
+    if (history->unknown_sweeps || history->unknown_reported || history->acknowledged.boot_id)
+        sql_run(store, "REPLACE INTO nodes VALUES (?, ?, ?, ?, ?)",
+                VALUES(TEXT(history->node), INTEGER(history->unknown_sweeps),
+                       INTEGER(history->unknown_reported), TEXT(history->acknowledged.boot_id),
+                       REAL(history->acknowledged.uptime_s)));
+    else
+        sql_run(store, "DELETE FROM nodes WHERE node = ?", VALUES(TEXT(history->node)));
+    sql_run(store, "DELETE FROM warnings WHERE node = ?", VALUES(TEXT(history->node)));
+    g_hash_table_iter_init(&iter, history->warnings);
+    while (g_hash_table_iter_next(&iter, &key, &streak))
+        sql_run(store, "INSERT INTO warnings VALUES (?, ?, ?, ?)",
+                VALUES(TEXT(history->node), TEXT(key), INTEGER(((Streak *)streak)->sweeps),
+                       INTEGER(((Streak *)streak)->reported)));
+}
+
+/* Ends all the node's placements, and takes up again those that still hold. */
+static void save_boards(Store *store, const History *history, gint64 now)
+{
+    sql_run(store, "UPDATE placements SET until = -1 WHERE node = ? AND until = 0",
+            VALUES(TEXT(history->node)));
+    for (guint i = 0; i < history->boards->len; i++) {
+        const GpuId *board = history->boards->pdata[i];
+
+        sql_run(store,
+                "UPDATE placements SET until = 0, serial = ?4 WHERE node = ?1 AND until = -1"
+                " AND pci = ?2 AND uuid = ?3 AND (serial IS NULL OR serial = ?4)",
+                VALUES(TEXT(history->node), GPU_ID(board)));
+        if (sqlite3_changes(store->db) == 0)
+            sql_run(store, "INSERT INTO placements VALUES (?, ?, ?, ?, ?, 0)",
+                    VALUES(TEXT(history->node), GPU_ID(board), INTEGER(now)));
+    }
+    sql_run(store, "UPDATE placements SET until = ? WHERE node = ? AND until = -1",
+            VALUES(INTEGER(now), TEXT(history->node)));
+}
+
+static void save_case(Store *store, const Case *c, gint64 now)
+{
+    Incident *open = c->history->incident;
+    const Incident *latest = open;
+
+    for (guint i = 0; i < c->closed->len; i++) {
+        save_incident(store, c->closed->pdata[i]);
+        latest = open ? open : c->closed->pdata[i];
+    }
+    if (open)
+        save_incident(store, open);
+    /* An incident keeps its first evidence. */
+    if (open && c->evidence)
+        sql_run(store, "INSERT OR IGNORE INTO evidence VALUES (?, ?)",
+                VALUES(INTEGER(open->id), TEXT(c->evidence)));
+    for (guint i = c->events_saved; i < c->events->len; i++) {
+        Event *event = c->events->pdata[i];
+
+        /* Its incident began in this run, and had no id until now. */
+        if (event->since && !event->incident && latest)
+            event->incident = latest->id;
+        save_event(store, event);
+    }
+    save_streaks(store, c->history);
+    if (c->history->boards_changed)
+        save_boards(store, c->history, now);
+}
+
+gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error)
+{
+    sql_begin(store);
+    for (guint i = 0; i < cases->len; i++)
+        save_case(store, cases->pdata[i], now);
+    if (!sql_check(store, error))
+        return FALSE;
+    for (guint i = 0; i < cases->len; i++) {
+        Case *c = cases->pdata[i];
+
+        c->events_saved = c->events->len;
+        c->history->boards_changed = FALSE;
+    }
+    return TRUE;
+}
