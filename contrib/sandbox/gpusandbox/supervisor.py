@@ -106,8 +106,8 @@ class Supervisor:
                            if name in spare)
         deadline = time.monotonic() + 20
         while pids := (processes.descendants(os.getpid(), spared)
-                         + processes.stand_ins(homes)
-                         + processes.marked(processes.ON_MARK, cluster.dir)):
+                       + processes.stand_ins(homes)
+                       + processes.marked(processes.ON_MARK, cluster.dir)):
             if time.monotonic() > deadline:
                 raise TimeoutError(f"processes {pids} will not end")
             self.do_kill(pids)
