@@ -47,9 +47,25 @@ needs_root() {
 
 # The sandbox
 
+# The commands that need a process of their own get one. The rest go to sandbox-forker.py.
 sandbox() {
-    "$TOP_SRCDIR/contrib/sandbox/sandbox" "$@"
+    case $1 in
+    -* | up | down | on | ssh) "$TOP_SRCDIR/contrib/sandbox/sandbox" "$@" ;;
+    *) forked_sandbox "$@" ;;
+    esac
 }
+
+forked_sandbox() (
+    call=$SANDBOX_DIR/run/call-$BASHPID-$RANDOM
+    mkfifo "$call" || exit
+    exec 8<>"$call" 9<>"$SANDBOX_DIR/run/forker"
+    printf '%s\0' "$@" >"$call.args"
+    echo "$call" >&9
+    read -r -t 120 -u 8 status || exit
+    [[ ! -s $call.out ]] || cat "$call.out"
+    [[ ! -s $call.err ]] || cat "$call.err" >&2
+    exit "$status"
+)
 
 # sandbox_up [OPTION...]: the options are those of `sandbox up`.
 sandbox_up() {
@@ -58,6 +74,10 @@ sandbox_up() {
     SANDBOX_DIR=$(mktemp -d /tmp/gpu-checker-test.XXXXXX)
     export SANDBOX_DIR
     sandbox up --quiet --owner $$ "$@" || return
+    mkfifo "$SANDBOX_DIR/run/forker"
+    PYTHONPATH=$TOP_SRCDIR/contrib/sandbox /usr/bin/python3 \
+        "$TOP_SRCDIR/tests/integration/sandbox-forker.py" "$SANDBOX_DIR/run/forker" &>/dev/null 3>&- &
+    disown
     exports=$(sandbox env) || return
     eval "$exports"
     unset SSH_AUTH_SOCK

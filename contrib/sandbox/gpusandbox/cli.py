@@ -4,7 +4,7 @@
 import inspect
 import os
 import sys
-from argparse import (REMAINDER, ArgumentParser, ArgumentTypeError,
+from argparse import (REMAINDER, ArgumentParser, ArgumentTypeError, Namespace,
                       RawDescriptionHelpFormatter)
 from pathlib import Path
 from typing import Any, Callable
@@ -140,7 +140,7 @@ def _add_service_commands(add: Adder) -> None:
            help="a line for each: envelope, headers, body and defects")
 
 
-def _parser() -> ArgumentParser:
+def make_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="sandbox", description=DESCRIPTION,
                             epilog=EPILOG,
                             formatter_class=RawDescriptionHelpFormatter)
@@ -176,7 +176,10 @@ def _parser() -> ArgumentParser:
 
 
 def main() -> int:
-    args = _parser().parse_args(sys.argv[1:] or ["--help"])
+    return run(make_parser().parse_args(sys.argv[1:] or ["--help"]))
+
+
+def run(args: Namespace) -> int:
     if args.function not in (commands.on, commands.ssh):
         os.umask(0o022)  # Slurm and MUNGE refuse files that others can write.
     try:
