@@ -50,6 +50,7 @@ load incidents
     [[ -z $(drained_nodes) && $(mail_count) == 1 ]]
 }
 
+# bats test_tags=sanitize
 @test "a drain that came and went between two sweeps is acknowledged from the hook's notes" {
     sandbox break 'gpu[01-02]' xid=48
     for node in gpu01 gpu02; do

@@ -49,6 +49,7 @@ job_keeps_our_cgroup() {
     job_keeps_our_cgroup tmpfs
 }
 
+# bats test_tags=slurm
 @test "a job runs on cgroup v2 for a user without privileges" {
     needs_root 'to run as another user'
     chown -R nobody .

@@ -28,6 +28,7 @@ misused() {
     [[ $(gpu_checker --version) == 'gpu-checker '[0-9]* ]]
 }
 
+# bats test_tags=sanitize
 @test "bad usage exits 3, says why, and does not sweep" {
     misused check chekc
     misused --dryrun --dryrun
@@ -110,6 +111,7 @@ END
     [[ -z $(nodes_where '.why | length == 0') ]]
 }
 
+# bats test_tags=sanitize
 @test "a terminal gets progress and colour, NO_COLOR drops the colour, and a pipe gets neither" {
     unset NO_COLOR
     sandbox break 'gpu[01-02]' missing
@@ -133,12 +135,14 @@ END
     [[ -z $output ]]
 }
 
+# bats test_tags=sanitize
 @test "output that cannot be written is an error" {
     to_full_disk() { gpu_checker "$@" >/dev/full; }
     run -3 to_full_disk probe gpu01
     [[ $output == *'cannot write the output'* ]]
 }
 
+# bats test_tags=sanitize,slurm
 @test "init writes a file that only reports, with the GPU partitions, and replaces none" {
     gpu_checker init new/site.ini
     grep -x 'partitions_to_check = gpu' new/site.ini

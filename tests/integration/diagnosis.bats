@@ -71,6 +71,7 @@ ecc | faulty ecc-uncorrectable xid-reset
 END
 }
 
+# bats test_tags=sanitize
 @test "the survivors of a lost GPU are still judged, and -v shows every GPU and rule" {
     sandbox break gpu01 lost 1
     sandbox break gpu01 remap-failure 3
@@ -84,6 +85,7 @@ END
     grep -E '^gpu-off-bus +pass' <<<"$output"
 }
 
+# bats test_tags=sanitize
 @test "no process or file name causes a fault, hides one, or reaches anyone raw" {
     expect_verdicts 0 sweep <<END
 hostile-name        | ok
@@ -139,6 +141,7 @@ thermal     | warning thermal-slowdown too-hot
 END
 }
 
+# bats test_tags=sanitize
 @test "a site's check is a finding like any other" {
     config_set 'check disk' nodes 'gpu[01-02]' severity fault \
         command 'echo "it'\''s \$(full)"; test "${HOME##*/}" = gpu02'
@@ -178,6 +181,7 @@ END
     done
 }
 
+# bats test_tags=sanitize
 @test "the evidence of a node that was not reached says so, and damaged evidence is refused" {
     sandbox break gpu01 ssh-refused
     run -3 --separate-stderr gpu_checker probe gpu01
@@ -192,6 +196,7 @@ END
     [[ $output == *'short: the evidence is cut short'* ]]
 }
 
+# bats test_tags=sanitize
 @test "--local takes the count from Slurm or --gpus, and probe --local agrees with it" {
     sandbox break gpu01 missing
     run -2 sandbox on gpu01 "$GPU_CHECKER" check --local
@@ -203,6 +208,7 @@ END
     [[ $output == *'3 GPUs found, and the expected count is not known'* ]]
 }
 
+# bats test_tags=slurm
 @test "--gpus leaves a node its features" {
     config_set 'expect sxm' features sxm nvlinks 18
     sandbox break gpu02 nvlink-down

@@ -50,6 +50,7 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     said mail failed "$(mail_server)*=> check that the server runs"
 }
 
+# bats test_tags=sanitize
 @test "--send-test sends one mail without the outbox, and fails if anyone does not get it" {
     config_set email to 'ann@example.org bob@example.org'
     run_json 0 doctor --send-test
@@ -65,6 +66,7 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     said mail failed 'no test was sent*=>*enabled = true'
 }
 
+# bats test_tags=sanitize
 @test "sendmail is run only for --send-test" {
     printf '#!/bin/sh\ncat >sent\necho queue is full >&2\nexit 75\n' >sendmail
     chmod +x sendmail
@@ -105,6 +107,7 @@ mail_server() { echo "127.0.0.1:$(sed -n 's/^smtp_port = //p' "$GPU_CHECKER_CONF
     said idle ok
 }
 
+# bats test_tags=sanitize
 @test "Prometheus must answer, and have the exporter's metric" {
     local folder=$BATS_FILE_TMPDIR/prometheus now
     now=$(date +%s)

@@ -36,6 +36,7 @@ become_guest() {
     }
 }
 
+# bats test_tags=sanitize,slurm
 @test "a correct set-up passes, before its first sweep and after, and no host key is learned" {
     config_set ssh known_hosts "$PWD/no-keys"
     config_set misc state_dir "$PWD/not/yet"
@@ -56,6 +57,7 @@ become_guest() {
     [[ ${lines[-1]} == '13 ok, 0 warnings, 0 failed, 1 skipped' ]]
 }
 
+# bats test_tags=sanitize
 @test "a configuration that is absent or wrong is named, with its line" {
     doctor 3 -c absent.ini
     said config failed "$PWD/absent.ini*=> name the right file"
@@ -95,6 +97,7 @@ become_guest() {
     doctor 0 gpu01
 }
 
+# bats test_tags=sanitize
 @test "each way that a node can be out of reach has its own fix, and a broken GPU only warns" {
     sandbox break gpu01 ssh-refused
     sandbox break gpu02 key-rejected
@@ -140,6 +143,7 @@ become_guest() {
     said probe failed 'gpu01: *false exited*=>*command'
 }
 
+# bats test_tags=sanitize,slurm
 @test "a controller that is silent, munged that is down and a missing slurm.conf are named" {
     local controller
     controller="slurmctld on head:$(sed -n 's/^SlurmctldPort=//p' "$SLURM_CONF") (from $SLURM_CONF)"
@@ -158,6 +162,7 @@ become_guest() {
     said slurm failed "$controller*no answer*=> start slurmctld"
 }
 
+# bats test_tags=slurm
 @test "a hook that never runs fails, and some other program only warns" {
     slurm_conf "HealthCheckProgram=$GPU_CHECKER_HOOK"
     doctor 3 gpu01
@@ -186,6 +191,7 @@ become_guest() {
     said hook failed 'no arguments => name gpu-checker-hook'
 }
 
+# bats test_tags=sanitize,slurm
 @test "rebooting needs a RebootProgram that exists, and time" {
     config_set resume reboot true
     doctor 0 gpu01
@@ -202,6 +208,7 @@ become_guest() {
     said reboot failed "$SLURM_CONF has no RebootProgram => set RebootProgram"
 }
 
+# bats test_tags=sanitize
 @test "a state_dir, log or metrics_file that cannot be written is named" {
     touch file
     mkdir folder
@@ -225,6 +232,7 @@ become_guest() {
     said metrics warning .prom
 }
 
+# bats test_tags=sanitize
 @test "a store with undelivered notices warns, and one that is corrupt fails and is kept" {
     local store=$SANDBOX_DIR/state/gpu-checker.db
     sandbox break gpu07 lost
@@ -260,6 +268,7 @@ END
     said store failed "$store*newer*=> install that release"
 }
 
+# bats test_tags=sanitize
 @test "settings that have no effect are pointed out with their lines, and fail nothing" {
     config_set misc post_check_wait_time_s 1 do_drain_nodes false
     config_set resume enabled true max_rebooting 4
@@ -283,6 +292,7 @@ END
     [[ $(checks_with warning | wc -w) == 9 ]]
 }
 
+# bats test_tags=slurm
 @test "a user who may not drain fails, or is warned if the sweep only reports" {
     become_guest
     doctor 3

@@ -25,6 +25,7 @@ finish_sweep() {
     ((status == $1))
 }
 
+# bats test_tags=slurm
 @test "a fault is confirmed by a second probe and drained, and its jobs go on" {
     job=$(start_job gpu01 1)
     sandbox break gpu01 missing
@@ -48,6 +49,7 @@ finish_sweep() {
     [[ -z $(drained_nodes) ]]
 }
 
+# bats test_tags=sanitize
 @test "a group over the cap stays in service and is reported as urgent, and a smaller one is drained" {
     sandbox break 'gpu[01-04]' mismatch
     sandbox break gpu05 missing
@@ -60,6 +62,7 @@ finish_sweep() {
     [[ $(drained_nodes) == 'gpu01 gpu02 gpu03 gpu04 gpu05' ]]
 }
 
+# bats test_tags=slurm
 @test "the cap counts our earlier drains from Slurm, by code and in all, and no drain set by someone else" {
     config_set drain max_drained_nodes 1
     scontrol update nodename=gpu08 state=drain reason=theirs
@@ -75,6 +78,7 @@ finish_sweep() {
     [[ $(drained_nodes) == 'gpu01 gpu03 gpu04 gpu08' ]]
 }
 
+# bats test_tags=slurm
 @test "a reason set by someone else is never replaced" {
     config_set nodes include_nodes 'gpu[01-03]'
     scontrol update nodename=gpu01 state=drain reason='RMA 4711'
@@ -87,6 +91,7 @@ finish_sweep() {
     [[ $(sinfo --Node --format='%N %T %E') == "$before" ]]
 }
 
+# bats test_tags=sanitize,slurm
 @test "a reason set by someone else is data, whatever is in it" {
     config_set nodes include_nodes gpu01
     scontrol update nodename=gpu01 state=drain reason=$'fan\e[2J\xff\nBcc: eve@example.org'
@@ -149,6 +154,7 @@ finish_sweep() {
     [[ $(drained_nodes) == gpu02 ]]
 }
 
+# bats test_tags=sanitize
 @test "a Slurm that freezes before the drain ends the sweep with 3, and is reported" {
     config_set misc slurm_timeout_s 4
     sandbox break 'gpu[01-02]' missing
@@ -162,6 +168,7 @@ finish_sweep() {
     [[ $(drained_nodes) == 'gpu01 gpu02' ]]
 }
 
+# bats test_tags=slurm
 @test "a drain that Slurm refuses ends the sweep with 3" {
     needs_root 'to run as a user whom Slurm refuses'
     sandbox break gpu01 missing

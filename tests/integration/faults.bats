@@ -77,6 +77,7 @@ misbehaving_nodes() {
     says gpu03 'connection closed'
 }
 
+# bats test_tags=sanitize
 @test "the same through a site's own command" {
     use_command_transport
     misbehaving_nodes
@@ -138,6 +139,7 @@ misbehaving_nodes() {
     [[ $(drained_nodes) == gpu06 ]]
 }
 
+# bats test_tags=slurm
 @test "a drain that a frozen slurmctld applies later is ours, and is reported" {
     config_set misc slurm_timeout_s 3
     sweep_injecting 3 "INJECT_FREEZE=$(sandbox status | awk '$1 == "slurmctld" { print $3 }')"
@@ -220,6 +222,7 @@ misbehaving_nodes() {
     [[ $output == *gpu06* && $output == *gpu01* ]]
 }
 
+# bats test_tags=sanitize
 @test "files that cannot grow stop neither the drain nor the notice" {
     config_set logger info_filename /dev/full error_filename /dev/full
     sweep 3 prlimit --fsize=2048
@@ -240,6 +243,7 @@ misbehaving_nodes() {
     drained_and_reported_once
 }
 
+# bats test_tags=sanitize
 @test "with too few file descriptors for anything, the sweep says so and changes nothing" {
     sweep 3 prlimit --nofile=8 3>&- 4>&-
     [[ $stderr == *'Too many open files'* && -z $(drained_nodes) ]]
@@ -247,6 +251,7 @@ misbehaving_nodes() {
     drained_and_reported_once
 }
 
+# bats test_tags=sanitize
 @test "when no more processes can start, those that did check every node" {
     run -2 env LD_PRELOAD="$BATS_FILE_TMPDIR/inject-failure.so" INJECT_FORKS=3 "$GPU_CHECKER" check --json
     [[ $(results) == 'ok ok ok ok ok faulty' ]]

@@ -9,6 +9,7 @@ setup_file() { sandbox_up --nodes 4 --cpu-nodes 1 --partition 'few=gpu[01-02]'; 
 # How many times the controller has been asked for all nodes.
 full_loads() { sdiag | awk '$1 == "REQUEST_NODE_INFO" { sub(/.*count:/, ""); n = $1 } END { print n + 0 }'; }
 
+# bats test_tags=sanitize,slurm
 @test "with nothing to drain it loads only its own node, and uses no SSH" {
     sandbox break all ssh-refused
     sandbox break gpu02 thermal
@@ -37,6 +38,7 @@ full_loads() { sdiag | awk '$1 == "REQUEST_NODE_INFO" { sub(/.*count:/, ""); n =
     [[ $(mail_count) == 0 ]]
 }
 
+# bats test_tags=slurm
 @test "it drains no node that the settings leave out, and none without do_drain_nodes" {
     sandbox break 'gpu[01-04]' missing
     scontrol create reservation nodes=gpu04 starttime=now duration=60 users="$(id -un)" flags=maint
@@ -51,6 +53,7 @@ full_loads() { sdiag | awk '$1 == "REQUEST_NODE_INFO" { sub(/.*count:/, ""); n =
     [[ $(node_json gpu01 .action) == 'would drain' && -z $(drained_nodes) ]]
 }
 
+# bats test_tags=sanitize
 @test "it exits 3 for a node that Slurm does not have, and for a frozen Slurm" {
     run -3 sandbox on gpu01 env SLURMD_NODENAME=gpu99 "$GPU_CHECKER_HOOK"
     [[ $output == *gpu99* ]]

@@ -10,6 +10,7 @@ open_incidents() {
     gpu_checker status --json | jq -r "[.incidents[] | $1] | join(\" \")"
 }
 
+# bats test_tags=slurm
 @test "a second drain in the same words is a second incident" {
     sandbox break gpu01 lost
     sweep
@@ -25,6 +26,7 @@ open_incidents() {
     [[ $(open_incidents .id) == 2 && $(mails_with 'gpu01 drained') == 2 ]]
 }
 
+# bats test_tags=slurm
 @test "a reboot, or the same reason given again, is no second drain" {
     sandbox break 'gpu[01-02]' lost --survives-reboot
     sweep

@@ -86,6 +86,7 @@ start_other() {
     prometheus_start other "$@"
 }
 
+# bats test_tags=sanitize
 @test "dcgm-exporter, in both spellings, with gaps, NaN, new labels and MIG" {
     jobs_json 0
     verdicts_are "$BUSY=busy" "$IDLE=idle" "$GAP=unknown" "$NAN=unknown" "$WOKE=busy" \
@@ -114,6 +115,7 @@ start_other() {
     figures_are '[40,8000]'
 }
 
+# bats test_tags=sanitize
 @test "an empty result, a wrong URL and a dead server are unknown, and say why" {
     all_unknown() {
         jobs_json "$1" --user "$(id -un)"
@@ -166,6 +168,7 @@ END
 }
 
 # Prometheus itself checks no tokens: a proxy in front of it does.
+# bats test_tags=sanitize
 @test "a token is sent, and never shown" {
     background python3 "$BATS_TEST_DIRNAME/token-proxy.py" "http://$PROMETHEUS_ADDRESS" hush-right port
     wait_until 30 test -s port

@@ -24,6 +24,7 @@ jobs_at() {
     run "-$2" --separate-stderr at "$(minute "$1")" jobs "${@:3}"
 }
 
+# bats test_tags=sanitize,slurm
 @test "jobs are identified by their processes, whatever Slurm's index says" {
     busy=$(job_on gpu01 1 3)
     idle=$(job_on gpu01 1 0)
@@ -60,6 +61,7 @@ jobs_at() {
     expect_job "$idle" '[.verdict, .gpus[].why]' '["busy","at work just now"]'
 }
 
+# bats test_tags=slurm
 @test "a job on two nodes has its GPUs on each" {
     id=$(start_job 'gpu[01-02]' 1 --nodes=2)
     sandbox process gpu01 2 "$(job_pid "$id")" 8000
@@ -89,6 +91,7 @@ jobs_at() {
     expect .workloads '[]'
 }
 
+# bats test_tags=sanitize,slurm
 @test "an owner gets one mail for all their idle jobs, once in repeat_s, though the server was down" {
     one=$(job_on gpu01 1 0)
     two=$(job_on gpu03 2 1)
@@ -149,6 +152,7 @@ jobs_at() {
     [[ $(mail_count) == 0 ]]
 }
 
+# bats test_tags=sanitize
 @test "waste is summed by user, and samples go with their jobs" {
     id=$(job_on gpu01 3 0)
     sandbox load gpu01 0 80
@@ -165,6 +169,7 @@ jobs_at() {
     expect .users '[]'
 }
 
+# bats test_tags=sanitize
 @test "bad usage, templates and maps are refused with their cause" {
     refused() {
         run -3 gpu_checker jobs "${@:2}"

@@ -45,6 +45,7 @@ names() { jq -r .name | xargs; }
     [[ $(client -n lab annotation absent) == null ]]
 }
 
+# bats test_tags=sanitize
 @test "each source of credentials" {
     cp "$KUBE_DIR/token" "$KUBE_DIR/ca.crt" .
     [[ $(KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=${KUBE_SERVER##*:} \
@@ -121,6 +122,7 @@ faulty_server() {
     driver --server "http://127.0.0.1:$(<port)/$1" "${@:2}" pods
 }
 
+# bats test_tags=sanitize
 @test "a busy server is asked again, and one that never finishes is given up" {
     faulty_server busy-once
     [[ $(wc -l <requests) == 2 ]]
@@ -140,6 +142,7 @@ faulty_server() {
     done
 }
 
+# bats test_tags=sanitize
 @test "a plugin's failure is reported without its token" {
     cp "$KUBE_DIR/token" .
     kube_config config '{"exec": {"command": "./plugin", "interactiveMode": "Never",

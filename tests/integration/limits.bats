@@ -54,6 +54,7 @@ results() {
     jq -r '[.nodes[].result] | join(" ")' <<<"$output"
 }
 
+# bats test_tags=sanitize
 @test "a node's output: over 8 MiB it is unknown, or keeps the fault already seen" {
     sandbox break gpu01 endless
     sandbox break 'gpu[02-03]' endless-query
@@ -93,6 +94,7 @@ results() {
     [[ $(results) == 'faulty ok ok ok' ]]
 }
 
+# bats test_tags=sanitize
 @test "XML: over a depth of 32 the node is unknown, and entities are never expanded" {
     { echo '<nvidia_smi_log>' && repeat '<a>' 2000000; } | with_section xml 0 >deep
     capped 3 96 check --from deep
@@ -117,6 +119,7 @@ results() {
     done
 }
 
+# bats test_tags=sanitize
 @test "GPUs: over 256 the node is unknown" {
     seq -f 'GPU %.0f: A (UUID: GPU-1)' 0 255 | with_section list 0 >most
     capped 0 32 check --from most --gpus 256
@@ -135,6 +138,7 @@ results() {
     capped 0 96 check --from slashes
 }
 
+# bats test_tags=sanitize
 @test "the kernel log: over 4096 distinct events the faults seen stay, and the gap is reported" {
     {
         echo 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.'
@@ -144,6 +148,7 @@ results() {
     [[ $output == *gpu-off-bus*'too many distinct events'* ]]
 }
 
+# bats test_tags=sanitize
 @test "saved evidence: 64 MiB, 1024 sections and 10000 severities" {
     capped 3 192 check --from /dev/zero
     [[ $stderr == *'/dev/zero: over the limit of 64 MiB' ]]
@@ -155,6 +160,7 @@ results() {
     [[ $stderr == *'over the limit of 10000 severities' ]]
 }
 
+# bats test_tags=sanitize
 @test "the configuration: 1 MiB, 10000 names of 200 bytes, and what references expand to" {
     capped 3 32 -c /dev/zero check
     [[ $stderr == *'/dev/zero: over the limit of 1 MiB'* ]]
@@ -172,6 +178,7 @@ results() {
     [[ $stderr == *'references.ini:2: '*'expand to too much text' ]]
 }
 
+# bats test_tags=sanitize
 @test "a host list: 200000 names, and 65536 in one range" {
     for list in 'n[1-65537]' 'n[1-999999999]' 'a[1-9999]b[1-9999]c[1-9999]d[1-9999]e[1-9999]'; do
         capped 3 64 check "$list"
@@ -211,6 +218,7 @@ END
     wait_until 30 test -s port
 }
 
+# bats test_tags=sanitize
 @test "an HTTP reply: over 1 MiB, or with endless headers, it fails and the mail still goes" {
     export no_proxy=127.0.0.1
     sandbox break gpu01 missing
@@ -225,6 +233,7 @@ END
     [[ $stderr == *webhook*'the notice is kept'* && ${stderr,,} != *'out of memory'* ]]
 }
 
+# bats test_tags=sanitize
 @test "an SMTP reply: an endless one fails, and the notice is kept" {
     cp -p "$GPU_CHECKER_CONFIG" usual.ini
     sandbox break gpu01 missing

@@ -62,6 +62,7 @@ undelivered() {
     [[ $(mail_count) == 1 && $(envelope) == 'tls=true login=true' ]]
 }
 
+# bats test_tags=sanitize
 @test "a login over SMTPS takes its password from a file, and needs a trusted certificate" {
     sandbox smtp --tls smtps --login me:secret
     (umask 077 && echo secret >password)
@@ -104,6 +105,7 @@ undelivered() {
     grep 'INFO gpu03 ok' "$logs/info.log"
 }
 
+# bats test_tags=sanitize
 @test "runs that write at once rotate a full log, and lose no line" {
     config_set logger max_filesize_megabytes 1 backup_count 2
     yes earlier | head -c $((1024 * 1024 - 8)) >"$logs/info.log"

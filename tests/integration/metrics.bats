@@ -54,6 +54,7 @@ sweep_with_faults() {
     sweep
 }
 
+# bats test_tags=sanitize
 @test "a sweep writes what it found, for everyone to read" {
     umask 077
     sweep_with_faults
@@ -210,6 +211,7 @@ plugin() {
     [[ ${lines[0]} =~ $figures && $output != *'|'*'|'* ]]
 }
 
+# bats test_tags=sanitize
 @test "check --nagios puts the summary and the figures first" {
     plugin 0
     [[ ${lines[0]} == 'GPU OK - 8 nodes: 8 ok, '*'| ok=8;'*' gpus_found=32;'* ]]
@@ -228,6 +230,7 @@ plugin() {
     [[ ${lines[1]} == *'is corrupt'* && $output == *'a\x7cb=1'* ]]
 }
 
+# bats test_tags=sanitize
 @test "check --nagios says why it failed, in the same form" {
     plugin 3 --no-such-option
     [[ ${lines[0]} == 'GPU UNKNOWN - Unknown option --no-such-option'*'| ok=U;'* ]]

@@ -11,6 +11,7 @@ teardown() {
     sandbox_report
 }
 
+# bats test_tags=sanitize
 @test "a sweep's drains make one mail, with all that its reader needs" {
     lost=$(serial_of gpu01 1) missing=$(serial_of gpu02 3)
     job=$(start_job gpu01 1)
@@ -125,6 +126,7 @@ teardown() {
     [[ $(mail_count) == 2 && $(gpu_checker status --json | jq .undelivered) == 0 ]]
 }
 
+# bats test_tags=sanitize
 @test "the webhook gets the same digest, and is retried apart from the mail" {
     python3 "$BATS_TEST_DIRNAME/webhook-sink.py" >/dev/null 2>&1 3>&- &
     echo $! >sink.pid
@@ -151,6 +153,7 @@ teardown() {
     [[ $(mails_with 'gpu01 drained') == 1 ]]
 }
 
+# bats test_tags=sanitize
 @test "a further fault is reported once, on a drained node and in report-only mode" {
     quick_resume
     sandbox break gpu01 ecc 1

@@ -26,6 +26,7 @@ survey() {
         python3 -c 'import urllib.parse; print(urllib.parse.unquote(input()))')
 }
 
+# bats test_tags=sanitize
 @test "the page shows each GPU, the incidents, the worst GPUs and the idle jobs" {
     config_set idle window_s 3600
     job=$(start_job gpu01 2)

@@ -145,6 +145,7 @@ unlist() {
     while read -r node gpu pid; do sandbox process "$node" "$gpu" "$pid" 0; done <listed
 }
 
+# bats test_tags=sanitize
 @test "ps names the pod in every layout of cgroups, by the node's logs or else by the API" {
     needs_cgroups
     local logs=$SANDBOX_DIR/nodes/gpu01/var/log layout uid id number=0
@@ -192,6 +193,7 @@ unlist() {
     unlist
 }
 
+# bats test_tags=sanitize
 @test "jobs through the proxy: each spelling of the labels, gaps, NaN, new labels, reused GPUs and MIG" {
     config_set kubernetes page_size 4
     jobs_json 0 --no-probe
@@ -230,6 +232,7 @@ grant() {
         ResourceName: "nvidia.com/gpu", DeviceIDs: {"-1": [$device]}}'
 }
 
+# bats test_tags=sanitize
 @test "series that name no pod are joined through the kubelet's checkpoint" {
     local file=$SANDBOX_DIR/nodes/gpu02/$CHECKPOINT
     config_set prometheus exporter nautilus
@@ -297,6 +300,7 @@ grant() {
     jobs_json 0 -l team=x
 }
 
+# bats test_tags=sanitize
 @test "each namespace's users are mailed once for each pod's UID in repeat_s" {
     printf '%s\n' '# Who is who.' 'https://id.example.org/users#7 ann@example.org # Ann' \
         'oidc:bob: bob@example.org, ann@example.org' >map

@@ -75,6 +75,7 @@ ps_here() {
         env PATH="$SANDBOX_DIR/nodes/gpu01/bin:$PATH" "$GPU_CHECKER" ps --local "$@"
 }
 
+# bats test_tags=sanitize
 @test "a root container is described, with the person whose home it mounts" {
     mkdir -p homes/a/data homes/ab
     contain hog --volume "$PWD/homes/a/data:/data:ro" --volume "$PWD/homes/ab:/other"

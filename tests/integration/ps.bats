@@ -11,6 +11,7 @@ ps_json() {
     run -0 --separate-stderr gpu_checker ps --json "$@"
 }
 
+# bats test_tags=sanitize,slurm
 @test "a job's process is listed with its GPU, user and job, the largest first" {
     one=$(start_job gpu01 1)
     two=$(start_job gpu03 1)
@@ -51,6 +52,7 @@ ps_json() {
     expect '.processes[] | [.user, .job, .leftover]' '["54321",null,true]'
 }
 
+# bats test_tags=slurm
 @test "a job's process that has dropped its environment is still the job's" {
     id=$(sbatch --parsable --nodelist=gpu01 --gres=gpu:1 --output=/dev/null \
         --wrap "env -i /bin/sleep 600 & echo \$! >'$PWD/pid'; wait")
@@ -61,6 +63,7 @@ ps_json() {
     expect '.processes[] | [.job, .leftover]' "[\"$id\",false]"
 }
 
+# bats test_tags=slurm
 @test "the process of a job that is completing is no leftover" {
     id=$(sbatch --parsable --nodelist=gpu01 --gres=gpu:1 --output=/dev/null --wrap 'exec sleep 600')
     state_is() { [[ $(squeue --noheader --jobs="$id" --format=%T) == "$1" ]]; }
@@ -79,6 +82,7 @@ ps_json() {
     expect '.processes[] | [.job, .leftover]' '[null,true]'
 }
 
+# bats test_tags=sanitize
 @test "a leftover is a warning and lives on; daemons, graphics and ended processes are not leftovers" {
     stray gpu01 1 500
     leftover=$started
@@ -136,6 +140,7 @@ ps_json() {
     expect '[.processes[] | [.pid, .user]]' "[[$started,\"$(id -un)\"]]"
 }
 
+# bats test_tags=sanitize
 @test "--local needs no Slurm and no configuration, and --watch shows the GPUs" {
     stray gpu01 3 40000 SLURM_JOB_ID=7
     sandbox load gpu01 3 88
@@ -192,6 +197,7 @@ ps_json() {
     done
 }
 
+# bats test_tags=sanitize
 @test "thousands of processes leave a node ok, and ps says how many it left out" {
     awk '/<processes>/ { print; for (pid = 5000000; pid < 5003000; pid++)
             printf "<process_info>\n<pid>%d</pid>\n<type>C</type>\n</process_info>\n", pid

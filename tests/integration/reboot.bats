@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Automatic repair: one reboot through Slurm.
 
+# bats file_tags=slurm
 load helpers
 load incidents
 
@@ -26,6 +27,7 @@ load incidents
     [[ $(mail_count) == 2 && $(mail_body 1) == *'Nothing need be done now'* ]]
 }
 
+# bats test_tags=sanitize
 @test "few nodes reboot at once, only for a fault that a reboot can fix, and only once" {
     quick_resume reboot true max_rebooting 1
     sandbox break gpu01 lost --survives-reboot

@@ -96,6 +96,7 @@ has_booted_since() {
     now=$(boot_time "$1") && [[ $now != "$2" ]]
 }
 
+# bats test_tags=slurm
 @test "DOWN nodes return only after a reboot; edits and pending reboots are left alone" {
     quick_resume
     start_job gpu04 1
@@ -123,6 +124,7 @@ has_booted_since() {
     scontrol cancel_reboot gpu04
 }
 
+# bats test_tags=sanitize
 @test "test_command runs once the node has no jobs, and must pass" {
     quick_resume test_command "echo ran >>$PWD/runs; test -e $PWD/good || { echo bad DIMM; exit 7; }"
     job=$(start_job gpu01 1)
@@ -195,6 +197,7 @@ has_booted_since() {
     [[ -z $(drained_nodes) && $(mails_with 'gpu01 resumed') == 1 ]]
 }
 
+# bats test_tags=sanitize
 @test "a standalone hook reports and resumes by the same rules" {
     quick_resume after_passes 2 test_command "touch $PWD/tested"
     config_set hook standalone true
@@ -209,6 +212,7 @@ has_booted_since() {
     [[ -z $(drained_nodes) && -e tested && $(mail_count) == 2 && $(mails_with 'gpu01 resumed') == 1 ]]
 }
 
+# bats test_tags=sanitize,slurm
 @test "resume returns only our own drains, and only if they pass or are forced" {
     sandbox break 'gpu[01-02]' lost
     sweep

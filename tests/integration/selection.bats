@@ -2,6 +2,7 @@
 # Which nodes a run takes from Slurm, and what it does when Slurm fails it.
 # shellcheck disable=SC2154 # bats sets $stderr.
 
+# bats file_tags=slurm
 load helpers
 
 setup_file() {
@@ -93,6 +94,7 @@ refused() {
     [[ $(drained_nodes) == gpu01 ]]
 }
 
+# bats test_tags=sanitize
 @test "an invalid registration is faulty, though its state is left out and its GRES has shrunk" {
     sandbox break gpu01 missing
     sandbox break gpu03 ssh-refused
@@ -120,6 +122,7 @@ refused() {
     [[ $(node_reason gpu01) == 'RMA 4711' ]]
 }
 
+# bats test_tags=sanitize
 @test "a mistake in the selection is named, and changes nothing" {
     sandbox break gpu01 missing
     config_set nodes partitions_to_check gpu,lnog

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The hook as the HealthCheckProgram of real slurmd processes, which start it together.
 
+# bats file_tags=slurm
 load helpers
 
 setup_file() { sandbox_up --nodes 5 --hook "$GPU_CHECKER_HOOK" --hook-interval 3; }

@@ -29,6 +29,7 @@ start_agent() {
 known() { echo "[$1]:$SANDBOX_SSH_PORT $(<"$keys/${2-host_key}.pub")"; }
 address() { sed -n "$1p" "$keys/addresses"; }
 
+# bats test_tags=sanitize
 @test "each way of not reaching a node is unknown with its cause, and the sweep goes on" {
     config_set ssh connect_timeout_s 6
     config_set misc check_timeout_s 5
@@ -62,6 +63,7 @@ END
     [[ $stderr == *'no node was reached'*'key rejected'* && -z $(drained_nodes) ]]
 }
 
+# bats test_tags=sanitize
 @test "a host key is found by name, by address or hashed, and strict takes no other" {
     known gpu03 >hashed
     ssh-keygen -q -H -f hashed 2>/dev/null
@@ -139,6 +141,7 @@ hash_known_hosts() {
 END
 }
 
+# bats test_tags=sanitize
 @test "a new host key is remembered in state_dir, and a later change of it is refused" {
     config_set nodes partitions_to_check '' include_nodes 'gpu[01-02]'
     : >"$keys/known_hosts"
@@ -186,6 +189,7 @@ END
     run_json 0 check gpu01
 }
 
+# bats test_tags=sanitize
 @test "RSA and ECDSA keys work, and so does a certificate beside a key" {
     ssh-keygen -q -N '' -t rsa -b 2048 -m PEM -f rsa
     for key in ecdsa authority certified; do ssh-keygen -q -N '' -t ecdsa -f "$key"; done
@@ -200,6 +204,7 @@ END
     done
 }
 
+# bats test_tags=sanitize
 @test "an agent provides the key, also one whose file needs a passphrase" {
     cp "$keys/id_ed25519" locked
     ssh-keygen -q -p -N secret -f locked

@@ -5,6 +5,7 @@
 load helpers
 load incidents
 
+# bats test_tags=sanitize
 @test "status shows open incidents and silences without a probe or Slurm" {
     run -0 gpu_checker status
     [[ $output == 'No open incidents.' && ! -e $(store_file) ]]
@@ -47,6 +48,7 @@ load incidents
     [[ $(drained_nodes) == gpu01 ]]
 }
 
+# bats test_tags=sanitize
 @test "bad arguments are named, and change nothing" {
     while IFS='|' read -r arguments words; do
         # shellcheck disable=SC2086
@@ -64,6 +66,7 @@ END
     [[ $(gpu_checker history "gpu01' OR '1") == 'The history has no node, UUID or serial of that name'* ]]
 }
 
+# bats test_tags=sanitize
 @test "history follows a board to another node, ranks the worst, and keeps the evidence" {
     serial=$(serial_of gpu01 1)
     sandbox break gpu01 ecc 1

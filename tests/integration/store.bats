@@ -34,6 +34,7 @@ went_on_without() {
     [[ $(mail_body) == *'gpu01 drained'*'The store has failed'*"$1"* ]]
 }
 
+# bats test_tags=sanitize
 @test "a corrupt or newer store is left as it is; faults still drain, and nothing resumes" {
     prepare
     head -c 20000 good.db >malformed
@@ -66,6 +67,7 @@ went_on_without() {
     [[ $(drained_nodes) == gpu01 && $(events_of gpu01) == drained ]]
 }
 
+# bats test_tags=sanitize
 @test "a store that fails at any commit loses no notice" {
     need_strace
     prepare

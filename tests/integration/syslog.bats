@@ -33,6 +33,7 @@ same_as_file() {
         <(sed -E 's/>[A-Z][a-z]{2} [ 0-9][0-9] [0-9:]{8} gpu-checker\[[0-9]+\]: />/' syslog)
 }
 
+# bats test_tags=sanitize
 @test "every line reaches a datagram or a stream socket, with its priority" {
     run -0 with_daemon datagram "$GPU_CHECKER" sweep
     grep '^<27>.*gpu01' syslog

@@ -51,6 +51,7 @@ END
     has_verdict gpu01 unknown 'nvidia-smi was not found'
 }
 
+# bats test_tags=slurm
 @test "MIG devices count as Slurm counts them" {
     sandbox break gpu12 missing 1
     run_json 2 check 'gpu[11-12]'
