@@ -33,7 +33,7 @@ static GVariant *read_in_child(gconstpointer path, GError **error)
         error_set_errno(error, "cannot read it");
         return NULL;
     }
-    text = file_read_fd(fd, MAX_BYTES, FILE_NO_DEADLINE, error);
+    text = file_read_fd(fd, MAX_BYTES, CLOCK_NEVER, error);
     return text ? g_variant_new_bytestring(text->str) : NULL;
 }
 
@@ -63,7 +63,7 @@ static GVariant *run_in_child(gconstpointer data, GError **error)
     if (!g_spawn_async_with_pipes(NULL, (char **)program->argv, program->environment, flags, NULL,
                                   NULL, &pid, NULL, &output, NULL, error))
         return NULL;
-    text = file_read_fd(output, MAX_BYTES, FILE_NO_DEADLINE, error);
+    text = file_read_fd(output, MAX_BYTES, CLOCK_NEVER, error);
     if (!text) {
         child_kill(pid);
         return NULL;

@@ -3,6 +3,73 @@
 
 #include "util/text.h"
 
+void expectations_overlay(Expectations *to, const Expectations *from)
+{
+    if (from->nvlinks >= 0)
+        to->nvlinks = from->nvlinks;
+    if (from->pcie_width >= 0)
+        to->pcie_width = from->pcie_width;
+    if (from->max_temperature_c >= 0)
+        to->max_temperature_c = from->max_temperature_c;
+    if (from->driver_version)
+        text_set(&to->driver_version, from->driver_version);
+    if (from->vbios_version)
+        text_set(&to->vbios_version, from->vbios_version);
+}
+
+void expectations_clear(Expectations *expect)
+{
+    g_free(expect->driver_version);
+    g_free(expect->vbios_version);
+    *expect = EXPECTATIONS_NONE;
+}
+
+Criteria *criteria_new(void)
+{
+    Criteria *criteria = g_new0(Criteria, 1);
+
+    criteria->gpus = -1;
+    criteria->expect = EXPECTATIONS_NONE;
+    criteria->severities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    criteria->boards = gpu_id_array_new();
+    criteria->lasting = g_ptr_array_new_with_free_func(g_free);
+    return criteria;
+}
+
+void criteria_free(Criteria *criteria)
+{
+    if (!criteria)
+        return;
+    expectations_clear(&criteria->expect);
+    g_hash_table_unref(criteria->severities);
+    g_free(criteria->shortage);
+    g_free(criteria->acknowledged.boot_id);
+    g_ptr_array_unref(criteria->boards);
+    g_ptr_array_unref(criteria->lasting);
+    g_free(criteria);
+}
+
+void criteria_set_severity(Criteria *criteria, const char *key, Severity severity)
+{
+    g_hash_table_replace(criteria->severities, g_strdup(key), GINT_TO_POINTER(severity));
+}
+
+gboolean criteria_get_severity(const Criteria *criteria, const char *key, Severity *severity)
+{
+    gpointer value = NULL;
+
+    if (!g_hash_table_lookup_extended(criteria->severities, key, NULL, &value))
+        return FALSE;
+    *severity = (Severity)GPOINTER_TO_INT(value);
+    return TRUE;
+}
+
+void log_position_set(LogPosition *position, const char *boot_id, double uptime_s)
+{
+    text_set(&position->boot_id, boot_id);
+    position->uptime_s = uptime_s;
+}
+
 static const char *const end_names[] = {
     "done", "timeout", "stuck", "cut", "absent", "broken", NULL
 };

@@ -1,16 +1,12 @@
 libchecker_a_SOURCES += \
 	src/model/case.c src/model/case.h \
-	src/model/criteria.c src/model/criteria.h \
-	src/model/event.c src/model/event.h \
 	src/model/evidence.c src/model/evidence.h \
-	src/model/finding.c src/model/finding.h \
 	src/model/history.c src/model/history.h \
 	src/model/message.c src/model/message.h \
 	src/model/node.c src/model/node.h \
 	src/model/overview.c src/model/overview.h \
 	src/model/pod.c src/model/pod.h \
-	src/model/process.c src/model/process.h \
-	src/model/request.c src/model/request.h \
+	src/model/request.h \
 	src/model/settings.c src/model/settings.h \
 	src/model/snapshot.c src/model/snapshot.h \
 	src/model/verdict.c src/model/verdict.h \

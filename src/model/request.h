@@ -16,24 +16,12 @@ typedef enum {
 
 #define PROBE_HEALTH (PROBE_GPUS | PROBE_KERNEL_LOG)
 
-/* A shell command to run on the node. No rule judges it: the caller reads its section. */
-typedef struct {
-    const char *section; /* static; lower-case letters, digits and dashes */
-    int limit_s;
-    char *line;
-} ProbeCommand;
-
-/* An empty array that owns its commands. */
-GPtrArray *probe_commands_new(void) G_GNUC_WARN_UNUSED_RESULT;
-void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
-                        ...) G_GNUC_PRINTF(4, 5);
-
 /* What it points to must outlive the probe. */
 typedef struct {
     const Node *node;
     ProbeParts parts;
     const GPtrArray *checks;   /* SiteCheck; may be NULL */
-    const GPtrArray *commands; /* ProbeCommand; may be NULL */
+    const GPtrArray *commands; /* ProbeCommand, of probe/prober.h; may be NULL */
     int budget_s;              /* for the whole probe; 0 leaves it to the settings */
     int delay_s;               /* before it starts */
     gpointer context;          /* the caller's own */

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "model/criteria.h"
+#include "model/evidence.h"
 #include "util/log.h"
 
 typedef struct {

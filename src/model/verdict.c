@@ -1,6 +1,133 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "model/verdict.h"
 
+#include "util/text.h"
+
+static const char *const severity_names[] = { "ignore", "note", "warning", "fault", NULL };
+static const char *const remedy_names[] = { "none",    "reset",           "reboot",
+                                            "replace", "restart-service", NULL };
+
+const char *severity_name(Severity severity)
+{
+    return severity_names[severity];
+}
+
+gboolean severity_parse(const char *name, Severity *severity)
+{
+    int index = text_index(severity_names, name);
+
+    if (index >= 0)
+        *severity = (Severity)index;
+    return index >= 0;
+}
+
+const char *remedy_name(Remedy remedy)
+{
+    return remedy_names[remedy];
+}
+
+gboolean remedy_parse(const char *name, Remedy *remedy)
+{
+    int index = text_index(remedy_names, name);
+
+    if (index >= 0)
+        *remedy = (Remedy)index;
+    return index >= 0;
+}
+
+void gpu_id_copy(GpuId *to, const GpuId *from)
+{
+    to->index = from->index;
+    text_set(&to->pci, from->pci);
+    text_set(&to->uuid, from->uuid);
+    text_set(&to->serial, from->serial);
+}
+
+void gpu_id_clear(GpuId *id)
+{
+    gpu_id_copy(id, &(GpuId){ .index = -1 });
+}
+
+gboolean gpu_id_is_known(const GpuId *id)
+{
+    return id->index >= 0 || id->pci || id->uuid || id->serial;
+}
+
+static void gpu_id_free(gpointer id)
+{
+    gpu_id_clear(id);
+    g_free(id);
+}
+
+GPtrArray *gpu_id_array_new(void)
+{
+    return g_ptr_array_new_with_free_func(gpu_id_free);
+}
+
+void gpu_id_array_add(GPtrArray *ids, const GpuId *id)
+{
+    GpuId *copy = g_new0(GpuId, 1);
+
+    gpu_id_copy(copy, id);
+    g_ptr_array_add(ids, copy);
+}
+
+GpuId *gpu_id_array_find(const GPtrArray *ids, const char *pci)
+{
+    for (guint i = 0; pci && i < ids->len; i++) {
+        GpuId *id = ids->pdata[i];
+
+        if (g_strcmp0(id->pci, pci) == 0)
+            return id;
+    }
+    return NULL;
+}
+
+Finding *finding_new(const char *code, Severity severity, Remedy remedy)
+{
+    Finding *finding = g_new0(Finding, 1);
+
+    finding->code = g_strdup(code);
+    finding->severity = severity;
+    finding->remedy = remedy;
+    finding->gpu.index = -1;
+    return finding;
+}
+
+char *finding_key(const Finding *finding)
+{
+    return g_strconcat(finding->code, " ", finding->by_cause ? finding->cause : finding->gpu.pci,
+                       NULL);
+}
+
+Finding *finding_copy(const Finding *finding)
+{
+    Finding *copy = finding_new(finding->code, finding->severity, finding->remedy);
+
+    gpu_id_copy(&copy->gpu, &finding->gpu);
+    copy->cause = g_strdup(finding->cause);
+    copy->message = g_strdup(finding->message);
+    copy->summary = g_strdup(finding->summary);
+    copy->by_cause = finding->by_cause;
+    copy->evidence = g_strdup(finding->evidence);
+    copy->needs_boot = finding->needs_boot;
+    copy->escalates = finding->escalates;
+    return copy;
+}
+
+void finding_free(Finding *finding)
+{
+    if (!finding)
+        return;
+    gpu_id_clear(&finding->gpu);
+    g_free(finding->code);
+    g_free(finding->cause);
+    g_free(finding->message);
+    g_free(finding->summary);
+    g_free(finding->evidence);
+    g_free(finding);
+}
+
 const char *result_name(Result result)
 {
     static const char *const names[] = { "ok", "warning", "faulty", "unknown", "skipped" };

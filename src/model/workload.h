@@ -2,7 +2,7 @@
 /* Something that holds GPUs, such as a Slurm job, and how well it uses them. */
 #pragma once
 
-#include "model/finding.h"
+#include "model/verdict.h"
 
 #define WORKLOAD_SLURM_JOB "slurm-job"
 #define WORKLOAD_POD "pod"

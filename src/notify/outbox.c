@@ -11,8 +11,8 @@
 #include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/log.h"
-#include "util/state-dir.h"
 
 enum {
     LOCK_WAIT_S = 30,

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "model/process.h"
+#include "model/snapshot.h"
 #include "util/scan.h"
 
 enum {

@@ -362,7 +362,7 @@ Evidence *evidence_load(const char *path, GError **error)
     g_return_val_if_fail(path, NULL);
 
     if (g_str_equal(path, "-")) {
-        text = file_read_fd(STDIN_FILENO, EVIDENCE_MAX_BYTES, FILE_NO_DEADLINE, error);
+        text = file_read_fd(STDIN_FILENO, EVIDENCE_MAX_BYTES, CLOCK_NEVER, error);
     } else {
         text = file_read(path, EVIDENCE_MAX_BYTES, error);
         if (!text)

@@ -5,7 +5,7 @@
  */
 #include "process/source.h"
 
-#include "model/process.h"
+#include "model/snapshot.h"
 #include "process/trace.h"
 
 extern const char embedded_process_sh[];

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "model/node.h"
-#include "model/process.h"
+#include "model/snapshot.h"
 
 /* trace.c */
 

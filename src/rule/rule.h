@@ -2,7 +2,7 @@
 /* What a rule is, and how it reports. The sources write their rules with this. */
 #pragma once
 
-#include "model/criteria.h"
+#include "model/evidence.h"
 #include "model/snapshot.h"
 #include "model/verdict.h"
 

@@ -9,8 +9,8 @@
 
 #include "store/sql.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/log.h"
-#include "util/state-dir.h"
 #include "util/text.h"
 
 #define FILE_NAME "gpu-checker.db"

@@ -2,7 +2,7 @@
 /* The file in which the hook keeps its notes: the hook writes it, and the sweep reads it too. */
 #include "sweep/steps.h"
 
-#include "util/state-dir.h"
+#include "util/file.h"
 
 /* The groups of the file. Nodes keep it across upgrades, so the names stay. */
 #define LAST_RUN "last run"

@@ -9,8 +9,8 @@
 
 #include "notify/outbox.h"
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/log.h"
-#include "util/state-dir.h"
 
 enum {
     FIRST_ANSWER_S = 15,    /* for Slurm, before the probe */

@@ -15,7 +15,6 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/file.h"
-#include "util/state-dir.h"
 #include "util/text.h"
 
 #define SECTION_TEST "resume-test"
@@ -46,7 +45,7 @@ static char *heading(const Case *c)
 static void read_result(int fd, Case *c)
 {
     g_autofree char *expected = heading(c);
-    g_autoptr(GString) text = file_read_fd(fd, FILE_LIMIT, FILE_NO_DEADLINE, NULL);
+    g_autoptr(GString) text = file_read_fd(fd, FILE_LIMIT, CLOCK_NEVER, NULL);
     const char *result = NULL;
 
     if (!text || !g_str_has_prefix(text->str, expected))

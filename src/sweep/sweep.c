@@ -5,8 +5,8 @@
 #include "notify/outbox.h"
 #include "usage/usage.h"
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/log.h"
-#include "util/state-dir.h"
 
 gboolean sweep_lock(const Settings *settings, int wait_s)
 {

@@ -12,7 +12,6 @@
 #include "util/error.h"
 #include "util/file.h"
 #include "util/log.h"
-#include "util/state-dir.h"
 #include "util/text.h"
 
 enum {

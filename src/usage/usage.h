@@ -8,7 +8,7 @@
 #include <jansson.h>
 
 #include "check/check.h"
-#include "model/process.h"
+#include "model/snapshot.h"
 #include "model/workload.h"
 
 /* Which jobs or pods a command is about. A NULL string selects all. */

@@ -9,7 +9,6 @@ libchecker_a_SOURCES += \
 	src/util/log.c src/util/log.h \
 	src/util/scan.c src/util/scan.h \
 	src/util/smtp.c src/util/smtp.h \
-	src/util/state-dir.c src/util/state-dir.h \
 	src/util/system-log.c src/util/system-log.h \
 	src/util/text.c src/util/text.h \
 	src/util/transfer.c src/util/transfer.h

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "model/process.h"
+#include "model/snapshot.h"
 #include "policy/policy.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The edges of the idle rule, and of taking samples. */
-#include "model/process.h"
+#include "model/snapshot.h"
 #include "rules-fixture.h"
 #include "usage/private.h"
 

@@ -15,7 +15,6 @@
 #include "util/child.h"
 #include "util/error.h"
 #include "util/file.h"
-#include "util/state-dir.h"
 
 enum {
     MAX_CACHE_BYTES = 16 << 20
@@ -55,7 +54,7 @@ static void load_cache(HostKeys *keys)
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
         !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
         (status.st_uid == 0 || status.st_uid == geteuid()))
-        text = file_read_fd(fd, MAX_CACHE_BYTES, FILE_NO_DEADLINE, NULL);
+        text = file_read_fd(fd, MAX_CACHE_BYTES, CLOCK_NEVER, NULL);
     close(fd);
     if (text)
         known_hosts_import_cache(keys->site, text);
