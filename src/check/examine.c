@@ -254,9 +254,7 @@ gboolean examine_reached_any(const GPtrArray *cases, GError **error)
 
     g_return_val_if_fail(cases, FALSE);
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         if (c->reached)
             return TRUE;
         if (c->verdict && !missed)

@@ -14,9 +14,7 @@ void check_load_history(const Settings *settings, StoreHandle *store, const GPtr
 
     if (store->store && !store_load_cases(store->store, cases, policy.now, &error)) {
         store_handle_fail(store, error);
-        for (guint i = 0; i < cases->len; i++) {
-            Case *c = cases->pdata[i];
-
+        FOR_EACH (Case, c, cases) {
             history_free(c->history);
             c->history = history_new(c->node->name);
         }
@@ -40,9 +38,6 @@ void check_load_silences(StoreHandle *store, const GPtrArray *cases)
         store_handle_fail(store, error);
         return;
     }
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases)
         c->silenced = g_hash_table_contains(silences, c->node->name);
-    }
 }

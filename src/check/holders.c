@@ -28,9 +28,7 @@ GHashTable *holders_index(const GPtrArray *jobs)
     if (!jobs)
         return NULL;
     index = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < jobs->len; i++) {
-        Job *job = jobs->pdata[i];
-
+    FOR_EACH (Job, job, jobs) {
         for (char **node = job->nodes; *node; node++) {
             if (!g_hash_table_contains(index, *node))
                 g_hash_table_insert(index, *node, g_ptr_array_new());
@@ -53,9 +51,7 @@ GPtrArray *holders_recheck(Cluster *cluster, const GPtrArray *cases)
     GPtrArray *suspects = g_ptr_array_new();
     g_autoptr(GHashTable) index = NULL;
 
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases) {
         if (owners_has_leftovers(c->snapshot))
             g_ptr_array_add(suspects, c);
     }
@@ -113,11 +109,8 @@ static GVariant *look_up(gconstpointer data, G_GNUC_UNUSED GError **error)
     while (questions->mounts->len > 0 && (user = getpwent()))
         note_home(homes, user);
     g_variant_builder_init(&owners, G_VARIANT_TYPE_BYTESTRING_ARRAY);
-    for (guint i = 0; i < questions->mounts->len; i++) {
-        const Mount *mount = questions->mounts->pdata[i];
-
+    FOR_EACH (const Mount, mount, questions->mounts)
         g_variant_builder_add(&owners, "^ay", home_owner(homes, mount->source));
-    }
     return g_variant_new("(a(uay)aay)", &names, &owners);
 }
 
@@ -148,9 +141,7 @@ static gboolean identify_users(const GPtrArray *processes, gint64 deadline_ms, G
     g_autoptr(GVariant) answer = NULL;
     Questions questions = { uids, mounts };
 
-    for (guint i = 0; i < processes->len; i++) {
-        const Process *process = processes->pdata[i];
-
+    FOR_EACH (const Process, process, processes) {
         if (process->trace != TRACE_DONE)
             continue;
         g_hash_table_insert(uids, GUINT_TO_POINTER(process->uid),
@@ -167,9 +158,7 @@ static gboolean identify_users(const GPtrArray *processes, gint64 deadline_ms, G
         take_answer(&questions, answer);
     else
         g_prefix_error(error, "cannot look up the users' names: ");
-    for (guint i = 0; i < processes->len; i++) {
-        Process *process = processes->pdata[i];
-
+    FOR_EACH (Process, process, processes) {
         if (process->trace == TRACE_DONE)
             text_set(&process->user, g_hash_table_lookup(uids, GUINT_TO_POINTER(process->uid)));
     }

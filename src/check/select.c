@@ -135,9 +135,7 @@ GPtrArray *select_scope(const Site *site, const Cluster *cluster, guint *with_gp
     if (!check_partitions(site, cluster, error) || !check_included(site, cluster, error))
         return NULL;
     nodes = g_ptr_array_new();
-    for (guint i = 0; i < cluster->nodes->len; i++) {
-        Node *node = cluster->nodes->pdata[i];
-
+    FOR_EACH (Node, node, cluster->nodes) {
         if (!is_in_scope(site, node))
             continue;
         g_ptr_array_add(nodes, node);
@@ -163,8 +161,7 @@ GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *wi
                          "exclude_nodes leave none that has GPUs in its GRES");
         return NULL;
     }
-    for (guint i = 0; i < nodes->len; i++) {
-        const Node *node = nodes->pdata[i];
+    FOR_EACH (const Node, node, nodes) {
         Case *c = case_new(node_copy(node));
 
         c->skipped = why_skipped(site, node);
@@ -236,8 +233,7 @@ GPtrArray *select_local(const Site *site, int gpus)
 
 void select_own_drains(const Settings *settings, const GPtrArray *cases)
 {
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
+    FOR_EACH (Case, c, cases) {
         const Incident *incident = c->history->incident;
 
         /* Of a drain that was just adopted, nothing is known yet but its reason. */

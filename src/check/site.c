@@ -93,9 +93,7 @@ static void overlay(const Site *site, const Node *node, Criteria *criteria)
 
     if (settings_origin(settings, "drain", "boot_grace_s"))
         criteria->boot_grace_s = settings->drain.boot_grace_s;
-    for (guint i = 0; i < settings->expect_groups->len; i++) {
-        const ExpectGroup *group = settings->expect_groups->pdata[i];
-
+    FOR_EACH (const ExpectGroup, group, settings->expect_groups) {
         if (site_section_applies(site, group->nodes, group->features, node))
             expectations_overlay(&criteria->expect, &group->expect);
     }
@@ -156,11 +154,8 @@ Criteria *site_criteria(const Site *site, const Case *c)
         add_refused_registration(node, criteria);
     policy_add_history(c->history, criteria);
     criteria->boot_grace_s = site->settings->drain.boot_grace_s;
-    for (guint i = 0; i < checks->len; i++) {
-        const SiteCheck *check = checks->pdata[i];
-
+    FOR_EACH (const SiteCheck, check, checks)
         criteria_set_severity(criteria, check->code, check->severity);
-    }
     overlay(site, node, criteria);
     return criteria;
 }
@@ -169,9 +164,7 @@ GPtrArray *site_checks(const Site *site, const Node *node)
 {
     GPtrArray *checks = g_ptr_array_new();
 
-    for (guint i = 0; i < site->settings->checks->len; i++) {
-        SiteCheck *check = site->settings->checks->pdata[i];
-
+    FOR_EACH (SiteCheck, check, site->settings->checks) {
         if (site_section_applies(site, check->nodes, check->features, node))
             g_ptr_array_add(checks, check);
     }

@@ -131,9 +131,7 @@ void checklist_render(const Checklist *list, gboolean colour, GString *out)
     g_autoptr(Table) table = table_new("CHECK\tRESULT\tDETAIL");
     guint warnings = checklist_count(list, GRADE_WARNING);
 
-    for (guint i = 0; i < list->items->len; i++) {
-        const ChecklistItem *item = list->items->pdata[i];
-
+    FOR_EACH (const ChecklistItem, item, list->items) {
         table_add(table, item->name);
         table_add(table, grades[item->grade].shown);
         table_tint(table, grades[item->grade].tint);
@@ -155,13 +153,10 @@ json_t *checklist_json(const Checklist *list)
 {
     json_t *checks = json_array();
 
-    for (guint i = 0; i < list->items->len; i++) {
-        const ChecklistItem *item = list->items->pdata[i];
-
+    FOR_EACH (const ChecklistItem, item, list->items)
         json_array_append_new(checks,
                               json_pack("{ss ss so so}", "name", item->name, "result",
                                         grades[item->grade].name, "message",
                                         json_text(item->message), "fix", json_text(item->fix)));
-    }
     return json_document("checks", checks);
 }

@@ -120,8 +120,7 @@ static char *find_failing(const GPtrArray *evidence, const char *command)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    for (guint i = 0; i < evidence->len; i++) {
-        const Evidence *one = evidence->pdata[i];
+    FOR_EACH (const Evidence, one, evidence) {
         const Section *section = evidence_section(one, command);
 
         if (section && section->end == SECTION_DONE && section->status != 0)
@@ -188,8 +187,7 @@ static void report_probes(Checklist *list, gboolean by_ssh, const GPtrArray *cas
 {
     g_autoptr(GPtrArray) passed = g_ptr_array_new();
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
+    FOR_EACH (const Case, c, cases) {
         const Finding *fault = verdict_first(c->verdict, SEVERITY_FAULT);
         Gap kind = GAP_NO_ANSWER;
         g_autofree char *gap = sources_find_gap(c->snapshot, NULL, &kind);
@@ -220,8 +218,7 @@ static void report_kernel_logs(Checklist *list, const Settings *settings, const 
             SEVERITY_IGNORE;
 
     checklist_begin(list, "kernel-log");
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
+    FOR_EACH (const Case, c, cases) {
         const Call *call = &c->snapshot->kernel_log;
         g_autofree char *why = call_describe("dmesg", call);
 
@@ -246,14 +243,11 @@ static void probe(Checklist *list, const Site *site, const SlurmSetup *slurm, Pr
     g_autoptr(GPtrArray) commands = plan_file_tests(slurm, site->settings->resume.reboot);
     g_autoptr(GPtrArray) evidence = g_ptr_array_new_with_free_func((GDestroyNotify)evidence_free);
 
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases)
         prober_add(prober, &(ProbeRequest){ .node = c->node,
                                             .parts = PROBE_HEALTH,
                                             .commands = commands,
                                             .context = c });
-    }
     prober_run(prober, take_evidence, &(Probes){ site, evidence });
     report_probes(list, site->settings->probe.transport == TRANSPORT_SSH, cases);
     report_kernel_logs(list, site->settings, cases);

@@ -32,8 +32,7 @@ static gpointer parse(G_GNUC_UNUSED Snapshot *snapshot, const Evidence *evidence
     GArray *calls = g_array_new(FALSE, TRUE, sizeof(Call));
 
     g_array_set_clear_func(calls, (GDestroyNotify)call_clear);
-    for (guint i = 0; i < evidence->sections->len; i++) {
-        const Section *section = evidence->sections->pdata[i];
+    FOR_EACH (const Section, section, evidence->sections) {
         Call call = { 0 };
 
         if (!g_str_has_prefix(section->name, SECTION_CHECK_PREFIX))

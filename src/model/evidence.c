@@ -132,9 +132,7 @@ Section *evidence_add(Evidence *evidence, const char *name)
 
 Section *evidence_section(const Evidence *evidence, const char *name)
 {
-    for (guint i = 0; i < evidence->sections->len; i++) {
-        Section *section = evidence->sections->pdata[i];
-
+    FOR_EACH (Section, section, evidence->sections) {
         if (g_str_equal(section->name, name))
             return section;
     }

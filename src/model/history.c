@@ -33,11 +33,8 @@ const char *event_kind_name(EventKind kind)
 
 const char *event_kind_label(EventKind kind)
 {
-    if (kind == EVENT_OVER_CAP)
-        return "over the cap";
-    if (kind == EVENT_REPAIRED)
-        return "recovered, waits for a person";
-    return kind_names[kind];
+    /* To people, "held" means only that the cap keeps a node from being drained. */
+    return kind == EVENT_REPAIRED ? "recovered, waits for a person" : kind_names[kind];
 }
 
 gboolean event_kind_parse(const char *name, EventKind *kind)

@@ -2,7 +2,7 @@
 /* A node as Slurm knows it, and the jobs that run there. */
 #pragma once
 
-#include <glib.h>
+#include "util/array.h"
 
 /* Slurm's base states and flags, as bits of our own that mean the same on every release. */
 typedef enum {

@@ -178,9 +178,7 @@ void verdict_conclude(Verdict *verdict)
 
 Finding *verdict_first(const Verdict *verdict, Severity severity)
 {
-    for (guint i = 0; i < verdict->findings->len; i++) {
-        Finding *finding = verdict->findings->pdata[i];
-
+    FOR_EACH (Finding, finding, verdict->findings) {
         if (finding->severity == severity)
             return finding;
     }
@@ -189,9 +187,7 @@ Finding *verdict_first(const Verdict *verdict, Severity severity)
 
 Finding *verdict_find(const Verdict *verdict, const char *code, Severity at_least)
 {
-    for (guint i = 0; i < verdict->findings->len; i++) {
-        Finding *finding = verdict->findings->pdata[i];
-
+    FOR_EACH (Finding, finding, verdict->findings) {
         if (finding->severity >= at_least && g_str_equal(finding->code, code))
             return finding;
     }

@@ -2,7 +2,7 @@
 /* What the rules made of one probe of one node: its findings, and its result. */
 #pragma once
 
-#include <glib.h>
+#include "util/array.h"
 
 typedef enum {
     SEVERITY_IGNORE,

@@ -28,8 +28,7 @@ static void append_out_of_service(GString *body, const GPtrArray *nodes)
     int all_gpus = 0;
     int out_gpus = 0;
 
-    for (guint i = 0; i < nodes->len; i++) {
-        const Node *node = nodes->pdata[i];
+    FOR_EACH (const Node, node, nodes) {
         gboolean is_out = (node->state & NODE_OUT) != 0;
 
         if (node->gpus <= 0)
@@ -67,8 +66,7 @@ static GArray *group_events(const GPtrArray *events)
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(Group));
 
     g_array_set_clear_func(groups, group_clear);
-    for (guint i = 0; i < events->len; i++) {
-        Event *event = events->pdata[i];
+    FOR_EACH (Event, event, events) {
         Group *group = NULL;
 
         for (guint j = 0; j < groups->len && !group; j++) {

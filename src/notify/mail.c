@@ -159,8 +159,7 @@ gboolean mail_send(const EmailSettings *settings, const Message *message, char *
     g_auto(GStrv) later = g_new0(char *, refusals->len + 1);
     guint count = 0;
 
-    for (guint i = 0; i < refusals->len; i++) {
-        const SmtpRefusal *refusal = refusals->pdata[i];
+    FOR_EACH (const SmtpRefusal, refusal, refusals) {
         g_autofree char *refused = describe_refusal(refusal);
 
         log_problem("mail server %s: %s", server, refused);

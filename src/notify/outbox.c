@@ -41,9 +41,7 @@ void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtr
     g_return_if_fail(settings && cluster && cases);
 
     program = format_program(settings);
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         for (guint j = c->events_saved; j < c->events->len && !c->silenced; j++) {
             Event *event = c->events->pdata[j];
             const GPtrArray *jobs = NULL;
@@ -96,9 +94,7 @@ static GPtrArray *collect_events(const Settings *settings, Cluster *cluster, con
     if (!cases)
         return events;
     outbox_write_notices(settings, cluster, cases);
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         for (guint j = 0; j < c->events->len; j++) {
             if (((const Event *)c->events->pdata[j])->text)
                 g_ptr_array_add(events, c->events->pdata[j]);
@@ -148,8 +144,7 @@ static gboolean deliver(const Settings *settings, Store *store, Channel channel,
 
     if (!messages)
         return FALSE;
-    for (guint i = 0; i < messages->len; i++) {
-        const Message *message = messages->pdata[i];
+    FOR_EACH (const Message, message, messages) {
         g_autoptr(GError) error = NULL;
         g_auto(GStrv) deferred = NULL;
         gboolean done = send_message(settings, channel, message, deadline_ms, &deferred, &error);

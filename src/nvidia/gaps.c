@@ -137,11 +137,8 @@ void rule_reading_missing(Judge *judge)
     }
     if (nvidia->snapshot->failure)
         note_missing(judge, "the probe ended early", nvidia->snapshot->failure);
-    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
-        const Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
-
+    FOR_EACH (const Gpu, gpu, nvidia->snapshot->gpus)
         unread += gpu->state == GPU_UNREAD || (gpu->state == GPU_READ && !nvidia_gpu(gpu)->answers);
-    }
     if (unread > 0) {
         judge_report(judge, &(Sign){ .cause = "reading missing" },
                      "nvidia-smi -q -x has no readings for %d listed GPU%s", unread,

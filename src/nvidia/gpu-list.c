@@ -66,9 +66,7 @@ static Gpu *find_unplaced(const Nvidia *nvidia, int index)
     Gpu *found = NULL;
     int candidates = 0;
 
-    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
-        Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
-
+    FOR_EACH (Gpu, gpu, nvidia->snapshot->gpus) {
         if (!gpu->id.pci && (index < 0 || gpu->id.index == index)) {
             found = gpu;
             candidates++;
@@ -115,9 +113,7 @@ static void take_readings(Gpu *listed, Gpu *read)
 /* With that UUID, or with any if it is NULL. */
 static Gpu *first_unread(const Nvidia *nvidia, const char *uuid)
 {
-    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
-        Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
-
+    FOR_EACH (Gpu, gpu, nvidia->snapshot->gpus) {
         if (gpu->state == GPU_UNREAD && (!uuid || g_strcmp0(gpu->id.uuid, uuid) == 0))
             return gpu;
     }

@@ -286,8 +286,7 @@ void kernel_log_parse(Nvidia *nvidia, const GString *text)
     g_free(reader.named_pci);
     nvidia->snapshot->log_events = nvidia->events->len;
 
-    for (guint i = 0; i < nvidia->events->len; i++) {
-        KernelEvent *event = nvidia->events->pdata[i];
+    FOR_EACH (KernelEvent, event, nvidia->events) {
         g_autofree char *raw = event->latest_line;
 
         event->latest_line = text_clean(raw, MAX_LINE);

@@ -102,9 +102,7 @@ GpuAnswer rule_vbios_version(Judge *judge, const Gpu *gpu)
 
 static gboolean fell_off_bus(const Nvidia *nvidia, const Gpu *gpu)
 {
-    for (guint i = 0; i < nvidia->events->len; i++) {
-        const KernelEvent *event = nvidia->events->pdata[i];
-
+    FOR_EACH (const KernelEvent, event, nvidia->events) {
         if (!event->is_switch && event->number == XID_OFF_BUS &&
             !g_strcmp0(event->pci, gpu->id.pci))
             return TRUE;
@@ -134,9 +132,7 @@ void rule_gpu_lost(Judge *judge)
     const Call *call = find_answer(nvidia, SMI_GPU_LOST);
     gboolean named = FALSE;
 
-    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
-        const Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
-
+    FOR_EACH (const Gpu, gpu, nvidia->snapshot->gpus) {
         if (gpu->state >= GPU_SILENT) {
             report_lost(judge, gpu);
             named = TRUE;

@@ -21,9 +21,7 @@ static gboolean is_superseded(const Nvidia *nvidia, const KernelEvent *event)
 {
     if (event->is_switch || event->number != XID_RECOVERY_ACTION)
         return FALSE;
-    for (guint i = 0; i < nvidia->events->len; i++) {
-        const KernelEvent *other = nvidia->events->pdata[i];
-
+    FOR_EACH (const KernelEvent, other, nvidia->events) {
         if (other->position > event->position && other->number == event->number &&
             !other->is_switch && other->detail >= 0 && g_str_equal(other->pci, event->pci))
             return TRUE;
@@ -107,8 +105,7 @@ void rule_xid(Judge *judge)
 
     if (!nvidia->log_whole)
         judge_unknown(judge, "the kernel log was not read in full");
-    for (guint i = 0; i < nvidia->events->len; i++) {
-        const KernelEvent *event = nvidia->events->pdata[i];
+    FOR_EACH (const KernelEvent, event, nvidia->events) {
         XidInfo info = xid_describe(event);
 
         if (info.class == class && !is_acknowledged(judge, event) && !is_superseded(nvidia, event))

@@ -65,9 +65,7 @@ static gboolean is_odd_one_out(const Snapshot *snapshot, const Gpu *gpu)
 {
     int linked = 0;
 
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *other = snapshot->gpus->pdata[i];
-
+    FOR_EACH (const Gpu, other, snapshot->gpus) {
         if (!judge_are_twins(gpu, other))
             continue;
         if (other->links_up <= 0)
@@ -103,9 +101,7 @@ static int width_of_twins(const Snapshot *snapshot, const Gpu *gpu)
 {
     int width = -1;
 
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *other = snapshot->gpus->pdata[i];
-
+    FOR_EACH (const Gpu, other, snapshot->gpus) {
         if (judge_are_twins(gpu, other))
             width = MAX(width, nvidia_gpu(other)->pcie_width);
     }

@@ -128,8 +128,7 @@ static void infer_indexes(GPtrArray *gpus)
 {
     int next = 0;
 
-    for (guint i = 0; i < gpus->len; i++) {
-        Gpu *gpu = gpus->pdata[i];
+    FOR_EACH (Gpu, gpu, gpus) {
         gboolean taken = FALSE;
 
         for (guint j = 0; j < gpus->len; j++)
@@ -143,9 +142,7 @@ static void infer_indexes(GPtrArray *gpus)
 
 static void count_listed(Nvidia *nvidia)
 {
-    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
-        const Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
-
+    FOR_EACH (const Gpu, gpu, nvidia->snapshot->gpus) {
         if (!gpu->id.pci) {
             nvidia->listed_gpus++;
             nvidia->listed_units += MAX(gpu->mig_devices, 1);
@@ -190,9 +187,7 @@ static Gpu *find_for_links(const Nvidia *nvidia, int index)
 {
     Gpu *fallback = NULL;
 
-    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++) {
-        Gpu *gpu = nvidia->snapshot->gpus->pdata[i];
-
+    FOR_EACH (Gpu, gpu, nvidia->snapshot->gpus) {
         if (gpu->links_up >= 0)
             continue;
         if (gpu->id.index == index)

@@ -60,8 +60,7 @@ static GArray *group_by_code(const GPtrArray *cases)
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(Group));
 
     g_array_set_clear_func(groups, group_clear);
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
+    FOR_EACH (Case, c, cases) {
         const char *code =
             c->decision.act == ACT_DRAIN ? c->history->incident->finding->code : NULL;
 
@@ -71,8 +70,7 @@ static GArray *group_by_code(const GPtrArray *cases)
             g_ptr_array_add(find_group(groups, code)->cases, c);
     }
     /* A group over the cap does not come under it because some of it could not be reached. */
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
+    FOR_EACH (const Case, c, cases) {
         const Incident *incident = c->history->incident;
         Group *group = incident ? find_group(groups, incident->finding->code) : NULL;
 
@@ -89,8 +87,7 @@ static guint count_drains(const Policy *policy, const GPtrArray *nodes, const GA
 {
     guint total = 0;
 
-    for (guint i = 0; i < nodes->len; i++) {
-        const Node *node = nodes->pdata[i];
+    FOR_EACH (const Node, node, nodes) {
         g_autofree char *reason = reason_ours(node);
         g_autoptr(Finding) finding = reason ? reason_finding(reason) : NULL;
         Group *group = finding ? find_group(groups, finding->code) : NULL;
@@ -112,9 +109,7 @@ static void keep_in_service(const Policy *policy, const Group *group, const char
 
         due |= incident->cap_reported && ABS(policy->now - incident->cap_reported) >= DAY_S;
     }
-    for (guint i = 0; i < group->cases->len; i++) {
-        Case *c = group->cases->pdata[i];
-
+    FOR_EACH (Case, c, group->cases) {
         c->decision.act = ACT_NONE;
         incident_enter(c->history->incident, PHASE_OVER_CAP);
         case_set_action(c, ACTION_OVER_CAP, "%s", why);

@@ -36,9 +36,7 @@ static gboolean knows_fault(const Incident *incident, const Finding *finding)
 
 const Finding *observe_find_new_fault(const Case *c)
 {
-    for (guint i = 0; i < c->verdict->findings->len; i++) {
-        const Finding *finding = c->verdict->findings->pdata[i];
-
+    FOR_EACH (const Finding, finding, c->verdict->findings) {
         if (finding->severity == SEVERITY_FAULT && !knows_fault(c->history->incident, finding))
             return finding;
     }
@@ -47,8 +45,7 @@ const Finding *observe_find_new_fault(const Case *c)
 
 static void learn_faults(Incident *incident, const Verdict *verdict)
 {
-    for (guint i = 0; i < verdict->findings->len; i++) {
-        const Finding *finding = verdict->findings->pdata[i];
+    FOR_EACH (const Finding, finding, verdict->findings) {
         g_auto(GStrv) known = text_split(incident->codes, " ");
         g_autofree char *key = fault_key(finding);
         g_autofree char *more = g_strconcat(incident->codes, " ", key, NULL);
@@ -88,11 +85,8 @@ static void observe_fault(const Policy *policy, Case *c, const Finding *first)
         /* This is the hook's drain: until now, its reason was all that we knew. */
         incident_set_finding(incident, finding_copy(same));
     }
-    for (guint i = 0; i < c->verdict->findings->len; i++) {
-        const Finding *finding = c->verdict->findings->pdata[i];
-
+    FOR_EACH (const Finding, finding, c->verdict->findings)
         needs_boot |= finding->severity == SEVERITY_FAULT && finding->needs_boot;
-    }
     incident->finding->needs_boot |= needs_boot;
     /* A lesser fault after the reboot does not call for another. */
     if (needs_boot || !incident->finding->needs_boot)
@@ -185,8 +179,7 @@ static void observe_warnings(const Policy *policy, Case *c)
     const Finding *first = NULL;
     Event *event = NULL;
 
-    for (guint i = 0; i < c->verdict->findings->len; i++) {
-        const Finding *finding = c->verdict->findings->pdata[i];
+    FOR_EACH (const Finding, finding, c->verdict->findings) {
         g_autofree char *key = finding_key(finding);
         Streak *streak = NULL;
 

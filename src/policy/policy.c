@@ -142,8 +142,7 @@ void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray
         decide_one(policy, cases->pdata[i]);
     cap_apply(policy, nodes, cases);
     recovery_limit_reboots(policy, nodes, cases);
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
+    FOR_EACH (Case, c, cases) {
         Incident *incident = c->history->incident;
 
         if (c->decision.act == ACT_DRAIN && !policy->settings->misc.do_drain_nodes) {
@@ -162,9 +161,7 @@ void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray
 void policy_lose_history(Policy *policy, const GPtrArray *cases)
 {
     policy->has_history = FALSE;
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases) {
         if (c->decision.act == ACT_NONE || c->decision.act == ACT_DRAIN)
             continue;
         c->decision.act = ACT_NONE;

@@ -224,9 +224,7 @@ void recovery_limit_reboots(const Policy *policy, const GPtrArray *nodes, const 
 
         rebooting += ours != NULL;
     }
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases) {
         if (c->decision.act == ACT_REBOOT &&
             rebooting++ >= policy->settings->resume.max_rebooting) {
             c->decision.act = ACT_NONE;

@@ -14,9 +14,7 @@ static const Job *find_job(const GPtrArray *jobs, const char *name)
     if (!name)
         return NULL;
     g_ascii_string_to_unsigned(name, 10, 1, G_MAXUINT32, &id, NULL);
-    for (guint i = 0; i < jobs->len; i++) {
-        const Job *job = jobs->pdata[i];
-
+    FOR_EACH (const Job, job, jobs) {
         if (job->id == id || g_strcmp0(job->sluid, name) == 0)
             return job;
     }
@@ -46,9 +44,7 @@ void owners_assign(const Snapshot *snapshot, const GPtrArray *jobs)
 {
     g_return_if_fail(snapshot);
 
-    for (guint i = 0; i < snapshot->processes->len; i++) {
-        Process *process = snapshot->processes->pdata[i];
-
+    FOR_EACH (Process, process, snapshot->processes) {
         process->leftover = FALSE;
         if (process->trace != TRACE_DONE || process->workload)
             continue;

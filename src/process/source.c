@@ -51,9 +51,7 @@ static void judge_gpu(Judge *judge, const Gpu *gpu)
     g_autofree char *others = NULL;
     int count = 0;
 
-    for (guint i = 0; i < processes->len; i++) {
-        const Process *process = processes->pdata[i];
-
+    FOR_EACH (const Process, process, processes) {
         if (process->device.gpu != gpu)
             continue;
         if (process->leftover && count++ == 0)

@@ -22,9 +22,7 @@ typedef void (*Take)(Snapshot *snapshot, Process *process, const char *text);
 
 static Container *find_container(const Snapshot *snapshot, const char *id)
 {
-    for (guint i = 0; i < snapshot->containers->len; i++) {
-        Container *container = snapshot->containers->pdata[i];
-
+    FOR_EACH (Container, container, snapshot->containers) {
         if (g_strcmp0(container->id, id) == 0)
             return container;
     }
@@ -98,8 +96,7 @@ static void read_by_pid(Snapshot *snapshot, const GString *text, Take take)
     g_auto(Lines) lines = lines_of(text);
     const char *line = NULL;
 
-    for (guint i = 0; i < snapshot->processes->len; i++) {
-        Process *process = snapshot->processes->pdata[i];
+    FOR_EACH (Process, process, snapshot->processes) {
         gpointer key = GINT_TO_POINTER(process->pid);
         GSList *same_pid = g_hash_table_lookup(index, key);
 
@@ -156,9 +153,7 @@ static void take_object(const Snapshot *snapshot, const json_t *object)
 
 static gboolean lacks_a_name(const Snapshot *snapshot, const char *engine)
 {
-    for (guint i = 0; i < snapshot->containers->len; i++) {
-        const Container *container = snapshot->containers->pdata[i];
-
+    FOR_EACH (const Container, container, snapshot->containers) {
         if (!container->name && g_str_equal(container->engine, engine))
             return TRUE;
     }

@@ -178,9 +178,7 @@ static gboolean read_window(const Batch *batch, const char *metric, double scale
     for (guint i = 0; i < batch->count; i++) {
         GArray *points = batch->gpus[i]->points;
 
-        for (guint j = 0; j < all->len; j++) {
-            const Series *series = all->pdata[j];
-
+        FOR_EACH (const Series, series, all) {
             if (is_about(batch, series, batch->gpus[i]))
                 g_array_append_vals(points, series->points->data, series->points->len);
         }
@@ -209,9 +207,7 @@ static gboolean read_latest(const Batch *batch, const char *metrics, double scal
         for (guint i = 0; i < batch->count; i++) {
             double value = NAN;
 
-            for (guint j = 0; j < all->len; j++) {
-                const Series *series = all->pdata[j];
-
+            FOR_EACH (const Series, series, all) {
                 if (series->points->len > 0 && is_about(batch, series, batch->gpus[i]))
                     value = fmax(value, g_array_index(series->points, Point, 0).percent * scale);
             }
@@ -254,9 +250,7 @@ static gboolean read_batch(const Batch *batch, GError **error)
 
 static gboolean read_kind(Batch batch, const GPtrArray *gpus, GError **error)
 {
-    for (guint i = 0; i < gpus->len; i++) {
-        GpuUse *gpu = gpus->pdata[i];
-
+    FOR_EACH (GpuUse, gpu, gpus) {
         if ((gpu->gpu_instance >= 0) == batch.mig)
             batch.gpus[batch.count++] = gpu;
         if (batch.count < GPUS_IN_A_QUERY)
@@ -280,9 +274,7 @@ gboolean exporter_read(Prometheus *prometheus, const MetricNames *names, const G
     g_return_val_if_fail(prometheus && window_s > 0, FALSE);
 
     mig_devices.mig = TRUE;
-    for (guint i = 0; i < gpus->len; i++) {
-        GpuUse *gpu = gpus->pdata[i];
-
+    FOR_EACH (GpuUse, gpu, gpus) {
         g_array_set_size(gpu->points, 0);
         gpu->latest.percent = NAN;
     }

@@ -31,9 +31,7 @@ void history_render(const GPtrArray *events, const GPtrArray *placements, GStrin
 
     g_return_if_fail(events && placements && out);
 
-    for (guint i = 0; i < events->len; i++) {
-        const Event *event = events->pdata[i];
-
+    FOR_EACH (const Event, event, events) {
         add_time(timeline, event->time);
         table_add(timeline, event->node);
         if (event->incident)
@@ -45,9 +43,7 @@ void history_render(const GPtrArray *events, const GPtrArray *placements, GStrin
         /* The note says who resumed the node. An earlier row has the cause. */
         table_add(timeline, event->kind == EVENT_RESUMED_MANUALLY ? event->note : event->cause);
     }
-    for (guint i = 0; i < placements->len; i++) {
-        const Placement *placement = placements->pdata[i];
-
+    FOR_EACH (const Placement, placement, placements) {
         table_add_or_dash(slots, placement->gpu.serial);
         table_add(slots, placement->gpu.uuid);
         table_add(slots, placement->node);
@@ -68,9 +64,7 @@ json_t *history_json(const GPtrArray *events, const GPtrArray *placements)
     json_t *slots = json_array();
     json_t *document = json_document("events", timeline);
 
-    for (guint i = 0; i < events->len; i++) {
-        const Event *event = events->pdata[i];
-
+    FOR_EACH (const Event, event, events)
         json_array_append_new(
             timeline, json_pack("{so so so ss so so so so}", "time", json_time(event->time), "node",
                                 json_text(event->node), "incident",
@@ -78,15 +72,11 @@ json_t *history_json(const GPtrArray *events, const GPtrArray *placements)
                                 event_kind_name(event->kind), "code", json_text(event->code),
                                 "cause", json_text(event->cause), "note", json_text(event->note),
                                 "gpu", json_gpu_id(&event->gpu)));
-    }
-    for (guint i = 0; i < placements->len; i++) {
-        const Placement *placement = placements->pdata[i];
-
+    FOR_EACH (const Placement, placement, placements)
         json_array_append_new(slots, json_pack("{so so so so}", "node", json_text(placement->node),
                                                "gpu", json_gpu_id(&placement->gpu), "since",
                                                json_time(placement->since), "until",
                                                json_time(placement->until)));
-    }
     json_object_set_new(document, "placements", slots);
     return document;
 }
@@ -107,9 +97,7 @@ void history_render_worst(const GPtrArray *nodes, const GPtrArray *gpus, GString
 
     for (guint i = 0; i < nodes->len; i++)
         add_cost(by_node, nodes->pdata[i]);
-    for (guint i = 0; i < gpus->len; i++) {
-        const Offender *offender = gpus->pdata[i];
-
+    FOR_EACH (const Offender, offender, gpus) {
         table_add_or_dash(by_gpu, offender->gpu.serial);
         table_add(by_gpu, offender->gpu.uuid);
         add_cost(by_gpu, offender);
@@ -121,14 +109,11 @@ static json_t *offenders_json(const GPtrArray *offenders)
 {
     json_t *list = json_array();
 
-    for (guint i = 0; i < offenders->len; i++) {
-        const Offender *offender = offenders->pdata[i];
-
+    FOR_EACH (const Offender, offender, offenders)
         json_array_append_new(list,
                               json_pack("{so so si sf}", "node", json_text(offender->node), "gpu",
                                         json_gpu_id(&offender->gpu), "faults", offender->faults,
                                         "gpu_hours_lost", offender->gpu_hours_lost));
-    }
     return list;
 }
 

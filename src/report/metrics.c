@@ -165,12 +165,9 @@ static void render_incidents(const GPtrArray *incidents, GString *out)
 {
     Metric metric = begin(out, "incident_start_timestamp_seconds", "When an open incident began.");
 
-    for (guint i = 0; i < incidents->len; i++) {
-        const Incident *incident = incidents->pdata[i];
-
+    FOR_EACH (const Incident, incident, incidents)
         add(metric, LABELS("node", incident->node, "code", incident->finding->code),
             (double)incident->opened);
-    }
     add(begin(out, "incidents_open", "Open incidents."), NULL, incidents->len);
 }
 

@@ -36,8 +36,7 @@ static gboolean append_nodes(const GPtrArray *cases, Result result, FoldFunc fol
     g_autofree char *trouble = NULL;
     gboolean alike = TRUE;
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
+    FOR_EACH (const Case, c, cases) {
         g_autofree char *detail = case_result(c) == result ? results_detail(c) : NULL;
 
         if (!detail)

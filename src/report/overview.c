@@ -75,9 +75,7 @@ static GpuMark mark_slot(const Case *c, const Slot *slot)
                                                                           : GPU_MARK_SKIPPED;
     if (!slot->gpu && has_missing_gpus(c))
         return GPU_MARK_MISSING;
-    for (guint i = 0; i < c->verdict->findings->len; i++) {
-        const Finding *finding = c->verdict->findings->pdata[i];
-
+    FOR_EACH (const Finding, finding, c->verdict->findings) {
         if (is_same_gpu(&finding->gpu, slot->id))
             worst = MAX(worst, finding->severity);
     }
@@ -114,8 +112,7 @@ void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
 {
     g_return_if_fail(overview && cases);
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
+    FOR_EACH (const Case, c, cases) {
         NodeOverview *node = g_new(NodeOverview, 1);
 
         *node = (NodeOverview){ .name = g_strdup(c->node->name),
@@ -142,9 +139,7 @@ static IdleJob *describe_idle(const Workload *workload, FoldFunc fold)
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     IdleJob *job = g_new0(IdleJob, 1);
 
-    for (guint i = 0; i < workload->holdings->len; i++) {
-        const Holding *holding = workload->holdings->pdata[i];
-
+    FOR_EACH (const Holding, holding, workload->holdings) {
         g_ptr_array_add(nodes, holding->node);
         job->gpus_held += holding->count;
         job->gpus_idle += count_idle(holding);
@@ -161,9 +156,7 @@ void overview_add_workloads(Overview *overview, const GPtrArray *workloads, Fold
     g_return_if_fail(overview && workloads && fold);
 
     overview->jobs = (int)workloads->len;
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
-
+    FOR_EACH (const Workload, workload, workloads) {
         overview->jobs_unknown += workload->use == USE_UNKNOWN;
         if (workload->use == USE_IDLE)
             g_ptr_array_add(overview->idle_jobs, describe_idle(workload, fold));

@@ -102,8 +102,7 @@ static GPtrArray *gather_rows(const GPtrArray *cases, gboolean all)
     g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GPtrArray *rows = g_ptr_array_new_with_free_func(row_free);
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
+    FOR_EACH (const Case, c, cases) {
         g_autofree char *detail = results_detail(c);
         g_autofree char *action = results_action(c);
         g_autofree char *key = g_strdup_printf("%d\t%s\t%s", case_result(c), detail, action);
@@ -146,8 +145,7 @@ void results_table(const GPtrArray *cases, gboolean all, gboolean colour, FoldFu
         acted |= *((const Row *)rows->pdata[i])->action != '\0';
     table = table_new(acted ? "NODE\tRESULT\tDETAIL\tACTION" : "NODE\tRESULT\tDETAIL");
     for (gsize rank = 0; rank < G_N_ELEMENTS(worst_first); rank++) {
-        for (guint i = 0; i < rows->len; i++) {
-            const Row *row = rows->pdata[i];
+        FOR_EACH (const Row, row, rows) {
             g_autofree char *folded = NULL;
 
             if (row->result != worst_first[rank].result)
@@ -168,9 +166,7 @@ void results_changes(const GPtrArray *cases, GString *out)
 {
     g_return_if_fail(cases && out);
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         for (guint j = 0; j < c->events->len && !c->silenced; j++) {
             const Event *event = c->events->pdata[j];
 

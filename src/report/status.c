@@ -60,9 +60,7 @@ void status_render(const Status *status, gboolean colour, FoldFunc fold, GString
 
     g_return_if_fail(status && fold && out);
 
-    for (guint i = 0; i < status->incidents->len; i++) {
-        const Incident *incident = status->incidents->pdata[i];
-
+    FOR_EACH (const Incident, incident, status->incidents) {
         table_add(table, incident->node);
         table_addf(table, "%" G_GINT64_FORMAT, incident->id);
         table_take(table, format_time(incident->opened));

@@ -47,9 +47,7 @@ static void render_gpus(const Snapshot *snapshot, gboolean colour, GString *out)
     g_autoptr(Table) table =
         table_new(">GPU\tPCI\tSTATE\tMODEL\t>TEMP\t>LOAD\t>NVLINKS\t>MIG\tSERIAL\tUUID");
 
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *gpu = snapshot->gpus->pdata[i];
-
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
         add_reading(table, gpu->id.index, "");
         table_add_or_dash(table, gpu->id.pci);
         table_add(table, states[gpu->state].name);

@@ -119,9 +119,7 @@ static void name_missing_boards(const Judge *judge, Finding *finding)
     const GpuId *missing = NULL;
     guint count = 0;
 
-    for (guint i = 0; i < judge->criteria->boards->len; i++) {
-        const GpuId *board = judge->criteria->boards->pdata[i];
-
+    FOR_EACH (const GpuId, board, judge->criteria->boards) {
         if (judge_has_board(judge->snapshot, board))
             continue;
         missing = board;

@@ -61,11 +61,8 @@ gboolean cluster_load(Cluster *cluster, GError **error)
         return FALSE;
     }
     g_hash_table_remove_all(cluster->by_name);
-    for (guint i = 0; i < nodes->len; i++) {
-        Node *node = nodes->pdata[i];
-
+    FOR_EACH (Node, node, nodes)
         g_hash_table_insert(cluster->by_name, g_ascii_strdown(node->name, -1), node);
-    }
     g_clear_pointer(&cluster->nodes, g_ptr_array_unref);
     g_strfreev(cluster->partitions);
     cluster->nodes = nodes;
@@ -85,9 +82,7 @@ Node *cluster_find(const Cluster *cluster, const char *name)
 
 static gboolean has_gpus(const GPtrArray *nodes, const char *partition)
 {
-    for (guint i = 0; i < nodes->len; i++) {
-        const Node *node = nodes->pdata[i];
-
+    FOR_EACH (const Node, node, nodes) {
         if (node->gpus > 0 && g_strv_contains((const char **)node->partitions, partition))
             return TRUE;
     }

@@ -205,9 +205,7 @@ static void save_boards(Store *store, const History *history, gint64 now)
 {
     sql_run(store, "UPDATE placements SET until = -1 WHERE node = ? AND until = 0",
             VALUES(TEXT(history->node)));
-    for (guint i = 0; i < history->boards->len; i++) {
-        const GpuId *board = history->boards->pdata[i];
-
+    FOR_EACH (const GpuId, board, history->boards) {
         sql_run(store,
                 "UPDATE placements SET until = 0, serial = ?4 WHERE node = ?1 AND until = -1"
                 " AND pci = ?2 AND uuid = ?3 AND (serial IS NULL OR serial = ?4)",
@@ -255,9 +253,7 @@ gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now, GErr
         save_case(store, cases->pdata[i], now);
     if (!sql_check(store, error))
         return FALSE;
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases) {
         c->events_saved = c->events->len;
         c->history->boards_changed = FALSE;
     }

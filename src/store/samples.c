@@ -69,8 +69,7 @@ static void load_holding(Store *store, const Workload *workload, Holding *holdin
 gboolean store_load_workloads(Store *store, const GPtrArray *workloads, GError **error)
 {
     sql_script(store, "BEGIN");
-    for (guint i = 0; i < workloads->len; i++) {
-        Workload *workload = workloads->pdata[i];
+    FOR_EACH (Workload, workload, workloads) {
         Row row = sql_query(store, "SELECT counted, notified FROM workloads WHERE key = ?",
                             VALUES(TEXT(workload->key)));
 
@@ -135,9 +134,7 @@ gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GP
                               gint64 now, gint64 oldest, gint64 notified_since, GError **error)
 {
     sql_begin(store);
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
-
+    FOR_EACH (const Workload, workload, workloads) {
         for (guint j = 0; j < workload->holdings->len; j++)
             save_holding(store, workload, workload->holdings->pdata[j], now);
         if (!workload->shares)
@@ -157,9 +154,7 @@ gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GP
 gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 now, GError **error)
 {
     sql_begin(store);
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
-
+    FOR_EACH (const Workload, workload, workloads) {
         make_row(store, workload);
         sql_run(store, "UPDATE workloads SET notified = ? WHERE key = ?",
                 VALUES(INTEGER(now), TEXT(workload->key)));

@@ -53,13 +53,10 @@ gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, G
 
 static void save_nodes(Store *store, const GPtrArray *nodes)
 {
-    for (guint i = 0; i < nodes->len; i++) {
-        const NodeOverview *node = nodes->pdata[i];
-
+    FOR_EACH (const NodeOverview, node, nodes)
         sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?)",
                 VALUES(TEXT(node->name), INTEGER(node->checked), TEXT(result_name(node->result)),
                        TEXT(node->gpu_marks), TEXT(node->detail), TEXT(node->action)));
-    }
 }
 
 static void save_jobs(Store *store, const Overview *overview)
@@ -67,13 +64,10 @@ static void save_jobs(Store *store, const Overview *overview)
     sql_run(store, "UPDATE sweep SET jobs = ?, jobs_unknown = ?",
             VALUES(INTEGER(overview->jobs), INTEGER(overview->jobs_unknown)));
     sql_run(store, "DELETE FROM idle_jobs", NULL);
-    for (guint i = 0; i < overview->idle_jobs->len; i++) {
-        const IdleJob *job = overview->idle_jobs->pdata[i];
-
+    FOR_EACH (const IdleJob, job, overview->idle_jobs)
         sql_run(store, "INSERT INTO idle_jobs VALUES (?, ?, ?, ?, ?, ?)",
                 VALUES(TEXT(job->id), TEXT(job->user), TEXT(job->nodes), INTEGER(job->started),
                        INTEGER(job->gpus_held), INTEGER(job->gpus_idle)));
-    }
 }
 
 gboolean store_save_overview(Store *store, const Overview *overview, gboolean whole, GError **error)

@@ -28,8 +28,7 @@ gboolean act_reconcile(Policy *policy, Cluster *cluster, const GPtrArray *cases,
     if (!cluster_load(cluster, error))
         return FALSE;
     policy->now = clock_now();
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
+    FOR_EACH (Case, c, cases) {
         const Node *fresh = cluster_find(cluster, c->node->name);
 
         if (!fresh || !policy_needs_cluster(policy, c))
@@ -124,9 +123,7 @@ gboolean act_on_nodes(const Policy *policy, Cluster *cluster, const GPtrArray *c
 {
     gboolean any = FALSE;
 
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases) {
         if (c->decision.act == ACT_NONE || c->decision.act == ACT_TEST)
             continue;
         act_on_node(policy, cluster, c);
@@ -150,8 +147,7 @@ gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 dead
     gboolean any = FALSE;
     gint64 until_ms = 0;
 
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
+    FOR_EACH (Case, c, cases) {
         g_autoptr(GError) error = NULL;
 
         if (c->decision.act != ACT_TEST)
@@ -161,9 +157,7 @@ gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 dead
             report_failure(policy, c, error);
     }
     until_ms = clock_within_s(QUICK_TEST_S, deadline_ms - QUICK_TEST_S * 1000L);
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases) {
         if (c->decision.act == ACT_TEST)
             wait_for_test(policy, c, until_ms);
     }

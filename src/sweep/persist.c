@@ -28,8 +28,7 @@ void persist_histories(Policy *policy, StoreHandle *store, Cluster *cluster, con
 
 void persist_cases(Policy *policy, StoreHandle *store, Cluster *cluster, const GPtrArray *cases)
 {
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
+    FOR_EACH (const Case, c, cases) {
         Incident *incident = c->history->incident;
 
         if (incident && (c->decision.action != ACTION_NONE || incident->unselected)) {
@@ -87,8 +86,7 @@ void persist_unselected(const Policy *policy, StoreHandle *store, const Cluster 
         store_handle_fail(store, error);
         return;
     }
-    for (guint i = 0; i < others->len; i++) {
-        Case *c = others->pdata[i];
+    FOR_EACH (Case, c, others) {
         const Node *node = cluster_find(cluster, c->node->name);
 
         if (c->history->incident && node)

@@ -29,9 +29,7 @@ void publish_to_logs(const GPtrArray *cases)
     g_autofree char *summary = results_summary(cases);
     g_autofree char *names = NULL;
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         if (case_result(c) == RESULT_OK && !c->doubt && c->decision.action == ACTION_NONE)
             g_ptr_array_add(healthy, c->node->name);
         else if (c->verdict || c->decision.action != ACTION_NONE)

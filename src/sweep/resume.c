@@ -18,9 +18,7 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
         .show_progress = show_progress,
     };
 
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases) {
         if (!incident_has_our_drain(c->history->incident))
             text_set(&c->skipped, c->node->state & NODE_OUT ? "not our drain" : "not drained");
         else if (force)
@@ -31,9 +29,7 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
 
 static void mark_log_ends(const GPtrArray *cases)
 {
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         if (incident_has_our_drain(c->history->incident))
             snapshot_mark_log_end(c->snapshot, &c->history->incident->seen);
     }

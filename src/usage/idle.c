@@ -112,9 +112,7 @@ void idle_judge(Workload *workload, const IdleSettings *idle, gint64 now)
 
     for (guint i = 0; i < workload->holdings->len; i++)
         faulty |= ((const Holding *)workload->holdings->pdata[i])->faulty;
-    for (guint i = 0; i < workload->holdings->len; i++) {
-        const Holding *holding = workload->holdings->pdata[i];
-
+    FOR_EACH (const Holding, holding, workload->holdings) {
         judge_holding(holding, idle, workload->started, now);
         for (guint j = 0; j < holding_size(holding); j++) {
             GpuUse *gpu = holding_gpu(holding, j);

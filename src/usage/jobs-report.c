@@ -174,8 +174,7 @@ void jobs_report_messages(const JobList *list, GString *out)
 {
     g_return_if_fail(list->messages);
 
-    for (guint i = 0; i < list->messages->len; i++) {
-        const Message *message = list->messages->pdata[i];
+    FOR_EACH (const Message, message, list->messages) {
         g_autofree char *to = g_strjoinv(", ", message->to);
         g_autofree char *cc = g_strjoinv(", ", message->cc);
 
@@ -209,9 +208,7 @@ static json_t *json_workload(const Workload *workload)
 {
     json_t *gpus = json_array();
 
-    for (guint i = 0; i < workload->holdings->len; i++) {
-        const Holding *holding = workload->holdings->pdata[i];
-
+    FOR_EACH (const Holding, holding, workload->holdings) {
         for (guint j = 0; j < holding_size(holding); j++)
             json_array_append_new(gpus, json_gpu(holding, holding_gpu(holding, j)));
     }
@@ -246,9 +243,7 @@ void jobs_report_waste(const GPtrArray *sums, GString *out)
     g_autoptr(Table) table =
         table_new("USER\t>IDLE GPU-HOURS\t>HELD GPU-HOURS\t>SAMPLED\t>IDLE WHEN SAMPLED");
 
-    for (guint i = 0; i < sums->len; i++) {
-        const Waste *waste = sums->pdata[i];
-
+    FOR_EACH (const Waste, waste, sums) {
         table_add(table, waste->user);
         table_addf(table, "%.1f", (double)waste->idle_s / HOUR_S);
         table_addf(table, "%.1f", (double)waste->held_s / HOUR_S);
@@ -264,15 +259,12 @@ json_t *jobs_report_waste_json(const GPtrArray *sums)
 {
     json_t *list = json_array();
 
-    for (guint i = 0; i < sums->len; i++) {
-        const Waste *waste = sums->pdata[i];
-
+    FOR_EACH (const Waste, waste, sums)
         json_array_append_new(
             list, json_pack("{so sf sf sf so}", "user", json_text(waste->user), "idle_gpu_hours",
                             (double)waste->idle_s / HOUR_S, "held_gpu_hours",
                             (double)waste->held_s / HOUR_S, "sampled_gpu_hours",
                             (double)waste->sampled_s / HOUR_S, "sampled_percent",
                             json_percent(share(waste->sampled_s, waste->held_s))));
-    }
     return json_document("users", list);
 }

@@ -37,8 +37,7 @@ static GPtrArray *select_jobs(const GPtrArray *jobs, const UsageFilter *filter)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_new();
 
-    for (guint i = 0; i < jobs->len; i++) {
-        Job *job = jobs->pdata[i];
+    FOR_EACH (Job, job, jobs) {
         g_autofree char *id = g_strdup_printf("%u", job->id);
 
         if ((!filter->users || text_list_has(filter->users, job->user)) &&
@@ -65,9 +64,7 @@ static gboolean add_nodes(const Site *site, Cluster *cluster, const GPtrArray *w
         for (guint j = 0; j < holdings->len; j++)
             g_hash_table_add(used, ((Holding *)holdings->pdata[j])->node);
     }
-    for (guint i = 0; i < nodes->len; i++) {
-        const Node *node = nodes->pdata[i];
-
+    FOR_EACH (const Node, node, nodes) {
         if (g_hash_table_contains(used, node->name))
             g_ptr_array_add(cases, case_new(node_copy(node)));
     }
@@ -96,9 +93,7 @@ static GPtrArray *probe_job_nodes(const Site *site, Cluster *cluster, StoreHandl
         log_failure("%s", error->message);
         return cases;
     }
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         if (c->verdict->result == RESULT_UNKNOWN)
             log_problem("%s: %s", c->node->name, c->verdict->unknown);
     }
@@ -161,8 +156,7 @@ static GHashTable *nodes_to_probe(const GPtrArray *workloads, gboolean labelled,
 {
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
+    FOR_EACH (const Workload, workload, workloads) {
         const Holding *holding = holding_of(workload);
 
         if (holding->gpus->len == 0 && (!labelled || now - workload->started > FIRST_SCRAPE_S))
@@ -231,8 +225,7 @@ static void find_gpus_on_nodes(const Pods *pods, const GPtrArray *cases, const G
 {
     g_autoptr(GHashTable) index = workloads_index_cases(cases);
 
-    for (guint i = 0; i < workloads->len; i++) {
-        Workload *workload = workloads->pdata[i];
+    FOR_EACH (Workload, workload, workloads) {
         const Case *c = g_hash_table_lookup(index, holding_of(workload)->node);
 
         if (c)

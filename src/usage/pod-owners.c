@@ -53,9 +53,7 @@ GHashTable *pod_owners_index(const GPtrArray *pods)
 {
     GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; i < pods->len; i++) {
-        Pod *pod = pods->pdata[i];
-
+    FOR_EACH (Pod, pod, pods) {
         /* A static pod's UID on its node is an annotation, which cannot override a real one. */
         if (g_str_equal(pod->uid, pod->node_uid) || !g_hash_table_contains(index, pod->node_uid))
             g_hash_table_insert(index, pod->node_uid, pod);
@@ -85,8 +83,7 @@ static void complete_place(PodPlace *place, const Pod *pod)
 
 void pod_owners_name(const Snapshot *snapshot, GHashTable *index)
 {
-    for (guint i = 0; i < snapshot->processes->len; i++) {
-        Process *process = snapshot->processes->pdata[i];
+    FOR_EACH (Process, process, snapshot->processes) {
         PodPlace *place = process->place;
         const Pod *pod = NULL;
 
@@ -120,15 +117,11 @@ guint pod_owners_by_label(const GPtrArray *workloads, GPtrArray *gpus)
     g_autoptr(GHashTable) holdings = g_hash_table_new(g_str_hash, g_str_equal);
     guint matched = 0;
 
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
-
+    FOR_EACH (const Workload, workload, workloads)
         g_hash_table_insert(holdings, workload->id, workload->holdings->pdata[0]);
-    }
     g_ptr_array_sort(gpus, compare_gpus);
     g_ptr_array_set_free_func(gpus, NULL);
-    for (guint i = 0; i < gpus->len; i++) {
-        GpuUse *gpu = gpus->pdata[i];
+    FOR_EACH (GpuUse, gpu, gpus) {
         Holding *holding = gpu->holder ? g_hash_table_lookup(holdings, gpu->holder) : NULL;
 
         if (holding)
@@ -149,9 +142,7 @@ guint pod_owners_by_label(const GPtrArray *workloads, GPtrArray *gpus)
 
 static gboolean holds_whole(const Holding *holding, const char *uuid)
 {
-    for (guint i = 0; i < holding->gpus->len; i++) {
-        const GpuUse *gpu = holding->gpus->pdata[i];
-
+    FOR_EACH (const GpuUse, gpu, holding->gpus) {
         if (gpu->gpu_instance < 0 && g_strcmp0(gpu->id.uuid, uuid) == 0)
             return TRUE;
     }
@@ -167,9 +158,7 @@ static void add_granted(Holding *holding, const char *uuid, const Snapshot *snap
         return;
     use = gpu_use_new();
     use->id.uuid = g_strdup(uuid);
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *gpu = snapshot->gpus->pdata[i];
-
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
         if (g_strcmp0(gpu->id.uuid, uuid) == 0) {
             gpu_id_copy(&use->id, &gpu->id);
             text_set(&use->model, gpu->model);
@@ -182,9 +171,7 @@ static void read_grants(Holding *holding, const Pod *pod, const Snapshot *snapsh
 {
     gboolean shares = FALSE;
 
-    for (guint i = 0; i < snapshot->containers->len; i++) {
-        const Container *container = snapshot->containers->pdata[i];
-
+    FOR_EACH (const Container, container, snapshot->containers) {
         if (g_strcmp0(container->pod_uid, pod->node_uid) != 0)
             continue;
         shares |= container->shares;
@@ -203,9 +190,7 @@ void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snap
 
     if (holding->gpus->len == 0)
         read_grants(holding, pod, snapshot);
-    for (guint i = 0; i < snapshot->processes->len; i++) {
-        Process *process = snapshot->processes->pdata[i];
-
+    FOR_EACH (Process, process, snapshot->processes) {
         if (process->place && g_strcmp0(process->place->uid, pod->node_uid) == 0 &&
             (holding->gpus->len == 0 || holds_whole(holding, process->device.gpu->id.uuid)))
             text_set(&process->workload, workload->id);

@@ -87,9 +87,7 @@ GPtrArray *pods_select_nodes(const Pods *pods, const Site *site, const char *lis
             return NULL;
         }
     }
-    for (guint i = 0; i < nodes->len; i++) {
-        const Node *node = nodes->pdata[i];
-
+    FOR_EACH (const Node, node, nodes) {
         if (list ? text_index((const char *const *)names, node->name) >= 0
                  : !site_excludes(site, node->name))
             g_ptr_array_add(cases, case_new(node_copy(node)));
@@ -249,8 +247,7 @@ void pods_find_recipients(const Pods *pods, const GPtrArray *workloads)
 {
     const Workload *before = NULL;
 
-    for (guint i = 0; i < workloads->len; i++) {
-        Workload *workload = workloads->pdata[i];
+    FOR_EACH (Workload, workload, workloads) {
         g_autoptr(GError) error = NULL;
 
         if (workload->use != USE_IDLE || idle_is_exempt(workload, &pods->settings->idle))

@@ -88,9 +88,7 @@ static void describe_container(const char *node, const Container *container, GSt
         g_string_append_printf(out, "  image:   %s\n", container->image);
     if (container->author)
         g_string_append_printf(out, "  author:  %s\n", container->author);
-    for (guint i = 0; i < container->mounts->len; i++) {
-        const Mount *mount = container->mounts->pdata[i];
-
+    FOR_EACH (const Mount, mount, container->mounts) {
         g_string_append_printf(out, "  mount:   %s on %s", mount->source ? mount->source : "-",
                                mount->destination ? mount->destination : "-");
         if (mount->owner)
@@ -137,9 +135,7 @@ void ps_report_gpus(const ProcessList *list, gboolean colour, GString *out)
     const GPtrArray *cases = list->cases;
     g_autoptr(Table) table = table_new("NODE\tGPU\tMODEL\t>LOAD\t>MEMORY (MIB)\t");
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         for (guint j = 0; c->snapshot && j < c->snapshot->gpus->len; j++) {
             const Gpu *gpu = c->snapshot->gpus->pdata[j];
 
@@ -160,13 +156,10 @@ static json_t *json_container(const Container *container)
     if (!container)
         return json_null();
     mounts = json_array();
-    for (guint i = 0; i < container->mounts->len; i++) {
-        const Mount *mount = container->mounts->pdata[i];
-
+    FOR_EACH (const Mount, mount, container->mounts)
         json_array_append_new(mounts, json_pack("{so so so}", "source", json_text(mount->source),
                                                 "destination", json_text(mount->destination),
                                                 "home_of", json_text(mount->owner)));
-    }
     return json_pack("{ss ss so so so so so}", "id", container->id, "engine", container->engine,
                      "name", json_text(container->name), "image", json_text(container->image),
                      "author", json_text(container->author), "likely_person",

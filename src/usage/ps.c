@@ -47,9 +47,7 @@ static GPtrArray *select_slurm_nodes(const Site *site, Cluster *cluster, const c
         return NULL;
     }
     cases = case_array_new();
-    for (guint i = 0; i < nodes->len; i++) {
-        const Node *node = nodes->pdata[i];
-
+    FOR_EACH (const Node, node, nodes) {
         if (!select_why_no_probe(node) && !(node->state & NODE_FUTURE))
             g_ptr_array_add(cases, case_new(node_copy(node)));
     }
@@ -142,9 +140,7 @@ static ProcessList *list_processes(GPtrArray *cases, const UsageFilter *filter, 
     g_array_set_clear_func(list->problems, problem_clear);
     list->of_pods = filter->kubernetes;
     list->any_listed = cases->len == 0;
-    for (guint i = 0; i < cases->len; i++) {
-        const Case *c = cases->pdata[i];
-
+    FOR_EACH (const Case, c, cases) {
         list->any_listed |= has_listed(c);
         add_problems(list->problems, c);
         for (guint j = 0; c->snapshot && j < c->snapshot->processes->len; j++) {

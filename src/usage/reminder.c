@@ -237,9 +237,7 @@ GPtrArray *reminder_queue(const Settings *settings, StoreHandle *store, const Re
     g_autoptr(GHashTable) by_user = g_hash_table_new(g_str_hash, g_str_equal);
     GPtrArray *messages = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
 
-    for (guint i = 0; i < workloads->len; i++) {
-        Workload *workload = workloads->pdata[i];
-
+    FOR_EACH (Workload, workload, workloads) {
         if (workload->use != USE_IDLE)
             continue;
         if (idle_is_exempt(workload, idle))

@@ -30,9 +30,7 @@ static gboolean is_listed(const Snapshot *snapshot, const GpuId *named)
 /* With a NULL `gpu`: whether a fault names no listed GPU, and so may be about any of them. */
 static gboolean has_fault(const Snapshot *snapshot, const Verdict *verdict, const Gpu *gpu)
 {
-    for (guint i = 0; i < verdict->findings->len; i++) {
-        const Finding *finding = verdict->findings->pdata[i];
-
+    FOR_EACH (const Finding, finding, verdict->findings) {
         if (finding->severity == SEVERITY_FAULT &&
             (gpu ? is_same_gpu(&finding->gpu, &gpu->id) : !is_listed(snapshot, &finding->gpu)))
             return TRUE;
@@ -52,9 +50,7 @@ static Occupants occupants_of(const Snapshot *snapshot, const Gpu *gpu, const ch
 {
     Occupants occupants = 0;
 
-    for (guint i = 0; i < snapshot->processes->len; i++) {
-        const Process *process = snapshot->processes->pdata[i];
-
+    FOR_EACH (const Process, process, snapshot->processes) {
         if (process->device.gpu != gpu)
             continue;
         if (process->workload)
@@ -96,8 +92,7 @@ static GHashTable *find_in_use(Holding *holding, const char *workload, const Sna
 {
     GHashTable *in_use = g_hash_table_new(NULL, NULL);
 
-    for (guint i = 0; i < snapshot->processes->len; i++) {
-        Process *process = snapshot->processes->pdata[i];
+    FOR_EACH (Process, process, snapshot->processes) {
         const Gpu *gpu = process->device.gpu;
         GpuUse *use = NULL;
 
@@ -121,8 +116,7 @@ static gboolean may_work_unseen(const Snapshot *snapshot, const char *workload)
     guint working = 0;
     guint quiet = 0;
 
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *gpu = snapshot->gpus->pdata[i];
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
         Occupants occupants = occupants_of(snapshot, gpu, workload);
 
         if (occupants & (HAS_OURS | HAS_OTHERS))
@@ -146,8 +140,7 @@ static gboolean can_sample(Holding *holding, const char *workload, const Snapsho
         !(has_unused && (snapshot->processes_left_out > 0 || may_work_unseen(snapshot, workload)));
 
     holding->faulty = has_fault(snapshot, verdict, NULL);
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const Gpu *gpu = snapshot->gpus->pdata[i];
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
         Occupants occupants = occupants_of(snapshot, gpu, workload);
         gboolean may_be_ours =
             has_unused && (gpu->mig == FLAG_YES || !(occupants & (HAS_OURS | HAS_OTHERS)));
@@ -180,8 +173,7 @@ gboolean sample_take(Holding *holding, const char *workload, const Snapshot *sna
     if (!can_sample(holding, workload, snapshot, verdict,
                     (int)g_hash_table_size(in_use) < holding->count))
         return FALSE;
-    for (guint i = 0; i < holding->gpus->len; i++) {
-        GpuUse *use = holding->gpus->pdata[i];
+    FOR_EACH (GpuUse, use, holding->gpus) {
         const Device *device = g_hash_table_lookup(in_use, use);
 
         gpu_use_add(use, now, device ? load_of(device) : 0);

@@ -30,8 +30,7 @@ GPtrArray *workloads_from_jobs(const GPtrArray *jobs)
 {
     GPtrArray *workloads = workload_array_new();
 
-    for (guint i = 0; i < jobs->len; i++) {
-        const Job *job = jobs->pdata[i];
+    FOR_EACH (const Job, job, jobs) {
         Workload *workload = NULL;
 
         for (guint j = 0; job->running && job->nodes[j]; j++) {
@@ -51,9 +50,7 @@ GHashTable *workloads_index_cases(const GPtrArray *cases)
 {
     GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; i < cases->len; i++) {
-        Case *c = cases->pdata[i];
-
+    FOR_EACH (Case, c, cases) {
         if (c->verdict && c->reached)
             g_hash_table_insert(index, c->node->name, c);
     }
@@ -68,14 +65,12 @@ static void take_samples(const IdleSettings *idle, StoreHandle *store, const GPt
 
     if (store->store && !store_load_workloads(store->store, workloads, &error))
         store_handle_fail(store, error);
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
+    FOR_EACH (const Workload, workload, workloads) {
         Waste *sum = g_new0(Waste, 1);
 
         sum->user = g_strdup(workload->user);
         g_ptr_array_add(sums, sum);
-        for (guint j = 0; j < workload->holdings->len; j++) {
-            Holding *holding = workload->holdings->pdata[j];
+        FOR_EACH (Holding, holding, workload->holdings) {
             const Case *c = g_hash_table_lookup(index, holding->node);
 
             if (c && sample_take(holding, workload->id, c->snapshot, c->verdict, now) &&
@@ -129,8 +124,7 @@ static void add_free_gpus(const Query *query, char *node)
         return;
     free_gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_free);
     g_hash_table_insert(query->free_gpus, node, free_gpus);
-    for (guint i = 0; i < c->snapshot->gpus->len; i++) {
-        const Gpu *gpu = c->snapshot->gpus->pdata[i];
+    FOR_EACH (const Gpu, gpu, c->snapshot->gpus) {
         GpuUse *use = NULL;
 
         if (!gpu->id.uuid || gpu->mig == FLAG_YES || sample_is_occupied(c->snapshot, gpu))
@@ -165,9 +159,7 @@ static void fill_unused(const Query *query, const Workload *workload, const Hold
     idle_judge_gpu(unused, query->idle, workload->started, query->now);
     if (!free_gpus || unused->use != USE_UNKNOWN || unused->latest.time != query->now)
         return;
-    for (guint i = 0; i < free_gpus->len; i++) {
-        GpuUse *gpu = free_gpus->pdata[i];
-
+    FOR_EACH (GpuUse, gpu, free_gpus) {
         if (gpu->points->len == 0)
             continue;
         idle_judge_gpu(gpu, query->idle, workload->started, query->now);
@@ -186,9 +178,7 @@ static void apply_answer(const Query *query, const Workload *workload, const Hol
     /* A step that began before the workload did has the last holder's work in it. */
     gint64 first = workload->started + exporter_step_s(query->idle->window_s);
 
-    for (guint i = 0; i < holding->gpus->len; i++) {
-        GpuUse *gpu = holding->gpus->pdata[i];
-
+    FOR_EACH (GpuUse, gpu, holding->gpus) {
         gpu->doubt = doubt;
         if (!doubt && gpu->points->len == 0 && isnan(gpu->latest.percent))
             gpu->doubt = gpu->gpu_instance >= 0 ? WHY_MIG : WHY_NO_SERIES;
@@ -203,9 +193,7 @@ static gboolean has_any_reading(const GPtrArray *gpus)
 {
     gboolean any_whole = FALSE;
 
-    for (guint i = 0; i < gpus->len; i++) {
-        const GpuUse *gpu = gpus->pdata[i];
-
+    FOR_EACH (const GpuUse, gpu, gpus) {
         if (gpu->points->len > 0 || !isnan(gpu->latest.percent))
             return TRUE;
         any_whole |= gpu->gpu_instance < 0;
@@ -247,16 +235,12 @@ void workloads_read_prometheus(const Settings *settings, Prometheus *prometheus,
     Query query = { &settings->idle, now, index, free_gpus, asked };
     UseReason doubt = WHY_NONE;
 
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
-
+    FOR_EACH (const Workload, workload, workloads) {
         for (guint j = 0; j < workload->holdings->len; j++)
             add_holding(&query, workload, workload->holdings->pdata[j]);
     }
     doubt = run_query(settings, prometheus, &query);
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
-
+    FOR_EACH (const Workload, workload, workloads) {
         for (guint j = 0; j < workload->holdings->len; j++)
             apply_answer(&query, workload, workload->holdings->pdata[j], doubt);
     }

@@ -1,5 +1,6 @@
 libchecker_a_SOURCES += \
 	src/util/address.c src/util/address.h \
+	src/util/array.h \
 	src/util/child.c src/util/child.h \
 	src/util/clock.c src/util/clock.h \
 	src/util/error.c src/util/error.h \

@@ -24,7 +24,7 @@ load incidents
     [[ ! -e tested ]]
     sweep
     [[ -z $(drained_nodes) && -e tested && $(events_of gpu01) == 'drained,reboot requested,resumed' ]]
-    [[ $(mail_count) == 2 && $(mail_body 1) == *'Nothing need be done now'* ]]
+    [[ $(mail_count) == 2 && $(mail_body 1) == *'No action is needed now'* ]]
 }
 
 # bats test_tags=sanitize

@@ -81,7 +81,7 @@ load incidents
     sweep_later +2d
     sweep_later +10d
     did gpu01 'ok, kept out: for a person to resume: *max_per_week*'
-    [[ $(drained_nodes) == gpu01 && $(mails_with 'gpu01 recovered, held for a person') == 1 ]]
+    [[ $(drained_nodes) == gpu01 && $(mails_with 'gpu01 recovered, waits for a person') == 1 ]]
     run -0 gpu_checker resume gpu01
     [[ -z $(drained_nodes) ]]
 }

@@ -111,8 +111,7 @@ Grid *grid_new(const GPtrArray *nodes, const GPtrArray *incidents)
         g_hash_table_insert(open, ((Incident *)incidents->pdata[i])->node, incidents->pdata[i]);
     grid->cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     g_array_set_clear_func(grid->cells, cell_clear);
-    for (guint i = 0; i < nodes->len; i++) {
-        const NodeOverview *node = nodes->pdata[i];
+    FOR_EACH (const NodeOverview, node, nodes) {
         Cell cell = make_cell(node, g_hash_table_lookup(open, node->name));
 
         g_array_append_val(grid->cells, cell);

@@ -85,9 +85,7 @@ static void render_incidents(const Status *status, GString *out)
         return;
     }
     html_table(out, "Node\t>Incident\tSince\t>For\tFault\tSerial\tState");
-    for (guint i = 0; i < status->incidents->len; i++) {
-        const Incident *incident = status->incidents->pdata[i];
-
+    FOR_EACH (const Incident, incident, status->incidents) {
         g_string_append(out, "<tr>");
         html_element(out, "td class=hosts", incident->node);
         html_elementf(out, "td class=number", "%" G_GINT64_FORMAT, incident->id);
@@ -108,9 +106,7 @@ static void render_worst(const Page *page, GString *out)
         return;
     }
     html_table(out, "Node\tAddress\tSerial\tUUID\t>Incidents\t>GPU-hours lost");
-    for (guint i = 0; i < page->worst->len; i++) {
-        const Offender *offender = page->worst->pdata[i];
-
+    FOR_EACH (const Offender, offender, page->worst) {
         g_string_append(out, "<tr>");
         html_element(out, "td class=hosts", offender->node);
         html_element(out, "td", offender->gpu.pci);
@@ -141,9 +137,7 @@ static void render_jobs(const Page *page, GString *out)
     if (idle == 0)
         return;
     html_table(out, "Job\tUser\tNodes\tStarted\t>Running for\t>Idle GPUs");
-    for (guint i = 0; i < overview->idle_jobs->len; i++) {
-        const IdleJob *job = overview->idle_jobs->pdata[i];
-
+    FOR_EACH (const IdleJob, job, overview->idle_jobs) {
         g_string_append(out, "<tr>");
         html_element(out, "td", job->id);
         html_element(out, "td", job->user);
