@@ -618,8 +618,11 @@ static void check_repair(void)
     for (Machine *m = world.machines; m < world.machines + NODES; m++) {
         m->unreachable = m->blind = FALSE;
         set_silence(m, FALSE);
-        boot(m);
     }
+    /* A reboot counts for certain only if a sweep has seen the boot before it. */
+    run_sweeps(1);
+    for (Machine *m = world.machines; m < world.machines + NODES; m++)
+        boot(m);
     run_sweeps(CALM_SWEEPS);
     promise(REPAIRED, count_drains(NULL) == 0 || !world.settings->misc.do_drain_nodes);
 }
