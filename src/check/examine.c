@@ -218,15 +218,15 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
         return FALSE;
     jobs = holders_index(cluster ? cluster_jobs(cluster) : NULL);
     examination = (Examination){ site, options, prober, jobs, 0, 0 };
-    for (guint i = 0; i < cases->len; i++)
-        request_first_probe(&examination, cases->pdata[i], lists);
+    FOR_EACH (Case, c, cases)
+        request_first_probe(&examination, c, lists);
     show_progress(&examination);
     prober_run(prober, take_evidence, &examination);
     if (!jobs)
         return TRUE;
     with_leftovers = holders_recheck(cluster, cases);
-    for (guint i = 0; i < with_leftovers->len; i++)
-        examine_judge_again(site, with_leftovers->pdata[i]);
+    FOR_EACH (Case, c, with_leftovers)
+        examine_judge_again(site, c);
     return TRUE;
 }
 

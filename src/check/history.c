@@ -20,8 +20,8 @@ void check_load_history(const Settings *settings, StoreHandle *store, const GPtr
         }
     }
     check_load_silences(store, cases);
-    for (guint i = 0; i < cases->len; i++)
-        policy_reconcile(&policy, cases->pdata[i]);
+    FOR_EACH (Case, c, cases)
+        policy_reconcile(&policy, c);
 }
 
 void check_load_silences(StoreHandle *store, const GPtrArray *cases)

@@ -57,8 +57,8 @@ GPtrArray *holders_recheck(Cluster *cluster, const GPtrArray *cases)
     }
     if (suspects->len > 0 && !controller_may_hide_jobs(cluster_deadline(cluster)))
         index = holders_index(cluster_reload_jobs(cluster));
-    for (guint i = 0; i < suspects->len; i++)
-        holders_assign(suspects->pdata[i], index);
+    FOR_EACH (const Case, c, suspects)
+        holders_assign(c, index);
     holders_identify(suspects);
     return suspects;
 }
@@ -148,8 +148,8 @@ static gboolean identify_users(const GPtrArray *processes, gint64 deadline_ms, G
                             g_strdup_printf("%u", (guint)process->uid));
         if (!process->container || !g_hash_table_add(containers, process->container))
             continue;
-        for (guint j = 0; j < process->container->mounts->len; j++)
-            g_ptr_array_add(mounts, process->container->mounts->pdata[j]);
+        FOR_EACH (Mount, mount, process->container->mounts)
+            g_ptr_array_add(mounts, mount);
     }
     if (g_hash_table_size(uids) == 0)
         return TRUE;

@@ -27,26 +27,22 @@ static gboolean expand(Site *site, const char *list, const char *section, const 
 
 Site *site_new(const Settings *settings, GError **error)
 {
-    Site *site = g_new(Site, 1);
-    gboolean ok = FALSE;
+    g_autoptr(Site) site = g_new(Site, 1);
 
     site->settings = settings;
     site->lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    ok = expand(site, settings->nodes.include, "nodes", "include_nodes", error) &&
-         expand(site, settings->nodes.exclude, "nodes", "exclude_nodes", error);
-    for (guint i = 0; ok && i < settings->expect_groups->len; i++) {
-        const ExpectGroup *group = settings->expect_groups->pdata[i];
-
-        ok = expand(site, group->nodes, group->section, "nodes", error);
+    if (!expand(site, settings->nodes.include, "nodes", "include_nodes", error) ||
+        !expand(site, settings->nodes.exclude, "nodes", "exclude_nodes", error))
+        return NULL;
+    FOR_EACH (const ExpectGroup, group, settings->expect_groups) {
+        if (!expand(site, group->nodes, group->section, "nodes", error))
+            return NULL;
     }
-    for (guint i = 0; ok && i < settings->checks->len; i++) {
-        const SiteCheck *check = settings->checks->pdata[i];
-
-        ok = expand(site, check->nodes, check->section, "nodes", error);
+    FOR_EACH (const SiteCheck, check, settings->checks) {
+        if (!expand(site, check->nodes, check->section, "nodes", error))
+            return NULL;
     }
-    if (!ok)
-        g_clear_pointer(&site, site_free);
-    return site;
+    return g_steal_pointer(&site);
 }
 
 void site_free(Site *site)
@@ -107,10 +103,10 @@ gboolean site_uses_features(const Site *site)
     const Settings *settings = site->settings;
     gboolean any = FALSE;
 
-    for (guint i = 0; i < settings->expect_groups->len; i++)
-        any |= ((const ExpectGroup *)settings->expect_groups->pdata[i])->features != NULL;
-    for (guint i = 0; i < settings->checks->len; i++)
-        any |= ((const SiteCheck *)settings->checks->pdata[i])->features != NULL;
+    FOR_EACH (const ExpectGroup, group, settings->expect_groups)
+        any |= group->features != NULL;
+    FOR_EACH (const SiteCheck, check, settings->checks)
+        any |= check->features != NULL;
     return any;
 }
 

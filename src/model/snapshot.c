@@ -46,10 +46,8 @@ void snapshot_free(Snapshot *snapshot)
 
 Gpu *snapshot_gpu_at(const Snapshot *snapshot, const char *pci)
 {
-    for (guint i = 0; pci && i < snapshot->gpus->len; i++) {
-        Gpu *gpu = snapshot->gpus->pdata[i];
-
-        if (g_strcmp0(gpu->id.pci, pci) == 0)
+    FOR_EACH (Gpu, gpu, snapshot->gpus) {
+        if (pci && g_strcmp0(gpu->id.pci, pci) == 0)
             return gpu;
     }
     return NULL;

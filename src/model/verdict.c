@@ -74,10 +74,8 @@ void gpu_id_array_add(GPtrArray *ids, const GpuId *id)
 
 GpuId *gpu_id_array_find(const GPtrArray *ids, const char *pci)
 {
-    for (guint i = 0; pci && i < ids->len; i++) {
-        GpuId *id = ids->pdata[i];
-
-        if (g_strcmp0(id->pci, pci) == 0)
+    FOR_EACH (GpuId, id, ids) {
+        if (pci && g_strcmp0(id->pci, pci) == 0)
             return id;
     }
     return NULL;
@@ -102,16 +100,16 @@ char *finding_key(const Finding *finding)
 
 Finding *finding_copy(const Finding *finding)
 {
-    Finding *copy = finding_new(finding->code, finding->severity, finding->remedy);
+    Finding *copy = g_new(Finding, 1);
 
-    gpu_id_copy(&copy->gpu, &finding->gpu);
+    *copy = *finding;
+    copy->code = g_strdup(finding->code);
     copy->cause = g_strdup(finding->cause);
     copy->message = g_strdup(finding->message);
     copy->summary = g_strdup(finding->summary);
-    copy->by_cause = finding->by_cause;
     copy->evidence = g_strdup(finding->evidence);
-    copy->needs_boot = finding->needs_boot;
-    copy->escalates = finding->escalates;
+    copy->gpu = (GpuId){ 0 };
+    gpu_id_copy(&copy->gpu, &finding->gpu);
     return copy;
 }
 

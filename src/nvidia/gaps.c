@@ -20,8 +20,8 @@ static int count_in_state(const Nvidia *nvidia, GpuState state)
 {
     int count = 0;
 
-    for (guint i = 0; i < nvidia->snapshot->gpus->len; i++)
-        count += ((const Gpu *)nvidia->snapshot->gpus->pdata[i])->state == state;
+    FOR_EACH (const Gpu, gpu, nvidia->gpus)
+        count += gpu->state == state;
     return count;
 }
 
@@ -137,7 +137,7 @@ void rule_reading_missing(Judge *judge)
     }
     if (nvidia->snapshot->failure)
         note_missing(judge, "the probe ended early", nvidia->snapshot->failure);
-    FOR_EACH (const Gpu, gpu, nvidia->snapshot->gpus)
+    FOR_EACH (const Gpu, gpu, nvidia->gpus)
         unread += gpu->state == GPU_UNREAD || (gpu->state == GPU_READ && !nvidia_gpu(gpu)->answers);
     if (unread > 0) {
         judge_report(judge, &(Sign){ .cause = "reading missing" },

@@ -44,14 +44,14 @@ void nvidia_gpu_free(gpointer gpu)
 
 Gpu *gpu_list_add(Nvidia *nvidia)
 {
-    if (nvidia->snapshot->gpus->len == GPU_LIST_MAX) {
+    if (nvidia->gpus->len == GPU_LIST_MAX) {
         nvidia->listed_gpus = nvidia->listed_units = -1;
         text_set(&nvidia->smi[CALL_LIST].words,
                  "more GPUs than the limit of " G_STRINGIFY(GPU_LIST_MAX));
         return NULL;
     }
-    g_ptr_array_add(nvidia->snapshot->gpus, nvidia_gpu_new());
-    return nvidia->snapshot->gpus->pdata[nvidia->snapshot->gpus->len - 1];
+    g_ptr_array_add(nvidia->gpus, nvidia_gpu_new());
+    return nvidia->gpus->pdata[nvidia->gpus->len - 1];
 }
 
 static void fill_in(char **field, const char *value)
@@ -66,7 +66,7 @@ static Gpu *find_unplaced(const Nvidia *nvidia, int index)
     Gpu *found = NULL;
     int candidates = 0;
 
-    FOR_EACH (Gpu, gpu, nvidia->snapshot->gpus) {
+    FOR_EACH (Gpu, gpu, nvidia->gpus) {
         if (!gpu->id.pci && (index < 0 || gpu->id.index == index)) {
             found = gpu;
             candidates++;
@@ -113,7 +113,7 @@ static void take_readings(Gpu *listed, Gpu *read)
 /* With that UUID, or with any if it is NULL. */
 static Gpu *first_unread(const Nvidia *nvidia, const char *uuid)
 {
-    FOR_EACH (Gpu, gpu, nvidia->snapshot->gpus) {
+    FOR_EACH (Gpu, gpu, nvidia->gpus) {
         if (gpu->state == GPU_UNREAD && (!uuid || g_strcmp0(gpu->id.uuid, uuid) == 0))
             return gpu;
     }
@@ -143,9 +143,9 @@ void gpu_list_merge(Nvidia *nvidia, GPtrArray *read)
 {
     g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
 
-    for (guint i = 0; i < read->len; i++) {
-        if (!merge_by_identity(nvidia, read->pdata[i]))
-            g_ptr_array_add(unmatched, read->pdata[i]);
+    FOR_EACH (Gpu, gpu, read) {
+        if (!merge_by_identity(nvidia, gpu))
+            g_ptr_array_add(unmatched, gpu);
     }
     /* Both calls go in the order of the indexes, which pairs the rest. */
     for (guint i = 0; i < unmatched->len; i++) {

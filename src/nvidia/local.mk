@@ -8,8 +8,6 @@ libchecker_a_SOURCES += \
 	src/nvidia/rules.c src/nvidia/rules.h \
 	src/nvidia/rules-driver.c \
 	src/nvidia/rules-gpu.c \
-	src/nvidia/rules-kernel.c \
-	src/nvidia/rules-link.c \
 	src/nvidia/smi-text.c \
 	src/nvidia/smi-xml.c \
 	src/nvidia/source.c \

@@ -24,6 +24,19 @@ typedef enum {
     FABRIC_FAILED,
 } Fabric;
 
+/* The readings that are a finding when they are set. */
+typedef enum {
+    ALARM_SRAM_THRESHOLD,
+    ALARM_UNREPAIRABLE,
+    ALARM_REMAP_FAILED,
+    ALARM_REMAP_PENDING,
+    ALARM_RETIREMENT_PENDING,
+    ALARM_REPAIR_PENDING, /* of a memory channel or a TPC */
+    ALARM_POWER_BRAKE,
+    ALARM_THERMAL_SLOWDOWN,
+    ALARM_COUNT
+} Alarm;
+
 /* Each Gpu in the snapshot is one of these. */
 typedef struct {
     Gpu gpu;
@@ -45,16 +58,9 @@ typedef struct {
 
     Flag persistence;
     Flag ecc;
-    Flag sram_threshold_exceeded;
-    Flag memory_unrepairable;
-    Flag remap_failed;
-    Flag remap_pending;
-    Flag retirement_pending;
-    Flag repair_pending; /* of a memory channel or a TPC */
-    Flag power_brake;
     Flag hw_slowdown;
     Flag hw_thermal_slowdown;
-    Flag sw_thermal_slowdown;
+    Flag alarms[ALARM_COUNT];
 } NvidiaGpu;
 
 static inline NvidiaGpu *nvidia_gpu(const Gpu *gpu)
@@ -106,6 +112,7 @@ typedef struct {
 /* The source's readings. */
 typedef struct {
     Snapshot *snapshot;
+    GPtrArray *gpus; /* the snapshot's */
     Call smi[CALL_COUNT];
     SmiAnswer answers[CALL_COUNT];
     int listed_gpus;     /* physical GPUs that -L showed; -1 without a list to go by */

@@ -110,8 +110,8 @@ void process_list_parse(Snapshot *snapshot, const GString *xml)
     Span element;
 
     /* With a lost GPU, a second query may list the same ones again. */
-    for (guint i = 0; i < snapshot->processes->len; i++)
-        g_hash_table_add(seen, (Gpu *)((Process *)snapshot->processes->pdata[i])->device.gpu);
+    FOR_EACH (const Process, process, snapshot->processes)
+        g_hash_table_add(seen, (Gpu *)process->device.gpu);
     while ((element = take(&rest, "<gpu id=\"", "</gpu>")).start)
         parse_gpu(snapshot, element, seen);
 }

@@ -25,30 +25,25 @@ static gboolean require_list(Judge *judge)
     return judge->verdict->found >= 0;
 }
 
-static void judge_driver(Judge *judge, SmiAnswer answer, const char *cause, const char *what)
+void rule_driver(Judge *judge)
 {
+    static const struct {
+        const char *cause;
+        const char *what;
+    } texts[] = {
+        [SMI_NO_DRIVER] = { "driver not loaded", "the NVIDIA driver is not loaded" },
+        [SMI_MISMATCH] = { "driver mismatch",
+                           "driver and library version mismatch, as after an upgrade" },
+        [SMI_NO_LIBRARY] = { "NVML library missing",
+                             "nvidia-smi cannot find the library libnvidia-ml.so" },
+    };
+    SmiAnswer answer = (SmiAnswer)judge->rule->variant;
     const Call *call = find_answer(judge->readings, answer);
 
     if (call)
-        judge_report(judge, &(Sign){ .cause = cause, .evidence = call->words }, "%s", what);
+        judge_report(judge, &(Sign){ .cause = texts[answer].cause, .evidence = call->words }, "%s",
+                     texts[answer].what);
     require_list(judge);
-}
-
-void rule_driver_not_loaded(Judge *judge)
-{
-    judge_driver(judge, SMI_NO_DRIVER, "driver not loaded", "the NVIDIA driver is not loaded");
-}
-
-void rule_driver_mismatch(Judge *judge)
-{
-    judge_driver(judge, SMI_MISMATCH, "driver mismatch",
-                 "driver and library version mismatch, as after an upgrade");
-}
-
-void rule_driver_library_missing(Judge *judge)
-{
-    judge_driver(judge, SMI_NO_LIBRARY, "NVML library missing",
-                 "nvidia-smi cannot find the library libnvidia-ml.so");
 }
 
 /* An accepted version may stop at a dot: 550 accepts 550.163.01. */
@@ -85,17 +80,18 @@ void rule_driver_version(Judge *judge)
 
 GpuAnswer rule_vbios_version(Judge *judge, const Gpu *gpu)
 {
+    const NvidiaGpu *own = nvidia_gpu(gpu);
     const char *accepted = judge->criteria->expect.vbios_version;
 
     if (!accepted) {
         judge_unknown(judge, "the site states no version");
-    } else if (!nvidia_gpu(gpu)->vbios_version) {
+    } else if (!own->vbios_version) {
         return GPU_NO_READING;
-    } else if (!is_accepted(nvidia_gpu(gpu)->vbios_version, accepted)) {
+    } else if (!is_accepted(own->vbios_version, accepted)) {
         g_autofree char *wanted = text_clean(accepted, 100);
 
         judge_report(judge, &(Sign){ .cause = "wrong VBIOS version", .gpu = &gpu->id },
-                     "has VBIOS %s, not %s", nvidia_gpu(gpu)->vbios_version, wanted);
+                     "has VBIOS %s, not %s", own->vbios_version, wanted);
     }
     return GPU_JUDGED;
 }
@@ -132,7 +128,7 @@ void rule_gpu_lost(Judge *judge)
     const Call *call = find_answer(nvidia, SMI_GPU_LOST);
     gboolean named = FALSE;
 
-    FOR_EACH (const Gpu, gpu, nvidia->snapshot->gpus) {
+    FOR_EACH (const Gpu, gpu, nvidia->gpus) {
         if (gpu->state >= GPU_SILENT) {
             report_lost(judge, gpu);
             named = TRUE;

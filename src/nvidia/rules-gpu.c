@@ -1,21 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Lifetime counters and successful repairs are never held against a GPU. */
+/* The rules about one GPU and its links. Lifetime counters and successful repairs never count. */
 #include "nvidia/rules.h"
 
 #include "util/text.h"
 
-/* The table of retired pages holds 64. */
+/* The table of retired pages has room for 64. */
 #define MAX_RETIRED_PAGES 62
+
+/* A whole rule for a reading that is bad when set. */
+static GpuAnswer judge_flag(Judge *judge, const Gpu *gpu, Flag flag, const char *cause,
+                            const char *evidence, const char *what)
+{
+    if (flag == FLAG_YES)
+        judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id, .evidence = evidence }, "%s",
+                     what);
+    return flag == FLAG_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
+}
 
 gboolean rules_gpu_reads_clean(const Gpu *gpu)
 {
-    return gpu->state == GPU_READ && nvidia_gpu(gpu)->answers &&
-           nvidia_gpu(gpu)->recovery < RECOVERY_RESET &&
-           nvidia_gpu(gpu)->uncorrectable_errors <= 0 &&
-           nvidia_gpu(gpu)->retired_pages <= MAX_RETIRED_PAGES &&
-           nvidia_gpu(gpu)->sram_threshold_exceeded != FLAG_YES &&
-           nvidia_gpu(gpu)->memory_unrepairable != FLAG_YES &&
-           nvidia_gpu(gpu)->remap_failed != FLAG_YES && nvidia_gpu(gpu)->fabric < FABRIC_NOT_READY;
+    const NvidiaGpu *own = nvidia_gpu(gpu);
+
+    return gpu->state == GPU_READ && own->answers && own->recovery < RECOVERY_RESET &&
+           own->uncorrectable_errors <= 0 && own->retired_pages <= MAX_RETIRED_PAGES &&
+           own->alarms[ALARM_SRAM_THRESHOLD] != FLAG_YES &&
+           own->alarms[ALARM_UNREPAIRABLE] != FLAG_YES &&
+           own->alarms[ALARM_REMAP_FAILED] != FLAG_YES && own->fabric < FABRIC_NOT_READY;
 }
 
 GpuAnswer rule_gpu_needs_reset(Judge *judge, const Gpu *gpu)
@@ -29,30 +39,26 @@ GpuAnswer rule_gpu_needs_reset(Judge *judge, const Gpu *gpu)
 
 GpuAnswer rule_recovery_action(Judge *judge, const Gpu *gpu)
 {
-    Sign sign = { .cause = "GPU needs reset",
-                  .gpu = &gpu->id,
-                  .evidence = nvidia_gpu(gpu)->recovery_words };
+    const NvidiaGpu *own = nvidia_gpu(gpu);
+    Sign sign = { .cause = "GPU needs reset", .gpu = &gpu->id, .evidence = own->recovery_words };
 
-    if (nvidia_gpu(gpu)->recovery == RECOVERY_REBOOT) {
+    if (own->recovery == RECOVERY_REBOOT) {
         sign.cause = "GPU needs reboot";
         sign.remedy = REMEDY_REBOOT;
     }
-    if (nvidia_gpu(gpu)->recovery >= RECOVERY_RESET)
-        judge_report(judge, &sign, "needs recovery, the driver says (%s)",
-                     nvidia_gpu(gpu)->recovery_words);
-    return nvidia_gpu(gpu)->recovery == RECOVERY_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
+    if (own->recovery >= RECOVERY_RESET)
+        judge_report(judge, &sign, "needs recovery, the driver says (%s)", own->recovery_words);
+    return own->recovery == RECOVERY_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
 }
 
 GpuAnswer rule_recovery_advised(Judge *judge, const Gpu *gpu)
 {
-    Sign sign = { .cause = "recovery advised",
-                  .gpu = &gpu->id,
-                  .evidence = nvidia_gpu(gpu)->recovery_words };
+    const NvidiaGpu *own = nvidia_gpu(gpu);
+    Sign sign = { .cause = "recovery advised", .gpu = &gpu->id, .evidence = own->recovery_words };
 
-    if (nvidia_gpu(gpu)->recovery == RECOVERY_OTHER)
-        judge_report(judge, &sign, "needs attention, the driver says (%s)",
-                     nvidia_gpu(gpu)->recovery_words);
-    return nvidia_gpu(gpu)->recovery == RECOVERY_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
+    if (own->recovery == RECOVERY_OTHER)
+        judge_report(judge, &sign, "needs attention, the driver says (%s)", own->recovery_words);
+    return own->recovery == RECOVERY_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
 }
 
 GpuAnswer rule_ecc_uncorrectable(Judge *judge, const Gpu *gpu)
@@ -86,79 +92,62 @@ GpuAnswer rule_ecc_disabled(Judge *judge, const Gpu *gpu)
                       "has ECC off, unlike others of its model in the node");
 }
 
-GpuAnswer rule_sram_threshold(Judge *judge, const Gpu *gpu)
+GpuAnswer rule_alarm(Judge *judge, const Gpu *gpu)
 {
-    return judge_flag(judge, gpu, nvidia_gpu(gpu)->sram_threshold_exceeded, "SRAM error threshold",
-                      "sram_threshold_exceeded: Yes",
-                      "has passed NVIDIA's threshold for uncorrectable SRAM errors");
-}
+    static const struct {
+        const char *cause;
+        const char *evidence;
+        const char *what;
+    } texts[ALARM_COUNT] = {
+        [ALARM_SRAM_THRESHOLD] = { "SRAM error threshold", "sram_threshold_exceeded: Yes",
+                                   "has passed NVIDIA's threshold for uncorrectable SRAM errors" },
+        [ALARM_UNREPAIRABLE] = { "unrepairable memory", "unrepairable_memory: Yes",
+                                 "has unrepairable memory" },
+        [ALARM_REMAP_FAILED] = { "row remap failed", "remapped_row_failure: Yes",
+                                 "failed to remap a bad memory row" },
+        [ALARM_REMAP_PENDING] = { "row remap pending", "remapped_row_pending: Yes",
+                                  "has a row remap pending" },
+        [ALARM_RETIREMENT_PENDING] = { "retirement pending", "pending_retirement: Yes",
+                                       "has a page retirement pending" },
+        [ALARM_REPAIR_PENDING] = { "repair pending",
+                                   "channel_repair_pending or tpc_repair_pending: Yes",
+                                   "has a repair of a memory channel or a TPC pending" },
+        [ALARM_POWER_BRAKE] = { "power brake", "hw_power_brake_slowdown: Active",
+                                "is slowed by the power brake" },
+        [ALARM_THERMAL_SLOWDOWN] = { "thermal slowdown", "sw_thermal_slowdown: Active",
+                                     "is in thermal slowdown" },
+    };
+    Alarm alarm = (Alarm)judge->rule->variant;
 
-GpuAnswer rule_memory_unrepairable(Judge *judge, const Gpu *gpu)
-{
-    return judge_flag(judge, gpu, nvidia_gpu(gpu)->memory_unrepairable, "unrepairable memory",
-                      "unrepairable_memory: Yes", "has unrepairable memory");
-}
-
-GpuAnswer rule_remap_failed(Judge *judge, const Gpu *gpu)
-{
-    return judge_flag(judge, gpu, nvidia_gpu(gpu)->remap_failed, "row remap failed",
-                      "remapped_row_failure: Yes", "failed to remap a bad memory row");
-}
-
-GpuAnswer rule_remap_pending(Judge *judge, const Gpu *gpu)
-{
-    return judge_flag(judge, gpu, nvidia_gpu(gpu)->remap_pending, "row remap pending",
-                      "remapped_row_pending: Yes", "has a row remap pending");
+    return judge_flag(judge, gpu, nvidia_gpu(gpu)->alarms[alarm], texts[alarm].cause,
+                      texts[alarm].evidence, texts[alarm].what);
 }
 
 GpuAnswer rule_retired_pages(Judge *judge, const Gpu *gpu)
 {
-    if (nvidia_gpu(gpu)->retired_pages > MAX_RETIRED_PAGES) {
-        g_autofree char *cause =
-            g_strdup_printf("%d retired pages", nvidia_gpu(gpu)->retired_pages);
+    const NvidiaGpu *own = nvidia_gpu(gpu);
+
+    if (own->retired_pages > MAX_RETIRED_PAGES) {
+        g_autofree char *cause = g_strdup_printf("%d retired pages", own->retired_pages);
 
         judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id, .evidence = cause },
                      "has %s of memory, and room for 64", cause);
     }
-    return nvidia_gpu(gpu)->retired_pages < 0 ? GPU_NO_READING : GPU_JUDGED;
-}
-
-GpuAnswer rule_retirement_pending(Judge *judge, const Gpu *gpu)
-{
-    return judge_flag(judge, gpu, nvidia_gpu(gpu)->retirement_pending, "retirement pending",
-                      "pending_retirement: Yes", "has a page retirement pending");
-}
-
-GpuAnswer rule_repair_pending(Judge *judge, const Gpu *gpu)
-{
-    return judge_flag(judge, gpu, nvidia_gpu(gpu)->repair_pending, "repair pending",
-                      "channel_repair_pending or tpc_repair_pending: Yes",
-                      "has a repair of a memory channel or a TPC pending");
-}
-
-GpuAnswer rule_power_brake(Judge *judge, const Gpu *gpu)
-{
-    return judge_flag(judge, gpu, nvidia_gpu(gpu)->power_brake, "power brake",
-                      "hw_power_brake_slowdown: Active", "is slowed by the power brake");
+    return own->retired_pages < 0 ? GPU_NO_READING : GPU_JUDGED;
 }
 
 GpuAnswer rule_hw_slowdown(Judge *judge, const Gpu *gpu)
 {
-    if (nvidia_gpu(gpu)->hw_thermal_slowdown == FLAG_YES) {
+    const NvidiaGpu *own = nvidia_gpu(gpu);
+
+    if (own->hw_thermal_slowdown == FLAG_YES) {
         return judge_flag(judge, gpu, FLAG_YES, "hardware slowdown", "hw_thermal_slowdown: Active",
                           "is in hardware thermal slowdown");
     }
     /* The power brake sets this reason too, and has a rule of its own. */
     return judge_flag(judge, gpu,
-                      nvidia_gpu(gpu)->power_brake == FLAG_YES ? FLAG_NO
-                                                               : nvidia_gpu(gpu)->hw_slowdown,
+                      own->alarms[ALARM_POWER_BRAKE] == FLAG_YES ? FLAG_NO : own->hw_slowdown,
                       "hardware slowdown", "hw_slowdown: Active", "is in hardware slowdown");
-}
-
-GpuAnswer rule_thermal_slowdown(Judge *judge, const Gpu *gpu)
-{
-    return judge_flag(judge, gpu, nvidia_gpu(gpu)->sw_thermal_slowdown, "thermal slowdown",
-                      "sw_thermal_slowdown: Active", "is in thermal slowdown");
 }
 
 GpuAnswer rule_too_hot(Judge *judge, const Gpu *gpu)
@@ -181,4 +170,137 @@ GpuAnswer rule_persistence_off(Judge *judge, const Gpu *gpu)
         judge_report(judge, &(Sign){ .cause = "persistence off", .gpu = &gpu->id },
                      "has persistence mode off");
     return nvidia_gpu(gpu)->persistence == FLAG_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
+}
+
+/*
+ * Healthy GPUs have inactive NVLinks where no bridge is fitted, and narrow PCIe links when idle or
+ * by design. So a link is judged against what the site states, or against the GPU's twins.
+ */
+
+#define BUSY_PERCENT 10
+
+static GpuAnswer judge_fabric(Judge *judge, const Gpu *gpu, Fabric bad, const char *cause,
+                              const char *what)
+{
+    const NvidiaGpu *own = nvidia_gpu(gpu);
+    Sign sign = { .cause = cause, .gpu = &gpu->id, .evidence = own->fabric_words };
+
+    if (own->fabric == bad)
+        judge_report(judge, &sign, "%s (%s)", what, own->fabric_words);
+    else if (own->fabric == FABRIC_NOT_READY)
+        judge_unknown(judge, "the fabric is not ready");
+    return own->fabric == FABRIC_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
+}
+
+GpuAnswer rule_fabric_failed(Judge *judge, const Gpu *gpu)
+{
+    return judge_fabric(judge, gpu, FABRIC_FAILED, "fabric failed", "has no working NVLink fabric");
+}
+
+GpuAnswer rule_fabric_not_ready(Judge *judge, const Gpu *gpu)
+{
+    return judge_fabric(judge, gpu, FABRIC_NOT_READY, "fabric not ready",
+                        "has not joined the NVLink fabric");
+}
+
+GpuAnswer rule_fabric_degraded(Judge *judge, const Gpu *gpu)
+{
+    return judge_fabric(judge, gpu, FABRIC_DEGRADED, "fabric degraded",
+                        "has a degraded NVLink fabric");
+}
+
+/* MIG mode takes the links down. */
+static gboolean is_split(const Gpu *gpu)
+{
+    return gpu->mig == FLAG_YES || gpu->mig_devices > 0;
+}
+
+GpuAnswer rule_nvlink_missing(Judge *judge, const Gpu *gpu)
+{
+    int expected = judge->criteria->expect.nvlinks;
+    g_autofree char *cause = NULL;
+
+    if (expected < 0)
+        judge_unknown(judge, "the site states no count");
+    if (is_split(gpu))
+        return GPU_EXEMPT;
+    if (gpu->links_up < 0)
+        return GPU_NO_READING;
+    if (gpu->links_up < expected) {
+        cause = g_strdup_printf("%d of %d NVLinks up", gpu->links_up, expected);
+        judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id }, "has %s", cause);
+    }
+    return GPU_JUDGED;
+}
+
+/* Bridges join pairs, so one GPU without links beside one pair is usual. Beside more it is not. */
+static gboolean is_odd_one_out(const Snapshot *snapshot, const Gpu *gpu)
+{
+    int linked = 0;
+
+    FOR_EACH (const Gpu, other, snapshot->gpus) {
+        if (!judge_are_twins(gpu, other))
+            continue;
+        if (other->links_up <= 0)
+            return FALSE;
+        linked++;
+    }
+    /* An even number of linked twins may all be pairs. */
+    return linked >= 3 && linked % 2 == 1;
+}
+
+GpuAnswer rule_nvlink_down(Judge *judge, const Gpu *gpu)
+{
+    const NvidiaGpu *own = nvidia_gpu(gpu);
+    int expected = judge->criteria->expect.nvlinks;
+    Sign sign = { .cause = "NVLink down", .gpu = &gpu->id };
+
+    if (is_split(gpu))
+        return GPU_EXEMPT;
+    if (gpu->links_up < 0)
+        return GPU_NO_READING;
+    if (expected >= 0 && gpu->links_up >= expected)
+        return GPU_JUDGED;
+    if (gpu->links_up > 0 && own->nvlinks_down > 0) {
+        judge_report(judge, &sign, "has %d of its %d NVLinks down", own->nvlinks_down,
+                     gpu->links_up + own->nvlinks_down);
+    } else if (own->nvlinks_all_inactive && is_odd_one_out(judge->snapshot, gpu)) {
+        judge_report(judge, &sign, "has all its NVLinks down, unlike the others of its model");
+    }
+    return GPU_JUDGED;
+}
+
+/* The widest link among its twins, as far as its own slot allows. */
+static int width_of_twins(const Snapshot *snapshot, const Gpu *gpu)
+{
+    int width = -1;
+
+    FOR_EACH (const Gpu, other, snapshot->gpus) {
+        if (judge_are_twins(gpu, other))
+            width = MAX(width, nvidia_gpu(other)->pcie_width);
+    }
+    return nvidia_gpu(gpu)->pcie_max_width > 0 ? MIN(width, nvidia_gpu(gpu)->pcie_max_width)
+                                               : width;
+}
+
+GpuAnswer rule_pcie_narrow(Judge *judge, const Gpu *gpu)
+{
+    const NvidiaGpu *own = nvidia_gpu(gpu);
+    int stated = judge->criteria->expect.pcie_width;
+    int wanted = stated >= 0 ? stated : width_of_twins(judge->snapshot, gpu);
+    g_autofree char *cause = NULL;
+
+    if (own->pcie_width <= 0)
+        return GPU_NO_READING;
+    if (own->pcie_width >= wanted)
+        return GPU_JUDGED;
+    if (stated < 0 && gpu->utilization_percent < BUSY_PERCENT) {
+        judge_unknown(judge, "a narrow link means nothing on an idle GPU");
+        return GPU_JUDGED;
+    }
+    cause = g_strdup_printf("PCIe x%d of x%d", own->pcie_width, wanted);
+    judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id },
+                 "has a PCIe link of width x%d, not x%d%s", own->pcie_width, wanted,
+                 stated >= 0 ? "" : " like others of its model");
+    return GPU_JUDGED;
 }

@@ -11,6 +11,8 @@
 #define DRIVER (RULE_BOOT_GRACE | RULE_BLINDS)
 #define NODE(function) function, NULL, 0
 #define EACH_GPU(function) NULL, function, 0
+#define ANSWER(answer) rule_driver, NULL, answer
+#define ALARM(alarm) NULL, rule_alarm, alarm
 #define XIDS(class) rule_xid, NULL, class
 #define LOGGED (RULE_NEEDS_BOOT | RULE_BY_CAUSE)
 
@@ -20,10 +22,10 @@
 
 /* clang-format off */
 const Rule nvidia_rules[] = {
-    { "driver-not-loaded", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_driver_not_loaded),
-      "see that it is built for this kernel, then load it or reboot the node" },
-    { "driver-mismatch", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_driver_mismatch), NULL },
-    { "driver-library-missing", FAULT, REMEDY_NONE, DRIVER, NODE(rule_driver_library_missing),
+    { "driver-not-loaded", FAULT, REMEDY_REBOOT, DRIVER, ANSWER(SMI_NO_DRIVER),
+      "check that it is built for this kernel, then load it or reboot the node" },
+    { "driver-mismatch", FAULT, REMEDY_REBOOT, DRIVER, ANSWER(SMI_MISMATCH), NULL },
+    { "driver-library-missing", FAULT, REMEDY_NONE, DRIVER, ANSWER(SMI_NO_LIBRARY),
       "reinstall the driver's packages" },
     { CODE_GPU_LOST, FAULT, REMEDY_REBOOT, RULE_BLINDS, NODE(rule_gpu_lost), NULL },
     { CODE_GPU_MISSING, FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_gpu_missing),
@@ -31,11 +33,10 @@ const Rule nvidia_rules[] = {
     { "smi-hang", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_smi_hang), NULL },
     { "smi-failed", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_smi_failed), NULL },
     { "gpu-off-bus", FAULT, REMEDY_REBOOT, RULE_NEEDS_BOOT, XIDS(XID_CLASS_OFF_BUS), NULL },
-    { "remap-failed", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_remap_failed), NULL },
-    { "sram-threshold", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_sram_threshold),
-      NULL },
+    { "remap-failed", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, ALARM(ALARM_REMAP_FAILED), NULL },
+    { "sram-threshold", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, ALARM(ALARM_SRAM_THRESHOLD), NULL },
     { "memory-unrepairable", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT,
-      EACH_GPU(rule_memory_unrepairable), NULL },
+      ALARM(ALARM_UNREPAIRABLE), NULL },
     { "retired-pages", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, EACH_GPU(rule_retired_pages), NULL },
     { "xid-replace", FAULT, REMEDY_REPLACE, LOGGED, XIDS(XID_CLASS_REPLACE), NULL },
     { "ecc-uncorrectable", FAULT, REMEDY_RESET, RULE_NEEDS_BOOT, EACH_GPU(rule_ecc_uncorrectable),
@@ -52,16 +53,16 @@ const Rule nvidia_rules[] = {
       EACH_GPU(rule_fabric_not_ready), RESTART },
     { "nvlink-missing", FAULT, REMEDY_RESET, RULE_BOOT_GRACE, EACH_GPU(rule_nvlink_missing), NULL },
 
-    { "power-brake", WARNING, REMEDY_NONE, RULE_ESCALATES, EACH_GPU(rule_power_brake),
+    { "power-brake", WARNING, REMEDY_NONE, RULE_ESCALATES, ALARM(ALARM_POWER_BRAKE),
       "check the node's power supplies" },
     { "hw-slowdown", WARNING, REMEDY_NONE, RULE_ESCALATES, EACH_GPU(rule_hw_slowdown),
       "check the node's cooling and power" },
-    { "thermal-slowdown", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_thermal_slowdown), COOLING },
+    { "thermal-slowdown", WARNING, REMEDY_NONE, 0, ALARM(ALARM_THERMAL_SLOWDOWN), COOLING },
     { "too-hot", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_too_hot), COOLING },
-    { "remap-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_remap_pending), RESET_LATER },
-    { "retirement-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_retirement_pending),
+    { "remap-pending", WARNING, REMEDY_RESET, 0, ALARM(ALARM_REMAP_PENDING), RESET_LATER },
+    { "retirement-pending", WARNING, REMEDY_RESET, 0, ALARM(ALARM_RETIREMENT_PENDING),
       RESET_LATER },
-    { "repair-pending", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_repair_pending), RESET_LATER },
+    { "repair-pending", WARNING, REMEDY_RESET, 0, ALARM(ALARM_REPAIR_PENDING), RESET_LATER },
     { "recovery-advised", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_recovery_advised), RESET_LATER },
     { "ecc-disabled", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_ecc_disabled),
       "turn it on with nvidia-smi -e 1, and reboot the node" },
@@ -70,14 +71,12 @@ const Rule nvidia_rules[] = {
     { "nvlink-down", WARNING, REMEDY_RESET, 0, EACH_GPU(rule_nvlink_down), RESET_LATER },
     { "pcie-narrow", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_pcie_narrow),
       "reseat the GPU and its riser" },
-    { "xid-warning", WARNING, REMEDY_NONE, LOGGED, XIDS(XID_CLASS_WARNING),
-      "watch for more" },
-    { "sxid-nonfatal", WARNING, REMEDY_NONE, LOGGED, XIDS(SXID_CLASS_NONFATAL),
-      "watch for more" },
+    { "xid-warning", WARNING, REMEDY_NONE, LOGGED, XIDS(XID_CLASS_WARNING), "watch for more" },
+    { "sxid-nonfatal", WARNING, REMEDY_NONE, LOGGED, XIDS(SXID_CLASS_NONFATAL), "watch for more" },
     { "inforom-corrupt", WARNING, REMEDY_NONE, 0, NODE(rule_inforom_corrupt),
       "ask the vendor to reflash it" },
     { "smi-slow", WARNING, REMEDY_NONE, 0, NODE(rule_smi_slow),
-      "see that persistence mode is on, and read the kernel log" },
+      "check that persistence mode is on, and read the kernel log" },
     { "driver-version", WARNING, REMEDY_NONE, 0, NODE(rule_driver_version),
       "install an accepted version" },
     { "vbios-version", WARNING, REMEDY_NONE, 0, EACH_GPU(rule_vbios_version),

@@ -12,9 +12,7 @@ extern const char *const nvidia_causes[];
 
 /* The driver and nvidia-smi itself (rules-driver.c) */
 
-void rule_driver_not_loaded(Judge *judge);
-void rule_driver_mismatch(Judge *judge);
-void rule_driver_library_missing(Judge *judge);
+void rule_driver(Judge *judge); /* the variant is an SmiAnswer */
 void rule_driver_version(Judge *judge);
 void rule_gpu_lost(Judge *judge);
 void rule_gpu_missing(Judge *judge);
@@ -40,31 +38,21 @@ char *gaps_find(gconstpointer readings, Gap *gap);
 /* Notes the optional readings that a node which was checked did not give. */
 void rule_reading_missing(Judge *judge);
 
-/* Each GPU's memory, power and temperature (rules-gpu.c) */
+/* Each GPU's memory, power, temperature and links (rules-gpu.c) */
 
 /* Whether the GPU answers, and none of its own readings is a fault. */
 gboolean rules_gpu_reads_clean(const Gpu *gpu);
 
+GpuAnswer rule_alarm(Judge *judge, const Gpu *gpu); /* the variant is an Alarm */
 GpuAnswer rule_gpu_needs_reset(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_recovery_action(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_recovery_advised(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_ecc_uncorrectable(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_ecc_disabled(Judge *judge, const Gpu *gpu);
-GpuAnswer rule_sram_threshold(Judge *judge, const Gpu *gpu);
-GpuAnswer rule_memory_unrepairable(Judge *judge, const Gpu *gpu);
-GpuAnswer rule_remap_failed(Judge *judge, const Gpu *gpu);
-GpuAnswer rule_remap_pending(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_retired_pages(Judge *judge, const Gpu *gpu);
-GpuAnswer rule_retirement_pending(Judge *judge, const Gpu *gpu);
-GpuAnswer rule_repair_pending(Judge *judge, const Gpu *gpu);
-GpuAnswer rule_power_brake(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_hw_slowdown(Judge *judge, const Gpu *gpu);
-GpuAnswer rule_thermal_slowdown(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_too_hot(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_persistence_off(Judge *judge, const Gpu *gpu);
-
-/* Each GPU's links (rules-link.c) */
-
 GpuAnswer rule_fabric_failed(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_fabric_not_ready(Judge *judge, const Gpu *gpu);
 GpuAnswer rule_fabric_degraded(Judge *judge, const Gpu *gpu);
@@ -95,5 +83,5 @@ typedef struct {
 
 XidInfo xid_describe(const KernelEvent *event);
 
-/* Reports the kernel log's events of the XidClass that is the rule's variant (rules-kernel.c) */
+/* Reports the kernel log's events of the XidClass that is the rule's variant. */
 void rule_xid(Judge *judge);

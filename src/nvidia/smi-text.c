@@ -142,7 +142,7 @@ static void infer_indexes(GPtrArray *gpus)
 
 static void count_listed(Nvidia *nvidia)
 {
-    FOR_EACH (const Gpu, gpu, nvidia->snapshot->gpus) {
+    FOR_EACH (const Gpu, gpu, nvidia->gpus) {
         if (!gpu->id.pci) {
             nvidia->listed_gpus++;
             nvidia->listed_units += MAX(gpu->mig_devices, 1);
@@ -177,7 +177,7 @@ void smi_parse_list(Nvidia *nvidia, const GString *text)
             parent->mig_devices++;
         }
     }
-    infer_indexes(nvidia->snapshot->gpus);
+    infer_indexes(nvidia->gpus);
     if (nvidia->listed_gpus == 0)
         count_listed(nvidia);
 }
@@ -187,7 +187,7 @@ static Gpu *find_for_links(const Nvidia *nvidia, int index)
 {
     Gpu *fallback = NULL;
 
-    FOR_EACH (Gpu, gpu, nvidia->snapshot->gpus) {
+    FOR_EACH (Gpu, gpu, nvidia->gpus) {
         if (gpu->links_up >= 0)
             continue;
         if (gpu->id.index == index)
@@ -200,6 +200,7 @@ static Gpu *find_for_links(const Nvidia *nvidia, int index)
 
 static void read_link_line(Gpu *gpu, const char *line)
 {
+    NvidiaGpu *own = nvidia_gpu(gpu);
     const char *at = line;
     gboolean up = FALSE;
     gboolean down = FALSE;
@@ -210,14 +211,14 @@ static void read_link_line(Gpu *gpu, const char *line)
         /* Any other state, such as a link asleep to save power, is not a link that is down. */
         up = !down;
     } else if (strcasestr(line, "all links are inactive")) {
-        nvidia_gpu(gpu)->nvlinks_all_inactive = TRUE;
+        own->nvlinks_all_inactive = TRUE;
     } else if (!strcasestr(line, "does not have or support")) {
         return;
     }
     gpu->links_up = MAX(gpu->links_up, 0) + up;
-    nvidia_gpu(gpu)->nvlinks_down = MAX(nvidia_gpu(gpu)->nvlinks_down, 0) + down;
+    own->nvlinks_down = MAX(own->nvlinks_down, 0) + down;
     if (up || down)
-        nvidia_gpu(gpu)->nvlinks_all_inactive = gpu->links_up == 0;
+        own->nvlinks_all_inactive = gpu->links_up == 0;
 }
 
 void smi_parse_nvlink(Nvidia *nvidia, const GString *text)

@@ -163,6 +163,8 @@ static void readings_set(Readings *readings, Field field, const char *text)
 
 static void read_state(Gpu *gpu, const Readings *readings)
 {
+    NvidiaGpu *own = nvidia_gpu(gpu);
+
     gpu->state = GPU_READ;
     for (int field = FIELD_NONE + 1; field < FIELD_COUNT; field++) {
         const char *text = readings->texts[field];
@@ -174,13 +176,12 @@ static void read_state(Gpu *gpu, const Readings *readings)
         else if (says_reset(text))
             state = GPU_NEEDS_RESET;
         else if (core && has_value(text))
-            nvidia_gpu(gpu)->answers = TRUE;
+            own->answers = TRUE;
 
         if (state > gpu->state) {
             gpu->state = state;
-            g_free(nvidia_gpu(gpu)->complaint);
-            nvidia_gpu(gpu)->complaint =
-                g_strdup_printf("%s: %s", core ? core_names[field] : "reading", text);
+            g_free(own->complaint);
+            own->complaint = g_strdup_printf("%s: %s", core ? core_names[field] : "reading", text);
         }
     }
 }
@@ -188,71 +189,73 @@ static void read_state(Gpu *gpu, const Readings *readings)
 /* Drivers from 570 name an action; 535 and 550 have two flags. */
 static void read_recovery(Gpu *gpu, const Readings *readings)
 {
+    NvidiaGpu *own = nvidia_gpu(gpu);
     const char *action = readings->texts[FIELD_RECOVERY_ACTION];
     const char *required = readings->texts[FIELD_RESET_REQUIRED];
     Flag reset = either_flag(required, readings->texts[FIELD_DRAIN_AND_RESET]);
 
     if (has_value(action) && !is(action, "None")) {
         if (strcasestr(action, "reboot"))
-            nvidia_gpu(gpu)->recovery = RECOVERY_REBOOT;
+            own->recovery = RECOVERY_REBOOT;
         else
-            nvidia_gpu(gpu)->recovery =
-                strcasestr(action, "reset") ? RECOVERY_RESET : RECOVERY_OTHER;
-        nvidia_gpu(gpu)->recovery_words = g_strdup_printf("gpu_recovery_action: %s", action);
+            own->recovery = strcasestr(action, "reset") ? RECOVERY_RESET : RECOVERY_OTHER;
+        own->recovery_words = g_strdup_printf("gpu_recovery_action: %s", action);
     } else if (reset == FLAG_YES) {
-        nvidia_gpu(gpu)->recovery = RECOVERY_RESET;
-        nvidia_gpu(gpu)->recovery_words =
+        own->recovery = RECOVERY_RESET;
+        own->recovery_words =
             g_strdup(flag_in(required) == FLAG_YES ? "reset_required: Yes"
                                                    : "drain_and_reset_recommended: Yes");
     } else if (is(action, "None") || reset == FLAG_NO) {
-        nvidia_gpu(gpu)->recovery = RECOVERY_NONE;
+        own->recovery = RECOVERY_NONE;
     }
 }
 
 static void read_fabric(Gpu *gpu, const Readings *readings)
 {
+    NvidiaGpu *own = nvidia_gpu(gpu);
     const char *state = readings->texts[FIELD_FABRIC_STATE];
     const char *status = readings->texts[FIELD_FABRIC_STATUS];
     const char *summary = readings->texts[FIELD_FABRIC_SUMMARY];
 
     if (is(state, "Not Started") || is(state, "In Progress")) {
-        nvidia_gpu(gpu)->fabric = FABRIC_NOT_READY;
-        nvidia_gpu(gpu)->fabric_words = g_strdup_printf("state: %s", state);
+        own->fabric = FABRIC_NOT_READY;
+        own->fabric_words = g_strdup_printf("state: %s", state);
     } else if (!is(state, "Completed")) {
         /* The status and the health mean something only once registration has completed. */
-        nvidia_gpu(gpu)->fabric = FABRIC_UNKNOWN;
+        own->fabric = FABRIC_UNKNOWN;
     } else if (!is(status, "Success") && !is_absent(status)) {
-        nvidia_gpu(gpu)->fabric = FABRIC_FAILED;
-        nvidia_gpu(gpu)->fabric_words = g_strdup_printf("status: %s", status);
+        own->fabric = FABRIC_FAILED;
+        own->fabric_words = g_strdup_printf("status: %s", status);
     } else if (has_value(summary) && !is(summary, "Healthy")) {
-        nvidia_gpu(gpu)->fabric = is(summary, "Unhealthy") ? FABRIC_FAILED : FABRIC_DEGRADED;
-        nvidia_gpu(gpu)->fabric_words = g_strdup_printf("health: %s", summary);
+        own->fabric = is(summary, "Unhealthy") ? FABRIC_FAILED : FABRIC_DEGRADED;
+        own->fabric_words = g_strdup_printf("health: %s", summary);
     } else if (is(readings->texts[FIELD_FABRIC_BANDWIDTH], "Degraded")) {
-        nvidia_gpu(gpu)->fabric = FABRIC_DEGRADED;
-        nvidia_gpu(gpu)->fabric_words = g_strdup("bandwidth: Degraded");
+        own->fabric = FABRIC_DEGRADED;
+        own->fabric_words = g_strdup("bandwidth: Degraded");
     } else if (is(status, "Success")) {
-        nvidia_gpu(gpu)->fabric = FABRIC_READY;
+        own->fabric = FABRIC_READY;
     }
 }
 
 static void read_memory(Gpu *gpu, const Readings *readings)
 {
+    NvidiaGpu *own = nvidia_gpu(gpu);
     const char(*texts)[READING_SIZE] = readings->texts;
 
     gpu->memory_used_mib = number_in(texts[FIELD_MEMORY_USED]);
     gpu->memory_total_mib = number_in(texts[FIELD_MEMORY_TOTAL]);
-    nvidia_gpu(gpu)->ecc = flag_in(texts[FIELD_ECC_MODE]);
+    own->ecc = flag_in(texts[FIELD_ECC_MODE]);
     /* An A100 in MIG mode counts only for each of its instances. */
-    nvidia_gpu(gpu)->uncorrectable_errors =
+    own->uncorrectable_errors =
         MAX(number_in(texts[FIELD_UNCORRECTABLE]), number_in(texts[FIELD_MIG_UNCORRECTABLE]));
-    nvidia_gpu(gpu)->retired_pages = number_in(texts[FIELD_RETIRED_PAGES]);
-    nvidia_gpu(gpu)->sram_threshold_exceeded = flag_in(texts[FIELD_SRAM_THRESHOLD]);
-    nvidia_gpu(gpu)->memory_unrepairable = flag_in(texts[FIELD_UNREPAIRABLE]);
-    nvidia_gpu(gpu)->remap_failed = flag_in(texts[FIELD_REMAP_FAILURE]);
-    nvidia_gpu(gpu)->remap_pending = flag_in(texts[FIELD_REMAP_PENDING]);
-    nvidia_gpu(gpu)->retirement_pending =
+    own->retired_pages = number_in(texts[FIELD_RETIRED_PAGES]);
+    own->alarms[ALARM_SRAM_THRESHOLD] = flag_in(texts[FIELD_SRAM_THRESHOLD]);
+    own->alarms[ALARM_UNREPAIRABLE] = flag_in(texts[FIELD_UNREPAIRABLE]);
+    own->alarms[ALARM_REMAP_FAILED] = flag_in(texts[FIELD_REMAP_FAILURE]);
+    own->alarms[ALARM_REMAP_PENDING] = flag_in(texts[FIELD_REMAP_PENDING]);
+    own->alarms[ALARM_RETIREMENT_PENDING] =
         either_flag(texts[FIELD_RETIREMENT_PENDING], texts[FIELD_BLACKLIST_PENDING]);
-    nvidia_gpu(gpu)->repair_pending =
+    own->alarms[ALARM_REPAIR_PENDING] =
         either_flag(texts[FIELD_CHANNEL_REPAIR], texts[FIELD_TPC_REPAIR]);
 }
 
@@ -274,10 +277,10 @@ static Gpu *readings_to_gpu(const Readings *readings)
     gpu->utilization_percent = number_in(texts[FIELD_UTILIZATION]);
     nvidia_gpu(gpu)->pcie_width = number_in(texts[FIELD_PCIE_WIDTH]);
     nvidia_gpu(gpu)->pcie_max_width = number_in(texts[FIELD_PCIE_MAX_WIDTH]);
-    nvidia_gpu(gpu)->power_brake = flag_in(texts[FIELD_POWER_BRAKE]);
+    nvidia_gpu(gpu)->alarms[ALARM_POWER_BRAKE] = flag_in(texts[FIELD_POWER_BRAKE]);
     nvidia_gpu(gpu)->hw_slowdown = flag_in(texts[FIELD_HW_SLOWDOWN]);
     nvidia_gpu(gpu)->hw_thermal_slowdown = flag_in(texts[FIELD_HW_THERMAL]);
-    nvidia_gpu(gpu)->sw_thermal_slowdown = flag_in(texts[FIELD_SW_THERMAL]);
+    nvidia_gpu(gpu)->alarms[ALARM_THERMAL_SLOWDOWN] = flag_in(texts[FIELD_SW_THERMAL]);
     read_state(gpu, readings);
     read_recovery(gpu, readings);
     read_fabric(gpu, readings);

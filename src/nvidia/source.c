@@ -108,6 +108,7 @@ static gpointer parse(Snapshot *snapshot, const Evidence *evidence)
     Nvidia *nvidia = g_new(Nvidia, 1);
 
     *nvidia = (Nvidia){ .snapshot = snapshot,
+                        .gpus = snapshot->gpus,
                         .listed_gpus = -1,
                         .listed_units = -1,
                         .attached_gpus = -1,

@@ -104,8 +104,8 @@ static void keep_in_service(const Policy *policy, const Group *group, const char
 {
     gboolean due = FALSE;
 
-    for (guint i = 0; i < group->cases->len; i++) {
-        const Incident *incident = ((Case *)group->cases->pdata[i])->history->incident;
+    FOR_EACH (const Case, c, group->cases) {
+        const Incident *incident = c->history->incident;
 
         due |= incident->cap_reported && ABS(policy->now - incident->cap_reported) >= DAY_S;
     }

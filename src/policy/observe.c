@@ -142,8 +142,8 @@ void policy_add_history(const History *history, Criteria *criteria)
 
     log_position_set(&criteria->acknowledged, history->acknowledged.boot_id,
                      history->acknowledged.uptime_s);
-    for (guint i = 0; i < history->boards->len; i++)
-        gpu_id_array_add(criteria->boards, history->boards->pdata[i]);
+    FOR_EACH (const GpuId, board, history->boards)
+        gpu_id_array_add(criteria->boards, board);
     g_hash_table_iter_init(&iter, history->warnings);
     while (g_hash_table_iter_next(&iter, &key, &streak)) {
         if (((const Streak *)streak)->sweeps + 1 >= ESCALATE_AFTER_SWEEPS)
@@ -281,8 +281,8 @@ void observe_boards(const Policy *policy, Case *c)
 
     if (!c->snapshot)
         return;
-    for (guint i = 0; i < c->snapshot->gpus->len; i++) {
-        const GpuId *id = &((const Gpu *)c->snapshot->gpus->pdata[i])->id;
+    FOR_EACH (const Gpu, gpu, c->snapshot->gpus) {
+        const GpuId *id = &gpu->id;
         GpuId *board = gpu_id_array_find(history->boards, id->pci);
         gboolean swapped =
             board && (differ(board->uuid, id->uuid) || differ(board->serial, id->serial));

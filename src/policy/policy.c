@@ -138,8 +138,8 @@ void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray
 {
     g_return_if_fail(policy && cases);
 
-    for (guint i = 0; i < cases->len; i++)
-        decide_one(policy, cases->pdata[i]);
+    FOR_EACH (Case, c, cases)
+        decide_one(policy, c);
     cap_apply(policy, nodes, cases);
     recovery_limit_reboots(policy, nodes, cases);
     FOR_EACH (Case, c, cases) {

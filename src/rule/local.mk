@@ -1,3 +1,3 @@
 libchecker_a_SOURCES += \
 	src/rule/rule.c src/rule/rule.h \
-	src/rule/source.c src/rule/source.h
+	src/rule/source.h

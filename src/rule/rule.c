@@ -3,7 +3,7 @@
  * Applies what is common to all rules: the site's severities, the grace after boot, warnings that
  * last, the names of boards, and outcomes.
  */
-#include "rule/rule.h"
+#include "rule/source.h"
 
 #include "util/text.h"
 
@@ -104,10 +104,8 @@ static void escalate_if_lasting(const Judge *judge, Finding *finding)
 
 gboolean judge_has_board(const Snapshot *snapshot, const GpuId *board)
 {
-    for (guint i = 0; i < snapshot->gpus->len; i++) {
-        const GpuId *id = &((const Gpu *)snapshot->gpus->pdata[i])->id;
-
-        if (g_strcmp0(id->pci, board->pci) == 0 || g_strcmp0(id->uuid, board->uuid) == 0)
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
+        if (g_strcmp0(gpu->id.pci, board->pci) == 0 || g_strcmp0(gpu->id.uuid, board->uuid) == 0)
             return TRUE;
     }
     return FALSE;
@@ -196,15 +194,6 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
     g_ptr_array_add(judge->verdict->findings, finding);
 }
 
-GpuAnswer judge_flag(Judge *judge, const Gpu *gpu, Flag flag, const char *cause,
-                     const char *evidence, const char *what)
-{
-    if (flag == FLAG_YES)
-        judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id, .evidence = evidence }, "%s",
-                     what);
-    return flag == FLAG_UNKNOWN ? GPU_NO_READING : GPU_JUDGED;
-}
-
 /* Why a GPU's missing reading may hide something; NULL if its model just has no such reading. */
 static const char *why_it_matters(const GPtrArray *gpus, const GpuAnswer *answers, const Gpu *gpu)
 {
@@ -266,4 +255,17 @@ void judge_rule(Judge *judge, const Rule *rule, gconstpointer readings)
     else if (judge->unknown)
         outcome = (RuleOutcome){ rule->code, OUTCOME_UNKNOWN, judge->unknown };
     g_array_append_val(judge->verdict->outcomes, outcome);
+}
+
+void source_append_quoted(GString *script, const char *start, const char *value)
+{
+    g_autofree char *quoted = g_shell_quote(value);
+
+    g_string_append_printf(script, "%s%s\n", start, quoted);
+}
+
+void source_append_command(GString *script, const char *section, int limit_s, const char *line)
+{
+    g_string_append_printf(script, "probe_command %s %d", section, limit_s);
+    source_append_quoted(script, " ", line);
 }

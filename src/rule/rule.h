@@ -76,10 +76,6 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...) G_GNU
 /* The rule cannot pass, for a reason that is a static string. */
 void judge_unknown(Judge *judge, const char *why);
 
-/* A whole rule for a reading that is bad when set. */
-GpuAnswer judge_flag(Judge *judge, const Gpu *gpu, Flag flag, const char *cause,
-                     const char *evidence, const char *what);
-
 /* Whether the two are different GPUs of the same model. */
 gboolean judge_are_twins(const Gpu *gpu, const Gpu *other);
 

@@ -16,8 +16,8 @@ enum {
 
 gboolean act_needs_cluster(const Policy *policy, const GPtrArray *cases)
 {
-    for (guint i = 0; i < cases->len; i++) {
-        if (policy_needs_cluster(policy, cases->pdata[i]))
+    FOR_EACH (const Case, c, cases) {
+        if (policy_needs_cluster(policy, c))
             return TRUE;
     }
     return FALSE;

@@ -50,13 +50,11 @@ static GPtrArray *load_unselected(Store *store, const GPtrArray *selected, gint6
 
     if (!open)
         return NULL;
-    for (guint i = 0; i < selected->len; i++)
-        g_hash_table_add(names, ((const Case *)selected->pdata[i])->node->name);
-    for (guint i = 0; i < open->len; i++) {
-        const char *name = ((const Incident *)open->pdata[i])->node;
-
-        if (!g_hash_table_contains(names, name))
-            g_ptr_array_add(cases, case_new(node_new(name)));
+    FOR_EACH (const Case, c, selected)
+        g_hash_table_add(names, c->node->name);
+    FOR_EACH (const Incident, incident, open) {
+        if (!g_hash_table_contains(names, incident->node))
+            g_ptr_array_add(cases, case_new(node_new(incident->node)));
     }
     if (!store_load_cases(store, cases, now, error))
         return NULL;

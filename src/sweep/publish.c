@@ -52,8 +52,8 @@ static void save_overview(const Settings *settings, StoreHandle *store, const Ru
     else
         overview_add_cases(overview, summary->cases, summary->judged);
     if (summary->workloads) {
-        for (guint i = 0; i < summary->workloads->len; i++)
-            idle_judge(summary->workloads->pdata[i], &settings->idle, summary->judged);
+        FOR_EACH (Workload, workload, summary->workloads)
+            idle_judge(workload, &settings->idle, summary->judged);
         overview_add_workloads(overview, summary->workloads, hostlist_fold);
     }
     if (!store_save_overview(store->store, overview, !summary->node, &error))

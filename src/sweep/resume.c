@@ -108,8 +108,8 @@ GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboole
     persist_cases(&policy, &store, cluster, cases);
 
     /* Act, and record the result. */
-    for (guint i = 0; i < cases->len; i++)
-        resume_node(&policy, cluster, cases->pdata[i], force);
+    FOR_EACH (Case, c, cases)
+        resume_node(&policy, cluster, c, force);
     persist_histories(&policy, &store, cluster, cases);
     return g_steal_pointer(&cases);
 }

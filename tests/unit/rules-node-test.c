@@ -137,8 +137,9 @@ static void test_survivors(void)
     snapshot = sources_parse(node);
     g_assert_cmpuint(snapshot->gpus->len, ==, 4);
     g_assert_cmpint(snapshot_gpu_at(snapshot, "0000:3a:00.0")->id.index, ==, 3);
-    g_assert_cmpint(nvidia_gpu(snapshot_gpu_at(snapshot, "0000:3a:00.0"))->remap_failed, ==,
-                    FLAG_YES);
+    g_assert_cmpint(
+        nvidia_gpu(snapshot_gpu_at(snapshot, "0000:3a:00.0"))->alarms[ALARM_REMAP_FAILED], ==,
+        FLAG_YES);
     g_assert_cmpstr(snapshot_gpu_at(snapshot, "0000:1a:00.0")->id.uuid, ==, "GPU-feed");
     g_assert_cmpstr(snapshot_gpu_at(snapshot, "0000:1a:00.0")->id.serial, ==, "4711");
 }
