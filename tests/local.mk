@@ -6,7 +6,7 @@ check_PROGRAMS += \
 	tests/unit/hostlist-test \
 	tests/unit/known-hosts-test
 
-EXTRA_DIST += tests/harness tests/lint tests/run tests/sanitizers.c
+EXTRA_DIST += tests/harness tests/layers tests/lint tests/run tests/sanitizers.c
 
 # Whole folders go in the tarball, less what a build in the source tree leaves there.
 test_folders = bench fixtures integration real-smi unit
