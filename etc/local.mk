@@ -18,7 +18,7 @@ $(services): etc/%: etc/%.in etc/confinement.in Makefile
 $(examples): etc/%: etc/%.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) etc && $(substitute) $< >$@
 
-# Under /usr/local, the services could not make it themselves.
+# Under /usr/local, the services could not create this directory themselves.
 install-data-local: install-localstatedir
 install-localstatedir:
 	$(MKDIR_P) '$(DESTDIR)$(localstatedir)'
