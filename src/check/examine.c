@@ -174,10 +174,10 @@ static gboolean is_reachable_drain(const Case *c)
            !(c->node->state & NODE_NOT_RESPONDING);
 }
 
-/* `check_lists` keeps alive what the request points to. */
-static void request_first_probe(Examination *examination, Case *c, GPtrArray *check_lists)
+static void request_first_probe(Examination *examination, Case *c)
 {
     const ExamineOptions *options = examination->options;
+    g_autoptr(GPtrArray) checks = NULL;
     ProbeRequest request = { .node = c->node, .budget_s = budget_s(options, 0), .context = c };
 
     if (!c->skipped)
@@ -186,19 +186,11 @@ static void request_first_probe(Examination *examination, Case *c, GPtrArray *ch
         request.parts = PROBE_KERNEL_LOG;
     else
         return;
-    if (!c->skipped && options->site_checks) {
-        GPtrArray *checks = site_checks(examination->site, c->node);
-
-        g_ptr_array_add(check_lists, checks);
-        request.checks = checks;
-    }
+    if (!c->skipped && options->site_checks)
+        checks = site_checks(examination->site, c->node);
+    request.checks = checks;
     prober_add(examination->prober, &request);
     examination->total++;
-}
-
-static Prober *new_prober(const Site *site, NewKeys new_keys, GError **error)
-{
-    return prober_new(site->settings, site->settings->probe.transport, new_keys, error);
 }
 
 gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions *options,
@@ -206,20 +198,19 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
 {
     g_autoptr(Prober) prober = NULL;
     g_autoptr(GHashTable) jobs = NULL;
-    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) with_leftovers = NULL;
     Examination examination;
 
     g_return_val_if_fail(site && options && cases, FALSE);
     g_return_val_if_fail(!options->unconfirmed || cases->len == 1, FALSE);
 
-    prober = new_prober(site, options->new_keys, error);
+    prober = prober_new(site->settings, options->new_keys, error);
     if (!prober)
         return FALSE;
     jobs = holders_index(cluster ? cluster_jobs(cluster) : NULL);
     examination = (Examination){ site, options, prober, jobs, 0, 0 };
     FOR_EACH (Case, c, cases)
-        request_first_probe(&examination, c, lists);
+        request_first_probe(&examination, c);
     show_progress(&examination);
     prober_run(prober, take_evidence, &examination);
     if (!jobs)
@@ -238,7 +229,7 @@ Evidence *examine_probe(const Site *site, const Case *c, GError **error)
 
     g_return_val_if_fail(site && c, NULL);
 
-    prober = new_prober(site, NEW_KEYS_KEEP_IF_ABLE, error);
+    prober = prober_new(site->settings, NEW_KEYS_KEEP_IF_ABLE, error);
     if (!prober)
         return NULL;
     checks = site_checks(site, c->node);

@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Chooses the configuration file, reads it, and checks the settings against each other.
+ * Chooses the configuration file, reads it, and checks the settings against each other. Also
+ * writes a site's first one.
  *
  * A file that somebody named is trusted. One that is only found in the working directory could
  * make root run commands on every node, so only the caller or root may have put it there.
  */
 #include "config/config.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "config/private.h"
-#include "util/clock.h"
+#include "util/child.h"
 #include "util/error.h"
+#include "util/fd.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -108,7 +108,8 @@ static gboolean check_trust(const char *path, const struct stat *file, GError **
 /* `path` is the absolute form of `name`, for messages. */
 static GString *read_text(const char *name, const char *path, gboolean trusted, GError **error)
 {
-    int fd = open(name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (trusted ? 0 : O_NOFOLLOW));
+    g_auto(Fd) fd =
+        open(name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (trusted ? 0 : O_NOFOLLOW));
     GString *text = NULL;
     struct stat status;
 
@@ -122,8 +123,6 @@ static GString *read_text(const char *name, const char *path, gboolean trusted, 
         if (!text)
             g_prefix_error(error, "%s: ", path);
     }
-    if (fd >= 0)
-        close(fd);
     return text;
 }
 
@@ -198,58 +197,49 @@ static gboolean choose_smtp_port(Settings *settings, GError **error)
     return TRUE;
 }
 
-static gboolean check_mail(const Settings *settings, GError **error)
-{
-    const EmailSettings *email = &settings->email;
-    gboolean has_password = email->smtp_password || email->smtp_password_file;
-
-    if (!email->to)
-        return conflict(settings, "email", "enabled",
-                        "mail is enabled but has no recipient; set \"to\"", error);
-    if (email->smtp_password && email->smtp_password_file)
-        return conflict(settings, "email", "smtp_password_file",
-                        "smtp_password is set too; keep one of them", error);
-    if (email->smtp_user && !has_password)
-        return conflict(settings, "email", "smtp_user",
-                        "a login also needs smtp_password or smtp_password_file", error);
-    if (has_password && !email->smtp_user)
-        return conflict(settings, "email",
-                        email->smtp_password ? "smtp_password" : "smtp_password_file",
-                        "a login also needs smtp_user", error);
-    return TRUE;
-}
-
-static gboolean check_prometheus(const Settings *settings, GError **error)
+/* Reports the first of these that is found. */
+static gboolean check_conflicts(const Settings *settings, GError **error)
 {
     const PrometheusSettings *server = &settings->prometheus;
-    gboolean has_password = server->password || server->password_file;
-
-    if (server->password && server->password_file)
-        return conflict(settings, "prometheus", "password_file",
-                        "password is set too; keep one of them", error);
-    if (server->user && server->token_file)
-        return conflict(settings, "prometheus", "token_file",
-                        "user is set too; keep one way to log in", error);
-    if (server->user && !has_password)
-        return conflict(settings, "prometheus", "user",
-                        "a login also needs password or password_file", error);
-    if (has_password && !server->user)
-        return conflict(settings, "prometheus", server->password ? "password" : "password_file",
-                        "a login also needs user", error);
-    return TRUE;
-}
-
-static gboolean check_kubernetes(const Settings *settings, GError **error)
-{
     const KubernetesSettings *cluster = &settings->kubernetes;
+    const EmailSettings *mail = &settings->email;
+    const struct {
+        gboolean found;
+        const char *section;
+        const char *key;
+        const char *why;
+    } conflicts[] = {
+        { server->password && server->password_file, "prometheus", "password_file",
+          "password is set too; keep one of them" },
+        { server->user && server->token_file, "prometheus", "token_file",
+          "user is set too; keep one way to log in" },
+        { server->user && !server->password && !server->password_file, "prometheus", "user",
+          "a login also needs password or password_file" },
+        { server->password && !server->user, "prometheus", "password", "a login also needs user" },
+        { server->password_file && !server->user, "prometheus", "password_file",
+          "a login also needs user" },
+        { cluster->server && (cluster->kubeconfig || cluster->context), "kubernetes", "server",
+          "kubeconfig or context is set too; keep one way to reach the cluster" },
+        { cluster->token_file && !cluster->server, "kubernetes", "token_file",
+          "it also needs server" },
+        { cluster->ca_file && !cluster->server, "kubernetes", "ca_file", "it also needs server" },
+        { mail->enabled && !mail->to, "email", "enabled",
+          "mail is enabled but has no recipient; set \"to\"" },
+        { mail->enabled && mail->smtp_password && mail->smtp_password_file, "email",
+          "smtp_password_file", "smtp_password is set too; keep one of them" },
+        { mail->enabled && mail->smtp_user && !mail->smtp_password && !mail->smtp_password_file,
+          "email", "smtp_user", "a login also needs smtp_password or smtp_password_file" },
+        { mail->enabled && mail->smtp_password && !mail->smtp_user, "email", "smtp_password",
+          "a login also needs smtp_user" },
+        { mail->enabled && mail->smtp_password_file && !mail->smtp_user, "email",
+          "smtp_password_file", "a login also needs smtp_user" },
+    };
 
-    if (cluster->server && (cluster->kubeconfig || cluster->context))
-        return conflict(settings, "kubernetes", "server",
-                        "kubeconfig or context is set too; keep one way to reach the cluster",
-                        error);
-    if (!cluster->server && (cluster->token_file || cluster->ca_file))
-        return conflict(settings, "kubernetes", cluster->token_file ? "token_file" : "ca_file",
-                        "it also needs server", error);
+    for (gsize i = 0; i < G_N_ELEMENTS(conflicts); i++) {
+        if (conflicts[i].found)
+            return conflict(settings, conflicts[i].section, conflicts[i].key, conflicts[i].why,
+                            error);
+    }
     return TRUE;
 }
 
@@ -262,12 +252,7 @@ static gboolean combine_settings(Settings *settings, GError **error)
         return conflict(settings, "probe", "transport",
                         "this transport needs \"command\", such as: ssh {address} /bin/sh -s",
                         error);
-    if (!choose_smtp_port(settings, error) || !check_prometheus(settings, error) ||
-        !check_kubernetes(settings, error))
-        return FALSE;
-    if (settings->email.enabled)
-        return check_mail(settings, error);
-    return TRUE;
+    return choose_smtp_port(settings, error) && check_conflicts(settings, error);
 }
 
 Settings *config_load(const char *path, ConfigFlags flags, const char *const *codes, GError **error)
@@ -284,4 +269,41 @@ Settings *config_load(const char *path, ConfigFlags flags, const char *const *co
     if (!combine_settings(settings, error))
         return NULL;
     return g_steal_pointer(&settings);
+}
+
+char *config_compose(const char *partitions)
+{
+    const char *example = strstr(config_example, "\n#partitions_to_check");
+    GString *text = g_string_new(config_example);
+
+    if (partitions && example) {
+        g_autofree char *escaped = text_replace(partitions, "%", "%%");
+        g_autofree char *line = g_strdup_printf(
+            "\n# These had GPUs when the file was written.\npartitions_to_check = %s", escaped);
+
+        g_string_insert(text, strchr(example + 1, '\n') - config_example, line);
+    }
+    return g_string_free(text, FALSE);
+}
+
+gboolean config_write_new(const char *path, const char *text, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_auto(Fd) fd = -1;
+
+    g_return_val_if_fail(text, FALSE);
+
+    if (g_mkdir_with_parents(folder, 0755) < 0)
+        return error_set_errno(error, "cannot make %s", folder);
+    /* The file may get a password later. */
+    fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+    if (fd < 0 && errno == EEXIST)
+        return error_set(error, "%s exists already, and was not changed", path);
+    if (fd < 0)
+        return error_set_errno(error, "cannot write %s", path);
+    if (child_write_all(fd, text, strlen(text)) && fsync(fd) == 0)
+        return TRUE;
+    error_set_errno(error, "cannot write %s", path);
+    unlink(path);
+    return FALSE;
 }

@@ -14,10 +14,10 @@
 #endif
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "util/child.h"
 #include "util/error.h"
+#include "util/fd.h"
 #include "util/text.h"
 
 enum {
@@ -268,7 +268,7 @@ static int ignore_message(G_GNUC_UNUSED const char *format, ...)
 static gboolean load_dictionary(const Pass *pass, GError **error)
 {
     Ini *ini = pass->ini;
-    int fd = memfd_create("ini", MFD_CLOEXEC);
+    g_auto(Fd) fd = memfd_create("ini", MFD_CLOEXEC);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     GHashTableIter iter;
     gpointer name = NULL;
@@ -278,11 +278,7 @@ static gboolean load_dictionary(const Pass *pass, GError **error)
     if (fd >= 0 && child_write_all(fd, pass->out->str, pass->out->len))
         ini->dictionary = iniparser_load(path);
     if (!ini->dictionary)
-        error_set_errno(error, "%s: cannot pass it to iniparser through /proc", ini->path);
-    if (fd >= 0)
-        close(fd);
-    if (!ini->dictionary)
-        return FALSE;
+        return error_set_errno(error, "%s: cannot pass it to iniparser through /proc", ini->path);
     g_hash_table_iter_init(&iter, pass->long_values);
     while (g_hash_table_iter_next(&iter, &name, &value)) {
         if (iniparser_set(ini->dictionary, name, value) != 0)
@@ -313,8 +309,6 @@ Ini *ini_parse(const char *path, const char *text, gsize length, GError **error)
 
 void ini_free(Ini *ini)
 {
-    if (!ini)
-        return;
     g_clear_pointer(&ini->dictionary, iniparser_freedict);
     g_hash_table_unref(ini->lines);
     g_hash_table_unref(ini->referred);

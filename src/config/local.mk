@@ -1,7 +1,6 @@
 libchecker_a_SOURCES += \
 	src/config/config.c src/config/config.h \
 	src/config/ini.c src/config/ini.h \
-	src/config/init.c \
 	src/config/private.h \
 	src/config/sections.c \
 	src/config/spelling.c src/config/spelling.h \

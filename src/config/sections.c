@@ -253,8 +253,8 @@ static gboolean read_findings(Loader *loader, const char *const *built_in, GErro
         return TRUE;
     for (; built_in && *built_in; built_in++)
         g_ptr_array_add(list, (gpointer)*built_in);
-    for (guint i = 0; i < settings->checks->len; i++)
-        g_ptr_array_add(list, ((SiteCheck *)settings->checks->pdata[i])->code);
+    FOR_EACH (const SiteCheck, check, settings->checks)
+        g_ptr_array_add(list, check->code);
     g_ptr_array_add(list, NULL);
     keys = ini_keys(loader->ini, section);
     for (char **key = keys; *key; key++) {

@@ -187,9 +187,7 @@ static gboolean read_text(const Value *value, GError **error G_GNUC_UNUSED)
 /* gpu_checker.py put the signature through "echo -e". */
 static gboolean read_signature(const Value *value, GError **error G_GNUC_UNUSED)
 {
-    g_auto(GStrv) lines = g_strsplit(value->text, "\\n", -1);
-
-    return store_string(value, g_strjoinv("\n", lines));
+    return store_string(value, text_replace(value->text, "\\n", "\n"));
 }
 
 static gboolean read_path(const Value *value, GError **error G_GNUC_UNUSED)
@@ -369,11 +367,10 @@ static const struct {
 static gboolean check_indented_keys(const Setting *row, const char *text, GError **error)
 {
     const char *delimiter = types[row->type].form == FORM_TEXT ? "\\h+=" : "\\h*[=:]";
-    g_autofree const char **keys = NULL;
+    g_autofree const char **keys = config_keys(row->section);
 
     if (!strchr(text, '\n'))
         return TRUE;
-    keys = config_keys(row->section);
     for (const char **key = keys; *key; key++) {
         g_autofree char *pattern = g_strconcat("\\n", *key, delimiter, NULL);
 

@@ -9,7 +9,6 @@
 
 #include "util/file.h"
 #include "util/log.h"
-#include "util/system-log.h"
 #include "util/text.h"
 
 enum {
@@ -193,7 +192,7 @@ void doctor_test_logs(Checklist *list, const LoggerSettings *logger)
     test_log(list, logger, "info_filename", logger->info_filename);
     if (g_strcmp0(logger->error_filename, logger->info_filename) != 0)
         test_log(list, logger, "error_filename", logger->error_filename);
-    if (logger->syslog && system_log_check(&error)) {
+    if (logger->syslog && log_check_syslog(&error)) {
         checklist_add(list, GRADE_OK, "syslog at " SYSTEM_LOG_SOCKET);
     } else if (logger->syslog) {
         checklist_add(list, GRADE_FAILED, "syslog at %s", error->message);

@@ -260,8 +260,7 @@ void doctor_test_probe(Checklist *list, const Site *site, const Cluster *cluster
 {
     const Settings *settings = site->settings;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Prober) prober =
-        prober_new(settings, settings->probe.transport, NEW_KEYS_FORGET, &error);
+    g_autoptr(Prober) prober = prober_new(settings, NEW_KEYS_FORGET, &error);
     g_autoptr(GPtrArray) named_cases = NULL;
     g_autoptr(GPtrArray) cases = NULL;
 

@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-#include "notify/mail.h"
-#include "notify/webhook.h"
+#include "notify/notify.h"
 #include "prometheus/prometheus.h"
 #include "usage/usage.h"
 #include "util/clock.h"
@@ -79,7 +78,7 @@ void doctor_test_mail(Checklist *list, const Settings *settings, gboolean send_t
 {
     const EmailSettings *email = &settings->email;
     g_autofree char *program = mail_program(email);
-    g_autofree char *server = mail_server_name(email);
+    g_autofree char *server = smtp_address(email);
     g_autoptr(GError) error = NULL;
 
     checklist_begin(list, "mail");

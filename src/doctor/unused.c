@@ -3,7 +3,7 @@
 #include "doctor/private.h"
 
 #include "config/config.h"
-#include "notify/mail.h"
+#include "notify/notify.h"
 #include "usage/usage.h"
 #include "util/text.h"
 

@@ -16,13 +16,13 @@ typedef enum {
 
 #define PROBE_HEALTH (PROBE_GPUS | PROBE_KERNEL_LOG)
 
-/* What it points to must outlive the probe. */
+/* The node must outlive the probe. */
 typedef struct {
     const Node *node;
     ProbeParts parts;
-    const GPtrArray *checks;   /* SiteCheck; may be NULL */
-    const GPtrArray *commands; /* ProbeCommand, of probe/prober.h; may be NULL */
-    int budget_s;              /* for the whole probe; 0 leaves it to the settings */
-    int delay_s;               /* before it starts */
-    gpointer context;          /* the caller's own */
+    GPtrArray *checks;   /* SiteCheck; may be NULL */
+    GPtrArray *commands; /* ProbeCommand, of probe/prober.h; may be NULL */
+    int budget_s;        /* for the whole probe; 0 leaves it to the settings */
+    int delay_s;         /* before it starts */
+    gpointer context;    /* the caller's own */
 } ProbeRequest;

@@ -8,6 +8,7 @@
 
 #include "model/evidence.h"
 #include "util/log.h"
+#include "util/smtp.h"
 
 typedef struct {
     char **partitions;         /* NULL if absent, but an empty list if empty */
@@ -47,21 +48,6 @@ typedef struct {
     int deadline_s;
     char *daemons; /* joined by commas */
 } ProbeSettings;
-
-typedef struct {
-    gboolean enabled;
-    char **to;
-    char *from;
-    char *signature;
-    char *smtp_server;
-    int smtp_port;
-    char *smtp_user;
-    char *smtp_password;
-    char *smtp_password_file; /* read only when mail is sent */
-    gboolean smtp_is_ssl;
-    char *smtp_ca_file;
-    int smtp_timeout_s;
-} EmailSettings;
 
 typedef struct {
     gboolean do_drain_nodes;

@@ -1,10 +1,11 @@
 libchecker_a_SOURCES += \
-	src/notify/digest.c \
-	src/notify/mail.c src/notify/mail.h \
-	src/notify/mime.c src/notify/mime.h \
-	src/notify/notice.c src/notify/notice.h \
-	src/notify/outbox.c src/notify/outbox.h \
-	src/notify/webhook.c src/notify/webhook.h
+	src/notify/mail.c \
+	src/notify/mime.c \
+	src/notify/notice.c \
+	src/notify/notify.h \
+	src/notify/outbox.c \
+	src/notify/private.h \
+	src/notify/webhook.c
 
 check_PROGRAMS += tests/unit/log-test tests/unit/mail-test
 tests_unit_log_test_SOURCES = tests/unit/log-test.c tests/unit/scratch.h

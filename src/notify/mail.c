@@ -1,25 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Decides who gets a message and by which way, and reports the recipients that were refused. */
-#include "notify/mail.h"
+#include "notify/private.h"
 
 #include <string.h>
 
-#include "notify/mime.h"
 #include "util/address.h"
 #include "util/child.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"
-#include "util/smtp.h"
 #include "util/text.h"
 
 /* Not g_find_program_in_path(): with no PATH, as in the hook, that tries the working directory. */
-static char *find_sendmail(void)
+char *mail_program(const EmailSettings *settings)
 {
     const char *path = g_getenv("PATH");
     g_autofree char *all = g_strconcat(path ? path : "", ":/usr/sbin:/usr/lib", NULL);
     g_auto(GStrv) directories = text_split(all, ":");
 
+    if (settings->smtp_server)
+        return NULL;
     for (char **directory = directories; *directory; directory++) {
         g_autofree char *program = g_build_filename(*directory, "sendmail", NULL);
 
@@ -54,30 +54,9 @@ static gboolean send_by_program(const char *program, const EmailSettings *settin
     return child_run(argv, text, clock_after_s(settings->smtp_timeout_s), NULL, error);
 }
 
-static SmtpServer server_of(const EmailSettings *settings)
-{
-    return (SmtpServer){
-        .host = settings->smtp_server,
-        .port = settings->smtp_port,
-        .is_ssl = settings->smtp_is_ssl,
-        .ca_file = settings->smtp_ca_file,
-        .user = settings->smtp_user,
-        .password = settings->smtp_password,
-        .password_file = settings->smtp_password_file,
-        .timeout_s = settings->smtp_timeout_s,
-    };
-}
-
-char *mail_server_name(const EmailSettings *settings)
-{
-    SmtpServer server = server_of(settings);
-
-    return smtp_address(&server);
-}
-
 static void prefix_server(const EmailSettings *settings, GError **error)
 {
-    g_autofree char *name = mail_server_name(settings);
+    g_autofree char *name = smtp_address(settings);
 
     g_prefix_error(error, "mail server %s%s: ", name,
                    settings->smtp_server ? ""
@@ -87,10 +66,9 @@ static void prefix_server(const EmailSettings *settings, GError **error)
 static gboolean send_by_smtp(const EmailSettings *settings, const char *text, const char *sender,
                              const char *const *recipients, GPtrArray *refusals, GError **error)
 {
-    SmtpServer server = server_of(settings);
     g_autofree char *qualified = mime_qualify(sender);
 
-    if (smtp_send(&server, qualified, recipients, text, refusals, error))
+    if (smtp_send(settings, qualified, recipients, text, refusals, error))
         return TRUE;
     prefix_server(settings, error);
     return FALSE;
@@ -100,8 +78,8 @@ static guint count_permanent(const GPtrArray *refusals)
 {
     guint count = 0;
 
-    for (guint i = 0; i < refusals->len; i++)
-        count += !((const SmtpRefusal *)refusals->pdata[i])->temporary;
+    FOR_EACH (const SmtpRefusal, refusal, refusals)
+        count += !refusal->temporary;
     return count;
 }
 
@@ -122,8 +100,6 @@ static gboolean deliver(const EmailSettings *settings, const Message *message, G
     g_autoptr(GPtrArray) list = g_ptr_array_new();
     g_autofree char *text = NULL;
     const char *const *recipients = NULL;
-
-    g_return_val_if_fail(message, FALSE);
 
     if (!sender)
         return FALSE;
@@ -154,7 +130,7 @@ gboolean mail_send(const EmailSettings *settings, const Message *message, char *
                    GError **error)
 {
     g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
-    g_autofree char *server = mail_server_name(settings);
+    g_autofree char *server = smtp_address(settings);
     gboolean sent = deliver(settings, message, refusals, error);
     g_auto(GStrv) later = g_new0(char *, refusals->len + 1);
     guint count = 0;
@@ -183,19 +159,14 @@ gboolean mail_send_to_all(const EmailSettings *settings, const Message *message,
     }
     if (refusals->len == 0)
         return TRUE;
-    for (guint i = 0; i < refusals->len; i++) {
-        g_autofree char *refused = describe_refusal(refusals->pdata[i]);
+    FOR_EACH (const SmtpRefusal, refusal, refusals) {
+        g_autofree char *refused = describe_refusal(refusal);
 
-        g_string_append_printf(text, "%s%s", i ? "; " : "", refused);
+        g_string_append_printf(text, "%s%s", text->len ? "; " : "", refused);
     }
     error_set_code(error, CHECKER_ERROR_RECIPIENT, "%s", text->str);
     prefix_server(settings, error);
     return FALSE;
-}
-
-char *mail_program(const EmailSettings *settings)
-{
-    return settings->smtp_server ? NULL : find_sendmail();
 }
 
 gboolean mail_check_server(const EmailSettings *settings, GError **error)

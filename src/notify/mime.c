@@ -3,7 +3,7 @@
  * Whatever the subject and the body hold, the mail has only our headers, short lines and 7-bit
  * text. Both are quoted rather than put in base64, so that the raw mail can be read and searched.
  */
-#include "notify/mime.h"
+#include "notify/private.h"
 
 #include <string.h>
 
@@ -156,22 +156,17 @@ static void add_body_line(GString *out, const char *line)
 static void add_body(GString *out, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
 
-    for (char *line = valid; *line;) {
-        char *end = strchrnul(line, '\n');
-        char *next = end + (*end != '\0');
-
-        *end = '\0';
-        add_body_line(out, line);
-        line = next;
-    }
+    /* What follows the last line end is a line only if it is not empty. */
+    for (char **line = lines; *line && (**line || line[1]); line++)
+        add_body_line(out, *line);
 }
 
 char *mime_compose(const Message *message, const char *from, const char *signature, const char *eol)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *id = g_strdup(message->id);
-    GString *ended = g_string_new(NULL);
 
     add_date(out, message->created);
     add_sender(out, from);
@@ -190,7 +185,5 @@ char *mime_compose(const Message *message, const char *from, const char *signatu
         g_string_append_c(out, '\n');
         add_body(out, signature);
     }
-    for (const char *at = out->str; *at; at++)
-        g_string_append_len(ended, *at == '\n' ? eol : at, *at == '\n' ? -1 : 1);
-    return g_string_free(ended, FALSE);
+    return text_replace(out->str, "\n", eol);
 }

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The paragraph about one event: what happened, the evidence, and the commands to run next. */
-#include "notify/notice.h"
+/*
+ * The text of notices. Each event has a paragraph: what happened, the evidence, and the commands to
+ * run next. One digest has all the events of a run. Nothing here does I/O or reads a clock.
+ */
+#include "notify/private.h"
+
+#include <string.h>
 
 #include "health/health.h"
 #include "util/format.h"
@@ -9,7 +14,12 @@
 enum {
     MAX_FINDINGS = 8,
     MAX_JOBS = 24,
-    SHORTEST_AGE_S = 60
+    SHORTEST_AGE_S = 60,
+    SUBJECT_LIMIT = 150,
+    SUBJECT_PART_LIMIT = 80,
+    /* With more events than this, each group gets only its first few paragraphs. */
+    MAX_PARAGRAPHS = 25,
+    PARAGRAPHS_OF_A_GROUP = 3,
 };
 
 typedef enum {
@@ -43,7 +53,7 @@ static gboolean has(const Event *event, NoticeFlags flag)
 }
 
 /* "resumed: GPU lost" would read like a new fault. */
-const char *notice_separator(const Event *event)
+static const char *separator(const Event *event)
 {
     return has(event, FAULT_IS_GONE) && event->code ? ", was: " : ": ";
 }
@@ -157,7 +167,7 @@ char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, cons
     g_autofree char *identity = verbose_identity(&event->gpu);
 
     g_string_append_printf(text, "%s %s%s%s\n", event->node, event_kind_label(event->kind),
-                           notice_separator(event), event->cause);
+                           separator(event), event->cause);
     if (event->note)
         g_string_append_printf(text, "  %s\n", event->note);
     append_time(text, event);
@@ -170,4 +180,138 @@ char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, cons
     if (!has(event, SUGGEST_NOTHING))
         append_commands(text, c, event, program);
     return g_string_free(text, FALSE);
+}
+
+static void append_out_of_service(GString *body, const GPtrArray *nodes)
+{
+    int all = 0;
+    int out = 0;
+    int all_gpus = 0;
+    int out_gpus = 0;
+
+    FOR_EACH (const Node, node, nodes) {
+        gboolean is_out = (node->state & NODE_OUT) != 0;
+
+        if (node->gpus <= 0)
+            continue;
+        all++;
+        all_gpus += node->gpus;
+        out += is_out;
+        out_gpus += is_out ? node->gpus : 0;
+    }
+    g_string_append_printf(body,
+                           "Out of service now: %d of %d GPU nodes, with %d of %d GPUs (%.0f%%).\n",
+                           out, all, out_gpus, all_gpus, 100.0 * out_gpus / MAX(all_gpus, 1));
+}
+
+static const Event *first_of(const GPtrArray *group)
+{
+    return group->pdata[0];
+}
+
+static int by_kind(gconstpointer a, gconstpointer b)
+{
+    return (int)first_of(*(GPtrArray *const *)a)->kind -
+           (int)first_of(*(GPtrArray *const *)b)->kind;
+}
+
+static gboolean belongs_to(gconstpointer group, gconstpointer data)
+{
+    const Event *event = data;
+
+    return first_of(group)->kind == event->kind &&
+           g_strcmp0(first_of(group)->code, event->code) == 0;
+}
+
+/* A group is an array of the events of one kind and code, which share a heading. */
+static GPtrArray *group_events(const GPtrArray *events)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+
+    FOR_EACH (Event, event, events) {
+        guint index = 0;
+
+        if (!g_ptr_array_find_with_equal_func(groups, event, belongs_to, &index)) {
+            index = groups->len;
+            g_ptr_array_add(groups, g_ptr_array_new());
+        }
+        g_ptr_array_add(groups->pdata[index], event);
+    }
+    g_ptr_array_sort(groups, by_kind);
+    return groups;
+}
+
+static char *headline(const GPtrArray *group, gsize limit, FoldFunc fold)
+{
+    const Event *first = first_of(group);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autofree char *folded = NULL;
+    g_autofree char *counted = g_strdup_printf("%u nodes", group->len);
+    g_autofree char *cause = text_clean(first->cause, limit);
+    gboolean same_cause = TRUE;
+
+    FOR_EACH (const Event, event, group) {
+        g_ptr_array_add(names, event->node);
+        same_cause &= g_str_equal(first->cause, event->cause);
+    }
+    folded = fold(names);
+    return g_strdup_printf("%s %s%s%s%s", strlen(folded) > limit ? counted : folded,
+                           event_kind_label(first->kind), separator(first), cause,
+                           same_cause ? "" : " and similar");
+}
+
+static char *compose_subject(const GPtrArray *groups, FoldFunc fold)
+{
+    gboolean urgent = first_of(groups->pdata[0])->kind == EVENT_OVER_CAP;
+    GString *subject = g_string_new(urgent ? "[gpu-checker] URGENT: " : "[gpu-checker] ");
+    guint left_out = 0;
+
+    for (guint i = 0; i < groups->len; i++) {
+        const GPtrArray *group = groups->pdata[i];
+        g_autofree char *part = headline(group, SUBJECT_PART_LIMIT, fold);
+
+        if (i > 0 && (left_out || subject->len + strlen(part) > SUBJECT_LIMIT))
+            left_out += group->len;
+        else
+            g_string_append_printf(subject, "%s%s", i > 0 ? "; " : "", part);
+    }
+    if (left_out)
+        g_string_append_printf(subject, "; and %u more change%s", left_out, text_plural(left_out));
+    return g_string_free(subject, FALSE);
+}
+
+static void append_paragraphs(GString *body, const GPtrArray *group, guint most)
+{
+    for (guint i = 0; i < MIN(group->len, most); i++)
+        g_string_append_printf(body, "\n%s", ((const Event *)group->pdata[i])->text);
+    if (group->len > most)
+        g_string_append_printf(body, "\nAnd %u similar: see \"gpu-checker status\".\n",
+                               group->len - most);
+}
+
+Message *notice_digest(const GPtrArray *events, const GPtrArray *nodes, const char *store_failure,
+                       FoldFunc fold, gint64 now)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    g_autoptr(GPtrArray) groups = group_events(events);
+    g_autofree char *subject = compose_subject(groups, fold);
+
+    for (guint i = 0; i < groups->len && events->len > 1; i++) {
+        g_autofree char *line = headline(groups->pdata[i], G_MAXSIZE, fold);
+
+        g_string_append_printf(body, "%s\n", line);
+    }
+    FOR_EACH (const GPtrArray, group, groups)
+        append_paragraphs(body, group,
+                          events->len > MAX_PARAGRAPHS ? PARAGRAPHS_OF_A_GROUP : MAX_PARAGRAPHS);
+    if (nodes || store_failure)
+        g_string_append_c(body, '\n');
+    if (nodes)
+        append_out_of_service(body, nodes);
+    if (store_failure)
+        g_string_append_printf(body,
+                               "The store has failed, so notices may repeat and no node is "
+                               "resumed: %s.\n",
+                               store_failure);
+    return message_new(subject, body->str + (*body->str == '\n'), now);
 }

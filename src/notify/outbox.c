@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A notice leaves the outbox only when it is delivered, so none is lost if a server is down. */
-#include "notify/outbox.h"
+#include "notify/private.h"
 
 #include <string.h>
-#include <unistd.h>
 
-#include "notify/mail.h"
-#include "notify/notice.h"
-#include "notify/webhook.h"
 #include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/fd.h"
 #include "util/file.h"
 #include "util/log.h"
 
@@ -67,7 +64,7 @@ static Message *compose(const StoreHandle *store, Cluster *cluster, const GPtrAr
 
     if (cluster && (cluster->nodes || cluster_load(cluster, NULL)))
         nodes = cluster->nodes;
-    return digest_compose(events, nodes, store->failure, hostlist_fold, clock_now());
+    return notice_digest(events, nodes, store->failure, hostlist_fold, clock_now());
 }
 
 static gboolean send_message(const Settings *settings, Channel channel, const Message *message,
@@ -95,9 +92,9 @@ static GPtrArray *collect_events(const Settings *settings, Cluster *cluster, con
         return events;
     outbox_write_notices(settings, cluster, cases);
     FOR_EACH (const Case, c, cases) {
-        for (guint j = 0; j < c->events->len; j++) {
-            if (((const Event *)c->events->pdata[j])->text)
-                g_ptr_array_add(events, c->events->pdata[j]);
+        FOR_EACH (Event, event, c->events) {
+            if (event->text)
+                g_ptr_array_add(events, event);
         }
     }
     return events;
@@ -107,10 +104,9 @@ static void send_directly(const Settings *settings, const Message *digest, gint6
 {
     for (gsize i = 0; i < G_N_ELEMENTS(all_channels); i++) {
         g_autoptr(GError) error = NULL;
-        g_auto(GStrv) deferred = NULL;
 
         if (configured_channels(settings) & all_channels[i] &&
-            !send_message(settings, all_channels[i], digest, deadline_ms, &deferred, &error))
+            !send_message(settings, all_channels[i], digest, deadline_ms, NULL, &error))
             log_failure("%s", error->message);
     }
 }
@@ -203,7 +199,7 @@ void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) unqueued = NULL;
-    int lock = -1;
+    g_auto(Fd) lock = -1;
 
     g_return_if_fail(settings && store && (cluster || !cases));
     g_return_if_fail(!store->store || store->mode == STORE_WRITE);
@@ -220,15 +216,13 @@ void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
     }
     if (store->store) {
         deliver_all(settings, store, deadline_ms);
-    } else {
-        if (!unqueued)
-            unqueued = collect_events(settings, cluster, cases);
-        if (unqueued->len > 0) {
-            g_autoptr(Message) digest = compose(store, cluster, unqueued);
-
-            send_directly(settings, digest, deadline_ms);
-        }
+        return;
     }
-    if (lock >= 0)
-        close(lock);
+    if (!unqueued)
+        unqueued = collect_events(settings, cluster, cases);
+    if (unqueued->len > 0) {
+        g_autoptr(Message) digest = compose(store, cluster, unqueued);
+
+        send_directly(settings, digest, deadline_ms);
+    }
 }

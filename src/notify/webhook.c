@@ -3,10 +3,9 @@
  * A message quotes what nodes said, and a job's owner chooses some of that. So nothing in it may
  * act as markup in either service: no mention, no link, no way out of the code block.
  */
-#include "notify/webhook.h"
+#include "notify/private.h"
 
 #include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "util/error.h"
@@ -86,20 +85,14 @@ char *webhook_payload(const Message *message)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *subject = text_clean(message->subject, MAX_TEXT_BYTES);
-    json_t *document = NULL;
-    char *dumped = NULL;
-    char *payload = NULL;
+    json_auto_t *document = NULL;
 
     if (!add_escaped(text, subject, MAX_SUBJECT_BYTES))
         g_string_append(text, "...");
     if (message->body && *message->body)
         add_body(text, message->body);
     document = json_pack("{ss}", "text", text->str);
-    dumped = json_dumps(document, JSON_COMPACT);
-    payload = g_strdup(dumped);
-    free(dumped);
-    json_decref(document);
-    return payload;
+    return json_dumps(document, JSON_COMPACT);
 }
 
 /* A server's error text often repeats the path that was asked for, which is the secret. */

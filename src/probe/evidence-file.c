@@ -139,8 +139,8 @@ char *evidence_format(const Evidence *evidence)
     append_text(out, "failure", evidence->failure);
     append_criteria(out, evidence->criteria);
     append_known(out, evidence->criteria);
-    for (guint i = 0; i < evidence->sections->len; i++)
-        append_section(out, evidence->sections->pdata[i]);
+    FOR_EACH (const Section, section, evidence->sections)
+        append_section(out, section);
     g_string_append(out, "end\n");
     return g_string_free(out, FALSE);
 }

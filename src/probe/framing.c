@@ -24,8 +24,6 @@ Framing *framing_new(const char *node, const char *mark)
 
 void framing_free(Framing *framing)
 {
-    if (!framing)
-        return;
     g_free(framing->mark);
     evidence_free(framing->evidence);
     g_string_free(framing->line, TRUE);
@@ -126,14 +124,10 @@ void framing_feed(Framing *framing, const char *bytes, gsize length, gint64 now_
         const char *newline = memchr(bytes, '\n', length);
         gsize used = newline ? (gsize)(newline - bytes) + 1 : length;
 
-        if (newline && line->len == 0) {
-            take_line(framing, bytes, used, now_ms);
-        } else {
-            g_string_append_len(line, bytes, (gssize)used);
-            if (newline) {
-                take_line(framing, line->str, line->len, now_ms);
-                g_string_truncate(line, 0);
-            }
+        g_string_append_len(line, bytes, (gssize)used);
+        if (newline) {
+            take_line(framing, line->str, line->len, now_ms);
+            g_string_truncate(line, 0);
         }
         bytes += used;
         length -= used;

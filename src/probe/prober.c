@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The poll loop: starts the requests that are due, reads the workers, and keeps the deadlines. */
+/* Gives each request that is due to a worker as a script, reads the answer, and keeps deadlines. */
 #include "probe/prober.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 
-#include "probe/command.h"
+#include "health/health.h"
 #include "probe/framing.h"
-#include "probe/script.h"
 #include "probe/ssh/ssh.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
+
+extern const char embedded_probe_sh[];
 
 enum {
     /* How long after a step's limit the node may take to say that the step ran out of time. */
@@ -24,6 +25,8 @@ enum {
     BATCH_US_PER_WORKER = 300,
     MAX_BATCH_US = 20000,
     PACKETS_PER_TURN = 32,
+    SPARE_S = 10,
+    TAG_DIGITS = 9, /* a process name has 15 characters */
 };
 
 typedef struct {
@@ -46,18 +49,87 @@ typedef struct {
 
 struct Prober {
     const Settings *settings;
-    TransportFunc func;
-    gconstpointer transport;
-    SshTransport *ssh;
-    HostKeys *host_keys;
+    SshTransport *ssh; /* NULL for the other transports */
     NewKeys new_keys;
-    int grace_s;
     GQueue waiting; /* Task, by start time */
     Slot *slots;
     guint slot_count;
     ProbeDone done;
     gpointer data;
 };
+
+static void command_free(gpointer command)
+{
+    g_free(((ProbeCommand *)command)->line);
+    g_free(command);
+}
+
+GPtrArray *probe_commands_new(void)
+{
+    return g_ptr_array_new_with_free_func(command_free);
+}
+
+void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
+                        ...)
+{
+    ProbeCommand *command = NULL;
+    va_list args;
+
+    g_return_if_fail(commands && section && !g_str_has_prefix(section, SECTION_CHECK_PREFIX));
+
+    command = g_new(ProbeCommand, 1);
+    va_start(args, format);
+    *command = (ProbeCommand){ section, limit_s, g_strdup_vprintf(format, args) };
+    va_end(args);
+    g_ptr_array_add(commands, command);
+}
+
+/* The seconds that the request may take on the node. */
+static int script_budget_s(const Settings *settings, const ProbeRequest *request)
+{
+    gint64 needed_s = sources_probe_time_s(settings, request) + SPARE_S;
+
+    if (request->budget_s > 0)
+        return request->budget_s;
+    if (settings->misc.check_timeout_s == 0 || settings_origin(settings, "probe", "deadline_s"))
+        return settings->probe.deadline_s;
+    for (guint i = 0; request->commands && i < request->commands->len; i++)
+        needed_s += ((const ProbeCommand *)request->commands->pdata[i])->limit_s;
+    return MAX(settings->probe.deadline_s, (int)MIN(needed_s, G_MAXINT / 2));
+}
+
+/* bash, which is RHEL's sh, takes a script from a pipe with one system call for each byte. */
+static void prepend_bulk_read(GString *script)
+{
+    g_autofree char *line = g_strdup_printf(
+        "[ -z \"${BASH_VERSINFO-}\" ] || eval \"$(PATH=/usr/bin:/bin; exec head -c %zu)\"\n",
+        script->len);
+
+    g_string_prepend(script, line);
+}
+
+/* The text for `/bin/sh -s`: probe.sh, each source's part, and the commands, framed by `mark`. */
+static char *script_build(const Settings *settings, const ProbeRequest *request, const char *mark)
+{
+    g_autofree char *digest =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, request->node->name, -1);
+    /* The braces make the shell read it all first: a script cut short runs nothing. */
+    GString *script = g_string_new("{\n");
+
+    g_string_append_printf(script, "mark=%s tag=gpuck/%.*s budget=%d\n", mark, TAG_DIGITS, digest,
+                           script_budget_s(settings, request));
+    g_string_append(script, embedded_probe_sh);
+    g_string_append(script, "start\nprobe_host\n");
+    sources_write_probe(script, settings, request);
+    for (guint i = 0; request->commands && i < request->commands->len; i++) {
+        const ProbeCommand *command = request->commands->pdata[i];
+
+        source_append_command(script, command->section, command->limit_s, command->line);
+    }
+    g_string_append(script, "finish\n} </dev/null\n");
+    prepend_bulk_read(script);
+    return g_string_free(script, FALSE);
+}
 
 /* Each worker takes a descriptor. Free ones are counted, since any number may be inherited. */
 static guint count_possible_workers(guint wanted)
@@ -75,39 +147,41 @@ static guint count_possible_workers(guint wanted)
     return unused > SPARE_DESCRIPTORS ? unused - SPARE_DESCRIPTORS : 1;
 }
 
-Prober *prober_new(const Settings *settings, Transport transport, NewKeys new_keys, GError **error)
+Prober *prober_new(const Settings *settings, NewKeys new_keys, GError **error)
 {
     g_autoptr(Prober) prober = NULL;
 
     g_return_val_if_fail(settings, NULL);
-    g_return_val_if_fail(transport != TRANSPORT_COMMAND || settings->probe.command, NULL);
+    g_return_val_if_fail(settings->probe.transport != TRANSPORT_COMMAND || settings->probe.command,
+                         NULL);
 
     prober = g_new0(Prober, 1);
     prober->settings = settings;
     prober->new_keys = new_keys;
-    prober->grace_s = transport == TRANSPORT_LOCAL ? LOCAL_GRACE_S : REPORT_GRACE_S;
     prober->slot_count = count_possible_workers((guint)settings->ssh.fanout);
     prober->slots = g_new0(Slot, prober->slot_count);
-    if (transport != TRANSPORT_SSH) {
-        prober->func = command_transport;
-        prober->transport = transport == TRANSPORT_COMMAND ? settings->probe.command : NULL;
-        return g_steal_pointer(&prober);
+    if (settings->probe.transport == TRANSPORT_SSH) {
+        prober->ssh = ssh_transport_new(settings, error);
+        if (!prober->ssh)
+            return NULL;
     }
-    prober->host_keys = host_keys_load(settings, error);
-    if (prober->host_keys)
-        prober->ssh = ssh_transport_new(&settings->ssh, prober->host_keys, error);
-    prober->func = ssh_transport;
-    prober->transport = prober->ssh;
-    return prober->ssh ? g_steal_pointer(&prober) : NULL;
+    return g_steal_pointer(&prober);
 }
+
+static void task_free(Task *task)
+{
+    g_clear_pointer(&task->request.checks, g_ptr_array_unref);
+    g_clear_pointer(&task->request.commands, g_ptr_array_unref);
+    g_free(task);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
 
 void prober_free(Prober *prober)
 {
     if (!prober)
         return;
-    g_list_free_full(prober->waiting.head, g_free);
-    ssh_transport_free(prober->ssh);
-    host_keys_free(prober->host_keys);
+    g_list_free_full(prober->waiting.head, (GDestroyNotify)task_free);
+    g_clear_pointer(&prober->ssh, ssh_transport_free);
     g_free(prober->slots);
     g_free(prober);
 }
@@ -122,6 +196,10 @@ void prober_add(Prober *prober, const ProbeRequest *request)
     task = g_new(Task, 1);
     before = prober->waiting.tail;
     *task = (Task){ *request, clock_after_s(request->delay_s) };
+    if (request->checks)
+        g_ptr_array_ref(request->checks);
+    if (request->commands)
+        g_ptr_array_ref(request->commands);
     while (before && ((Task *)before->data)->start_ms > task->start_ms)
         before = before->prev;
     g_queue_insert_after(&prober->waiting, before, task);
@@ -130,7 +208,7 @@ void prober_add(Prober *prober, const ProbeRequest *request)
 /* Gives the caller the evidence that the slot's task has so far. */
 static void finish_task(Prober *prober, Slot *slot, CheckerError code, const char *cause)
 {
-    g_autofree Task *task = g_steal_pointer(&slot->task);
+    g_autoptr(Task) task = g_steal_pointer(&slot->task);
     g_autoptr(Framing) framing = g_steal_pointer(&slot->framing);
     Evidence *evidence = NULL;
 
@@ -172,15 +250,15 @@ static void start(Prober *prober, Slot *slot, Task *task, const GError *no_worke
     const Settings *settings = prober->settings;
     g_autofree char *mark = g_uuid_string_random();
     g_autofree char *script = script_build(settings, &task->request, mark);
-    int login_s = prober->transport ? 2 * settings->ssh.connect_timeout_s : 0;
+    gboolean is_local = settings->probe.transport == TRANSPORT_LOCAL;
+    int extra_s = is_local ? LOCAL_GRACE_S : 2 * settings->ssh.connect_timeout_s + REPORT_GRACE_S;
 
     slot->busy = TRUE;
     slot->task = task;
     slot->framing = framing_new(node->name, mark);
     slot->received = 0;
     slot->quiet_ms = clock_after_s(settings->ssh.connect_timeout_s);
-    slot->final_ms = clock_after_s((gint64)script_budget_s(settings, &task->request) + login_s +
-                                   prober->grace_s);
+    slot->final_ms = clock_after_s((gint64)script_budget_s(settings, &task->request) + extra_s);
     set_stage(prober, slot, "the probe timed out before it started");
     if (no_worker)
         abandon(prober, slot, CHECKER_ERROR_FAILED, no_worker->message);
@@ -202,6 +280,16 @@ static Slot *free_slot(const Prober *prober)
     return found;
 }
 
+static gboolean start_worker(const Prober *prober, Worker *worker, GError **error)
+{
+    const ProbeSettings *probe = &prober->settings->probe;
+
+    if (prober->ssh)
+        return worker_start(worker, ssh_transport, prober->ssh, error);
+    return worker_start(worker, worker_run_command,
+                        probe->transport == TRANSPORT_COMMAND ? probe->command : NULL, error);
+}
+
 /* Starts what is due. Returns when the next is, if a slot is free for it. */
 static gint64 start_due(Prober *prober)
 {
@@ -214,9 +302,7 @@ static gint64 start_due(Prober *prober)
         if (task->start_ms > clock_ms())
             return task->start_ms;
         /* When this machine has no room for one more worker, the task waits for a busy one. */
-        if (!slot->worker.pid &&
-            !worker_start(&slot->worker, prober->func, prober->transport, &error) &&
-            any_busy(prober))
+        if (!slot->worker.pid && !start_worker(prober, &slot->worker, &error) && any_busy(prober))
             break;
         start(prober, slot, g_queue_pop_head(&prober->waiting), error);
     }
@@ -227,7 +313,7 @@ static void keep_host_key(Prober *prober, const char *line)
 {
     g_autoptr(GError) error = NULL;
 
-    if (prober->new_keys == NEW_KEYS_FORGET || host_keys_remember(prober->host_keys, line, &error))
+    if (prober->new_keys == NEW_KEYS_FORGET || host_keys_remember(prober->ssh, line, &error))
         return;
     if (prober->new_keys == NEW_KEYS_KEEP)
         log_problem("new host keys are not remembered: %s", error->message);
@@ -278,7 +364,7 @@ static void receive(Prober *prober, Slot *slot, Packet *packet)
     } else if (packet->type == PACKET_HOST_KEY) {
         keep_host_key(prober, packet->payload);
     } else if (packet->type == PACKET_HOST_MATCHES) {
-        host_keys_add_matches(prober->host_keys, packet->payload);
+        host_keys_add_matches(prober->ssh, packet->payload);
     } else if (packet->type == PACKET_STAGE) {
         text_set(&slot->stage, packet->payload);
         slot->stage_code = packet->code;
@@ -358,7 +444,7 @@ void prober_run(Prober *prober, ProbeDone done, gpointer data)
     for (guint i = 0; i < prober->slot_count; i++)
         abandon(prober, &prober->slots[i], CHECKER_ERROR_FAILED, NULL);
     if (prober->ssh && prober->new_keys == NEW_KEYS_KEEP)
-        host_keys_save_matches(prober->host_keys);
+        host_keys_save_matches(prober->ssh);
 }
 
 static void keep_evidence(G_GNUC_UNUSED const ProbeRequest *request, Evidence *evidence,

@@ -38,12 +38,12 @@ typedef enum {
 typedef void (*ProbeDone)(const ProbeRequest *request, Evidence *evidence, gpointer data);
 
 /* Keeps `settings`. NULL sets the error, for keys that cannot be read. */
-Prober *prober_new(const Settings *settings, Transport transport, NewKeys new_keys,
+Prober *prober_new(const Settings *settings, NewKeys new_keys,
                    GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void prober_free(Prober *prober);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_free)
 
-/* Queues a copy of the request. */
+/* Queues a copy of the request, with references of its own to `checks` and `commands`. */
 void prober_add(Prober *prober, const ProbeRequest *request);
 
 /* Returns when every request is done and every worker has ended. */

@@ -46,14 +46,17 @@ typedef struct {
 } WorkerTask;
 
 /* Runs the task, and always sets `end` to how it ended. */
-typedef void (*TransportFunc)(gconstpointer transport, const WorkerTask *task, GError **end);
+typedef void (*TransportFunc)(gpointer transport, const WorkerTask *task, GError **end);
+
+/* A TransportFunc. `arguments` is a site's command as a list, or NULL to probe this machine. */
+void worker_run_command(gpointer arguments, const WorkerTask *task, GError **end);
 
 typedef struct {
     pid_t pid; /* 0 when there is no process */
     int channel;
 } Worker;
 
-gboolean worker_start(Worker *worker, TransportFunc func, gconstpointer transport,
+gboolean worker_start(Worker *worker, TransportFunc func, gpointer transport,
                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Gives it a task. FALSE if the worker has ended. */

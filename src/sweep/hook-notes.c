@@ -139,26 +139,24 @@ static gboolean may_be_acknowledged(const Case *c)
 void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray *cases)
 {
     const Settings *settings = site->settings;
-    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(Prober) prober = NULL;
 
     for (guint i = 0; i < cases->len && settings->probe.transport != TRANSPORT_LOCAL; i++) {
         Case *c = cases->pdata[i];
         g_autofree char *path = NULL;
         g_autofree char *quoted = NULL;
-        GPtrArray *commands = NULL;
+        g_autoptr(GPtrArray) commands = NULL;
 
         if (!may_be_acknowledged(c))
             continue;
         if (!prober)
-            prober = prober_new(settings, settings->probe.transport, NEW_KEYS_FORGET, NULL);
+            prober = prober_new(settings, NEW_KEYS_FORGET, NULL);
         if (!prober)
             return;
         path = state_dir_node_file(settings->misc.state_dir, "hook", c->node->name);
         quoted = g_shell_quote(path);
         commands = probe_commands_new();
         probe_commands_add(commands, SECTION_NOTES, READ_LIMIT_S, "cat %s", quoted);
-        g_ptr_array_add(lists, commands);
         prober_add(prober, &(ProbeRequest){ .node = c->node,
                                             .commands = commands,
                                             .budget_s = 2 * READ_LIMIT_S,

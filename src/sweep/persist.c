@@ -5,7 +5,7 @@
  */
 #include "sweep/steps.h"
 
-#include "notify/outbox.h"
+#include "notify/notify.h"
 #include "report/report.h"
 #include "util/clock.h"
 

@@ -107,8 +107,7 @@ static char *run_test(const Settings *settings, const Case *c)
                              .commands = commands,
                              .budget_s = MIN(limit_s, G_MAXINT - SPARE_S) + SPARE_S };
     g_autoptr(GError) error = NULL;
-    g_autoptr(Prober) prober =
-        prober_new(settings, settings->probe.transport, NEW_KEYS_FORGET, &error);
+    g_autoptr(Prober) prober = prober_new(settings, NEW_KEYS_FORGET, &error);
     g_autoptr(Evidence) evidence = NULL;
 
     if (!prober)

@@ -2,7 +2,7 @@
 /* The sweep, step by step. It also reports the hook's drains, and resumes the repaired nodes. */
 #include "sweep/steps.h"
 
-#include "notify/outbox.h"
+#include "notify/notify.h"
 #include "usage/usage.h"
 #include "util/clock.h"
 #include "util/file.h"

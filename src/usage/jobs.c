@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "notify/outbox.h"
+#include "notify/notify.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"

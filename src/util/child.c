@@ -3,7 +3,6 @@
 #include "util/child.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -12,10 +11,10 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/fd.h"
 #include "util/text.h"
 
 enum {
@@ -29,10 +28,9 @@ enum {
 typedef struct {
     pid_t pid;
     int fds[3];
-    const char *input;
-    gsize input_left;
-    GString *answer; /* its standard output */
-    GString *errors; /* its standard error */
+    const char *input; /* what is still to be written */
+    GString *answer;   /* its standard output */
+    GString *errors;   /* its standard error */
     int status;
 } Piped;
 
@@ -114,17 +112,10 @@ gboolean child_write_all(int fd, const void *bytes, gsize length)
     return TRUE;
 }
 
-static void close_end(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
-
 static void piped_clear(Piped *child)
 {
     for (int i = 0; i < 3; i++)
-        close_end(&child->fds[i]);
+        fd_close(&child->fds[i]);
     g_string_free(child->answer, TRUE);
     g_string_free(child->errors, TRUE);
 }
@@ -134,8 +125,7 @@ static Piped piped_new(const char *input)
 {
     return (Piped){ .pid = -1,
                     .fds = { -1, -1, -1 },
-                    .input = input,
-                    .input_left = input ? strlen(input) : 0,
+                    .input = input ? input : "",
                     .answer = g_string_new(NULL),
                     .errors = g_string_new(NULL) };
 }
@@ -169,20 +159,17 @@ static gboolean piped_start(Piped *child, GError **error)
         return TRUE;
     }
     for (int i = 0; i < 3; i++)
-        close_end(&theirs[i]);
+        fd_close(&theirs[i]);
     return child->pid > 0;
 }
 
 static void write_input(Piped *child)
 {
-    ssize_t count = child->input_left ? write(child->fds[0], child->input, child->input_left) : 0;
+    ssize_t count = *child->input ? write(child->fds[0], child->input, strlen(child->input)) : 0;
 
-    if (count > 0) {
-        child->input += count;
-        child->input_left -= (gsize)count;
-    }
-    if (child->input_left == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
-        close_end(&child->fds[0]);
+    child->input += MAX(count, 0);
+    if (!*child->input || (count < 0 && errno != EAGAIN && errno != EINTR))
+        fd_close(&child->fds[0]);
 }
 
 static void read_output(int *fd, GString *into, gsize limit)
@@ -193,7 +180,7 @@ static void read_output(int *fd, GString *into, gsize limit)
     if (count > 0 && into->len <= limit)
         g_string_append_len(into, buffer, count);
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
-        close_end(fd);
+        fd_close(fd);
 }
 
 /* Moves whatever is ready within the wait, and says whether anything was. */

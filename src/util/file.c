@@ -1,28 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "util/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "util/child.h"
-#include "util/clock.h"
 #include "util/error.h"
+#include "util/fd.h"
 
 enum {
-    MAX_SECRET_FILE_BYTES = 1 << 20
+    MAX_SECRET_BYTES = 1 << 20,
+    SECRET_WAIT_S = 30,
+    LOCK_RETRY_US = 50000,
 };
 
-GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms, GError **error)
+/* With `one_line`, it stops as soon as the text has a line end. */
+static GString *read_text(int fd, gsize limit, gboolean one_line, gint64 deadline_ms,
+                          GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-
-    g_return_val_if_fail(fd >= 0, NULL);
 
     while (text->len <= limit) {
         struct pollfd ready = { fd, POLLIN, 0 };
@@ -34,11 +34,11 @@ GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms, GError **error)
             return NULL;
         }
         count = read(fd, buffer, sizeof buffer);
-        if (count == 0)
-            return g_steal_pointer(&text);
-        if (count > 0) {
+        if (count > 0)
             g_string_append_len(text, buffer, count);
-        } else if (errno != EINTR && errno != EAGAIN) {
+        if (count == 0 || (one_line && strchr(text->str, '\n')))
+            return g_steal_pointer(&text);
+        if (count < 0 && errno != EINTR && errno != EAGAIN) {
             error_set_errno(error, "cannot read it");
             return NULL;
         }
@@ -50,28 +50,40 @@ GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms, GError **error)
     return NULL;
 }
 
-GString *file_read(const char *path, gsize limit, GError **error)
+GString *file_read_fd(int fd, gsize limit, gint64 deadline_ms, GError **error)
 {
+    g_return_val_if_fail(fd >= 0, NULL);
+    return read_text(fd, limit, FALSE, deadline_ms, error);
+}
+
+static GString *read_path(const char *path, gsize limit, gboolean one_line, gint64 deadline_ms,
+                          GError **error)
+{
+    /* Without O_NONBLOCK, open() would wait for a FIFO's writer past the deadline. */
+    int flags = deadline_ms == CLOCK_NEVER ? 0 : O_NONBLOCK;
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
     GString *text = NULL;
-    int fd = -1;
 
-    g_return_val_if_fail(path, NULL);
-
-    fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0) {
         error_set_errno(error, "%s", path);
         return NULL;
     }
-    text = file_read_fd(fd, limit, CLOCK_NEVER, error);
-    close(fd);
+    text = read_text(fd, limit, one_line, deadline_ms, error);
     if (!text)
         g_prefix_error(error, "%s: ", path);
     return text;
 }
 
+GString *file_read(const char *path, gsize limit, GError **error)
+{
+    g_return_val_if_fail(path, NULL);
+    return read_path(path, limit, FALSE, CLOCK_NEVER, error);
+}
+
 char *file_read_secret(const char *path, GError **error)
 {
-    g_autoptr(GString) text = file_read(path, MAX_SECRET_FILE_BYTES, error);
+    g_autoptr(GString) text =
+        read_path(path, MAX_SECRET_BYTES, TRUE, clock_after_s(SECRET_WAIT_S), error);
     gsize length = 0;
 
     if (!text) {
@@ -90,9 +102,8 @@ char *file_read_secret(const char *path, GError **error)
 gboolean file_replace(const char *path, const GString *text, gboolean for_all, GError **error)
 {
     g_autofree char *draft = NULL;
-    gboolean done = FALSE;
+    g_auto(Fd) fd = -1;
     struct stat info;
-    int fd = -1;
 
     g_return_val_if_fail(path && text, FALSE);
 
@@ -103,19 +114,13 @@ gboolean file_replace(const char *path, const GString *text, gboolean for_all, G
     fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_set_errno(error, "cannot write %s", path);
-    done = (!for_all || fchmod(fd, 0644) == 0) && child_write_all(fd, text->str, text->len) &&
-           fsync(fd) == 0 && rename(draft, path) == 0;
-    if (!done) {
-        error_set_errno(error, "cannot write %s", path);
-        unlink(draft);
-    }
-    close(fd);
-    return done;
+    if ((!for_all || fchmod(fd, 0644) == 0) && child_write_all(fd, text->str, text->len) &&
+        fsync(fd) == 0 && rename(draft, path) == 0)
+        return TRUE;
+    error_set_errno(error, "cannot write %s", path);
+    unlink(draft);
+    return FALSE;
 }
-
-enum {
-    LOCK_RETRY_US = 50000
-};
 
 gboolean state_dir_make(const char *dir, GError **error)
 {

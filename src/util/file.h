@@ -16,7 +16,8 @@ GString *file_read(const char *path, gsize limit, GError **error) G_GNUC_WARN_UN
 
 /*
  * The first line of a file that holds a password or a token, for the caller to free. NULL sets
- * CHECKER_ERROR_SECRET_FILE, also for an empty line. The error starts with the path.
+ * CHECKER_ERROR_SECRET_FILE, also for an empty line, or a FIFO that gives no line in 30 s. The
+ * error starts with the path.
  */
 char *file_read_secret(const char *path, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -4,13 +4,13 @@ libchecker_a_SOURCES += \
 	src/util/child.c src/util/child.h \
 	src/util/clock.c src/util/clock.h \
 	src/util/error.c src/util/error.h \
+	src/util/fd.h \
 	src/util/file.c src/util/file.h \
 	src/util/format.c src/util/format.h \
 	src/util/http.c src/util/http.h \
 	src/util/log.c src/util/log.h \
 	src/util/scan.c src/util/scan.h \
 	src/util/smtp.c src/util/smtp.h \
-	src/util/system-log.c src/util/system-log.h \
 	src/util/text.c src/util/text.h \
 	src/util/transfer.c src/util/transfer.h
 

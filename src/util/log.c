@@ -3,23 +3,28 @@
  * A file is opened for each line and written with one append, so writers need no lock and an
  * outside logrotate no signal. Only rotating takes a lock, and nobody waits for it: whoever finds
  * it taken appends to the file as it is, and that line moves with the file.
+ *
+ * Each line for syslog has a socket of its own, since a forked child closes the descriptors that it
+ * finds. syslog(3) is not used, because it can wait for ever.
  */
 #include "util/log.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <sys/vfs.h>
-#include <unistd.h>
+#include <syslog.h>
+#include <time.h>
 
 #include "util/child.h"
 #include "util/error.h"
-#include "util/system-log.h"
+#include "util/fd.h"
 #include "util/text.h"
 
 enum {
@@ -27,6 +32,8 @@ enum {
     MAX_LINKS = 40,
     NEW_FILE_MODE = 0640,
     SYSLOG_MAX_WAIT_US = 3 * G_USEC_PER_SEC, /* for all the lines of a run together */
+    /* A send that is quicker than this did not wait, and must not use up the time of a long run. */
+    NO_WAIT_US = 1000,
 };
 
 typedef struct {
@@ -52,19 +59,15 @@ static struct {
     gint64 syslog_wait_left_us;
 } logs;
 
-static void replace_fd(int *fd, int with)
+static void replace_fd(Fd *fd, int with)
 {
-    int saved = errno;
-
-    if (*fd >= 0)
-        close(*fd);
+    fd_close(fd);
     *fd = with;
-    errno = saved;
 }
 
 static void target_clear(Target *target)
 {
-    replace_fd(&target->directory, -1);
+    fd_close(&target->directory);
     g_free(target->name);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Target, target_clear)
@@ -109,8 +112,7 @@ static gboolean resolve(const char *path, Target *target, GError **error)
 
     for (int links = 0; links <= MAX_LINKS;) {
         struct stat status;
-        gboolean followed = FALSE;
-        int fd = -1;
+        g_auto(Fd) fd = -1;
 
         /* If opened again, these would fail on the journal's socket and overwrite a plain file. */
         if (g_strv_contains(streams, rest)) {
@@ -121,17 +123,15 @@ static gboolean resolve(const char *path, Target *target, GError **error)
         fd = openat(target->directory, target->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (fd >= 0 && fstat(fd, &status) == 0 && S_ISLNK(status.st_mode) && !target->in_proc) {
             links++;
-            followed = follow(fd, &status, &rest, error);
-            close(fd);
-            if (!followed)
+            if (!follow(fd, &status, &rest, error))
                 return FALSE;
         } else if (!*rest) {
-            replace_fd(&fd, -1);
             return TRUE;
         } else if (fd < 0) {
             return error_set(error, "%s", g_strerror(errno));
         } else {
             replace_fd(&target->directory, fd);
+            fd = -1;
         }
     }
     return error_set(error, "%s", g_strerror(ELOOP));
@@ -171,8 +171,7 @@ static gboolean shift_backups(const Target *target, GError **error)
     return TRUE;
 }
 
-/* Rotates the file if `more` bytes would exceed its size limit, and then leaves the new one in
- * `fd`. */
+/* Rotates the file if `more` bytes would exceed its size limit. `fd` is then the new file. */
 static gboolean make_room(const Target *target, int *fd, gsize more, GError **error)
 {
     struct stat ours;
@@ -191,12 +190,26 @@ static gboolean make_room(const Target *target, int *fd, gsize more, GError **er
     return TRUE;
 }
 
+/* $JOURNAL_STREAM is inherited through a redirection too, so systemd.exec(5) says to compare. */
+static gboolean is_journal(int fd)
+{
+    const char *stream = g_getenv("JOURNAL_STREAM");
+    g_autofree char *ours = NULL;
+    struct stat status;
+
+    if (!stream || fstat(fd, &status) < 0)
+        return FALSE;
+    ours = g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT, (guint64)status.st_dev,
+                           (guint64)status.st_ino);
+    return g_str_equal(stream, ours);
+}
+
 static void append(const char *path, const char *line, gboolean in_syslog, GError **error)
 {
     g_auto(Target) target = { .stream = -1, .directory = -1 };
-    int fd = -1;
+    g_auto(Fd) fd = -1;
 
-    if (!resolve(path, &target, error) || (in_syslog && system_log_reads(target.stream)))
+    if (!resolve(path, &target, error) || (in_syslog && is_journal(target.stream)))
         return;
     if (target.stream >= 0) {
         (void)fflush(stdout);
@@ -207,7 +220,6 @@ static void append(const char *path, const char *line, gboolean in_syslog, GErro
     }
     if (fd < 0 || !child_write_all(fd, line, strlen(line)))
         error_set(error, "%s", g_strerror(errno));
-    replace_fd(&fd, -1);
 }
 
 static void write_line(LogFile *file, const char *line, gboolean in_syslog)
@@ -224,18 +236,74 @@ static void write_line(LogFile *file, const char *line, gboolean in_syslog)
     (void)fprintf(stderr, "gpu-checker: log file %s: %s\n", shown, error->message);
 }
 
+/* Gives -1 with errno set. Connecting and sending each give up after the wait. */
+static int connect_as(int type, gint64 wait_us)
+{
+    const struct sockaddr_un address = { AF_UNIX, SYSTEM_LOG_SOCKET };
+    const struct timeval limit = { wait_us / G_USEC_PER_SEC, wait_us % G_USEC_PER_SEC };
+    int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | (wait_us > 0 ? 0 : SOCK_NONBLOCK), 0);
+
+    if (fd >= 0 && (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) < 0 ||
+                    connect(fd, (const struct sockaddr *)&address, sizeof address) < 0))
+        fd_close(&fd);
+    return fd;
+}
+
+static int connect_to_syslog(gint64 wait_us, gboolean *is_stream)
+{
+    int fd = connect_as(SOCK_DGRAM, wait_us);
+
+    *is_stream = fd < 0 && errno == EPROTOTYPE;
+    return *is_stream ? connect_as(SOCK_STREAM, wait_us) : fd;
+}
+
+static const char *describe_socket_errno(void)
+{
+    return errno == EAGAIN ? "the daemon is not reading" : g_strerror(errno);
+}
+
+static char *format_for_syslog(gboolean is_error, const char *text)
+{
+    time_t now = time(NULL);
+    struct tm local;
+    char stamp[32] = "";
+
+    if (localtime_r(&now, &local))
+        (void)strftime(stamp, sizeof stamp, "%b %e %T ", &local);
+    return g_strdup_printf("<%d>%s" PACKAGE_NAME "[%d]: %s",
+                           LOG_DAEMON | (is_error ? LOG_ERR : LOG_INFO), stamp, getpid(), text);
+}
+
+/* A full queue makes it wait, until the run has no waiting time left. */
 static gboolean write_to_syslog(gboolean is_error, const char *text)
 {
-    g_autoptr(GError) error = NULL;
+    g_autofree char *message = format_for_syslog(is_error, text);
+    gint64 began_us = g_get_monotonic_time();
+    gboolean is_stream = FALSE;
+    g_auto(Fd) fd = connect_to_syslog(logs.syslog_wait_left_us, &is_stream);
+    /* On a stream, the NUL ends the message. */
+    gsize length = strlen(message) + (is_stream ? 1 : 0);
+    gboolean sent = fd >= 0 && send(fd, message, length, MSG_NOSIGNAL) >= 0;
+    gint64 waited_us = g_get_monotonic_time() - began_us;
 
-    if (!logs.syslog)
-        return FALSE;
-    if (system_log_send(is_error, text, &logs.syslog_wait_left_us, &error))
-        return TRUE;
-    if (!logs.syslog_reported)
-        (void)fprintf(stderr, "gpu-checker: syslog: %s\n", error->message);
-    logs.syslog_reported = TRUE;
-    return FALSE;
+    if (!sent && !logs.syslog_reported) {
+        (void)fprintf(stderr, "gpu-checker: syslog: " SYSTEM_LOG_SOCKET ": %s\n",
+                      describe_socket_errno());
+        logs.syslog_reported = TRUE;
+    }
+    if (waited_us > NO_WAIT_US)
+        logs.syslog_wait_left_us = MAX(logs.syslog_wait_left_us - waited_us, 0);
+    return sent;
+}
+
+gboolean log_check_syslog(GError **error)
+{
+    gboolean is_stream = FALSE;
+    g_auto(Fd) fd = connect_to_syslog(G_USEC_PER_SEC, &is_stream);
+
+    if (fd < 0)
+        return error_set(error, SYSTEM_LOG_SOCKET ": %s", describe_socket_errno());
+    return TRUE;
 }
 
 gboolean log_check_file(const char *path, GError **error)
@@ -296,13 +364,13 @@ G_GNUC_PRINTF(2, 0) static void emit(Level level, const char *format, va_list ar
     g_autofree char *line =
         g_strdup_printf("%s,%03d %s %s\n", stamp, g_date_time_get_microsecond(now) / 1000,
                         level == LEVEL_INFO ? "INFO" : "ERROR", text);
-    gboolean in_syslog = write_to_syslog(level != LEVEL_INFO, text);
+    gboolean in_syslog = logs.syslog && write_to_syslog(level != LEVEL_INFO, text);
 
     write_line(&logs.info, line, in_syslog);
     if (level >= LEVEL_FAULT)
         write_line(&logs.errors, line, in_syslog);
     /* Under systemd, syslog and standard error end in the same journal. */
-    if (level == LEVEL_PROBLEM && !(in_syslog && system_log_reads(STDERR_FILENO)))
+    if (level == LEVEL_PROBLEM && !(in_syslog && is_journal(STDERR_FILENO)))
         (void)fprintf(stderr, "gpu-checker: %s\n", text);
 }
 

@@ -7,6 +7,8 @@
 
 #include <glib.h>
 
+#define SYSTEM_LOG_SOCKET "/dev/log"
+
 /* The [logger] section. */
 typedef struct {
     char *info_filename;
@@ -41,3 +43,6 @@ gboolean log_has_failures(void);
 
 /* Whether lines could be appended to that file, which is neither made nor opened. */
 gboolean log_check_file(const char *path, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Whether a syslog daemon listens. Nothing is sent. */
+gboolean log_check_syslog(GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "util/array.h"
 #include "util/child.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -21,7 +22,7 @@ enum {
 };
 
 typedef struct {
-    const SmtpServer *server;
+    const EmailSettings *email;
     const char *sender;
     const char *const *recipients;
     const char *text; /* NULL to stop after the sender */
@@ -135,21 +136,21 @@ static int track_dialogue(CURL *curl G_GNUC_UNUSED, curl_infotype type, char *by
     return 0;
 }
 
-static gboolean set_security(CURL *curl, const SmtpServer *server, GError **error)
+static gboolean set_security(CURL *curl, const EmailSettings *email, GError **error)
 {
-    g_autofree char *password = server->password_file
-                                    ? file_read_secret(server->password_file, error)
-                                    : g_strdup(server->password);
+    g_autofree char *password = email->smtp_password_file
+                                    ? file_read_secret(email->smtp_password_file, error)
+                                    : g_strdup(email->smtp_password);
 
-    if (server->password_file && !password) {
+    if (email->smtp_password_file && !password) {
         g_prefix_error(error, "smtp_password_file ");
         return FALSE;
     }
     curl_easy_setopt(curl, CURLOPT_USE_SSL, (long)(password ? CURLUSESSL_ALL : CURLUSESSL_TRY));
     if (password) {
-        curl_easy_setopt(curl, CURLOPT_USERNAME, server->user);
+        curl_easy_setopt(curl, CURLOPT_USERNAME, email->smtp_user);
         curl_easy_setopt(curl, CURLOPT_PASSWORD, password);
-    } else if (!server->host && !server->ca_file) {
+    } else if (!email->smtp_server && !email->smtp_ca_file) {
         /* This machine's own server has no certificate for "localhost", and gets no secret. */
         curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
         curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
@@ -161,8 +162,8 @@ static void set_envelope(Transfer *transfer, const Call *call, Dialogue *dialogu
 {
     CURL *curl = transfer->curl;
 
-    for (guint i = 0; i < dialogue->left->len; i++)
-        transfer->list = curl_slist_append(transfer->list, dialogue->left->pdata[i]);
+    FOR_EACH (const char, address, dialogue->left)
+        transfer->list = curl_slist_append(transfer->list, address);
     curl_easy_setopt(curl, CURLOPT_MAIL_FROM, call->sender);
     curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, transfer->list);
 #if LIBCURL_VERSION_NUM >= 0x080200
@@ -199,34 +200,34 @@ static void set_dialogue(Transfer *transfer, const Call *call, Dialogue *dialogu
     curl_easy_setopt(curl, CURLOPT_DEBUGDATA, dialogue);
     /* Otherwise all_proxy in the environment diverts the mail. */
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_SERVER_RESPONSE_TIMEOUT, (long)call->server->timeout_s);
+    curl_easy_setopt(curl, CURLOPT_SERVER_RESPONSE_TIMEOUT, (long)call->email->smtp_timeout_s);
 }
 
-static const char *find_hint(const SmtpServer *server, const Dialogue *dialogue, CURLcode result)
+static const char *find_hint(const EmailSettings *email, const Dialogue *dialogue, CURLcode result)
 {
     if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
         return "smtp_server must be a name in the certificate, and smtp_ca_file must hold its CA "
                "certificate";
     if (result == CURLE_USE_SSL_FAILED)
         return "the password is sent only over TLS";
-    if (result == CURLE_SSL_CONNECT_ERROR && server->is_ssl)
+    if (result == CURLE_SSL_CONNECT_ERROR && email->smtp_is_ssl)
         return "for a port that uses STARTTLS, set smtp_is_ssl = false";
-    if (result == CURLE_OPERATION_TIMEDOUT && !server->is_ssl && !dialogue->greeted)
+    if (result == CURLE_OPERATION_TIMEDOUT && !email->smtp_is_ssl && !dialogue->greeted)
         return "the server sent no greeting; a port that starts with TLS needs smtp_is_ssl = true";
-    if (result == CURLE_SEND_ERROR && server->user && !dialogue->logged_in)
+    if (result == CURLE_SEND_ERROR && email->smtp_user && !dialogue->logged_in)
         return "the server offered no login";
     return NULL;
 }
 
 static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
 {
-    const SmtpServer *server = call->server;
-    g_autofree char *address = smtp_address(server);
+    const EmailSettings *email = call->email;
+    g_autofree char *address = smtp_address(email);
     g_autofree char *helo = g_uri_escape_string(g_get_host_name(), NULL, FALSE);
     g_autofree char *url =
-        g_strdup_printf("%s://%s/%s", server->is_ssl ? "smtps" : "smtp", address, helo);
+        g_strdup_printf("%s://%s/%s", email->smtp_is_ssl ? "smtps" : "smtp", address, helo);
     g_autoptr(Transfer) transfer =
-        transfer_new(TRANSFER_SMTP, url, server->ca_file, call->deadline_ms, error);
+        transfer_new(TRANSFER_SMTP, url, email->smtp_ca_file, call->deadline_ms, error);
     curl_socket_t fd = CURL_SOCKET_BAD;
     CURLcode result = CURLE_OK;
     const char *hint = NULL;
@@ -235,7 +236,7 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
     dialogue->accepted = 0;
     dialogue->command = &commands[0]; /* a bad greeting counts as a refused EHLO */
     dialogue->stopped_at_recipient = FALSE;
-    if (!transfer || !set_security(transfer->curl, server, error))
+    if (!transfer || !set_security(transfer->curl, email, error))
         return FALSE;
     set_dialogue(transfer, call, dialogue);
     result = curl_easy_perform(transfer->curl);
@@ -251,7 +252,7 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
         transfer_fail(transfer, result, error);
     if (result == CURLE_USE_SSL_FAILED)
         error_change_code(error, CHECKER_ERROR_NEEDS_TLS);
-    hint = find_hint(server, dialogue, result);
+    hint = find_hint(email, dialogue, result);
     if (hint)
         error_append(error, "; %s", hint);
     return FALSE;
@@ -277,10 +278,10 @@ static GVariant *send_in_child(gconstpointer data, GError **unused G_GNUC_UNUSED
                          &dialogue.refusals);
 }
 
-gboolean smtp_send(const SmtpServer *server, const char *sender, const char *const *recipients,
+gboolean smtp_send(const EmailSettings *email, const char *sender, const char *const *recipients,
                    const char *text, GPtrArray *refusals, GError **error)
 {
-    Call call = { server, sender, recipients, text, clock_after_s(server->timeout_s) };
+    Call call = { email, sender, recipients, text, clock_after_s(email->smtp_timeout_s) };
     g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariantIter) refused = NULL;
     const char *message = NULL;
@@ -289,7 +290,6 @@ gboolean smtp_send(const SmtpServer *server, const char *sender, const char *con
     int code = 0;
 
     g_return_val_if_fail(sender && recipients && refusals, FALSE);
-
     answer = child_call(send_in_child, &call, call.deadline_ms, error);
     if (!answer)
         return FALSE;
@@ -312,9 +312,9 @@ void smtp_refusal_free(gpointer refusal)
     g_free(refusal);
 }
 
-char *smtp_address(const SmtpServer *server)
+char *smtp_address(const EmailSettings *email)
 {
-    const char *host = server->host ? server->host : "localhost";
+    const char *host = email->smtp_server ? email->smtp_server : "localhost";
 
-    return g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, server->port);
+    return g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, email->smtp_port);
 }

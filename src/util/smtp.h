@@ -4,17 +4,21 @@
 
 #include <glib.h>
 
-/* The smtp_ settings of [email], which error messages name. Any string may be NULL. */
+/* The [email] section. */
 typedef struct {
-    const char *host; /* NULL for this machine */
-    int port;
-    gboolean is_ssl; /* TLS from the start, instead of STARTTLS */
-    const char *ca_file;
-    const char *user;
-    const char *password;
-    const char *password_file; /* overrides the password */
-    int timeout_s;
-} SmtpServer;
+    gboolean enabled;
+    char **to;
+    char *from;
+    char *signature;
+    char *smtp_server; /* NULL for this machine */
+    int smtp_port;
+    char *smtp_user;
+    char *smtp_password;
+    char *smtp_password_file; /* read only when mail is sent */
+    gboolean smtp_is_ssl;     /* TLS from the start, instead of STARTTLS */
+    char *smtp_ca_file;
+    int smtp_timeout_s;
+} EmailSettings;
 
 typedef struct {
     char *address;
@@ -29,10 +33,10 @@ typedef struct {
  * after a failure too. The error's code is CHECKER_ERROR_TIMEOUT, _UNREACHABLE, _SECRET_FILE,
  * _CERTIFICATE, _NEEDS_TLS, _LOGIN, _SENDER, _RECIPIENT or _FAILED.
  */
-gboolean smtp_send(const SmtpServer *server, const char *sender, const char *const *recipients,
+gboolean smtp_send(const EmailSettings *email, const char *sender, const char *const *recipients,
                    const char *text, GPtrArray *refusals, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 void smtp_refusal_free(gpointer refusal);
 
 /* As in mail.example.org:25. The caller frees it. */
-char *smtp_address(const SmtpServer *server) G_GNUC_WARN_UNUSED_RESULT;
+char *smtp_address(const EmailSettings *email) G_GNUC_WARN_UNUSED_RESULT;

@@ -89,6 +89,13 @@ void text_set(char **field, const char *value)
     *field = copy;
 }
 
+char *text_replace(const char *text, const char *word, const char *value)
+{
+    g_auto(GStrv) parts = g_strsplit(text, word, -1);
+
+    return g_strjoinv(value, parts);
+}
+
 const char *text_plural(gint64 count)
 {
     return count == 1 ? "" : "s";

@@ -22,6 +22,9 @@ int text_index(const char *const *list, const char *word);
 /* Replaces an owned string with a copy of `value`, which may be NULL. */
 void text_set(char **field, const char *value);
 
+/* A copy of the text with `value` in place of each `word`. */
+char *text_replace(const char *text, const char *word, const char *value) G_GNUC_WARN_UNUSED_RESULT;
+
 /* "s" unless there is just one. */
 const char *text_plural(gint64 count);
 

@@ -50,8 +50,6 @@ Transfer *transfer_new(TransferKind kind, const char *url, const char *ca_file, 
 
 void transfer_free(Transfer *transfer)
 {
-    if (!transfer)
-        return;
     curl_easy_cleanup(transfer->curl);
     curl_slist_free_all(transfer->list);
     curl_slist_free_all(transfer->connect_to);

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The text of mails and webhook posts, and the way to sendmail. SMTP needs a server, so not here.
- */
+/* The text of mails and webhook posts, and the way to sendmail. SMTP would need a server. */
 #include <jansson.h>
 #include <signal.h>
 
-#include "notify/mail.h"
-#include "notify/mime.h"
-#include "notify/webhook.h"
+#include "notify/private.h"
 #include "scratch.h"
 #include "util/child.h"
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/http.h"
 #include "util/text.h"
 
@@ -193,6 +191,23 @@ static void test_url_stays_secret(void)
     g_assert_null(strstr(error->message, "token"));
 }
 
+static void test_password_from_open_pipe(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = NULL;
+    g_autofree char *password = NULL;
+    int ends[2];
+
+    g_assert_cmpint(pipe(ends), ==, 0);
+    g_assert_true(child_write_all(ends[1], "secret\nmore", strlen("secret\nmore")));
+    path = g_strdup_printf("/dev/fd/%d", ends[0]);
+    password = file_read_secret(path, &error);
+    g_assert_no_error(error);
+    g_assert_cmpstr(password, ==, "secret");
+    close(ends[0]);
+    close(ends[1]);
+}
+
 int main(int argc, char **argv)
 {
     g_setenv("TZ", "UTC", TRUE);
@@ -202,6 +217,7 @@ int main(int argc, char **argv)
     g_test_add_func("/mail/no-injection", test_no_injection);
     g_test_add_func("/mail/python-reads-it-back", test_python_reads_it_back);
     g_test_add_func("/mail/sendmail", test_sendmail);
+    g_test_add_func("/mail/password-from-open-pipe", test_password_from_open_pipe);
     g_test_add_func("/webhook/markup", test_webhook_markup);
     g_test_add_func("/webhook/size", test_webhook_size);
     g_test_add_func("/webhook/url-stays-secret", test_url_stays_secret);

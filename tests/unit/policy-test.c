@@ -8,7 +8,7 @@
 
 #include "config/config.h"
 #include "health/health.h"
-#include "notify/mail.h"
+#include "notify/notify.h"
 #include "nvidia/nvidia.h"
 #include "policy/policy.h"
 #include "scratch.h"
@@ -345,8 +345,8 @@ static Evidence *probe(Machine *m, ProbeParts parts)
     return evidence;
 }
 
-Prober *fake_prober_new(G_GNUC_UNUSED const Settings *settings, G_GNUC_UNUSED Transport transport,
-                        G_GNUC_UNUSED NewKeys new_keys, G_GNUC_UNUSED GError **error)
+Prober *fake_prober_new(G_GNUC_UNUSED const Settings *settings, G_GNUC_UNUSED NewKeys new_keys,
+                        G_GNUC_UNUSED GError **error)
 {
     return (Prober *)&world.probes;
 }
@@ -359,7 +359,9 @@ void fake_prober_add(G_GNUC_UNUSED Prober *prober, const ProbeRequest *request)
 {
     ProbeRequest *copy = g_new(ProbeRequest, 1);
 
+    /* The model runs no check or command, so it needs no reference to them. */
     *copy = *request;
+    copy->checks = copy->commands = NULL;
     g_queue_push_tail(&world.probes, copy);
 }
 

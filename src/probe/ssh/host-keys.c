@@ -10,23 +10,13 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "util/child.h"
-#include "util/error.h"
+#include "util/fd.h"
 #include "util/file.h"
 
 enum {
     MAX_CACHE_BYTES = 16 << 20
-};
-
-struct HostKeys {
-    const Settings *settings;
-    KnownHosts *site;
-    KnownHosts *remembered;
-    char *remembered_path;
-    char *cache_path; /* of the hashed names in `site` */
-    gboolean cache_changed;
 };
 
 /* A missing file is skipped. So is one that we cannot read, if it is `optional`. */
@@ -43,114 +33,100 @@ static gboolean load_file(KnownHosts *hosts, const char *path, gboolean optional
 }
 
 /* A forged cache could hide a node's entries, so only root or the caller may have written it. */
-static void load_cache(HostKeys *keys)
+static void load_cache(SshTransport *ssh)
 {
-    int fd = open(keys->cache_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    g_auto(Fd) fd =
+        open(ssh->cache_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     g_autoptr(GString) text = NULL;
     struct stat status;
 
-    if (fd < 0)
-        return;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
         !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
         (status.st_uid == 0 || status.st_uid == geteuid()))
         text = file_read_fd(fd, MAX_CACHE_BYTES, CLOCK_NEVER, NULL);
-    close(fd);
     if (text)
-        known_hosts_import_cache(keys->site, text);
+        known_hosts_import_cache(ssh->site, text);
 }
 
-HostKeys *host_keys_load(const Settings *settings, GError **error)
+gboolean host_keys_load(SshTransport *ssh, GError **error)
 {
-    HostKeys *keys = g_new0(HostKeys, 1);
+    const Settings *settings = ssh->settings;
     g_autofree char *users = g_build_filename(g_get_home_dir(), ".ssh", "known_hosts", NULL);
 
-    keys->settings = settings;
-    keys->site = known_hosts_new();
-    keys->remembered = known_hosts_new();
-    keys->remembered_path = g_build_filename(settings->misc.state_dir, "known_hosts", NULL);
-    keys->cache_path = g_build_filename(settings->misc.state_dir, "known_hosts.cache", NULL);
+    ssh->site = known_hosts_new();
+    ssh->remembered = known_hosts_new();
+    ssh->remembered_path = g_build_filename(settings->misc.state_dir, "known_hosts", NULL);
+    ssh->cache_path = g_build_filename(settings->misc.state_dir, "known_hosts.cache", NULL);
     if (settings->ssh.host_key_checking == HOST_KEYS_OFF)
-        return keys;
-    load_file(keys->remembered, keys->remembered_path, TRUE, NULL);
+        return TRUE;
+    load_file(ssh->remembered, ssh->remembered_path, TRUE, NULL);
     if (!settings->ssh.known_hosts) {
-        load_file(keys->site, users, TRUE, NULL);
-        load_file(keys->site, "/etc/ssh/ssh_known_hosts", TRUE, NULL);
-    } else if (!load_file(keys->site, settings->ssh.known_hosts, FALSE, error)) {
-        host_keys_free(keys);
-        return NULL;
+        load_file(ssh->site, users, TRUE, NULL);
+        load_file(ssh->site, "/etc/ssh/ssh_known_hosts", TRUE, NULL);
+    } else if (!load_file(ssh->site, settings->ssh.known_hosts, FALSE, error)) {
+        return FALSE;
     }
-    load_cache(keys);
-    return keys;
-}
-
-void host_keys_free(HostKeys *keys)
-{
-    if (!keys)
-        return;
-    known_hosts_free(keys->site);
-    known_hosts_free(keys->remembered);
-    g_free(keys->remembered_path);
-    g_free(keys->cache_path);
-    g_free(keys);
+    load_cache(ssh);
+    return TRUE;
 }
 
 /* Appends the entries of the site's files for a host. */
-static void find_in_site(HostKeys *keys, const WorkerTask *task, const char *host, int port,
+static void find_in_site(SshTransport *ssh, const WorkerTask *task, const char *host, int port,
                          GPtrArray *found)
 {
     g_autofree char *name = known_hosts_name(host, port);
     g_autofree char *matches = NULL;
 
-    known_hosts_find(keys->site, name, found);
-    matches = known_hosts_take_matches(keys->site);
+    known_hosts_find(ssh->site, name, found);
+    matches = known_hosts_take_matches(ssh->site);
     /* A line that was split between packets would lose some of its entries. */
     if (*matches && strlen(matches) <= PACKET_MAX_PAYLOAD)
         worker_send(task->channel, PACKET_HOST_MATCHES, matches, -1);
 }
 
-GPtrArray *host_keys_expected(HostKeys *keys, const WorkerTask *task)
+GPtrArray *host_keys_expected(SshTransport *ssh, const WorkerTask *task)
 {
-    int port = keys->settings->ssh.port;
+    int port = ssh->settings->ssh.port;
     g_autofree char *name = known_hosts_name(task->name, port);
     GPtrArray *expected = g_ptr_array_new();
 
-    find_in_site(keys, task, task->name, port, expected);
+    find_in_site(ssh, task, task->name, port, expected);
     if (g_ascii_strcasecmp(task->name, task->address) != 0)
-        find_in_site(keys, task, task->address, port, expected);
+        find_in_site(ssh, task, task->address, port, expected);
     if (expected->len == 0)
-        known_hosts_find(keys->remembered, name, expected);
+        known_hosts_find(ssh->remembered, name, expected);
     return expected;
 }
 
 static gboolean has_key(const GPtrArray *known, const KnownKey *shown)
 {
-    for (guint i = 0; i < known->len; i++) {
-        if (g_str_equal(((const KnownKey *)known->pdata[i])->key, shown->key))
+    FOR_EACH (const KnownKey, entry, known) {
+        if (g_str_equal(entry->key, shown->key))
             return TRUE;
     }
     return FALSE;
 }
 
 /* As in OpenSSH, an entry that names no port can accept a key on any port, but not refuse one. */
-static gboolean is_known_without_port(HostKeys *keys, const WorkerTask *task, const KnownKey *shown)
+static gboolean is_known_without_port(SshTransport *ssh, const WorkerTask *task,
+                                      const KnownKey *shown)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
 
-    find_in_site(keys, task, task->name, 22, known);
-    find_in_site(keys, task, task->address, 22, known);
+    find_in_site(ssh, task, task->name, 22, known);
+    find_in_site(ssh, task, task->address, 22, known);
     return has_key(known, shown);
 }
 
-gboolean host_keys_verify(HostKeys *keys, const WorkerTask *task, const GPtrArray *expected,
+gboolean host_keys_verify(SshTransport *ssh, const WorkerTask *task, const GPtrArray *expected,
                           const KnownKey *shown, GError **error)
 {
-    const SshSettings *ssh = &keys->settings->ssh;
-    const KnownKey *revoked = known_hosts_revoked(keys->site, shown->key);
-    g_autofree char *name = known_hosts_name(task->name, ssh->port);
+    const SshSettings *settings = &ssh->settings->ssh;
+    const KnownKey *revoked = known_hosts_revoked(ssh->site, shown->key);
+    g_autofree char *name = known_hosts_name(task->name, settings->port);
     g_autofree char *line = NULL;
 
-    if (ssh->host_key_checking == HOST_KEYS_OFF)
+    if (settings->host_key_checking == HOST_KEYS_OFF)
         return TRUE;
     if (revoked)
         return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN, "host key is revoked in %s:%u",
@@ -164,9 +140,9 @@ gboolean host_keys_verify(HostKeys *keys, const WorkerTask *task, const GPtrArra
                               "host key changed; if the node was reinstalled, remove %s:%u",
                               last->path, last->line);
     }
-    if (ssh->port != 22 && is_known_without_port(keys, task, shown))
+    if (settings->port != 22 && is_known_without_port(ssh, task, shown))
         return TRUE;
-    if (ssh->host_key_checking == HOST_KEYS_STRICT)
+    if (settings->host_key_checking == HOST_KEYS_STRICT)
         return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN,
                               "host key is not known, and host_key_checking is strict");
     line = g_strdup_printf("%s %s %s\n", name, shown->type, shown->key);
@@ -174,22 +150,22 @@ gboolean host_keys_verify(HostKeys *keys, const WorkerTask *task, const GPtrArra
     return TRUE;
 }
 
-void host_keys_add_matches(HostKeys *keys, const char *matches)
+void host_keys_add_matches(SshTransport *ssh, const char *matches)
 {
-    known_hosts_add_matches(keys->site, matches);
-    keys->cache_changed = TRUE;
+    known_hosts_add_matches(ssh->site, matches);
+    ssh->cache_changed = TRUE;
 }
 
-void host_keys_save_matches(HostKeys *keys)
+void host_keys_save_matches(SshTransport *ssh)
 {
     g_autoptr(GString) text = NULL;
 
-    if (!keys->cache_changed)
+    if (!ssh->cache_changed)
         return;
-    text = known_hosts_export_cache(keys->site);
-    if (state_dir_make(keys->settings->misc.state_dir, NULL) &&
-        file_replace(keys->cache_path, text, TRUE, NULL))
-        keys->cache_changed = FALSE;
+    text = known_hosts_export_cache(ssh->site);
+    if (state_dir_make(ssh->settings->misc.state_dir, NULL) &&
+        file_replace(ssh->cache_path, text, TRUE, NULL))
+        ssh->cache_changed = FALSE;
 }
 
 /* An editor or a full disk may have left the last line without its end. */
@@ -204,24 +180,20 @@ static gboolean append_line(int fd, const char *line)
     return child_write_all(fd, line, strlen(line));
 }
 
-gboolean host_keys_remember(HostKeys *keys, const char *line, GError **error)
+gboolean host_keys_remember(SshTransport *ssh, const char *line, GError **error)
 {
     g_autofree char *name = g_strndup(line, strcspn(line, " "));
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    gboolean ok = FALSE;
-    int fd = -1;
+    g_auto(Fd) fd = -1;
 
-    known_hosts_find(keys->remembered, name, known);
+    known_hosts_find(ssh->remembered, name, known);
     if (known->len > 0)
         return TRUE;
-    known_hosts_add(keys->remembered, keys->remembered_path, line);
-    if (!state_dir_make(keys->settings->misc.state_dir, error))
+    known_hosts_add(ssh->remembered, ssh->remembered_path, line);
+    if (!state_dir_make(ssh->settings->misc.state_dir, error))
         return FALSE;
-    fd = open(keys->remembered_path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
-    ok = fd >= 0 && append_line(fd, line);
-    if (!ok)
-        error_set_errno(error, "%s", keys->remembered_path);
-    if (fd >= 0)
-        close(fd);
-    return ok;
+    fd = open(ssh->remembered_path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+    if (fd < 0 || !append_line(fd, line))
+        return error_set_errno(error, "%s", ssh->remembered_path);
+    return TRUE;
 }

@@ -66,8 +66,6 @@ KnownHosts *known_hosts_new(void)
 
 void known_hosts_free(KnownHosts *hosts)
 {
-    if (!hosts)
-        return;
     g_hash_table_unref(hosts->revoked);
     g_hash_table_unref(hosts->by_name);
     g_ptr_array_unref(hosts->wild);
@@ -219,9 +217,9 @@ void known_hosts_find(KnownHosts *hosts, const char *name, GPtrArray *keys)
 
     for (guint i = 0; named && i < named->len; i++)
         g_ptr_array_add(keys, named->pdata[i]);
-    for (guint i = 0; i < hosts->wild->len; i++) {
-        if (matches_patterns(hosts->wild->pdata[i], name))
-            g_ptr_array_add(keys, hosts->wild->pdata[i]);
+    FOR_EACH (Entry, entry, hosts->wild) {
+        if (matches_patterns(entry, name))
+            g_ptr_array_add(keys, entry);
     }
     for (char **text = indexes; *text; text++) {
         guint64 i = g_ascii_strtoull(*text, NULL, 10);

@@ -42,9 +42,24 @@ GString *known_hosts_export_cache(const KnownHosts *hosts);
 /* Adds such a text. FALSE, and nothing is added, if it is damaged or for other hashed names. */
 gboolean known_hosts_import_cache(KnownHosts *hosts, const GString *text);
 
+struct SshTransport {
+    const Settings *settings;
+    GPtrArray *keys; /* ssh_key, to log in with; each is read once for all nodes */
+    gboolean use_agent;
+    /* The host keys */
+    KnownHosts *site;
+    KnownHosts *remembered;
+    char *remembered_path;
+    char *cache_path; /* of the hashed names in `site` */
+    gboolean cache_changed;
+};
+
+/* FALSE sets the error, for an [ssh] known_hosts that cannot be read. */
+gboolean host_keys_load(SshTransport *ssh, GError **error);
+
 /* The KnownKey entries that decide for a node. The caller unrefs the array. */
-GPtrArray *host_keys_expected(HostKeys *keys, const WorkerTask *task);
+GPtrArray *host_keys_expected(SshTransport *ssh, const WorkerTask *task);
 
 /* Whether to trust the key that the node showed. A new one is sent to the prober. */
-gboolean host_keys_verify(HostKeys *keys, const WorkerTask *task, const GPtrArray *expected,
+gboolean host_keys_verify(SshTransport *ssh, const WorkerTask *task, const GPtrArray *expected,
                           const KnownKey *shown, GError **error);

@@ -2,7 +2,6 @@
 /* Connects to a node, checks its host key, logs in, and runs the script in a shell there. */
 #include "probe/ssh/private.h"
 
-#include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -10,10 +9,11 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
-#include <unistd.h>
 
 #include <libssh/callbacks.h>
 #include <libssh/libssh.h>
+
+#include "util/fd.h"
 
 /* The post-quantum exchanges that newer libssh prefers cost twenty times the CPU. */
 #define KEY_EXCHANGE                                                                               \
@@ -31,13 +31,6 @@
 
 enum {
     QUIET_AFTER_EXIT_MS = 1000
-};
-
-struct SshTransport {
-    const SshSettings *settings;
-    HostKeys *host_keys;
-    GPtrArray *keys; /* ssh_key, each read once for all nodes */
-    gboolean use_agent;
 };
 
 /* The state of the shell on the node. */
@@ -89,10 +82,9 @@ static gboolean add_key(GPtrArray *keys, const char *path)
 static gboolean load_login_keys(SshTransport *transport, GError **error)
 {
     static const char *const usual[] = { "id_ed25519", "id_ecdsa", "id_rsa" };
-    const char *keyfile = transport->settings->keyfile;
+    const char *keyfile = transport->settings->ssh.keyfile;
     const char *agent = g_getenv("SSH_AUTH_SOCK");
 
-    transport->keys = g_ptr_array_new_with_free_func((GDestroyNotify)ssh_key_free);
     if (keyfile && access(keyfile, R_OK) < 0)
         return error_set_errno(error, "[ssh] keyfilename: %s", keyfile);
     if (keyfile && add_key(transport->keys, keyfile))
@@ -125,22 +117,24 @@ static void warm_up(void)
     ssh_key_free(key);
 }
 
-SshTransport *ssh_transport_new(const SshSettings *settings, HostKeys *host_keys, GError **error)
+SshTransport *ssh_transport_new(const Settings *settings, GError **error)
 {
     SshTransport *transport = g_new0(SshTransport, 1);
 
     transport->settings = settings;
-    transport->host_keys = host_keys;
+    transport->keys = g_ptr_array_new_with_free_func((GDestroyNotify)ssh_key_free);
     warm_up();
-    if (!load_login_keys(transport, error))
+    if (!host_keys_load(transport, error) || !load_login_keys(transport, error))
         g_clear_pointer(&transport, ssh_transport_free);
     return transport;
 }
 
 void ssh_transport_free(SshTransport *transport)
 {
-    if (!transport)
-        return;
+    known_hosts_free(transport->site);
+    known_hosts_free(transport->remembered);
+    g_free(transport->remembered_path);
+    g_free(transport->cache_path);
     g_ptr_array_unref(transport->keys);
     g_free(transport);
 }
@@ -152,18 +146,14 @@ static int connect_to(const struct addrinfo *address, int timeout_s)
     struct timeval limit = { .tv_sec = address->ai_next ? MAX(timeout_s / 3, 1) : 0 };
     int fd = socket(address->ai_family, address->ai_socktype | SOCK_CLOEXEC, address->ai_protocol);
     int yes = 1;
-    int cause = 0;
 
     if (fd < 0)
         return -1;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-    if (connect(fd, address->ai_addr, address->ai_addrlen) == 0)
-        return fd;
-    cause = errno;
-    close(fd);
-    errno = cause;
-    return -1;
+    if (connect(fd, address->ai_addr, address->ai_addrlen) < 0)
+        fd_close(&fd);
+    return fd;
 }
 
 /* libssh would try only a name's first address. */
@@ -211,8 +201,8 @@ static char *order_host_keys(const GPtrArray *expected)
     for (gsize kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
         GString *list = others;
 
-        for (guint i = 0; i < expected->len; i++) {
-            if (g_str_equal(((const KnownKey *)expected->pdata[i])->type, kinds[kind][0]))
+        FOR_EACH (const KnownKey, key, expected) {
+            if (g_str_equal(key->type, kinds[kind][0]))
                 list = known;
         }
         g_string_append_printf(list, ",%s", kinds[kind][1]);
@@ -256,8 +246,8 @@ static gboolean set_options(const SshSettings *settings, ssh_session session, in
     return TRUE;
 }
 
-static gboolean check_host_key(const SshTransport *transport, const WorkerTask *task,
-                               ssh_session session, const GPtrArray *expected, GError **error)
+static gboolean check_host_key(SshTransport *transport, const WorkerTask *task, ssh_session session,
+                               const GPtrArray *expected, GError **error)
 {
     KnownKey shown = { 0 };
     ssh_key key = NULL;
@@ -271,7 +261,7 @@ static gboolean check_host_key(const SshTransport *transport, const WorkerTask *
     }
     shown.type = ssh_key_type_to_char(ssh_key_type(key));
     shown.key = base64;
-    ok = host_keys_verify(transport->host_keys, task, expected, &shown, error);
+    ok = host_keys_verify(transport, task, expected, &shown, error);
     ssh_string_free_char(base64);
     ssh_key_free(key);
     return ok;
@@ -280,7 +270,7 @@ static gboolean check_host_key(const SshTransport *transport, const WorkerTask *
 static gboolean authenticate(const SshTransport *transport, const WorkerTask *task,
                              ssh_session session, GError **error)
 {
-    const char *user = transport->settings->user;
+    const char *user = transport->settings->ssh.user;
     int answer = SSH_AUTH_DENIED;
 
     if (!transport->use_agent && transport->keys->len == 0)
@@ -306,12 +296,12 @@ static gboolean authenticate(const SshTransport *transport, const WorkerTask *ta
                           ssh_get_error(session));
 }
 
-static gboolean log_in(const SshTransport *transport, const WorkerTask *task, ssh_session session,
-                       int fd, GError **error)
+static gboolean log_in(SshTransport *transport, const WorkerTask *task, ssh_session session, int fd,
+                       GError **error)
 {
-    g_autoptr(GPtrArray) expected = host_keys_expected(transport->host_keys, task);
+    g_autoptr(GPtrArray) expected = host_keys_expected(transport, task);
 
-    if (!set_options(transport->settings, session, fd, expected, error))
+    if (!set_options(&transport->settings->ssh, session, fd, expected, error))
         return FALSE;
     worker_report_stage(task->channel, CHECKER_ERROR_UNREACHABLE,
                         "ssh: timed out: the port is open but does not answer");
@@ -404,10 +394,10 @@ static void run_script(ssh_session session, const WorkerTask *task, GError **end
     }
 }
 
-void ssh_transport(gconstpointer data, const WorkerTask *task, GError **end)
+void ssh_transport(gpointer data, const WorkerTask *task, GError **end)
 {
-    const SshTransport *transport = data;
-    int fd = open_socket(transport->settings, task, end);
+    SshTransport *transport = data;
+    int fd = open_socket(&transport->settings->ssh, task, end);
     ssh_session session = fd < 0 ? NULL : ssh_new();
 
     if (fd >= 0 && !session)

@@ -5,30 +5,24 @@
 #include "model/settings.h"
 #include "probe/worker.h"
 
-typedef struct HostKeys HostKeys;
 typedef struct SshTransport SshTransport;
 
-/* Keeps `settings`. NULL sets the error, for an [ssh] known_hosts that cannot be read. */
-HostKeys *host_keys_load(const Settings *settings, GError **error) G_GNUC_WARN_UNUSED_RESULT;
-void host_keys_free(HostKeys *keys);
+/* Keeps `settings`. NULL sets the error, for a known_hosts or a login key that cannot be used. */
+SshTransport *ssh_transport_new(const Settings *settings, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+void ssh_transport_free(SshTransport *transport);
 
 /* Adds the line of a PACKET_HOST_KEY to the file in state_dir, unless it has the node already. */
-gboolean host_keys_remember(HostKeys *keys, const char *line,
+gboolean host_keys_remember(SshTransport *ssh, const char *line,
                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Adds a PACKET_HOST_MATCHES to the cache of hashed names. */
-void host_keys_add_matches(HostKeys *keys, const char *matches);
+void host_keys_add_matches(SshTransport *ssh, const char *matches);
 
 /* Writes the cache to state_dir, if it has grown. A failure only costs the next run time. */
-void host_keys_save_matches(HostKeys *keys);
-
-/* Keeps both arguments. NULL sets the error, for a login key that cannot be used. */
-SshTransport *ssh_transport_new(const SshSettings *settings, HostKeys *host_keys,
-                                GError **error) G_GNUC_WARN_UNUSED_RESULT;
-void ssh_transport_free(SshTransport *transport);
+void host_keys_save_matches(SshTransport *ssh);
 
 /*
  * A TransportFunc. The code of `end` is CHECKER_ERROR_HOST_KEY_CHANGED, HOST_KEY_UNKNOWN,
  * NO_LOGIN_KEY, LOGIN, NO_SHELL or else UNREACHABLE.
  */
-void ssh_transport(gconstpointer data, const WorkerTask *task, GError **end);
+void ssh_transport(gpointer data, const WorkerTask *task, GError **end);

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Gets a run's events to people, through the store's outbox, by mail and the webhook. */
+#pragma once
+
+#include "model/settings.h"
+#include "slurm/cluster.h"
+#include "store/store.h"
+
+/* Gives its paragraph to each unsaved event that is to be reported. The cluster has the jobs. */
+void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtrArray *cases);
+
+/*
+ * Queues one digest of all events that are not yet reported, and delivers all that the outbox
+ * holds. A message with no recipients goes to whoever [email] names at the time. If the store has
+ * failed, it sends the cases' events directly. `cluster` and `cases` may be NULL. What cannot be
+ * delivered is logged with log_failure().
+ */
+void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
+                 const GPtrArray *cases, gint64 deadline_ms);
+
+/*
+ * Sends to the message's pending recipients, with the signature added, within smtp_timeout_s.
+ * TRUE if the server accepted it for at least one. `deferred`, if wanted, then gets those for whom
+ * to try again later, or NULL; the caller frees them. Each refusal is logged as a problem. The
+ * error is CHECKER_ERROR_REFUSED if the server refused all recipients permanently. Any other
+ * has a code of smtp_send(), or else of child_run() if mail_program() is in use.
+ */
+gboolean mail_send(const EmailSettings *settings, const Message *message, char ***deferred,
+                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The same, but it logs no refusal: any refused recipient gives CHECKER_ERROR_RECIPIENT. */
+gboolean mail_send_to_all(const EmailSettings *settings, const Message *message,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Connects to the SMTP server, starts TLS, logs in and names the sender, but sends nothing. */
+gboolean mail_check_server(const EmailSettings *settings, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The sendmail that mail goes to, for the caller to free; NULL if it goes by SMTP. */
+char *mail_program(const EmailSettings *settings) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * Posts the message as JSON that Slack and Mattermost accept. The URL is a secret: the error names
+ * only its host. Its code is one of http_request().
+ */
+gboolean webhook_send(const char *url, const Message *message, int timeout_s,
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
