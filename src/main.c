@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "config/spelling.h"
+#include "config/config.h"
 #include "slurm/controller.h"
 #include "util/clock.h"
 #include "util/log.h"

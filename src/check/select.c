@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "config/spelling.h"
+#include "config/config.h"
 #include "policy/policy.h"
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"

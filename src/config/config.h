@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finds and reads the configuration file. */
+/* Finds and reads the configuration file, and guesses what a mistyped word should be. */
 #pragma once
 
 #include "model/settings.h"
@@ -33,3 +33,9 @@ char *config_compose(const char *partitions) G_GNUC_WARN_UNUSED_RESULT;
 /* Makes the file and its directory. It is an error if the file exists. */
 gboolean config_write_new(const char *path, const char *text,
                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * The end of a sentence that names the candidate nearest to `word`, such as "did you mean idle?".
+ * The list is ended by NULL and is not empty. The caller frees the result.
+ */
+char *spelling_hint(const char *word, const char *const *candidates) G_GNUC_WARN_UNUSED_RESULT;

@@ -3,7 +3,7 @@ libchecker_a_SOURCES += \
 	src/config/ini.c src/config/ini.h \
 	src/config/private.h \
 	src/config/sections.c \
-	src/config/spelling.c src/config/spelling.h \
+	src/config/spelling.c \
 	src/config/table.c \
 	src/config/value.c
 

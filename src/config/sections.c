@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "config/ini.h"
-#include "config/spelling.h"
 #include "model/evidence.h"
 #include "util/error.h"
 #include "util/text.h"

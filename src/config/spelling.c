@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Nearest means fewest letters added, dropped, changed or swapped, in any letter case. */
-#include "config/spelling.h"
+/* The nearest spelling needs the fewest letters added, dropped, changed or swapped, in any case. */
+#include "config/config.h"
 
 #include <string.h>
 

@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-#include "config/spelling.h"
 #include "model/node.h"
 #include "util/address.h"
 #include "util/error.h"

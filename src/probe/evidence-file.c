@@ -312,23 +312,8 @@ static gboolean check_version(const char *key, const char *value, GError **error
     return TRUE;
 }
 
-static gboolean check_counts(const Evidence *evidence, guint number, GError **error)
+static gboolean read_lines(Evidence *evidence, char *rest, GError **error)
 {
-    if (evidence->sections->len > EVIDENCE_MAX_SECTIONS)
-        return error_set(error, "line %u: over the limit of %d sections", number,
-                         EVIDENCE_MAX_SECTIONS);
-    if (g_hash_table_size(evidence->criteria->severities) > MAX_SEVERITIES)
-        return error_set(error, "line %u: over the limit of %d severities", number, MAX_SEVERITIES);
-    return TRUE;
-}
-
-/* Takes a file that a mail program or an editor gave a BOM or CRLF line ends, too. */
-Evidence *evidence_parse(const char *text, gsize length, GError **error)
-{
-    g_autoptr(Evidence) evidence = evidence_new("unnamed");
-    g_autofree char *copy = g_strndup(text, length);
-    char *rest = g_str_has_prefix(copy, "\xef\xbb\xbf") ? copy + 3 : copy;
-
     for (guint number = 1; rest && (*rest || number == 1); number++) {
         char *value = strsep(&rest, "\n");
         const char *key = NULL;
@@ -337,21 +322,34 @@ Evidence *evidence_parse(const char *text, gsize length, GError **error)
         key = strsep(&value, " ");
         if (number == 1) {
             if (!check_version(key, value ? value : "", error))
-                return NULL;
+                return FALSE;
         } else if (g_str_equal(key, "end")) {
-            if (!rest || !*g_strchug(rest))
-                return take_known(evidence, error) ? g_steal_pointer(&evidence) : NULL;
-            error_set(error, "line %u: more follows the end; give one probe a file", number);
-            return NULL;
+            if (rest && *g_strchug(rest))
+                return error_set(error, "line %u: more follows the end; give one probe a file",
+                                 number);
+            return take_known(evidence, error);
         } else if (*key && !read_line(evidence, key, value ? value : "")) {
-            error_set(error, "line %u is damaged", number);
-            return NULL;
-        } else if (!check_counts(evidence, number, error)) {
-            return NULL;
+            return error_set(error, "line %u is damaged", number);
         }
+        if (evidence->sections->len > EVIDENCE_MAX_SECTIONS)
+            return error_set(error, "line %u: over the limit of %d sections", number,
+                             EVIDENCE_MAX_SECTIONS);
+        if (g_hash_table_size(evidence->criteria->severities) > MAX_SEVERITIES)
+            return error_set(error, "line %u: over the limit of %d severities", number,
+                             MAX_SEVERITIES);
     }
-    error_set(error, "the evidence is cut short: its last line is not \"end\"");
-    return NULL;
+    return error_set(error, "the evidence is cut short: its last line is not \"end\"");
+}
+
+/* Takes a file that a mail program or an editor gave a BOM or CRLF line ends, too. */
+Evidence *evidence_parse(const char *text, gsize length, GError **error)
+{
+    g_autoptr(Evidence) evidence = evidence_new("unnamed");
+    g_autofree char *copy = g_strndup(text, length);
+
+    if (!read_lines(evidence, g_str_has_prefix(copy, "\xef\xbb\xbf") ? copy + 3 : copy, error))
+        return NULL;
+    return g_steal_pointer(&evidence);
 }
 
 Evidence *evidence_load(const char *path, GError **error)

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2016,SC2034,SC2154
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# What every probe runs on a node. script.c puts these variables before it:
+# What every probe runs on a node. prober.c puts these variables before it:
 #   mark     a random word that starts each framing line, so that no output can forge one
 #   tag      the process name that marks our own calls into a driver, for this node
 #   budget   seconds for everything

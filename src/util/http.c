@@ -87,30 +87,31 @@ static GVariant *request_in_child(gconstpointer data, GError **error)
     const HttpRequest *request = call->request;
     g_autoptr(GString) bytes = g_string_new(NULL);
     Download download = { bytes, request->max_reply_bytes, FALSE };
-    g_autoptr(Transfer) transfer =
-        transfer_new(TRANSFER_HTTP, request->url, request->ca_file, call->deadline_ms, error);
+    g_auto(Transfer) transfer = { 0 };
     CURLcode result = CURLE_OK;
     long status = 0;
 
-    if (!transfer || !set_headers(transfer, request->headers, error))
+    if (!transfer_start(&transfer, TRANSFER_HTTP, request->url, request->ca_file, call->deadline_ms,
+                        error) ||
+        !set_headers(&transfer, request->headers, error))
         return NULL;
-    if (request->route && !set_route(transfer, request->route, error))
+    if (request->route && !set_route(&transfer, request->route, error))
         return NULL;
-    curl_easy_setopt(transfer->curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
-    curl_easy_setopt(transfer->curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(transfer->curl, CURLOPT_WRITEDATA, &download);
+    curl_easy_setopt(transfer.curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
+    curl_easy_setopt(transfer.curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(transfer.curl, CURLOPT_WRITEDATA, &download);
     if (request->body)
-        curl_easy_setopt(transfer->curl, CURLOPT_POSTFIELDS, request->body);
-    result = curl_easy_perform(transfer->curl);
+        curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDS, request->body);
+    result = curl_easy_perform(transfer.curl);
     if (download.overflowed) {
         error_set(error, "the reply is over %" G_GSIZE_FORMAT " bytes", download.limit);
         return NULL;
     }
     if (result != CURLE_OK) {
-        transfer_fail(transfer, result, error);
+        transfer_fail(&transfer, result, error);
         return NULL;
     }
-    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &status);
     return g_variant_new("(i@ay)", (int)status,
                          g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, bytes->str, bytes->len, 1));
 }

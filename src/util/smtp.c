@@ -226,8 +226,7 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
     g_autofree char *helo = g_uri_escape_string(g_get_host_name(), NULL, FALSE);
     g_autofree char *url =
         g_strdup_printf("%s://%s/%s", email->smtp_is_ssl ? "smtps" : "smtp", address, helo);
-    g_autoptr(Transfer) transfer =
-        transfer_new(TRANSFER_SMTP, url, email->smtp_ca_file, call->deadline_ms, error);
+    g_auto(Transfer) transfer = { 0 };
     curl_socket_t fd = CURL_SOCKET_BAD;
     CURLcode result = CURLE_OK;
     const char *hint = NULL;
@@ -236,12 +235,14 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
     dialogue->accepted = 0;
     dialogue->command = &commands[0]; /* a bad greeting counts as a refused EHLO */
     dialogue->stopped_at_recipient = FALSE;
-    if (!transfer || !set_security(transfer->curl, email, error))
+    if (!transfer_start(&transfer, TRANSFER_SMTP, url, email->smtp_ca_file, call->deadline_ms,
+                        error) ||
+        !set_security(transfer.curl, email, error))
         return FALSE;
-    set_dialogue(transfer, call, dialogue);
-    result = curl_easy_perform(transfer->curl);
+    set_dialogue(&transfer, call, dialogue);
+    result = curl_easy_perform(transfer.curl);
     /* QUIT is still sent, but a server that ignores it cannot turn a success into a timeout. */
-    if (curl_easy_getinfo(transfer->curl, CURLINFO_ACTIVESOCKET, &fd) == CURLE_OK &&
+    if (curl_easy_getinfo(transfer.curl, CURLINFO_ACTIVESOCKET, &fd) == CURLE_OK &&
         fd != CURL_SOCKET_BAD)
         shutdown(fd, SHUT_RD);
     if (result == CURLE_OK)
@@ -249,7 +250,7 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
     if (dialogue->refusal)
         g_propagate_error(error, g_steal_pointer(&dialogue->refusal));
     else
-        transfer_fail(transfer, result, error);
+        transfer_fail(&transfer, result, error);
     if (result == CURLE_USE_SSL_FAILED)
         error_change_code(error, CHECKER_ERROR_NEEDS_TLS);
     hint = find_hint(email, dialogue, result);

@@ -23,19 +23,15 @@ static void limit_protocols(CURL *curl, TransferKind kind)
 #endif
 }
 
-Transfer *transfer_new(TransferKind kind, const char *url, const char *ca_file, gint64 deadline_ms,
-                       GError **error)
+gboolean transfer_start(Transfer *transfer, TransferKind kind, const char *url, const char *ca_file,
+                        gint64 deadline_ms, GError **error)
 {
     long timeout_ms = MAX(clock_left_ms(deadline_ms) - MARGIN_MS, 1);
     CURL *curl = curl_easy_init();
-    Transfer *transfer = NULL;
 
-    if (!curl) {
-        error_set(error, "libcurl cannot start");
-        return NULL;
-    }
+    if (!curl)
+        return error_set(error, "libcurl cannot start");
     (void)signal(SIGPIPE, SIG_IGN);
-    transfer = g_new0(Transfer, 1);
     transfer->curl = curl;
     limit_protocols(curl, kind);
     curl_easy_setopt(curl, CURLOPT_URL, url);
@@ -45,15 +41,14 @@ Transfer *transfer_new(TransferKind kind, const char *url, const char *ca_file, 
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout_ms);
     if (ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
-    return transfer;
+    return TRUE;
 }
 
-void transfer_free(Transfer *transfer)
+void transfer_clear(Transfer *transfer)
 {
     curl_easy_cleanup(transfer->curl);
     curl_slist_free_all(transfer->list);
     curl_slist_free_all(transfer->connect_to);
-    g_free(transfer);
 }
 
 static CheckerError code_of(CURLcode result)

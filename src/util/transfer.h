@@ -18,14 +18,13 @@ typedef enum {
 } TransferKind;
 
 /*
- * A transfer that speaks only that protocol, with or without verified TLS, and gives up a little
- * before the deadline, so that libcurl's own error message reaches the parent. `ca_file` may
- * be NULL.
+ * Sets up a zeroed transfer. It speaks only that protocol, with or without verified TLS, and gives
+ * up a little before the deadline, so that libcurl's own error message reaches the parent.
  */
-Transfer *transfer_new(TransferKind kind, const char *url, const char *ca_file, gint64 deadline_ms,
-                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
-void transfer_free(Transfer *transfer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transfer, transfer_free)
+gboolean transfer_start(Transfer *transfer, TransferKind kind, const char *url, const char *ca_file,
+                        gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+void transfer_clear(Transfer *transfer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Transfer, transfer_clear)
 
 /* Sets the error's code and message from libcurl's result, and returns FALSE. */
 gboolean transfer_fail(const Transfer *transfer, CURLcode result, GError **error);
