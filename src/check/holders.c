@@ -8,7 +8,7 @@
 #include <pwd.h>
 #include <string.h>
 
-#include "process/trace.h"
+#include "process/process.h"
 #include "util/child.h"
 #include "util/clock.h"
 #include "util/log.h"

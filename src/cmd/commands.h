@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Each of these is defined in the file of its name. */
+/* Each of these is defined in the file of its name, but ps and jobs share usage.c. */
 #pragma once
 
 #include "cmd/cli.h"

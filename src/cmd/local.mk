@@ -3,17 +3,15 @@ libchecker_a_SOURCES += \
 	src/cmd/cli.c src/cmd/cli.h \
 	src/cmd/commands.h \
 	src/cmd/doctor.c \
-	src/cmd/filter.c src/cmd/filter.h \
 	src/cmd/history.c \
 	src/cmd/hook.c \
 	src/cmd/init.c \
-	src/cmd/jobs.c \
 	src/cmd/probe.c \
-	src/cmd/ps.c \
 	src/cmd/resume.c \
 	src/cmd/silence.c \
 	src/cmd/status.c \
-	src/cmd/sweep.c
+	src/cmd/sweep.c \
+	src/cmd/usage.c
 
 man_MANS += man/gpu-checker.8
 EXTRA_DIST += man/gpu-checker.8.in

@@ -3,8 +3,7 @@
 #include "health/health.h"
 
 #include "nvidia/nvidia.h"
-#include "process/source.h"
-#include "process/trace.h"
+#include "process/process.h"
 #include "util/scan.h"
 #include "util/text.h"
 

@@ -29,7 +29,7 @@ enum {
 };
 
 struct Kube {
-    Credentials *credentials;
+    Credentials credentials;
     int timeout_s;
     int page_size;
 };
@@ -50,8 +50,7 @@ Kube *kube_open(const KubeOptions *options, GError **error)
 
     kube->timeout_s = options->timeout_s;
     kube->page_size = options->page_size;
-    kube->credentials = credentials_find(options, api_deadline(kube), error);
-    if (!kube->credentials) {
+    if (!credentials_find(&kube->credentials, options, api_deadline(kube), error)) {
         g_prefix_error(error, "Kubernetes: ");
         return NULL;
     }
@@ -60,9 +59,7 @@ Kube *kube_open(const KubeOptions *options, GError **error)
 
 void kube_free(Kube *kube)
 {
-    if (!kube)
-        return;
-    credentials_free(kube->credentials);
+    credentials_clear(&kube->credentials);
     g_free(kube);
 }
 
@@ -71,11 +68,12 @@ gint64 api_deadline(const Kube *kube)
     return clock_after_s(kube->timeout_s);
 }
 
-/* As in "list pods in all namespaces". */
-static char *describe(const Call *call)
+/* As in "Kubernetes: cannot list pods cluster-wide: ". */
+static void prefix_call(const Call *call, GError **error)
 {
     const ApiTarget *target = call->target;
     g_autoptr(GString) text = g_string_new(target->name ? "get" : "list");
+    g_autofree char *clean = NULL;
 
     if (call->request.body)
         g_string_assign(text, "create");
@@ -88,14 +86,8 @@ static char *describe(const Call *call)
         g_string_append_printf(text, " in namespace \"%s\"", target->ns);
     else
         g_string_append(text, " cluster-wide");
-    return text_clean(text->str, 700);
-}
-
-static void prefix_call(const Call *call, GError **error)
-{
-    g_autofree char *what = describe(call);
-
-    g_prefix_error(error, "Kubernetes: cannot %s: ", what);
+    clean = text_clean(text->str, 700);
+    g_prefix_error(error, "Kubernetes: cannot %s: ", clean);
 }
 
 /* The server's own rule for names, which keeps them from leading to another path. */
@@ -129,7 +121,7 @@ static char *url_of(const Call *call, GError **error)
     const ApiTarget *target = call->target;
     g_autoptr(GString) url = g_string_new(NULL);
 
-    append_server(url, call->kube->credentials);
+    append_server(url, &call->kube->credentials);
     if (target->group)
         g_string_append_printf(url, "/apis/%s/v1", target->group);
     else
@@ -146,7 +138,7 @@ static char *url_of(const Call *call, GError **error)
 
 static HttpReply *send_once(const Call *call, const char *url, GError **error)
 {
-    const Credentials *credentials = call->kube->credentials;
+    const Credentials *credentials = &call->kube->credentials;
     g_autofree char *host = http_host(credentials->server);
     g_autofree char *bearer = g_strconcat("Authorization: Bearer ", credentials->token, NULL);
     g_autoptr(GPtrArray) headers = g_ptr_array_new();
@@ -177,7 +169,7 @@ static HttpReply *send_once(const Call *call, const char *url, GError **error)
 /* Tries again with a new token if ours has expired, and after a pause if the server is busy. */
 static HttpReply *send_call(const Call *call, GError **error)
 {
-    Credentials *credentials = call->kube->credentials;
+    Credentials *credentials = &call->kube->credentials;
     g_autofree char *url = url_of(call, error);
     gboolean renewable = credentials->token_file || credentials->plugin;
 
@@ -223,7 +215,7 @@ static char *status_message(json_t *status, const char *token)
 static gboolean set_status_error(const Call *call, const HttpReply *reply, json_t *status,
                                  GError **error)
 {
-    const Credentials *credentials = call->kube->credentials;
+    const Credentials *credentials = &call->kube->credentials;
     g_autofree char *host = http_host(credentials->server);
     g_autofree char *message = status_message(status, credentials->token);
 
@@ -247,7 +239,7 @@ static gboolean set_status_error(const Call *call, const HttpReply *reply, json_
 static json_t *fetch(const Call *call, int *status, GError **error)
 {
     g_autoptr(HttpReply) reply = send_call(call, error);
-    g_autoptr(json_t) document = reply ? parse(reply) : NULL;
+    json_auto_t *document = reply ? parse(reply) : NULL;
 
     /* A 404 from some other web server does not mean that an object is missing. */
     *status = reply && kube_json_is(document, "kind", "Status") ? reply->status : 0;
@@ -313,7 +305,7 @@ static gboolean read_pages(const Call *call, ApiReader read, GPtrArray *into, in
     g_autofree char *next = NULL;
 
     do {
-        g_autoptr(json_t) page = fetch_page(*call, next, status, error);
+        json_auto_t *page = fetch_page(*call, next, status, error);
         json_t *items = json_object_get(page, "items");
 
         if (!page)
@@ -359,18 +351,6 @@ GPtrArray *api_list(Kube *kube, const ApiTarget *target, ApiReader read, GDestro
     }
 }
 
-static HttpReply *send_to_service(const Call *call, GError **error)
-{
-    g_autoptr(HttpReply) reply = send_call(call, error);
-    g_autoptr(json_t) status = reply && reply->status != STATUS_OK ? parse(reply) : NULL;
-
-    if (kube_json_is(status, "kind", "Status")) {
-        set_status_error(call, reply, status, error);
-        return NULL;
-    }
-    return g_steal_pointer(&reply);
-}
-
 HttpReply *kube_proxy(gconstpointer service, const HttpRequest *request, GError **error)
 {
     const KubeService *to = service;
@@ -380,12 +360,17 @@ HttpReply *kube_proxy(gconstpointer service, const HttpRequest *request, GError 
         .resource = "services", .ns = to->ns, .name = name, .subresource = "proxy"
     };
     Call call = { to->kube, &target, *request, clock_after_s(request->timeout_s) };
-    HttpReply *reply = NULL;
+    g_autoptr(HttpReply) reply = NULL;
+    json_auto_t *status = NULL;
 
     g_return_val_if_fail(request->url[0] == '/', NULL);
 
-    reply = send_to_service(&call, error);
-    if (!reply)
-        prefix_call(&call, error);
-    return reply;
+    reply = send_call(&call, error);
+    status = reply && reply->status != STATUS_OK ? parse(reply) : NULL;
+    if (kube_json_is(status, "kind", "Status"))
+        set_status_error(&call, reply, status, error);
+    else if (reply)
+        return g_steal_pointer(&reply);
+    prefix_call(&call, error);
+    return NULL;
 }

@@ -9,7 +9,6 @@
 #pragma once
 
 #include "model/node.h"
-#include "model/pod.h"
 #include "util/http.h"
 
 /*
@@ -30,6 +29,26 @@ typedef struct {
 typedef struct Kube Kube;
 
 typedef struct {
+    char *name;
+    char *id; /* as in its cgroup, without "containerd://"; NULL until it has started */
+} PodContainer;
+
+/* Its strings are raw data from the server: clean them to show them. */
+typedef struct {
+    char *ns;
+    char *name;
+    char *uid;
+    char *node_uid;    /* its UID in cgroups, logs and the checkpoint; differs if it is static */
+    char *node;        /* or NULL */
+    gint64 start_time; /* seconds since the epoch, or 0 */
+    int gpus;          /* devices that it holds: whole GPUs, shares and MIG instances */
+    gboolean mig;      /* some of them are asked for as MIG instances */
+    char *owner_kind;  /* of its controller, such as Job or ReplicaSet; or NULL */
+    char *owner_name;
+    GPtrArray *containers; /* of PodContainer, init and ephemeral ones too */
+} Pod;
+
+typedef struct {
     Kube *kube; /* which must outlive it */
     char *ns;
     char *name;
@@ -45,13 +64,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kube, kube_free)
 /* Nodes that offer GPUs or are labelled as having them, with only their names and addresses. */
 GPtrArray *kube_gpu_nodes(Kube *kube, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Running Pods that hold GPUs. `ns` and `selector` are kubectl's -n and -l; NULL means all. */
-GPtrArray *kube_gpu_pods(Kube *kube, const char *ns, const char *selector,
-                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
-
-/* The same, with the pods that ask for no GPU: a privileged pod can use one without asking. */
-GPtrArray *kube_running_pods(Kube *kube, const char *ns, const char *selector,
-                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/*
+ * Running Pods that hold GPUs, or with `all` the others too: a privileged pod can use a GPU without
+ * asking. `ns` and `selector` are kubectl's -n and -l, or NULL.
+ */
+GPtrArray *kube_pods(Kube *kube, const char *ns, const char *selector, gboolean all,
+                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* `value` becomes a new string, or NULL if the namespace or the annotation does not exist. */
 gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, char **value,

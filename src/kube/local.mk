@@ -3,14 +3,11 @@ libchecker_a_SOURCES += \
 	src/kube/credentials.c \
 	src/kube/json.c \
 	src/kube/kube.h \
-	src/kube/kubeconfig.c \
 	src/kube/objects.c \
-	src/kube/private.h \
-	src/kube/secret.c
+	src/kube/private.h
 
 # Not among check_PROGRAMS, each of which is run as a test.
 noinst_PROGRAMS = tests/kube-driver
-check_PROGRAMS += tests/unit/pod-node-test
 
 EXTRA_DIST += tests/fetch-kubernetes contrib/kubernetes/kubectl-probe \
 	contrib/kubernetes/cronjob.yaml contrib/kubernetes/daemonset.yaml contrib/kubernetes/rbac.yaml

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/workload.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -85,6 +86,30 @@ GPtrArray *kube_gpu_nodes(Kube *kube, GError **error)
     return api_list(kube, &target, read_node, (GDestroyNotify)node_free, api_deadline(kube), error);
 }
 
+static void pod_container_free(gpointer data)
+{
+    PodContainer *container = data;
+
+    g_free(container->name);
+    g_free(container->id);
+    g_free(container);
+}
+
+static void pod_free(gpointer data)
+{
+    Pod *pod = data;
+
+    g_free(pod->ns);
+    g_free(pod->name);
+    g_free(pod->uid);
+    g_free(pod->node_uid);
+    g_free(pod->node);
+    g_free(pod->owner_kind);
+    g_free(pod->owner_name);
+    g_ptr_array_unref(pod->containers);
+    g_free(pod);
+}
+
 /* Returns how many devices it has. For devices, a request needs a limit and must equal it. */
 static int add_container(Pod *pod, json_t *spec, json_t *statuses)
 {
@@ -147,55 +172,48 @@ static gint64 read_time(const char *text)
 
 static gpointer read_pod(json_t *item)
 {
-    g_autoptr(Pod) pod = pod_new();
     const char *static_uid = json_string_value(
         json_object_get(kube_json_at(item, "metadata.annotations"), "kubernetes.io/config.mirror"));
+    Pod *pod = g_new0(Pod, 1);
 
-    add_containers(pod, item);
     pod->ns = g_strdup(kube_json_text(item, "metadata.namespace"));
     pod->name = g_strdup(kube_json_text(item, "metadata.name"));
     pod->uid = g_strdup(kube_json_text(item, "metadata.uid"));
-    if (!pod->ns || !pod->name || !pod->uid)
-        return NULL;
     pod->node_uid = g_strdup(static_uid ? static_uid : pod->uid);
     pod->node = g_strdup(kube_json_text(item, "spec.nodeName"));
     pod->start_time = read_time(kube_json_text(item, "status.startTime"));
+    pod->containers = g_ptr_array_new_with_free_func(pod_container_free);
+    add_containers(pod, item);
     add_owner(pod, kube_json_at(item, "metadata.ownerReferences"));
-    return g_steal_pointer(&pod);
+    if (!pod->ns || !pod->name || !pod->uid)
+        g_clear_pointer(&pod, pod_free);
+    return pod;
 }
 
 static gpointer read_gpu_pod(json_t *item)
 {
-    g_autoptr(Pod) pod = read_pod(item);
+    Pod *pod = read_pod(item);
 
-    return pod && pod->gpus > 0 ? g_steal_pointer(&pod) : NULL;
+    if (pod && pod->gpus == 0)
+        g_clear_pointer(&pod, pod_free);
+    return pod;
 }
 
-static GPtrArray *list_pods(Kube *kube, const char *ns, const char *selector, ApiReader read,
-                            GError **error)
+GPtrArray *kube_pods(Kube *kube, const char *ns, const char *selector, gboolean all, GError **error)
 {
     ApiTarget target = {
         .resource = "pods", .ns = ns, .labels = selector, .fields = "status.phase=Running"
     };
 
-    return api_list(kube, &target, read, (GDestroyNotify)pod_free, api_deadline(kube), error);
-}
-
-GPtrArray *kube_gpu_pods(Kube *kube, const char *ns, const char *selector, GError **error)
-{
-    return list_pods(kube, ns, selector, read_gpu_pod, error);
-}
-
-GPtrArray *kube_running_pods(Kube *kube, const char *ns, const char *selector, GError **error)
-{
-    return list_pods(kube, ns, selector, read_pod, error);
+    return api_list(kube, &target, all ? read_pod : read_gpu_pod, pod_free, api_deadline(kube),
+                    error);
 }
 
 gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, char **value,
                                    GError **error)
 {
     ApiTarget target = { .resource = "namespaces", .name = ns };
-    g_autoptr(json_t) object = NULL;
+    json_auto_t *object = NULL;
     json_t *annotations = NULL;
 
     g_return_val_if_fail(ns && key && value, FALSE);
@@ -230,7 +248,7 @@ char **kube_binding_users(Kube *kube, const char *ns, const char *const *binding
     g_return_val_if_fail(ns && bindings, NULL);
 
     for (; *bindings; bindings++) {
-        g_autoptr(json_t) binding = NULL;
+        json_auto_t *binding = NULL;
 
         target.name = *bindings;
         if (!api_get(kube, &target, deadline_ms, &binding, error))
@@ -314,17 +332,6 @@ static gboolean same_service(gconstpointer a, gconstpointer b)
     return g_str_equal(one->ns, other->ns) && g_str_equal(one->name, other->name);
 }
 
-static void move_new_services(GPtrArray *from, GPtrArray *into)
-{
-    for (guint i = 0; i < from->len; i++) {
-        if (g_ptr_array_find_with_equal_func(into, from->pdata[i], same_service, NULL))
-            service_free(from->pdata[i]);
-        else
-            g_ptr_array_add(into, from->pdata[i]);
-    }
-    g_ptr_array_set_free_func(from, NULL);
-}
-
 GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector, GError **error)
 {
     static const char *const usual[] = { "kubernetes.io/name=Prometheus",
@@ -342,7 +349,14 @@ GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector
 
         if (!found)
             return NULL;
-        move_new_services(found, services);
+        g_ptr_array_set_free_func(found, NULL);
+        FOR_EACH (KubeService, service, found) {
+            service->kube = kube;
+            if (g_ptr_array_find_with_equal_func(services, service, same_service, NULL))
+                service_free(service);
+            else
+                g_ptr_array_add(services, service);
+        }
     }
     if (services->len == 0) {
         g_autofree char *labels = g_strjoinv(" or ", (char **)selectors);
@@ -351,8 +365,6 @@ GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector
                   ns ? " in " : "", ns ? ns : "", labels);
         return NULL;
     }
-    for (guint i = 0; i < services->len; i++)
-        ((KubeService *)services->pdata[i])->kube = kube;
     g_ptr_array_sort(services, compare_services);
     while (is_cluster_service(services->pdata[0]) &&
            !is_cluster_service(services->pdata[services->len - 1]))

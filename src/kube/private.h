@@ -6,8 +6,6 @@
 
 #include "kube/kube.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
 /* json.c: any field of a Kubernetes object may be missing. */
 
 /* The value at a path such as "metadata.name", or NULL. */
@@ -20,15 +18,6 @@ gboolean kube_json_is(json_t *object, const char *path, const char *text);
 
 /* The first object in a list that has this text at the path, or NULL. */
 json_t *kube_json_find(json_t *list, const char *path, const char *text);
-
-/* secret.c */
-
-/* The file's text, as a new string. */
-char *secret_from_file(const char *path, gint64 deadline_ms, GError **error);
-
-/* The JSON that a program prints. It gets no input, and `environment` unless that is NULL. */
-json_t *secret_from_program(const char *const *argv, char **environment, gint64 deadline_ms,
-                            GError **error);
 
 /* credentials.c */
 
@@ -47,22 +36,14 @@ typedef struct {
     char **plugin_environment;
 } Credentials;
 
-Credentials *credentials_find(const KubeOptions *options, gint64 deadline_ms, GError **error);
+/* Fills in empty credentials, which need clearing even after a failure. */
+gboolean credentials_find(Credentials *credentials, const KubeOptions *options, gint64 deadline_ms,
+                          GError **error);
 
 /* Reads the token's file or runs the plugin again, since tokens rotate. */
 gboolean credentials_renew(Credentials *credentials, gint64 deadline_ms, GError **error);
 
-void credentials_free(Credentials *credentials);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_free)
-
-/* kubeconfig.c */
-
-/* Whether kubectl would use a kubeconfig by default. */
-gboolean kubeconfig_exists(void);
-
-/* Fills in empty credentials. With a NULL `file` or `context`, kubectl chooses it. */
-gboolean kubeconfig_read(Credentials *credentials, const char *file, const char *context,
-                         gint64 deadline_ms, GError **error);
+void credentials_clear(Credentials *credentials);
 
 /* api.c */
 

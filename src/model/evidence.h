@@ -60,14 +60,9 @@ gboolean criteria_get_severity(const Criteria *criteria, const char *key, Severi
 void log_position_set(LogPosition *position, const char *boot_id, double uptime_s);
 
 /* Sections that several folders read. Each source names its own. */
-#define SECTION_HOST "host"             /* lines of uptime=SECONDS, boot_id=ID and cgroup=LINE */
-#define SECTION_CHECK_PREFIX "check-"   /* a site's check: the section's name is its code */
-#define SECTION_PROCESSES "processes"   /* lines of PID KEY VALUE; see process/processes.awk */
-#define SECTION_COMMANDS "commands"     /* lines of PID COMMAND-LINE */
-#define SECTION_DOCKER "docker"         /* a line of JSON for each container and each image */
-#define SECTION_PODMAN "podman"         /* likewise */
-#define SECTION_POD_LOGS "pod-logs"     /* the names in the kubelet's log folders */
-#define SECTION_CHECKPOINT "checkpoint" /* the kubelet's record of which pod has which device */
+#define SECTION_HOST "host"           /* lines of uptime=SECONDS, boot_id=ID and cgroup=LINE */
+#define SECTION_CHECK_PREFIX "check-" /* a site's check: the section's name is its code */
+#define SECTION_COMMANDS "commands"   /* lines of PID COMMAND-LINE */
 
 typedef enum {
     SECTION_DONE,    /* the command ended, with `status` */

@@ -5,7 +5,6 @@ libchecker_a_SOURCES += \
 	src/model/message.c src/model/message.h \
 	src/model/node.c src/model/node.h \
 	src/model/overview.c src/model/overview.h \
-	src/model/pod.c src/model/pod.h \
 	src/model/request.h \
 	src/model/settings.c src/model/settings.h \
 	src/model/snapshot.c src/model/snapshot.h \

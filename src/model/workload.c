@@ -97,6 +97,26 @@ gboolean workload_is_pod(const Workload *workload)
     return g_strcmp0(workload->kind, WORKLOAD_POD) == 0;
 }
 
+int workload_count_gpus(const Workload *workload)
+{
+    int count = 0;
+
+    FOR_EACH (const Holding, holding, workload->holdings)
+        count += holding->count;
+    return count;
+}
+
+gboolean pod_resource_is_mig(const char *resource)
+{
+    return g_str_has_prefix(resource, "nvidia.com/mig-");
+}
+
+gboolean pod_resource_is_gpu(const char *resource)
+{
+    return g_str_equal(resource, "nvidia.com/gpu") ||
+           g_str_equal(resource, "nvidia.com/gpu.shared") || pod_resource_is_mig(resource);
+}
+
 static void workload_free(gpointer data)
 {
     Workload *workload = data;
@@ -119,15 +139,4 @@ static void workload_free(gpointer data)
 GPtrArray *workload_array_new(void)
 {
     return g_ptr_array_new_with_free_func(workload_free);
-}
-
-static void waste_free(gpointer data)
-{
-    g_free(((Waste *)data)->user);
-    g_free(data);
-}
-
-GPtrArray *waste_array_new(void)
-{
-    return g_ptr_array_new_with_free_func(waste_free);
 }

@@ -87,14 +87,16 @@ typedef struct {
     char *account;    /* this and the next two may be NULL */
     char *qos;
     char *partition;
-    char *handle; /* what squeue calls a job, such as 88_3; else NULL */
+    char *handle; /* what squeue calls a job, such as 88_3; of a pod, its id */
     char *cancel; /* the command that ends it */
     gint64 started;
     gboolean shares; /* it holds only shares of GPUs */
     GPtrArray *holdings;
 
-    gint64 counted;  /* up to when its time is in the daily sums, or 0 */
-    gint64 notified; /* when its owner was last mailed, or 0 */
+    gint64 counted;   /* up to when its time is in the daily sums, or 0 */
+    gint64 sampled_s; /* the GPU-seconds since then that this run has sampled */
+    gint64 idle_s;    /* those of them that were idle */
+    gint64 notified;  /* when its owner was last mailed, or 0 */
 
     Use use;
     UseReason why; /* only if its use is unknown */
@@ -129,7 +131,11 @@ Workload *workload_new(const char *kind, const char *id,
 Holding *workload_add_holding(Workload *workload, const char *node, int count);
 
 gboolean workload_is_pod(const Workload *workload);
+int workload_count_gpus(const Workload *workload);
 
-/* Empty arrays that own their items. */
+/* Whether a Kubernetes resource is an NVIDIA GPU, a share of one, or a MIG instance. */
+gboolean pod_resource_is_gpu(const char *resource);
+gboolean pod_resource_is_mig(const char *resource);
+
+/* An empty array that owns its items. */
 GPtrArray *workload_array_new(void) G_GNUC_WARN_UNUSED_RESULT;
-GPtrArray *waste_array_new(void) G_GNUC_WARN_UNUSED_RESULT;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The source that traces the processes on the GPUs to their users, jobs, containers and pods. A
- * finding reaches mail and logs, so it names a process by its number and user alone.
+ * The source that traces the processes on the GPUs. It decides which Slurm job each is part of, and
+ * which are leftovers. A finding reaches mail and logs, so it names a process by its number and
+ * user alone.
  */
-#include "process/source.h"
+#include "process/process.h"
 
-#include "model/snapshot.h"
-#include "process/trace.h"
+#include "util/text.h"
 
 extern const char embedded_process_sh[];
 extern const char embedded_processes_awk[];
@@ -44,14 +44,69 @@ static gpointer parse(Snapshot *snapshot, const Evidence *evidence)
     return NULL;
 }
 
+static const Job *find_job(const GPtrArray *jobs, const char *name)
+{
+    guint64 id = 0;
+
+    if (!name)
+        return NULL;
+    g_ascii_string_to_unsigned(name, 10, 1, G_MAXUINT32, &id, NULL);
+    FOR_EACH (const Job, job, jobs) {
+        if (job->id == id || g_strcmp0(job->sluid, name) == 0)
+            return job;
+    }
+    return NULL;
+}
+
+/* A SLUID says nothing about jobs for which libslurm gives none. */
+static gboolean cgroup_decides(const Process *process, const GPtrArray *jobs)
+{
+    return process->cgroup_job && (g_ascii_isdigit(*process->cgroup_job) || jobs->len == 0 ||
+                                   ((const Job *)jobs->pdata[0])->sluid);
+}
+
+/* The cgroup overrides a job id in the environment, which the process's owner can forge. */
+static void assign(Process *process, const GPtrArray *jobs)
+{
+    gboolean by_cgroup = cgroup_decides(process, jobs);
+    const Job *job = find_job(jobs, by_cgroup ? process->cgroup_job : process->claimed_job);
+
+    if (job && (by_cgroup || job->uid == process->uid))
+        process->workload = g_strdup_printf("%u", job->id);
+    else if (process->computes && !process->is_daemon)
+        process->leftover =
+            by_cgroup || jobs->len == 0 || (!process->cgroup_job && process->has_environment);
+}
+
+void owners_assign(const Snapshot *snapshot, const GPtrArray *jobs)
+{
+    FOR_EACH (Process, process, snapshot->processes) {
+        process->leftover = FALSE;
+        if (process->trace != TRACE_DONE || process->workload)
+            continue;
+        if (jobs)
+            assign(process, jobs);
+        else
+            text_set(&process->workload, process->cgroup_job);
+    }
+}
+
+gboolean owners_has_leftovers(const Snapshot *snapshot)
+{
+    for (guint i = 0; snapshot && i < snapshot->processes->len; i++) {
+        if (((const Process *)snapshot->processes->pdata[i])->leftover)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void judge_gpu(Judge *judge, const Gpu *gpu)
 {
-    const GPtrArray *processes = judge->snapshot->processes;
     const Process *first = NULL;
     g_autofree char *others = NULL;
     int count = 0;
 
-    FOR_EACH (const Process, process, processes) {
+    FOR_EACH (const Process, process, judge->snapshot->processes) {
         if (process->device.gpu != gpu)
             continue;
         if (process->leftover && count++ == 0)
@@ -71,8 +126,8 @@ static void rule_leftover_process(Judge *judge)
 {
     if (!judge->snapshot->processes_listed)
         judge_unknown(judge, "the processes were not listed");
-    for (guint i = 0; i < judge->snapshot->gpus->len; i++)
-        judge_gpu(judge, judge->snapshot->gpus->pdata[i]);
+    FOR_EACH (const Gpu, gpu, judge->snapshot->gpus)
+        judge_gpu(judge, gpu);
 }
 
 static const Rule rules[] = {

@@ -3,12 +3,12 @@
  * Reads the probe's sections about processes, containers and pods. A section that failed is listed
  * in the snapshot's trace_problems, and never changes the node's verdict.
  */
-#include "process/trace.h"
+#include "process/process.h"
 
 #include <jansson.h>
 #include <string.h>
 
-#include "util/error.h"
+#include "model/workload.h"
 #include "util/scan.h"
 #include "util/text.h"
 
@@ -141,9 +141,9 @@ static void take_object(const Snapshot *snapshot, const json_t *object)
 {
     const char *id = json_string_value(json_object_get(object, "id"));
 
-    for (guint i = 0; id && i < snapshot->containers->len; i++) {
-        Container *container = snapshot->containers->pdata[i];
-
+    if (!id)
+        return;
+    FOR_EACH (Container, container, snapshot->containers) {
         if (g_strcmp0(id, container->id) == 0)
             take_container(container, object);
         else if (g_strcmp0(id, container->image_id) == 0)
@@ -171,12 +171,11 @@ static void read_engine(Snapshot *snapshot, const Evidence *evidence, const char
         const char *line = NULL;
 
         while ((line = lines_next(&lines))) {
-            json_t *object = json_loads(line, 0, NULL);
+            json_auto_t *object = json_loads(line, 0, NULL);
 
             if (!object && *line && !failure)
                 failure = text_clean(*line == '{' ? "its answer is too long" : line, MAX_TEXT);
             take_object(snapshot, object);
-            json_decref(object);
         }
     }
     if ((failure || !section) && lacks_a_name(snapshot, engine))
@@ -190,54 +189,90 @@ static void read_pod_logs(Snapshot *snapshot, const Section *section)
     const GString *text = whole_text(snapshot, section, "listing the logs of pods");
     g_auto(GStrv) entries = text_split(text ? text->str : "", "\r\n");
 
-    for (guint i = 0; i < snapshot->processes->len; i++) {
-        PodPlace *place = ((Process *)snapshot->processes->pdata[i])->place;
+    FOR_EACH (const Process, process, snapshot->processes) {
+        PodPlace *place = process->place;
 
         for (char **entry = entries; place && !place->container && *entry; entry++)
             pod_place_read_log_name(place, *entry);
     }
 }
 
-/* The grants of one container come together. */
-static void take_grants(Snapshot *snapshot, const GPtrArray *grants)
+/* Shares of a GPU are UUID::N. A device near two NUMA nodes is listed under both. */
+static gboolean take_devices(Container *container, const json_t *ids, GHashTable *seen)
 {
+    for (gsize i = 0; i < json_array_size(ids); i++) {
+        const char *id = json_string_value(json_array_get(ids, i));
+        const char *share = id ? strstr(id, "::") : NULL;
+        g_autofree char *device = NULL;
+
+        if (!id || !*id || share == id)
+            return FALSE;
+        device = share ? g_strndup(id, share - id) : g_strdup(id);
+        if (g_hash_table_add(seen, g_strdup(device))) {
+            container->shares |= share != NULL;
+            g_ptr_array_add(container->devices, text_clean(device, MAX_TEXT));
+        }
+    }
+    return json_is_array(ids) || json_is_null(ids);
+}
+
+/* DeviceIDs is a list before Kubernetes 1.20, and since then a list for each NUMA node. */
+static gboolean take_grant(Snapshot *snapshot, json_t *entry)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *pod_uid = NULL;
+    const char *name = NULL;
+    const char *resource = NULL;
+    json_t *ids = NULL;
     Container *container = NULL;
 
-    for (guint i = 0; i < grants->len; i++) {
-        const DeviceGrant *grant = grants->pdata[i];
-        const DeviceGrant *before = i > 0 ? grants->pdata[i - 1] : NULL;
-
-        if (!before || !g_str_equal(before->pod_uid, grant->pod_uid) ||
-            !g_str_equal(before->container, grant->container)) {
-            container = container_new(NULL, "kubernetes");
-            container->name = text_clean(grant->container, MAX_TEXT);
-            container->pod_uid = text_clean(grant->pod_uid, MAX_TEXT);
-            g_ptr_array_add(snapshot->containers, container);
-        }
-        container->shares |= grant->shared;
-        g_ptr_array_add(container->devices, text_clean(grant->device, MAX_TEXT));
+    if (json_unpack(entry, "{s:s, s:s, s:s, s:o}", "PodUID", &pod_uid, "ContainerName", &name,
+                    "ResourceName", &resource, "DeviceIDs", &ids) != 0)
+        return FALSE;
+    if (!pod_resource_is_gpu(resource))
+        return TRUE;
+    container = container_new(NULL, "kubernetes");
+    container->name = text_clean(name, MAX_TEXT);
+    container->pod_uid = text_clean(pod_uid, MAX_TEXT);
+    g_ptr_array_add(snapshot->containers, container);
+    if (!json_is_object(ids))
+        return take_devices(container, ids, seen);
+    for (void *at = json_object_iter(ids); at; at = json_object_iter_next(ids, at)) {
+        if (!take_devices(container, json_object_iter_value(at), seen))
+            return FALSE;
     }
+    return TRUE;
+}
+
+/* Adds a Container for each grant of GPUs, or none if any part cannot be read. */
+static void take_checkpoint(Snapshot *snapshot, const GString *text)
+{
+    json_auto_t *root = json_loadb(text->str, text->len, JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *entries = json_object_get(json_object_get(root, "Data"), "PodDeviceEntries");
+    gboolean ok = json_is_array(entries) || json_is_null(entries);
+    int count_before = (int)snapshot->containers->len;
+
+    for (gsize i = 0; ok && i < json_array_size(entries); i++)
+        ok = take_grant(snapshot, json_array_get(entries, i));
+    if (ok)
+        return;
+    g_ptr_array_set_size(snapshot->containers, count_before);
+    g_ptr_array_add(snapshot->trace_problems,
+                    g_strdup_printf("the kubelet's device checkpoint is %s",
+                                    root ? "in an unknown format" : "truncated or not JSON"));
 }
 
 static void read_checkpoint(Snapshot *snapshot, const Section *section)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) grants = NULL;
-
-    if (!section)
-        return;
-    if (section->end == SECTION_DONE && section->status != 0) {
+    if (section && section->end == SECTION_DONE && section->status != 0) {
         g_autofree char *line = g_strndup(section->text->str, strcspn(section->text->str, "\r\n"));
         g_autofree char *cause = text_clean(line, MAX_TEXT);
 
-        error_set(&error, "cannot read the kubelet's checkpoint: %s", cause);
-    } else if (whole_text(snapshot, section, "reading the kubelet's checkpoint")) {
-        grants = checkpoint_parse(section->text->str, section->text->len, &error);
+        g_ptr_array_add(snapshot->trace_problems,
+                        g_strdup_printf("cannot read the kubelet's checkpoint: %s", cause));
+    } else if (section && whole_text(snapshot, section, "reading the kubelet's checkpoint")) {
+        take_checkpoint(snapshot, section->text);
     }
-    if (error)
-        g_ptr_array_add(snapshot->trace_problems, g_strdup(error->message));
-    if (grants)
-        take_grants(snapshot, grants);
 }
 
 void trace_parse(Snapshot *snapshot, const Evidence *evidence)

@@ -325,8 +325,8 @@ GPtrArray *exporter_list(Prometheus *prometheus, const MetricNames *names, gint6
         all = prometheus_query(prometheus, query, 0, now, 0, error);
         if (!all)
             return NULL;
-        for (guint j = 0; j < all->len; j++)
-            list_series(all->pdata[j], names, seen, gpus);
+        FOR_EACH (const Series, series, all)
+            list_series(series, names, seen, gpus);
     }
     return g_steal_pointer(&gpus);
 }

@@ -15,15 +15,6 @@ enum {
     MAX_QUOTE = 300
 };
 
-struct Prometheus {
-    const PrometheusSettings *settings;
-    HttpProxyFunc send; /* NULL, like the next, if the settings' url is used */
-    gconstpointer proxy;
-    char *host;
-    char *login; /* a header, or NULL */
-    char *warning;
-};
-
 static char *read_secret(const char *key, const char *path, GError **error)
 {
     char *secret = file_read_secret(path, error);
@@ -59,7 +50,7 @@ Prometheus *prometheus_new(const PrometheusSettings *settings, GError **error)
     g_return_val_if_fail(settings->url, NULL);
 
     prometheus->settings = settings;
-    prometheus->host = http_host(settings->url);
+    prometheus->name = http_host(settings->url);
     if (settings->token_file || settings->user) {
         prometheus->login = make_login(settings, error);
         if (!prometheus->login)
@@ -71,36 +62,21 @@ Prometheus *prometheus_new(const PrometheusSettings *settings, GError **error)
 Prometheus *prometheus_new_proxied(const PrometheusSettings *settings, const char *name,
                                    HttpProxyFunc send, gconstpointer proxy)
 {
-    Prometheus *prometheus = NULL;
+    Prometheus *prometheus = g_new0(Prometheus, 1);
 
-    g_return_val_if_fail(name && send && proxy, NULL);
-
-    prometheus = g_new0(Prometheus, 1);
     prometheus->settings = settings;
     prometheus->send = send;
     prometheus->proxy = proxy;
-    prometheus->host = text_clean(name, MAX_QUOTE);
+    prometheus->name = text_clean(name, MAX_QUOTE);
     return prometheus;
 }
 
 void prometheus_free(Prometheus *prometheus)
 {
-    if (!prometheus)
-        return;
-    g_free(prometheus->host);
+    g_free(prometheus->name);
     g_free(prometheus->login);
     g_free(prometheus->warning);
     g_free(prometheus);
-}
-
-const char *prometheus_name(const Prometheus *prometheus)
-{
-    return prometheus->host;
-}
-
-const char *prometheus_warning(const Prometheus *prometheus)
-{
-    return prometheus->warning;
 }
 
 /* Queries use GET, since a proxy in front of Prometheus may not allow POST. */
@@ -182,7 +158,7 @@ static void set_answer_error(const Prometheus *prometheus, int status, const jso
         cause = status >= 500 ? "the server has failed"
                               : "this answer is not from Prometheus; check the url";
     }
-    error_set_code(error, code, "Prometheus at %s: HTTP %d: %s", prometheus->host, status, cause);
+    error_set_code(error, code, "Prometheus at %s: HTTP %d: %s", prometheus->name, status, cause);
 }
 
 static GPtrArray *read_answer(Prometheus *prometheus, int status, const json_t *answer,
@@ -201,7 +177,7 @@ static GPtrArray *read_answer(Prometheus *prometheus, int status, const json_t *
         g_autofree char *words = text_clean(json_string_value(warning), MAX_QUOTE);
 
         prometheus->warning =
-            g_strdup_printf("Prometheus at %s warns: %s", prometheus->host, words);
+            g_strdup_printf("Prometheus at %s warns: %s", prometheus->name, words);
     }
     all = g_ptr_array_new_with_free_func(series_free);
     for (gsize i = 0; i < json_array_size(results); i++)
@@ -219,13 +195,10 @@ GPtrArray *prometheus_query(Prometheus *prometheus, const char *query, gint64 st
                                      escaped, start, end, step_s)
                    : g_strdup_printf("api/v1/query?query=%s&time=%" G_GINT64_FORMAT, escaped, end);
     g_autoptr(HttpReply) reply = fetch(prometheus, path, error);
-    json_t *answer = NULL;
-    GPtrArray *all = NULL;
+    json_auto_t *answer = NULL;
 
     if (!reply)
         return NULL;
     answer = json_loadb(reply->body->str, reply->body->len, 0, NULL);
-    all = read_answer(prometheus, reply->status, answer, error);
-    json_decref(answer);
-    return all;
+    return read_answer(prometheus, reply->status, answer, error);
 }

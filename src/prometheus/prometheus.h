@@ -10,7 +10,14 @@
 #include "model/workload.h"
 #include "util/http.h"
 
-typedef struct Prometheus Prometheus;
+typedef struct {
+    const PrometheusSettings *settings;
+    HttpProxyFunc send; /* NULL, like the next, if the settings' url is used */
+    gconstpointer proxy;
+    char *name;    /* its host, or the name that it was given; safe to show */
+    char *login;   /* a header, or NULL */
+    char *warning; /* the first that came with any answer, which may then be partial; or NULL */
+} Prometheus;
 
 typedef struct {
     GHashTable *labels;
@@ -35,12 +42,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prometheus, prometheus_free)
  */
 GPtrArray *prometheus_query(Prometheus *prometheus, const char *query, gint64 start, gint64 end,
                             int step_s, GError **error) G_GNUC_WARN_UNUSED_RESULT;
-
-/* Its host, or the name that it was given; safe to show. */
-const char *prometheus_name(const Prometheus *prometheus);
-
-/* The first warning that came with any answer, which may then have been partial; or NULL. */
-const char *prometheus_warning(const Prometheus *prometheus);
 
 /* exporter.c: the readings of GPUs, whatever the exporter calls them. */
 

@@ -5,7 +5,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "process/trace.h"
+#include "process/process.h"
 #include "slurm/gres.h"
 #include "slurm/hostlist.h"
 #include "slurm/private.h"

@@ -77,8 +77,8 @@ gboolean store_load_workloads(Store *store, const GPtrArray *workloads, GError *
             workload->counted = sql_integer(&row);
             workload->notified = sql_integer(&row);
         }
-        for (guint j = 0; j < workload->holdings->len; j++)
-            load_holding(store, workload, workload->holdings->pdata[j]);
+        FOR_EACH (Holding, holding, workload->holdings)
+            load_holding(store, workload, holding);
     }
     return sql_check(store, error);
 }
@@ -112,10 +112,8 @@ static void add_waste(Store *store, gint64 day, const Waste *waste)
 static void add_held_time(Store *store, const Workload *workload, gint64 now)
 {
     gint64 from = MAX(workload->counted, workload->started);
-    gint64 gpus = 0;
+    gint64 gpus = workload_count_gpus(workload);
 
-    for (guint i = 0; i < workload->holdings->len; i++)
-        gpus += ((const Holding *)workload->holdings->pdata[i])->count;
     for (from = MAX(from, now - LONGEST_CATCH_UP_S); from < now;) {
         gint64 until = MIN(now, (from / DAY_S + 1) * DAY_S);
 
@@ -130,21 +128,23 @@ static void make_row(Store *store, const Workload *workload)
     sql_run(store, "INSERT OR IGNORE INTO workloads (key) VALUES (?)", VALUES(TEXT(workload->key)));
 }
 
-gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GPtrArray *sums,
-                              gint64 now, gint64 oldest, gint64 notified_since, GError **error)
+gboolean store_save_workloads(Store *store, const GPtrArray *workloads, gint64 now, gint64 oldest,
+                              gint64 notified_since, GError **error)
 {
     sql_begin(store);
     FOR_EACH (const Workload, workload, workloads) {
-        for (guint j = 0; j < workload->holdings->len; j++)
-            save_holding(store, workload, workload->holdings->pdata[j], now);
+        FOR_EACH (const Holding, holding, workload->holdings)
+            save_holding(store, workload, holding, now);
+        add_waste(store, now / DAY_S,
+                  &(Waste){ .user = workload->user,
+                            .sampled_s = workload->sampled_s,
+                            .idle_s = workload->idle_s });
         if (!workload->shares)
             add_held_time(store, workload, now);
         make_row(store, workload);
         sql_run(store, "UPDATE workloads SET counted = ? WHERE key = ?",
                 VALUES(INTEGER(now), TEXT(workload->key)));
     }
-    for (guint i = 0; i < sums->len; i++)
-        add_waste(store, now / DAY_S, sums->pdata[i]);
     sql_run(store, "DELETE FROM samples WHERE saved < ?", VALUES(INTEGER(oldest)));
     sql_run(store, "DELETE FROM workloads WHERE counted < ? AND notified < ?",
             VALUES(INTEGER(oldest), INTEGER(notified_since)));
@@ -173,9 +173,15 @@ int store_drop_reminders(Store *store, gint64 before, GError **error)
     return sql_check(store, error) ? count : -1;
 }
 
+static void waste_free(gpointer data)
+{
+    g_free(((Waste *)data)->user);
+    g_free(data);
+}
+
 GPtrArray *store_load_waste(Store *store, gint64 since, GError **error)
 {
-    GPtrArray *sums = waste_array_new();
+    GPtrArray *sums = g_ptr_array_new_with_free_func(waste_free);
     Row row = sql_query(store,
                         "SELECT user, max(sum(held), sum(sampled)), sum(sampled), sum(idle) FROM "
                         "waste WHERE day >= ?"

@@ -95,12 +95,11 @@ gboolean store_load_workloads(Store *store, const GPtrArray *workloads,
 
 /*
  * Saves the samples, and adds to the daily sums the time that each Workload has held its GPUs
- * since its last count, and the sampled and idle time of each Waste. It forgets the workloads that
+ * since its last count, and its sampled and idle time. It forgets the workloads that
  * were last saved before `oldest`, unless their owners were notified since `notified_since`.
  */
-gboolean store_save_workloads(Store *store, const GPtrArray *workloads, const GPtrArray *sums,
-                              gint64 now, gint64 oldest, gint64 notified_since,
-                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
+gboolean store_save_workloads(Store *store, const GPtrArray *workloads, gint64 now, gint64 oldest,
+                              gint64 notified_since, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Records that each Workload's owner has been notified. */
 gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 now,

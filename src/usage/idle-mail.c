@@ -94,8 +94,7 @@ static char **make_values(const GPtrArray *workloads, const IdleSettings *idle, 
     for (guint i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
 
-        g_string_append_printf(ids, "%s %s", i ? "," : "",
-                               workload->handle ? workload->handle : workload->id);
+        g_string_append_printf(ids, "%s %s", i ? "," : "", workload->handle);
         g_string_append_printf(commands, "%s    %s", i ? "\n" : "", workload->cancel);
     }
     jobs_report_for_owner(workloads, now, table);

@@ -17,12 +17,6 @@ enum {
     FIRST_SCRAPE_S = 300
 };
 
-static void judge(const JobList *list, const IdleSettings *idle)
-{
-    for (guint i = 0; i < list->workloads->len; i++)
-        idle_judge(list->workloads->pdata[i], idle, list->now);
-}
-
 static void send_pending_mail(const Settings *settings, StoreHandle *store, Cluster *cluster,
                               gint64 now)
 {
@@ -58,11 +52,9 @@ static gboolean add_nodes(const Site *site, Cluster *cluster, const GPtrArray *w
 
     if (!nodes)
         return FALSE;
-    for (guint i = 0; i < workloads->len; i++) {
-        const GPtrArray *holdings = ((const Workload *)workloads->pdata[i])->holdings;
-
-        for (guint j = 0; j < holdings->len; j++)
-            g_hash_table_add(used, ((Holding *)holdings->pdata[j])->node);
+    FOR_EACH (const Workload, workload, workloads) {
+        FOR_EACH (const Holding, holding, workload->holdings)
+            g_hash_table_add(used, holding->node);
     }
     FOR_EACH (const Node, node, nodes) {
         if (g_hash_table_contains(used, node->name))
@@ -134,7 +126,8 @@ static JobList *run_for_slurm(const Site *site, StoreHandle *store, const Remind
     workloads_sample(&settings->idle, store, cases, list->workloads, list->now);
     if (settings->prometheus.url)
         read_prometheus(settings, cases, list->workloads, list->now);
-    judge(list, &settings->idle);
+    FOR_EACH (Workload, workload, list->workloads)
+        idle_judge(workload, &settings->idle, list->now);
 
     /* Mail the owners. */
     if (reminder) {
@@ -165,14 +158,6 @@ static GHashTable *nodes_to_probe(const GPtrArray *workloads, gboolean labelled,
     return names;
 }
 
-static void log_trace_problems(const Case *c)
-{
-    if (c->snapshot->failure)
-        log_problem("%s: %s", c->node->name, c->snapshot->failure);
-    for (guint i = 0; i < c->snapshot->trace_problems->len; i++)
-        log_problem("%s: %s", c->node->name, (const char *)c->snapshot->trace_problems->pdata[i]);
-}
-
 static GPtrArray *probe_named_nodes(const Site *site, const Pods *pods, GHashTable *names,
                                     gboolean show_progress, GError **error)
 {
@@ -189,8 +174,12 @@ static GPtrArray *probe_named_nodes(const Site *site, const Pods *pods, GHashTab
     }
     if (!examine_cases(site, NULL, &examine, cases, error) || !examine_reached_any(cases, error))
         return NULL;
-    for (guint i = 0; i < cases->len; i++)
-        log_trace_problems(cases->pdata[i]);
+    FOR_EACH (const Case, c, cases) {
+        if (c->snapshot->failure)
+            log_problem("%s: %s", c->node->name, c->snapshot->failure);
+        FOR_EACH (const char, problem, c->snapshot->trace_problems)
+            log_problem("%s: %s", c->node->name, problem);
+    }
     return g_steal_pointer(&cases);
 }
 
@@ -244,10 +233,9 @@ static void mark_unknown_gpus(const Pods *pods, const Workload *workload, UseRea
         holding->unused->doubt = doubt;
     g_array_set_size(holding->unused->points, 0);
     holding->unused->latest.percent = NAN;
-    for (guint i = 0; pod->mig && i < holding->gpus->len; i++) {
-        GpuUse *gpu = holding->gpus->pdata[i];
-
-        if (!gpu->doubt && gpu->gpu_instance < 0 && !g_str_has_prefix(gpu->id.uuid, "MIG-"))
+    FOR_EACH (GpuUse, gpu, holding->gpus) {
+        if (pod->mig && !gpu->doubt && gpu->gpu_instance < 0 &&
+            !g_str_has_prefix(gpu->id.uuid, "MIG-"))
             gpu->doubt = WHY_MIG;
     }
 }
@@ -273,7 +261,7 @@ static JobList *run_for_pods(const Site *site, StoreHandle *store, const Reminde
         store_handle_open(store, settings->misc.state_dir, STORE_READ);
     list = g_new0(JobList, 1);
     list->now = clock_now();
-    list->workloads = pods_workloads(pods, filter, list->now);
+    list->workloads = pod_owners_workloads(pods, filter, list->now);
 
     /* Find their GPUs: by the labels of the series, or else on their nodes. */
     if (list->workloads->len > 0)
@@ -288,15 +276,15 @@ static JobList *run_for_pods(const Site *site, StoreHandle *store, const Reminde
     }
 
     /* Get the readings, and judge. */
-    list->source = server ? g_strconcat("Prometheus at ", prometheus_name(server), NULL)
-                          : g_strdup("Prometheus");
+    list->source =
+        server ? g_strconcat("Prometheus at ", server->name, NULL) : g_strdup("Prometheus");
     workloads_sample(&settings->idle, store, cases ? cases : none, list->workloads, list->now);
     if (server)
         workloads_read_prometheus(settings, server, cases, list->workloads, list->now);
-    for (guint i = 0; i < list->workloads->len; i++)
-        mark_unknown_gpus(pods, list->workloads->pdata[i],
-                          server ? WHY_POD_NOT_NAMED : WHY_NO_METRICS);
-    judge(list, &settings->idle);
+    FOR_EACH (Workload, workload, list->workloads) {
+        mark_unknown_gpus(pods, workload, server ? WHY_POD_NOT_NAMED : WHY_NO_METRICS);
+        idle_judge(workload, &settings->idle, list->now);
+    }
 
     /* Mail the owners. Recording drops the pods that have gone, since there may be no sweep. */
     if (reminder) {
@@ -348,8 +336,6 @@ JobList *jobs_run(const Site *site, const UsageFilter *filter, const JobsOptions
 
 void jobs_list_free(JobList *list)
 {
-    if (!list)
-        return;
     g_ptr_array_unref(list->workloads);
     g_free(list->source);
     g_clear_pointer(&list->messages, g_ptr_array_unref);

@@ -28,7 +28,8 @@ char *pod_owners_id(const Pod *pod)
     return join_names(pod->ns, pod->name);
 }
 
-Workload *pod_owners_workload(const Pod *pod, gint64 now)
+/* A workload with one Holding, of GPUs that are not yet known. */
+static Workload *describe_pod(const Pod *pod, gint64 now)
 {
     g_autofree char *id = pod_owners_id(pod);
     g_autofree char *name = safe_name(pod->name);
@@ -37,6 +38,7 @@ Workload *pod_owners_workload(const Pod *pod, gint64 now)
     g_autofree char *comment = NULL;
     Workload *workload = workload_new(WORKLOAD_POD, id, uid);
 
+    workload->handle = g_strdup(id);
     workload->user = safe_name(pod->ns);
     if (pod->owner_name) {
         workload->owner = join_names(pod->owner_kind, pod->owner_name);
@@ -49,7 +51,51 @@ Workload *pod_owners_workload(const Pod *pod, gint64 now)
     return workload;
 }
 
-GHashTable *pod_owners_index(const GPtrArray *pods)
+static gboolean is_named(const Pod *pod, const char *names)
+{
+    g_autofree char *id = pod_owners_id(pod);
+
+    return !names || text_list_has(names, id) || text_list_has(names, pod->name) ||
+           text_list_has(names, pod->owner_name);
+}
+
+gboolean pod_owners_is_wanted(const Pods *pods, const UsageFilter *filter, const Process *process)
+{
+    const char *ns = process->place ? process->place->ns : NULL;
+    const Pod *pod = pods && ns ? g_hash_table_lookup(pods->by_id, process->workload) : NULL;
+
+    if (filter->selector || filter->jobs)
+        return pod && is_named(pod, filter->jobs);
+    return !filter->ns || g_strcmp0(filter->ns, ns) == 0;
+}
+
+static int compare_workloads(gconstpointer one, gconstpointer other)
+{
+    const Workload *first = *(Workload *const *)one;
+    const Workload *second = *(Workload *const *)other;
+    int order = g_strcmp0(first->user, second->user);
+
+    if (order == 0)
+        order = g_strcmp0(first->owner, second->owner);
+    if (order == 0)
+        order = g_strcmp0(first->id, second->id);
+    return order;
+}
+
+GPtrArray *pod_owners_workloads(const Pods *pods, const UsageFilter *filter, gint64 now)
+{
+    GPtrArray *workloads = workload_array_new();
+
+    FOR_EACH (const Pod, pod, pods->list) {
+        if (is_named(pod, filter->jobs))
+            g_ptr_array_add(workloads, describe_pod(pod, now));
+    }
+    g_ptr_array_sort(workloads, compare_workloads);
+    return workloads;
+}
+
+/* From each Pod's UID on its node, and its containers' ids, to it. */
+static GHashTable *index_pods(const GPtrArray *pods)
 {
     GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -57,11 +103,9 @@ GHashTable *pod_owners_index(const GPtrArray *pods)
         /* A static pod's UID on its node is an annotation, which cannot override a real one. */
         if (g_str_equal(pod->uid, pod->node_uid) || !g_hash_table_contains(index, pod->node_uid))
             g_hash_table_insert(index, pod->node_uid, pod);
-        for (guint j = 0; j < pod->containers->len; j++) {
-            char *id = ((PodContainer *)pod->containers->pdata[j])->id;
-
-            if (id)
-                g_hash_table_insert(index, id, pod);
+        FOR_EACH (const PodContainer, container, pod->containers) {
+            if (container->id)
+                g_hash_table_insert(index, container->id, pod);
         }
     }
     return index;
@@ -73,15 +117,14 @@ static void complete_place(PodPlace *place, const Pod *pod)
         place->ns = safe_name(pod->ns);
         place->pod = safe_name(pod->name);
     }
-    for (guint i = 0; place->container_id && i < pod->containers->len; i++) {
-        const PodContainer *container = pod->containers->pdata[i];
-
-        if (!place->container && g_strcmp0(container->id, place->container_id) == 0)
+    FOR_EACH (const PodContainer, container, pod->containers) {
+        if (!place->container && container->id &&
+            g_strcmp0(container->id, place->container_id) == 0)
             place->container = safe_name(container->name);
     }
 }
 
-void pod_owners_name(const Snapshot *snapshot, GHashTable *index)
+static void name_processes(const Snapshot *snapshot, GHashTable *index)
 {
     FOR_EACH (Process, process, snapshot->processes) {
         PodPlace *place = process->place;
@@ -97,6 +140,16 @@ void pod_owners_name(const Snapshot *snapshot, GHashTable *index)
             g_free(process->workload);
             process->workload = join_names(place->ns, place->pod);
         }
+    }
+}
+
+void pod_owners_name(const Pods *pods, const GPtrArray *cases)
+{
+    g_autoptr(GHashTable) index = pods ? index_pods(pods->list) : NULL;
+
+    FOR_EACH (const Case, c, cases) {
+        if (c->snapshot)
+            name_processes(c->snapshot, index);
     }
 }
 
@@ -130,8 +183,8 @@ guint pod_owners_by_label(const GPtrArray *workloads, GPtrArray *gpus)
             gpu_use_free(gpu);
     }
     g_ptr_array_set_size(gpus, 0);
-    for (guint i = 0; i < workloads->len; i++) {
-        Holding *holding = ((const Workload *)workloads->pdata[i])->holdings->pdata[0];
+    FOR_EACH (const Workload, workload, workloads) {
+        Holding *holding = workload->holdings->pdata[0];
 
         if (holding->gpus->len > (guint)holding->count)
             g_ptr_array_set_size(holding->gpus, 0);
@@ -175,8 +228,8 @@ static void read_grants(Holding *holding, const Pod *pod, const Snapshot *snapsh
         if (g_strcmp0(container->pod_uid, pod->node_uid) != 0)
             continue;
         shares |= container->shares;
-        for (guint j = 0; j < container->devices->len; j++)
-            add_granted(holding, container->devices->pdata[j], snapshot);
+        FOR_EACH (const char, device, container->devices)
+            add_granted(holding, device, snapshot);
     }
     g_ptr_array_sort(holding->gpus, compare_gpus);
     /* Several shares may be of one GPU. */

@@ -46,22 +46,17 @@ Pods *pods_load(const Settings *settings, const UsageFilter *filter, gboolean al
     pods->kube = open_cluster(&settings->kubernetes, filter, error);
     if (!pods->kube)
         return NULL;
-    if (all)
-        pods->list = kube_running_pods(pods->kube, filter->ns, filter->selector, error);
-    else
-        pods->list = kube_gpu_pods(pods->kube, filter->ns, filter->selector, error);
+    pods->list = kube_pods(pods->kube, filter->ns, filter->selector, all, error);
     if (!pods->list)
         return NULL;
-    for (guint i = 0; i < pods->list->len; i++)
-        g_hash_table_insert(pods->by_id, pod_owners_id(pods->list->pdata[i]), pods->list->pdata[i]);
+    FOR_EACH (Pod, pod, pods->list)
+        g_hash_table_insert(pods->by_id, pod_owners_id(pod), pod);
     return g_steal_pointer(&pods);
 }
 
 void pods_free(Pods *pods)
 {
-    if (!pods)
-        return;
-    kube_free(pods->kube);
+    g_clear_pointer(&pods->kube, kube_free);
     g_clear_pointer(&pods->list, g_ptr_array_unref);
     g_clear_pointer(&pods->services, g_ptr_array_unref);
     g_hash_table_unref(pods->by_id);
@@ -99,61 +94,6 @@ GPtrArray *pods_select_nodes(const Pods *pods, const Site *site, const char *lis
     return g_steal_pointer(&cases);
 }
 
-void pods_name_processes(const Pods *pods, const GPtrArray *cases)
-{
-    g_autoptr(GHashTable) index = pods ? pod_owners_index(pods->list) : NULL;
-
-    for (guint i = 0; i < cases->len; i++) {
-        const Snapshot *snapshot = ((const Case *)cases->pdata[i])->snapshot;
-
-        if (snapshot)
-            pod_owners_name(snapshot, index);
-    }
-}
-
-static gboolean is_named(const Pod *pod, const char *names)
-{
-    g_autofree char *id = pod_owners_id(pod);
-
-    return !names || text_list_has(names, id) || text_list_has(names, pod->name) ||
-           text_list_has(names, pod->owner_name);
-}
-
-gboolean pods_want_process(const Pods *pods, const UsageFilter *filter, const Process *process)
-{
-    const char *ns = process->place ? process->place->ns : NULL;
-    const Pod *pod = pods && ns ? g_hash_table_lookup(pods->by_id, process->workload) : NULL;
-
-    if (filter->selector || filter->jobs)
-        return pod && is_named(pod, filter->jobs);
-    return !filter->ns || g_strcmp0(filter->ns, ns) == 0;
-}
-
-static int compare_workloads(gconstpointer one, gconstpointer other)
-{
-    const Workload *first = *(Workload *const *)one;
-    const Workload *second = *(Workload *const *)other;
-    int order = g_strcmp0(first->user, second->user);
-
-    if (order == 0)
-        order = g_strcmp0(first->owner, second->owner);
-    if (order == 0)
-        order = g_strcmp0(first->id, second->id);
-    return order;
-}
-
-GPtrArray *pods_workloads(const Pods *pods, const UsageFilter *filter, gint64 now)
-{
-    GPtrArray *workloads = workload_array_new();
-
-    for (guint i = 0; i < pods->list->len; i++) {
-        if (is_named(pods->list->pdata[i], filter->jobs))
-            g_ptr_array_add(workloads, pod_owners_workload(pods->list->pdata[i], now));
-    }
-    g_ptr_array_sort(workloads, compare_workloads);
-    return workloads;
-}
-
 /* Takes the server, which may be NULL, and returns it if it has GPU metrics. */
 static Prometheus *try_server(const Pods *pods, Prometheus *taken, gint64 now, GPtrArray **gpus,
                               GError **error)
@@ -168,13 +108,13 @@ static Prometheus *try_server(const Pods *pods, Prometheus *taken, gint64 now, G
         *gpus = g_steal_pointer(&found);
         return g_steal_pointer(&server);
     }
-    if (prometheus_warning(server))
-        error_set(error, "%s", prometheus_warning(server));
+    if (server->warning)
+        error_set(error, "%s", server->warning);
     else
         error_set(error,
                   "Prometheus at %s has no GPU metrics: no recent %s with the label %s; see "
                   "[prometheus] exporter",
-                  prometheus_name(server), names.utilization_metric, names.uuid_label);
+                  server->name, names.utilization_metric, names.uuid_label);
     return NULL;
 }
 
@@ -186,9 +126,8 @@ Prometheus *pods_find_prometheus(Pods *pods, gint64 now, GPtrArray **gpus, GErro
 
     if (settings->url)
         return try_server(pods, prometheus_new(settings, error), now, gpus, error);
-    if (!pods->services)
-        pods->services = kube_find_prometheus(pods->kube, own->prometheus_namespace,
-                                              own->prometheus_selector, error);
+    pods->services = kube_find_prometheus(pods->kube, own->prometheus_namespace,
+                                          own->prometheus_selector, error);
     if (!pods->services)
         return NULL;
     for (guint i = 0; i < MIN(pods->services->len, MAX_SERVICES_TRIED); i++) {
@@ -293,7 +232,7 @@ gboolean pods_check_access(const Settings *settings, GString *summary, GError **
                            text_plural(nodes->len), pods->list->len, text_plural(pods->list->len));
     server = pods_find_prometheus(pods, clock_now(), &gpus, needed ? error : NULL);
     if (server)
-        g_string_append_printf(summary, "GPU metrics at %s", prometheus_name(server));
+        g_string_append_printf(summary, "GPU metrics at %s", server->name);
     else
         g_string_append(summary, "no GPU metrics for jobs --kubernetes");
     /* The code of an error from a Prometheus outside the cluster says nothing of Kubernetes. */

@@ -8,56 +8,58 @@
 #include "kube/kube.h"
 #include "model/message.h"
 #include "prometheus/prometheus.h"
-#include "report/table.h"
 #include "usage/usage.h"
 
 /* The files of this first part do no I/O and read no clock. */
 
 /* idle.c */
 
-/* Whether that long a time without a sample leaves too few samples to judge by. */
-gboolean idle_is_gap(const IdleSettings *idle, gint64 span_s);
-
 /* Judges one GPU of a workload that started at that time. */
 void idle_judge_gpu(GpuUse *gpu, const IdleSettings *idle, gint64 started, gint64 now);
 
 gboolean idle_is_exempt(const Workload *workload, const IdleSettings *idle);
 
-/* sample.c */
-
-#define SAMPLE_MAX_POINTS 360
+#define IDLE_MAX_POINTS 360
 
 /*
  * Slurm's numbers for GPUs are not nvidia-smi's, so a workload's GPUs are those with its processes
  * on them, and the rest of its count is unused. It adds no point, and returns FALSE, if one of the
  * GPUs may be faulty or a process that was not traced may be the workload's.
  */
-gboolean sample_take(Holding *holding, const char *workload, const Snapshot *snapshot,
-                     const Verdict *verdict, gint64 now);
+gboolean idle_take_sample(Holding *holding, const char *workload, const Snapshot *snapshot,
+                          const Verdict *verdict, gint64 now);
 
-/* Drops the points before that time, and thins the rest to SAMPLE_MAX_POINTS. */
-void sample_trim(Holding *holding, gint64 oldest);
+/* Drops the points before that time, and thins the rest to IDLE_MAX_POINTS. */
+void idle_trim_samples(Holding *holding, gint64 oldest);
 
-/* Adds the points just taken to `sums`, each standing for the time since the last count. */
-void sample_count(const Workload *workload, const Holding *holding, const IdleSettings *idle,
-                  gint64 now, Waste *sums);
+/* Adds the points just taken to the workload's sums, for the time since its last count. */
+void idle_count_sample(Workload *workload, const Holding *holding, const IdleSettings *idle,
+                       gint64 now);
 
 /* Whether any process that computes is on the GPU, daemons aside. */
-gboolean sample_is_occupied(const Snapshot *snapshot, const Gpu *gpu);
+gboolean idle_is_occupied(const Snapshot *snapshot, const Gpu *gpu);
 
 /* pod-owners.c */
+
+/* The running pods that a filter selects, at one moment. */
+typedef struct {
+    const Settings *settings;
+    Kube *kube;
+    GPtrArray *list;     /* Pod */
+    GHashTable *by_id;   /* from NAMESPACE/NAME */
+    GPtrArray *services; /* those that may be Prometheus, or NULL */
+} Pods;
 
 /* NAMESPACE/NAME. */
 char *pod_owners_id(const Pod *pod);
 
-/* A workload with one Holding, of GPUs that are not yet known. */
-Workload *pod_owners_workload(const Pod *pod, gint64 now);
+/* Gives the cases' processes their pods. `pods` may be NULL, here and in the next. */
+void pod_owners_name(const Pods *pods, const GPtrArray *cases);
 
-/* From each Pod's UID on its node, and its containers' ids, to it. */
-GHashTable *pod_owners_index(const GPtrArray *pods);
+gboolean pod_owners_is_wanted(const Pods *pods, const UsageFilter *filter, const Process *process);
 
-/* Adds the names that the node's logs lacked, if there is an index, and sets each workload. */
-void pod_owners_name(const Snapshot *snapshot, GHashTable *index);
+/* A Workload for each pod that the filter names, sorted by namespace and owner. */
+GPtrArray *pod_owners_workloads(const Pods *pods, const UsageFilter *filter, gint64 now);
 
 /*
  * Moves each GpuUse whose holder is one of the workloads into it, unless that gives a pod more
@@ -71,24 +73,7 @@ guint pod_owners_by_label(const GPtrArray *workloads, GPtrArray *gpus);
  */
 void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snapshot);
 
-/* cells.c */
-
-/* As in "0", or "0/2" for a MIG device; "-" for an index of -1. */
-void cells_add_gpu(Table *table, int index, int mig_index);
-
-/* "-" for NaN and for less than 0. */
-void cells_add_percent(Table *table, double percent);
-
-/* Two cells: MiB used of the total, and a bar. */
-void cells_add_memory(Table *table, int used_mib, int total_mib);
-
-/* "-" for NULL. */
-void cells_add_text(Table *table, const char *text);
-
-/* "-" for less than 0. */
-void cells_add_number(Table *table, int number);
-
-/* jobs-report.c */
+/* report.c */
 
 /* What people call the workload: "job" or "pod". */
 const char *jobs_report_noun(const Workload *workload);
@@ -125,15 +110,6 @@ void workloads_read_prometheus(const Settings *settings, Prometheus *prometheus,
 
 /* pods.c */
 
-/* The running pods that a filter selects, at one moment. */
-typedef struct {
-    const Settings *settings;
-    Kube *kube;
-    GPtrArray *list;     /* Pod */
-    GHashTable *by_id;   /* from NAMESPACE/NAME */
-    GPtrArray *services; /* those that may be Prometheus, or NULL */
-} Pods;
-
 /* Loads the pods that hold GPUs, or with `all` every pod. */
 Pods *pods_load(const Settings *settings, const UsageFilter *filter, gboolean all, GError **error);
 void pods_free(Pods *pods);
@@ -142,22 +118,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pods, pods_free)
 /* A Case for each GPU node of a host list, or with NULL for each that is not excluded. */
 GPtrArray *pods_select_nodes(const Pods *pods, const Site *site, const char *list, GError **error);
 
-/* Gives the cases' processes their pods. `pods` may be NULL, here and in the next. */
-void pods_name_processes(const Pods *pods, const GPtrArray *cases);
-
-gboolean pods_want_process(const Pods *pods, const UsageFilter *filter, const Process *process);
-
-/* A Workload for each pod that the filter names, sorted by namespace and owner. */
-GPtrArray *pods_workloads(const Pods *pods, const UsageFilter *filter, gint64 now);
-
 /*
  * The Prometheus of [prometheus] url, or else the first Service that has GPU metrics, and in `gpus`
  * what exporter_list() gives of it. It must not outlive `pods`. To have none is an error.
  */
 Prometheus *pods_find_prometheus(Pods *pods, gint64 now, GPtrArray **gpus, GError **error);
 
-/* Sets the addresses, or else the people, of each idle workload. An error is logged as a failure.
- */
+/* Sets each idle workload's addresses, or else its people. An error is logged as a failure. */
 void pods_find_recipients(const Pods *pods, const GPtrArray *workloads);
 
 /* reminder.c */

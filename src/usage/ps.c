@@ -73,34 +73,36 @@ static gboolean has_listed(const Case *c)
     return c->snapshot->processes_listed || c->snapshot->processes->len > 0;
 }
 
-static void problem_clear(gpointer problem)
+static void problem_free(gpointer problem)
 {
     g_free(((ProcessProblem *)problem)->message);
+    g_free(problem);
 }
 
-static void add_problem(GArray *problems, const Case *c, const char *message)
+/* Takes the message. */
+static void add_problem(GPtrArray *problems, const Case *c, char *message)
 {
-    ProcessProblem problem = { c->node->name, g_strdup(message) };
+    ProcessProblem *problem = g_new(ProcessProblem, 1);
 
-    g_array_append_val(problems, problem);
+    problem->node = c->node->name;
+    problem->message = message;
+    g_ptr_array_add(problems, problem);
 }
 
-static void add_problems(GArray *problems, const Case *c)
+static void add_problems(GPtrArray *problems, const Case *c)
 {
     const char *why = c->verdict ? why_unlisted(c) : c->skipped;
 
     if (why)
-        add_problem(problems, c, why);
+        add_problem(problems, c, g_strdup(why));
     if (!c->verdict)
         return;
-    if (c->snapshot->processes_left_out > 0) {
-        g_autofree char *message =
-            g_strdup_printf("%d more processes are not listed", c->snapshot->processes_left_out);
-
-        add_problem(problems, c, message);
-    }
-    for (guint i = 0; i < c->snapshot->trace_problems->len; i++)
-        add_problem(problems, c, c->snapshot->trace_problems->pdata[i]);
+    if (c->snapshot->processes_left_out > 0)
+        add_problem(
+            problems, c,
+            g_strdup_printf("%d more processes are not listed", c->snapshot->processes_left_out));
+    FOR_EACH (const char, problem, c->snapshot->trace_problems)
+        add_problem(problems, c, g_strdup(problem));
 }
 
 static gboolean is_of_users(const Process *process, const char *users)
@@ -116,7 +118,7 @@ static gboolean is_of_users(const Process *process, const char *users)
 static gboolean is_wanted(const Process *process, const UsageFilter *filter, const Pods *pods)
 {
     if (filter->kubernetes)
-        return pods_want_process(pods, filter, process);
+        return pod_owners_is_wanted(pods, filter, process);
     if (filter->jobs && !text_list_has(filter->jobs, process->workload))
         return FALSE;
     return !filter->users || is_of_users(process, filter->users);
@@ -124,8 +126,8 @@ static gboolean is_wanted(const Process *process, const UsageFilter *filter, con
 
 static int compare_memory(gconstpointer one, gconstpointer other)
 {
-    int first = ((const ProcessRow *)one)->process->memory_mib;
-    int second = ((const ProcessRow *)other)->process->memory_mib;
+    int first = (*(ProcessRow *const *)one)->process->memory_mib;
+    int second = (*(ProcessRow *const *)other)->process->memory_mib;
 
     return (first < second) - (first > second);
 }
@@ -135,19 +137,22 @@ static ProcessList *list_processes(GPtrArray *cases, const UsageFilter *filter, 
     ProcessList *list = g_new0(ProcessList, 1);
 
     list->cases = g_ptr_array_ref(cases);
-    list->rows = g_array_new(FALSE, FALSE, sizeof(ProcessRow));
-    list->problems = g_array_new(FALSE, FALSE, sizeof(ProcessProblem));
-    g_array_set_clear_func(list->problems, problem_clear);
+    list->rows = g_ptr_array_new_with_free_func(g_free);
+    list->problems = g_ptr_array_new_with_free_func(problem_free);
     list->of_pods = filter->kubernetes;
     list->any_listed = cases->len == 0;
     FOR_EACH (const Case, c, cases) {
         list->any_listed |= has_listed(c);
         add_problems(list->problems, c);
-        for (guint j = 0; c->snapshot && j < c->snapshot->processes->len; j++) {
-            ProcessRow row = { c->node->name, c->snapshot->processes->pdata[j] };
+        if (!c->snapshot)
+            continue;
+        FOR_EACH (const Process, process, c->snapshot->processes) {
+            if (is_wanted(process, filter, pods)) {
+                ProcessRow *row = g_new(ProcessRow, 1);
 
-            if (is_wanted(row.process, filter, pods))
-                g_array_append_val(list->rows, row);
+                *row = (ProcessRow){ c->node->name, process };
+                g_ptr_array_add(list->rows, row);
+            }
         }
     }
     return list;
@@ -190,22 +195,20 @@ ProcessList *ps_run(const Site *site, const UsageFilter *filter, const PsOptions
     /* Name the holders. */
     holders_identify(cases);
     if (filter->kubernetes)
-        pods_name_processes(pods, cases);
+        pod_owners_name(pods, cases);
 
     /* List. */
     list = list_processes(cases, filter, pods);
     list->lacks_jobs = cluster && !cluster->jobs && !options->local;
     if (options->by_memory)
-        g_array_sort(list->rows, compare_memory);
+        g_ptr_array_sort(list->rows, compare_memory);
     return list;
 }
 
 void ps_list_free(ProcessList *list)
 {
-    if (!list)
-        return;
-    g_array_unref(list->rows);
-    g_array_unref(list->problems);
+    g_ptr_array_unref(list->rows);
+    g_ptr_array_unref(list->problems);
     g_ptr_array_unref(list->cases);
     g_free(list);
 }

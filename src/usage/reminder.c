@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "util/address.h"
-#include "util/clock.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/log.h"
@@ -101,8 +100,6 @@ Reminder *reminder_new(const IdleSettings *idle, GError **error)
 
 void reminder_free(Reminder *reminder)
 {
-    if (!reminder)
-        return;
     g_free(reminder->template);
     g_hash_table_unref(reminder->addresses);
     g_free(reminder);
@@ -181,8 +178,8 @@ static char **find_recipients(const Settings *settings, const Reminder *reminder
 
 static void set_mail(const GPtrArray *workloads, OwnerMail mail)
 {
-    for (guint i = 0; i < workloads->len; i++)
-        ((Workload *)workloads->pdata[i])->mail = mail;
+    FOR_EACH (Workload, workload, workloads)
+        workload->mail = mail;
 }
 
 /* The message comes first: a crash between the two steps repeats it, and does not lose it. */
@@ -252,8 +249,8 @@ GPtrArray *reminder_queue(const Settings *settings, StoreHandle *store, const Re
         }
         g_ptr_array_add(g_hash_table_lookup(by_user, workload->user), workload);
     }
-    for (guint i = 0; i < groups->len; i++) {
-        Message *message = mail_owner(settings, store, reminder, groups->pdata[i], now);
+    FOR_EACH (const GPtrArray, group, groups) {
+        Message *message = mail_owner(settings, store, reminder, group, now);
 
         if (message)
             g_ptr_array_add(messages, message);

@@ -44,9 +44,9 @@ typedef struct {
 } ProcessProblem;
 
 typedef struct {
-    GPtrArray *cases; /* which own what the rows point to */
-    GArray *rows;     /* ProcessRow */
-    GArray *problems; /* ProcessProblem */
+    GPtrArray *cases;    /* which own what the rows point to */
+    GPtrArray *rows;     /* ProcessRow */
+    GPtrArray *problems; /* ProcessProblem */
     gboolean of_pods;
     gboolean any_listed; /* FALSE if every node failed to list its processes */
     gboolean lacks_jobs; /* Slurm was needed, and did not list its jobs */
@@ -61,7 +61,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessList, ps_list_free)
 /* Whether Slurm answers promptly, and has this machine as a node. */
 gboolean ps_is_on_slurm_node(void);
 
-/* Their tables and JSON (ps-report.c) */
+/* Their tables and JSON (report.c) */
 
 /* With `verbose`, command lines are not shortened, and containers are described. */
 void ps_report_table(const ProcessList *list, gboolean verbose, gboolean colour, GString *out);
@@ -100,7 +100,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobList, jobs_list_free)
 GPtrArray *jobs_load_waste(const Settings *settings, const UsageFilter *filter, gint64 since,
                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Their tables and JSON (jobs-report.c) */
+/* Their tables and JSON (report.c) */
 
 /* A row for each GPU, and then a summary, which counts all workloads even with `idle_only`. */
 void jobs_report_table(const JobList *list, gboolean idle_only, int window_s, gboolean colour,

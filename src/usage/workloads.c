@@ -57,51 +57,38 @@ GHashTable *workloads_index_cases(const GPtrArray *cases)
     return index;
 }
 
-static void take_samples(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
-                         const GPtrArray *workloads, gint64 now, GPtrArray *sums)
+void workloads_sample(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
+                      const GPtrArray *workloads, gint64 now)
 {
     g_autoptr(GHashTable) index = workloads_index_cases(cases);
     g_autoptr(GError) error = NULL;
 
     if (store->store && !store_load_workloads(store->store, workloads, &error))
         store_handle_fail(store, error);
-    FOR_EACH (const Workload, workload, workloads) {
-        Waste *sum = g_new0(Waste, 1);
-
-        sum->user = g_strdup(workload->user);
-        g_ptr_array_add(sums, sum);
+    FOR_EACH (Workload, workload, workloads) {
         FOR_EACH (Holding, holding, workload->holdings) {
             const Case *c = g_hash_table_lookup(index, holding->node);
 
-            if (c && sample_take(holding, workload->id, c->snapshot, c->verdict, now) &&
+            if (c && idle_take_sample(holding, workload->id, c->snapshot, c->verdict, now) &&
                 !workload->shares)
-                sample_count(workload, holding, idle, now, sum);
-            sample_trim(holding, now - idle->window_s);
+                idle_count_sample(workload, holding, idle, now);
+            idle_trim_samples(holding, now - idle->window_s);
         }
     }
-}
-
-void workloads_sample(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
-                      const GPtrArray *workloads, gint64 now)
-{
-    g_autoptr(GPtrArray) sums = waste_array_new();
-
-    take_samples(idle, store, cases, workloads, now, sums);
 }
 
 void workloads_record(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
                       const GPtrArray *workloads, gint64 now)
 {
-    g_autoptr(GPtrArray) sums = waste_array_new();
     g_autoptr(GError) error = NULL;
 
     g_return_if_fail(cases && workloads);
 
     if (!store_handle_can_write(store))
         return;
-    take_samples(idle, store, cases, workloads, now, sums);
-    if (store->store && !store_save_workloads(store->store, workloads, sums, now,
-                                              now - idle->window_s, now - idle->repeat_s, &error))
+    workloads_sample(idle, store, cases, workloads, now);
+    if (store->store && !store_save_workloads(store->store, workloads, now, now - idle->window_s,
+                                              now - idle->repeat_s, &error))
         store_handle_fail(store, error);
 }
 
@@ -127,7 +114,7 @@ static void add_free_gpus(const Query *query, char *node)
     FOR_EACH (const Gpu, gpu, c->snapshot->gpus) {
         GpuUse *use = NULL;
 
-        if (!gpu->id.uuid || gpu->mig == FLAG_YES || sample_is_occupied(c->snapshot, gpu))
+        if (!gpu->id.uuid || gpu->mig == FLAG_YES || idle_is_occupied(c->snapshot, gpu))
             continue;
         use = gpu_use_new();
         gpu_id_copy(&use->id, &gpu->id);
@@ -139,8 +126,8 @@ static void add_free_gpus(const Query *query, char *node)
 /* A pod's GPUs are known by UUID or not at all. */
 static void add_holding(const Query *query, const Workload *workload, const Holding *holding)
 {
-    for (guint i = 0; i < holding->gpus->len; i++)
-        g_ptr_array_add(query->asked, holding->gpus->pdata[i]);
+    FOR_EACH (GpuUse, gpu, holding->gpus)
+        g_ptr_array_add(query->asked, gpu);
     if (holding_size(holding) > holding->gpus->len && !workload_is_pod(workload))
         add_free_gpus(query, holding->node);
 }
@@ -214,8 +201,8 @@ static UseReason run_query(const Settings *settings, Prometheus *prometheus, con
         log_failure("%s", error->message);
         return WHY_NO_ANSWER;
     }
-    if (prometheus_warning(prometheus)) {
-        log_problem("%s", prometheus_warning(prometheus));
+    if (prometheus->warning) {
+        log_problem("%s", prometheus->warning);
         return WHY_WARNING;
     }
     if (!has_any_reading(query->asked))
@@ -236,12 +223,12 @@ void workloads_read_prometheus(const Settings *settings, Prometheus *prometheus,
     UseReason doubt = WHY_NONE;
 
     FOR_EACH (const Workload, workload, workloads) {
-        for (guint j = 0; j < workload->holdings->len; j++)
-            add_holding(&query, workload, workload->holdings->pdata[j]);
+        FOR_EACH (const Holding, holding, workload->holdings)
+            add_holding(&query, workload, holding);
     }
     doubt = run_query(settings, prometheus, &query);
     FOR_EACH (const Workload, workload, workloads) {
-        for (guint j = 0; j < workload->holdings->len; j++)
-            apply_answer(&query, workload, workload->holdings->pdata[j], doubt);
+        FOR_EACH (const Holding, holding, workload->holdings)
+            apply_answer(&query, workload, holding, doubt);
     }
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "process/trace.h"
+#include "process/process.h"
 
 #define JOB "0::/system.slice/slurmstepd.scope/job_88/step_0/user/"
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "process/trace.h"
+#include "process/process.h"
 
 #define CHECKPOINT(ids)                                                                            \
     "{\"Data\":{\"PodDeviceEntries\":[{\"PodUID\":\"u\",\"ContainerName\":\"c\","                  \
@@ -18,16 +18,20 @@ void fuzz_seeds(void)
 
 void fuzz_one(const GString *input)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) grants = checkpoint_parse(input->str, input->len, &error);
+    g_autoptr(Evidence) evidence = evidence_new("gpu01");
+    g_autoptr(Snapshot) snapshot = snapshot_new();
 
-    g_assert_true(!grants != !error);
-    fuzz_assert_clean(error ? error->message : NULL);
-    for (guint i = 0; grants && i < grants->len; i++) {
-        const DeviceGrant *grant = grants->pdata[i];
-
-        g_assert_true(grant->pod_uid && grant->container);
-        g_assert_true(*grant->device && !strstr(grant->device, "::"));
+    g_string_append_len(fixture_put(evidence, SECTION_CHECKPOINT, 0, "")->text, input->str,
+                        (gssize)input->len);
+    trace_parse(snapshot, evidence);
+    FOR_EACH (const char, problem, snapshot->trace_problems) {
+        g_assert_cmpuint(snapshot->containers->len, ==, 0);
+        fuzz_assert_clean(problem);
     }
-    g_assert_cmpint(fuzz_section("checkpoint", 0, input), ==, RESULT_OK);
+    FOR_EACH (const Container, container, snapshot->containers) {
+        g_assert_true(container->pod_uid && container->name);
+        FOR_EACH (const char, device, container->devices)
+            g_assert_true(*device && !strstr(device, "::"));
+    }
+    g_assert_cmpint(fuzz_section(SECTION_CHECKPOINT, 0, input), ==, RESULT_OK);
 }

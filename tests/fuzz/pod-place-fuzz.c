@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "process/trace.h"
+#include "process/process.h"
 
 #define BARE "0123456789abcdef0123456789abcdef"
 #define ID BARE BARE

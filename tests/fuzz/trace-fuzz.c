@@ -2,7 +2,7 @@
 /* The input as what is known of processes and containers, which never changes a node's health. */
 #include "fuzz.h"
 
-#include "process/trace.h"
+#include "process/process.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 

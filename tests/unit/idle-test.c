@@ -83,7 +83,7 @@ static gboolean take(Holding *holding, const char *owners, int broken, gint64 no
         if (g_ascii_islower(owners[i]))
             ((Gpu *)snapshot->gpus->pdata[i])->utilization_percent = 0;
     }
-    return sample_take(holding, "7", snapshot, verdict, now);
+    return idle_take_sample(holding, "7", snapshot, verdict, now);
 }
 
 static void test_doubts(void)
@@ -137,9 +137,9 @@ static void test_samples_are_bounded(void)
 
     for (gint64 time = OLD - WINDOW; time <= NOW; time++) {
         gpu_use_add(holding->unused, time, 0);
-        sample_trim(holding, time - WINDOW);
+        idle_trim_samples(holding, time - WINDOW);
     }
-    g_assert_cmpuint(holding->unused->points->len, ==, SAMPLE_MAX_POINTS);
+    g_assert_cmpuint(holding->unused->points->len, ==, IDLE_MAX_POINTS);
     idle_judge(workloads->pdata[0], &idle, NOW);
     g_assert_cmpint(((Workload *)workloads->pdata[0])->use, ==, USE_IDLE);
 }

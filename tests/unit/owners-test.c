@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From a node's output about its processes to their jobs and containers. */
-#include "process/trace.h"
+#include "process/process.h"
 #include "rules-fixture.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

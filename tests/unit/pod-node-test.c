@@ -2,7 +2,7 @@
 /* What a node shows of its pods: cgroups, the names of logs, and the kubelet's checkpoint. */
 #include <string.h>
 
-#include "process/trace.h"
+#include "process/process.h"
 
 #define BARE "0123456789abcdef0123456789abcdef"
 #define ID BARE BARE
@@ -51,13 +51,16 @@ static void test_logs(void)
 {
     g_autoptr(PodPlace) place = place_of("/kubepods/pod" UID "/" ID);
 
-    g_assert_false(pod_place_read_log_name(place, "lab_old_" BARE));
-    g_assert_false(pod_place_read_log_name(place, "x_lab_main-" BARE ".log"));
-    g_assert_false(pod_place_read_log_name(place, "l\033b_x_" UID));
-    g_assert_true(pod_place_read_log_name(place, "lab_train-0_" UID));
+    pod_place_read_log_name(place, "lab_old_" BARE);
+    g_assert_null(place->pod);
+    pod_place_read_log_name(place, "x_lab_main-" BARE ".log");
+    g_assert_null(place->pod);
+    pod_place_read_log_name(place, "l\033b_x_" UID);
+    g_assert_null(place->pod);
+    pod_place_read_log_name(place, "lab_train-0_" UID);
     g_assert_cmpstr(place->ns, ==, "lab");
     g_assert_cmpstr(place->pod, ==, "train-0");
-    g_assert_true(pod_place_read_log_name(place, "train-0_lab_side-car-" ID ".log"));
+    pod_place_read_log_name(place, "train-0_lab_side-car-" ID ".log");
     g_assert_cmpstr(place->container, ==, "side-car");
 }
 
@@ -70,8 +73,9 @@ static void test_long_log(void)
     g_autofree char *shorter = g_strdup_printf("%.250s.log", whole);
     g_autofree char *cut = g_strdup_printf("%.251s.log", whole);
 
-    g_assert_false(pod_place_read_log_name(place, shorter));
-    g_assert_true(pod_place_read_log_name(place, cut));
+    pod_place_read_log_name(place, shorter);
+    g_assert_null(place->pod);
+    pod_place_read_log_name(place, cut);
     g_assert_cmpstr(place->pod, ==, pod);
 }
 
@@ -79,8 +83,30 @@ static void test_long_log(void)
     "{\"PodDeviceEntries\":[{\"PodUID\":\"u\",\"ContainerName\":\"c\","                            \
     "\"ResourceName\":\"nvidia.com/gpu\",\"DeviceIDs\":" ids "}]}"
 
+static Snapshot *read_checkpoint(const char *text, gsize length)
+{
+    g_autoptr(Evidence) evidence = evidence_new("gpu01");
+    Section *section = evidence_add(evidence, SECTION_CHECKPOINT);
+    Snapshot *snapshot = snapshot_new();
+
+    section->end = SECTION_DONE;
+    section->status = 0;
+    g_string_append_len(section->text, text, (gssize)length);
+    trace_parse(snapshot, evidence);
+    return snapshot;
+}
+
+static void assert_refused(const char *text, gsize length)
+{
+    g_autoptr(Snapshot) snapshot = read_checkpoint(text, length);
+
+    g_assert_cmpuint(snapshot->containers->len, ==, 0);
+    g_assert_cmpuint(snapshot->trace_problems->len, ==, 1);
+}
+
 static void test_checkpoint(void)
 {
+    static const char half_good[] = "{\"Data\":" ENTRIES("[\"GPU-a\",7]") "}";
     static const char *const formats[] = {
         "{\"Data\":" ENTRIES("[\"GPU-a\",\"GPU-b\"]") "}",
         "{\"Data\":" ENTRIES("[\"GPU-a::0\",\"GPU-a::1\",\"GPU-b::3\"]") "}",
@@ -88,17 +114,19 @@ static void test_checkpoint(void)
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
-        g_autoptr(GPtrArray) grants = checkpoint_parse(formats[i], strlen(formats[i]), NULL);
-        const DeviceGrant *last = NULL;
+        g_autoptr(Snapshot) snapshot = read_checkpoint(formats[i], strlen(formats[i]));
+        const Container *container = NULL;
 
-        g_assert_cmpuint(grants->len, ==, 2);
-        last = grants->pdata[1];
-        g_assert_cmpstr(last->pod_uid, ==, "u");
-        g_assert_cmpstr(last->device, ==, "GPU-b");
-        g_assert_cmpint(last->shared, ==, i == 1);
-        g_assert_null(checkpoint_parse(formats[i], strlen(formats[i]) - 1, NULL));
+        g_assert_cmpuint(snapshot->containers->len, ==, 1);
+        container = snapshot->containers->pdata[0];
+        g_assert_cmpstr(container->pod_uid, ==, "u");
+        g_assert_cmpuint(container->devices->len, ==, 2);
+        g_assert_cmpstr(container->devices->pdata[1], ==, "GPU-b");
+        g_assert_cmpint(container->shares, ==, i == 1);
+        assert_refused(formats[i], strlen(formats[i]) - 1);
     }
-    g_assert_null(checkpoint_parse("{}", 2, NULL));
+    assert_refused("{}", 2);
+    assert_refused(half_good, strlen(half_good));
 }
 
 int main(int argc, char **argv)

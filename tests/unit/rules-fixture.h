@@ -4,7 +4,7 @@
 
 #include "health/health.h"
 #include "nvidia/rules.h"
-#include "process/source.h"
+#include "process/process.h"
 
 #define FIXTURE_BOOT_ID "6a1f0c52-0000-4000-8000-000000000001"
 #define FIXTURE_XML_START "<?xml version=\"1.0\" ?>\n<nvidia_smi_log>\n"
