@@ -40,6 +40,11 @@ exits() {
     return 1
 }
 
+# skip_file REASON: for setup_file, where bats 1.8 takes skip for a failure. Return after it,
+# and begin setup with skip_with_file.
+skip_file() { export FILE_SKIPPED=$1; }
+skip_with_file() { [[ -z ${FILE_SKIPPED-} ]] || skip "$FILE_SKIPPED"; }
+
 # needs_root WHAT-FOR
 needs_root() {
     ((EUID == 0)) || skip "it needs root, $1"

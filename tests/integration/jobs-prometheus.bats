@@ -39,7 +39,7 @@ write_series() {
 }
 
 setup_file() {
-    command -v prometheus promtool >/dev/null || skip "Prometheus is not installed"
+    command -v prometheus >/dev/null || { skip_file "Prometheus is not installed" && return; }
     sandbox_up --nodes 4 --mig gpu03
     local BATS_TEST_TMPDIR=$BATS_FILE_TMPDIR
     cd "$BATS_FILE_TMPDIR" || return
@@ -64,6 +64,7 @@ teardown_file() {
 
 # The jobs serve every test, so only the configuration is put back.
 setup() {
+    skip_with_file
     cp -p "$BATS_FILE_TMPDIR/usual.ini" "$GPU_CHECKER_CONFIG"
     cd "$BATS_TEST_TMPDIR" || return
 }

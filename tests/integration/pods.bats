@@ -77,7 +77,7 @@ write_objects() {
 }
 
 setup_file() {
-    command -v prometheus promtool >/dev/null || skip "Prometheus is not installed"
+    command -v prometheus >/dev/null || { skip_file "Prometheus is not installed" && return; }
     kube_up
     [[ -n ${KUBE_DIR-} ]] || return 0
     sandbox_up --nodes 2
@@ -96,6 +96,7 @@ teardown_file() {
 }
 
 setup() {
+    skip_with_file
     kube_require
     cp -p "$BATS_FILE_TMPDIR/usual.ini" "$GPU_CHECKER_CONFIG"
     cd "$BATS_TEST_TMPDIR" || return

@@ -35,17 +35,22 @@ make_image() {
         docker commit --author 'Alice <alice@example.org>' base test/train:1
 }
 
+setup() {
+    skip_with_file
+    sandbox_reset
+}
+
 setup_file() {
-    needs_root 'to start dockerd'
     PATH=$PATH:/usr/sbin
-    command -v dockerd >/dev/null || skip "dockerd is not installed"
+    ((EUID == 0)) || { skip_file "it needs root, to start dockerd" && return; }
+    command -v dockerd >/dev/null || { skip_file "dockerd is not installed" && return; }
     DOCKER_DIR=$(mktemp -d /tmp/gpu-checker-docker.XXXXXX)
     export DOCKER_DIR DOCKER_HOST=unix://$DOCKER_DIR/socket
     unset DOCKER_CONTEXT
-    start_docker || skip "dockerd cannot run here: $(tail -n 1 "$DOCKER_DIR/log")"
+    start_docker || { skip_file "dockerd cannot run here: $(tail -n 1 "$DOCKER_DIR/log")" && return; }
     make_image >/dev/null
     docker run --rm --network none test/train:1 "$(command -v sleep)" 0 2>"$DOCKER_DIR/refusal" ||
-        skip "no container can run here: $(head -n 1 "$DOCKER_DIR/refusal")"
+        { skip_file "no container can run here: $(head -n 1 "$DOCKER_DIR/refusal")" && return; }
     sandbox_up --nodes 1
 }
 
