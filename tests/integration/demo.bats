@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # contrib/demo, which starts a sandbox of its own.
 
+# bats file_tags=slow
 load helpers
 
 setup_file() { :; }

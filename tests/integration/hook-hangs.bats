@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The hook on a node whose nvidia-smi hangs. Two of its runs take their whole budget.
 
+# bats file_tags=slow
 load helpers
 
 # A stuck call is marked with its node's name, which no other suite should share.

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A GPU node often takes longer to boot than Slurm's ResumeTimeout.
 
-# bats file_tags=slurm
+# bats file_tags=slurm,slow
 load helpers
 load incidents
 

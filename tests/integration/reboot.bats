@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Automatic repair: one reboot through Slurm.
 
-# bats file_tags=slurm
+# bats file_tags=slurm,slow
 load helpers
 load incidents
 

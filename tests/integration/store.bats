@@ -3,6 +3,7 @@
 # A store that fails, and a sweep that is killed.
 # shellcheck disable=SC2154 # bats sets $stderr.
 
+# bats file_tags=slow
 load helpers
 load incidents
 
