@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * To add a target, write NAME-fuzz.c with the first two functions. tests/fuzz/run finds it, and
- * makes its dictionary from the string literals of the parsers whose headers it includes.
+ * makes its dictionary from the string literals of the folders whose headers it includes.
  */
 #pragma once
 

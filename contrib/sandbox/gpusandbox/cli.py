@@ -40,6 +40,9 @@ NODES is a host list or "all". GPUs count from 0. In the sandbox's folder:
 
 Adder = Callable[..., ArgumentParser]
 
+# Scripts may still use these.
+OLD_NAMES = {"fix": ["mend"]}
+
 
 def count(word: str) -> int:
     if not word.isdecimal():
@@ -158,6 +161,7 @@ def make_parser() -> ArgumentParser:
         text = inspect.getdoc(function) or ""
         command = subparsers.add_parser(
             name, help=text.partition("\n")[0], description=text,
+            aliases=OLD_NAMES.get(name, []),
             formatter_class=RawDescriptionHelpFormatter)
         command.set_defaults(function=function)
         if target:
