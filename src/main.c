@@ -7,8 +7,6 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "config/config.h"
-#include "slurm/controller.h"
 #include "util/clock.h"
 #include "util/log.h"
 

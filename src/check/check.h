@@ -141,3 +141,14 @@ GPtrArray *holders_recheck(Cluster *cluster, const GPtrArray *cases) G_GNUC_WARN
 
 /* Names the users of the cases' processes, and the owners of the homes that containers mount. */
 void holders_identify(const GPtrArray *cases);
+
+/* A single node (single.c). The caller owns each result, and NULL sets the error. */
+
+/* One judged Case, from saved evidence or of this machine. `gpus` is as for select_named(). */
+GPtrArray *check_file(const Site *site, const char *path, int gpus,
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
+GPtrArray *check_local(const Site *site, int gpus, gboolean show_progress,
+                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Probes the node once, or this machine for NULL, and does not judge it. */
+Evidence *check_probe(const Site *site, const char *name, GError **error) G_GNUC_WARN_UNUSED_RESULT;

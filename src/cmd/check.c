@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The command "check": judges nodes, this machine or a file, and changes nothing. */
+/* The commands that examine nodes and change nothing: "check" and "probe". */
 #include "cmd/commands.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "probe/evidence-file.h"
-#include "report/json.h"
-#include "report/report.h"
 #include "slurm/hostlist.h"
 #include "sweep/sweep.h"
 #include "util/clock.h"
@@ -28,37 +26,6 @@ typedef struct {
     int gpus;
     int sources; /* how many of NODELIST, --local and --from were given */
 } Options;
-
-static GPtrArray *judge_file(const Site *site, const char *path, int gpus, GError **error)
-{
-    g_autoptr(Evidence) evidence = evidence_load(path, error);
-    GPtrArray *cases = NULL;
-    Case *c = NULL;
-
-    if (!evidence)
-        return NULL;
-    c = case_new(node_new(evidence->node));
-    site_overlay_saved(site, c->node, evidence->criteria);
-    if (gpus >= 0)
-        evidence->criteria->gpus = gpus;
-    examine_judge(c, evidence);
-    cases = case_array_new();
-    g_ptr_array_add(cases, c);
-    return cases;
-}
-
-static GPtrArray *judge_local(Cli *cli, int gpus, GError **error)
-{
-    ExamineOptions options = { .parts = PROBE_HEALTH,
-                               .site_checks = TRUE,
-                               .show_progress = cli_wants_progress() };
-    g_autoptr(GPtrArray) cases = select_local(cli->site, gpus);
-
-    cli->settings->probe.transport = TRANSPORT_LOCAL;
-    if (!examine_cases(cli->site, NULL, &options, cases, error))
-        return NULL;
-    return g_steal_pointer(&cases);
-}
 
 static int exit_status(const GPtrArray *cases)
 {
@@ -111,19 +78,18 @@ static gboolean parse_options(Cli *cli, Options *options)
 static GPtrArray *judge(Cli *cli, Options *options)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *list = NULL;
     GPtrArray *cases = NULL;
 
     if (!parse_options(cli, options) || !cli_load_site(cli, 0))
         return NULL;
-    if (cli->operand_count > 0)
-        list = cli_node_list(cli);
+    if (options->local)
+        cli->settings->probe.transport = TRANSPORT_LOCAL;
     if (options->from)
-        cases = judge_file(cli->site, options->from, options->gpus, &error);
+        cases = check_file(cli->site, options->from, options->gpus, &error);
     else if (options->local)
-        cases = judge_local(cli, options->gpus, &error);
+        cases = check_local(cli->site, options->gpus, cli_wants_progress(), &error);
     else
-        cases = sweep_check(cli->site, list, options->gpus, cli_wants_progress(), &error);
+        cases = sweep_check(cli->site, cli->nodes, options->gpus, cli_wants_progress(), &error);
     if (!cases)
         cli_fail(error);
     return cases;
@@ -236,4 +202,43 @@ const Command command_check = {
         "It exits 2 if any node is faulty, else 3 if any is unknown, else 1 if any has\n"
         "a warning, else 0.",
     .run = check,
+};
+
+static int probe(Cli *cli)
+{
+    gboolean local = FALSE;
+    const GOptionEntry entries[] = {
+        { "local", 0, 0, G_OPTION_ARG_NONE, &local, "Probe this machine", NULL },
+        { 0 },
+    };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Evidence) evidence = NULL;
+    g_autofree char *text = NULL;
+
+    if (!cli_parse(cli, entries, 0, 1))
+        return STATUS_TROUBLE;
+    if (cli->operand_count != (local ? 0 : 1))
+        return cli_misuse(cli, "probe needs either a NODE or --local");
+    if (!cli_load_site(cli, 0))
+        return STATUS_TROUBLE;
+    if (local)
+        cli->settings->probe.transport = TRANSPORT_LOCAL;
+    evidence = check_probe(cli->site, cli->nodes, &error);
+    if (!evidence)
+        return cli_fail(error);
+    text = evidence_format(evidence);
+    cli_print(text);
+    if (evidence->failure) {
+        log_problem("%s: %s", evidence->node, evidence->failure);
+        return STATUS_TROUBLE;
+    }
+    return STATUS_OK;
+}
+
+const Command command_probe = {
+    .name = "probe",
+    .operands = "NODE",
+    .summary = "Print a node's raw evidence, for a bug report or a warranty claim",
+    .description = "'gpu-checker check --from FILE' judges the saved output on any machine.",
+    .run = probe,
 };

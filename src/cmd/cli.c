@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the commands share: options, the configuration, output and exit statuses. */
-#include "cmd/cli.h"
+#include "cmd/commands.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 #include "health/health.h"
-#include "report/json.h"
-#include "report/report.h"
 #include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -18,6 +16,7 @@ void cli_clear(Cli *cli)
     g_strfreev(cli->arguments);
     g_free(cli->config);
     g_strfreev(cli->operands);
+    g_free(cli->nodes);
     site_free(cli->site);
     g_clear_pointer(&cli->settings, config_free);
 }
@@ -44,7 +43,9 @@ gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint min_operands, gu
         cli_misuse(cli, "%s", error->message);
         return FALSE;
     }
-    if (!cli->operands)
+    if (cli->operands)
+        cli->nodes = g_strjoinv(",", cli->operands);
+    else
         cli->operands = g_new0(char *, 1);
     cli->operand_count = g_strv_length(cli->operands);
     if (cli->operand_count < min_operands) {
@@ -117,11 +118,6 @@ int cli_misuse(const Cli *cli, const char *format, ...)
     return STATUS_TROUBLE;
 }
 
-char *cli_node_list(const Cli *cli)
-{
-    return g_strjoinv(",", cli->operands);
-}
-
 gboolean cli_wants_colour(void)
 {
     const char *no_colour = g_getenv("NO_COLOR");
@@ -136,10 +132,9 @@ void cli_print(const char *text)
 
 void cli_print_json(json_t *document)
 {
-    g_autoptr(GString) out = g_string_new(NULL);
-
-    json_render(document, out);
-    cli_print(out->str);
+    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    json_decref(document);
+    cli_print("\n");
 }
 
 void cli_print_results(const Cli *cli, const GPtrArray *cases, gboolean all)

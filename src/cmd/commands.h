@@ -1,8 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Each of these is defined in the file of its name, but ps and jobs share usage.c. */
+/* The commands, and what they share: options, the configuration, output and exit statuses. */
 #pragma once
 
-#include "cmd/cli.h"
+#include "check/check.h"
+#include "config/config.h"
+#include "report/json.h"
+#include "report/report.h"
+
+/* The exit statuses, which are those of monitoring plugins. */
+enum {
+    STATUS_OK,
+    STATUS_WARNING,
+    STATUS_FAULTY,
+    STATUS_TROUBLE
+};
+
+typedef struct Cli Cli;
+
+typedef struct {
+    const char *name;
+    const char *operands;    /* as the usage line shows them */
+    const char *summary;     /* one line, for the list of commands */
+    const char *description; /* for --help, after the options */
+    int (*run)(Cli *cli);    /* gives the exit status */
+} Command;
 
 extern const Command command_check;
 extern const Command command_doctor;
@@ -16,3 +37,50 @@ extern const Command command_resume;
 extern const Command command_silence;
 extern const Command command_status;
 extern const Command command_sweep;
+
+struct Cli {
+    const Command *command;
+    char **arguments;
+    gint64 started_ms;
+
+    char *config;    /* from -c */
+    char **operands; /* never NULL once parsed */
+    guint operand_count;
+    char *nodes; /* the operands as one host list; NULL if there are none */
+    Settings *settings;
+    Site *site;
+};
+
+/* Frees what the functions below have put in it. */
+void cli_clear(Cli *cli);
+
+/* These three print the cause of a failure on standard error. */
+
+/* Parses the command's options, and -c. String options are G_OPTION_ARG_FILENAME: any bytes. */
+gboolean cli_parse(Cli *cli, const GOptionEntry *entries, guint min_operands,
+                   guint max_operands) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Loads the settings. */
+gboolean cli_configure(Cli *cli, ConfigFlags flags) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Loads the settings, and expands their host lists. */
+gboolean cli_load_site(Cli *cli, ConfigFlags flags) G_GNUC_WARN_UNUSED_RESULT;
+
+/* These two print the message, and return STATUS_TROUBLE. */
+int cli_fail(const GError *error);
+int cli_misuse(const Cli *cli, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+gboolean cli_wants_colour(void);
+gboolean cli_wants_progress(void);
+
+/* The exit status of a command that ran to its end. */
+int cli_status(void);
+
+/* Prints on standard output. main() checks for write errors before it exits. */
+void cli_print(const char *text);
+
+/* Prints the document, and releases it. */
+void cli_print_json(json_t *document);
+
+/* The table of the cases, and its summary. Healthy nodes have a row only with `all`. */
+void cli_print_results(const Cli *cli, const GPtrArray *cases, gboolean all);

@@ -1,14 +1,8 @@
 libchecker_a_SOURCES += \
 	src/cmd/check.c \
-	src/cmd/cli.c src/cmd/cli.h \
+	src/cmd/cli.c \
 	src/cmd/commands.h \
-	src/cmd/doctor.c \
-	src/cmd/history.c \
-	src/cmd/hook.c \
-	src/cmd/init.c \
-	src/cmd/probe.c \
-	src/cmd/resume.c \
-	src/cmd/silence.c \
+	src/cmd/setup.c \
 	src/cmd/status.c \
 	src/cmd/sweep.c \
 	src/cmd/usage.c

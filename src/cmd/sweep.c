@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The command "sweep", which the timer runs. Only one sweep acts at a time. */
+/* The commands that change nodes or their history: "sweep", "hook", "resume" and "silence". */
 #include "cmd/commands.h"
 
-#include "report/json.h"
-#include "report/report.h"
+#include <signal.h>
+#include <unistd.h>
+
 #include "sweep/sweep.h"
+#include "util/clock.h"
+#include "util/format.h"
 #include "util/log.h"
+#include "util/text.h"
 
-static void print_changes(const GPtrArray *cases)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-
-    results_changes(cases, out);
-    cli_print(out->str);
-}
+enum {
+    SWEEP_WAIT_S = 300, /* how long "resume" waits for a running sweep */
+    REASON_LIMIT = 500
+};
 
 static int sweep(Cli *cli)
 {
@@ -28,6 +29,7 @@ static int sweep(Cli *cli)
         { 0 },
     };
     g_autoptr(GPtrArray) cases = NULL;
+    g_autoptr(GString) changes = g_string_new(NULL);
 
     if (!cli_parse(cli, entries, 0, 0) || !cli_load_site(cli, CONFIG_REQUIRED))
         return STATUS_TROUBLE;
@@ -35,9 +37,8 @@ static int sweep(Cli *cli)
         log_open(&cli->settings->logger);
     if (!dry_run && !sweep_lock(cli->settings, 0)) {
         log_problem("another sweep is already running, so this one does nothing");
-        cases = case_array_new();
         if (json)
-            cli_print_json(json_results(cases, FALSE));
+            cli_print_json(json_document("nodes", json_array()));
         return STATUS_OK;
     }
     cases = sweep_run(cli->site, (SweepOptions){ dry_run, !quiet && cli_wants_progress() });
@@ -46,9 +47,10 @@ static int sweep(Cli *cli)
     if (json)
         cli_print_json(json_results(cases, FALSE));
     else if (quiet)
-        print_changes(cases);
+        results_changes(cases, changes);
     else if (cli->settings->logger.do_print || dry_run)
         cli_print_results(cli, cases, FALSE);
+    cli_print(changes->str);
     return cli_status();
 }
 
@@ -60,4 +62,163 @@ const Command command_sweep = {
         "[resume] enabled. It exits 0 when it did all of its work, even if it found\n"
         "faults, and 3 when it could not.",
     .run = sweep,
+};
+
+/* Ends a wait that has no deadline, such as for a configuration on a dead file server. */
+static void give_up(G_GNUC_UNUSED int number)
+{
+    static const char message[] = PACKAGE_NAME ": the hook ran out of time\n";
+
+    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+
+    _exit(STATUS_TROUBLE);
+}
+
+/* slurmd runs this on a node. An alarm ends it before slurmd would. */
+static int hook(Cli *cli)
+{
+    gboolean json = FALSE;
+    const GOptionEntry entries[] = {
+        { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
+        { 0 },
+    };
+    g_autofree char *name = select_own_name();
+    g_autoptr(GPtrArray) cases = NULL;
+
+    (void)signal(SIGALRM, give_up);
+    alarm(HOOK_BUDGET_S + 1);
+    if (!cli_parse(cli, entries, 0, 0) ||
+        !cli_load_site(cli, CONFIG_REQUIRED | CONFIG_NO_WORKING_DIR))
+        return STATUS_TROUBLE;
+    cli->settings->probe.transport = TRANSPORT_LOCAL;
+    log_open(&cli->settings->logger);
+    cases = hook_run(cli->site, name, cli->started_ms + HOOK_BUDGET_S * 1000L);
+    if (cases && json)
+        cli_print_json(json_results(cases, FALSE));
+    else if (cases && cli->settings->logger.do_print)
+        cli_print_results(cli, cases, TRUE);
+    return cli_status();
+}
+
+const Command command_hook = {
+    .name = "hook",
+    .summary = "Check this node and drain it if faulty, as Slurm's HealthCheckProgram",
+    .description =
+        "Slurm passes no arguments, so slurm.conf names gpu-checker-hook, which runs this\n"
+        "command. The node is $SLURMD_NODENAME, or else the short host name. The hook\n"
+        "ends within 50 seconds. The sweep reports its drains and resumes the nodes,\n"
+        "unless [hook] standalone is set.",
+    .run = hook,
+};
+
+static gboolean wait_for_sweep(const Settings *settings)
+{
+    if (sweep_lock(settings, 0))
+        return TRUE;
+    log_problem("waiting for the running sweep to end");
+    if (sweep_lock(settings, SWEEP_WAIT_S))
+        return TRUE;
+    log_problem("the sweep is still running after %d s; nothing was resumed", SWEEP_WAIT_S);
+    return FALSE;
+}
+
+static int resume(Cli *cli)
+{
+    gboolean force = FALSE;
+    gboolean json = FALSE;
+    const GOptionEntry entries[] = {
+        { "force", 'f', 0, G_OPTION_ARG_NONE, &force, "Resume even if a fault remains", NULL },
+        { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
+        { 0 },
+    };
+    g_autoptr(GPtrArray) cases = NULL;
+    g_autoptr(GError) error = NULL;
+
+    if (!cli_parse(cli, entries, 1, G_MAXUINT) || !cli_load_site(cli, CONFIG_REQUIRED) ||
+        !wait_for_sweep(cli->settings))
+        return STATUS_TROUBLE;
+    log_open(&cli->settings->logger);
+    cases = resume_run(cli->site, cli->nodes, force, cli_wants_progress(), &error);
+    if (!cases)
+        return cli_fail(error);
+    if (json)
+        cli_print_json(json_results(cases, FALSE));
+    else
+        cli_print_results(cli, cases, TRUE);
+    return cli_status();
+}
+
+const Command command_resume = {
+    .name = "resume",
+    .operands = "NODELIST",
+    .summary = "Resume nodes that gpu-checker drained, if they pass a probe",
+    .description =
+        "A drain set by someone else is never removed. An Xid stays in the kernel log\n"
+        "until a reboot, so use --force after a GPU reset: it acknowledges the lines that\n"
+        "are in the log now, and they no longer count.",
+    .run = resume,
+};
+
+/* NULL removes the silence. */
+static int set_silence(const Cli *cli, const Silence *silence)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *list = silence_run(cli->settings, cli->nodes, silence, &error);
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    if (!list)
+        return cli_fail(error);
+    text_append_clean(line, list, -1);
+    if (silence) {
+        g_autofree char *until = format_time(silence->until);
+
+        g_string_append_printf(line, ": silenced until %s", until);
+    } else {
+        g_string_append(line, ": not silenced");
+    }
+    log_open(&cli->settings->logger);
+    log_info("%s, by %s", line->str, g_get_user_name());
+    g_print("%s\n", line->str);
+    return STATUS_OK;
+}
+
+static int silence(Cli *cli)
+{
+    g_autofree char *span = NULL;
+    g_autofree char *reason = NULL;
+    gboolean lift = FALSE;
+    const GOptionEntry entries[] = {
+        { "for", 0, 0, G_OPTION_ARG_FILENAME, &span, "How long, such as 30m, 4h or 2d", "SPAN" },
+        { "reason", 0, 0, G_OPTION_ARG_FILENAME, &reason, "The reason, which 'status' shows",
+          "TEXT" },
+        { "lift", 0, 0, G_OPTION_ARG_NONE, &lift, "End the silence now", NULL },
+        { 0 },
+    };
+    g_autoptr(GError) error = NULL;
+    g_autofree char *why = NULL;
+    g_autofree char *by = text_clean(g_get_user_name(), REASON_LIMIT);
+    gint64 span_s = 0;
+
+    if (!cli_parse(cli, entries, 1, G_MAXUINT))
+        return STATUS_TROUBLE;
+    if (lift == (span != NULL))
+        return cli_misuse(cli, "silence needs either --for or --lift");
+    if (span && !format_parse_span(span, &span_s, &error))
+        return cli_misuse(cli, "--for: %s", error->message);
+    if (!cli_load_site(cli, CONFIG_REQUIRED))
+        return STATUS_TROUBLE;
+    if (lift)
+        return set_silence(cli, NULL);
+    if (reason)
+        why = text_clean(reason, REASON_LIMIT);
+    return set_silence(cli, &(Silence){ .until = clock_now() + span_s, .reason = why, .by = by });
+}
+
+const Command command_silence = {
+    .name = "silence",
+    .operands = "NODELIST",
+    .summary = "Stop draining and reporting nodes for a time",
+    .description = "Use it for planned work. The sweep still checks the nodes. The hook reads its\n"
+                   "own state_dir, so to silence it too, run the same command on the node.",
+    .run = silence,
 };

@@ -135,7 +135,6 @@ static int check_and_show_ps(Cli *cli, PsArguments *options, const char *order)
     int sort =
         text_index((const char *const[]){ "memory", "node", NULL }, order ? order : "memory");
     const char *misuse = filter_find_misuse(&options->filter);
-    g_autofree char *nodes = cli->operand_count > 0 ? cli_node_list(cli) : NULL;
 
     if (options->ps.local && cli->operand_count > 0)
         return cli_misuse(cli, "give only one of NODELIST and --local");
@@ -147,7 +146,7 @@ static int check_and_show_ps(Cli *cli, PsArguments *options, const char *order)
         return cli_misuse(cli, "--interval and --count need a number of 1 or more");
     if (misuse)
         return cli_misuse(cli, "%s", misuse);
-    options->ps.nodes = nodes;
+    options->ps.nodes = cli->nodes;
     options->ps.by_memory = sort == 0;
     options->ps.use_slurm = !options->filter.usage.kubernetes;
     options->ps.show_progress = cli_wants_progress();

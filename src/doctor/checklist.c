@@ -116,8 +116,8 @@ static guint checklist_count(const Checklist *list, Grade grade)
 {
     guint count = 0;
 
-    for (guint i = 0; i < list->items->len; i++)
-        count += ((const ChecklistItem *)list->items->pdata[i])->grade == grade;
+    FOR_EACH (const ChecklistItem, item, list->items)
+        count += item->grade == grade;
     return count;
 }
 

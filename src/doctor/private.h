@@ -55,46 +55,10 @@ void checklist_add_error(Checklist *list, const GError *error, const Advice *tab
 /* Whether the running test has added an item. */
 gboolean checklist_has_item(const Checklist *list);
 
-/* Files on this machine (files.c) */
+/* Loads the cluster, if Slurm answers. `nodes` is as for doctor_run(). */
+void doctor_test_cluster(Checklist *list, const Site *site, Cluster *cluster, const char *nodes);
 
-void doctor_test_secrets(Checklist *list, const Settings *settings);
-void doctor_test_store(Checklist *list, const char *state_dir);
-void doctor_test_logs(Checklist *list, const LoggerSettings *logger);
-void doctor_test_metrics(Checklist *list, const char *path);
-
-/* The controller (slurm.c) */
-
-/* Loads the cluster. The caller owns the result, which is NULL if Slurm did not answer. */
-SlurmSetup *doctor_test_slurm(Checklist *list, const Settings *settings,
-                              Cluster *cluster) G_GNUC_WARN_UNUSED_RESULT;
-
+/* One of those tests: whether the controller is of the release that we were built for. */
 void doctor_test_version(Checklist *list, const char *controller_version);
-void doctor_test_drain(Checklist *list, const SlurmSetup *slurm, gboolean drains,
-                       gint64 deadline_ms);
-void doctor_test_hook(Checklist *list, const SlurmSetup *slurm, gboolean standalone);
-void doctor_test_reboot(Checklist *list, const SlurmSetup *slurm);
 
-/* Whether a HealthCheckProgram is our hook, or a script that calls it. */
-gboolean doctor_is_hook(const char *program);
-
-/* The nodes (nodes.c) */
-
-/* Gives the cases of a sweep, which the caller owns; NULL if the settings select none. */
-GPtrArray *doctor_test_selection(Checklist *list, const Site *site,
-                                 const Cluster *cluster) G_GNUC_WARN_UNUSED_RESULT;
-
-/* Probes the host list `named`, or else a few of `selected`. Those two and `slurm` may be NULL. */
-void doctor_test_probe(Checklist *list, const Site *site, const Cluster *cluster,
-                       const SlurmSetup *slurm, const char *named, const GPtrArray *selected);
-
-/* Other servers (servers.c) */
-
-void doctor_test_mail(Checklist *list, const Settings *settings, gboolean send_test);
-void doctor_test_webhook(Checklist *list, const char *url, int timeout_s, gboolean send_test);
-void doctor_test_idle(Checklist *list, const IdleSettings *idle);
-void doctor_test_prometheus(Checklist *list, const PrometheusSettings *settings);
-void doctor_test_kubernetes(Checklist *list, const Settings *settings);
-
-/* Settings that have no effect (unused.c). `nodes` is NULL if Slurm did not answer. */
-
-void doctor_test_unused(Checklist *list, const Site *site, const GPtrArray *nodes);
+void doctor_test_servers(Checklist *list, const Settings *settings, gboolean send_test);

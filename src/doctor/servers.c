@@ -74,7 +74,7 @@ static void send_test_mail(Checklist *list, const EmailSettings *email, const ch
         checklist_add_error(list, error, advice);
 }
 
-void doctor_test_mail(Checklist *list, const Settings *settings, gboolean send_test)
+static void test_mail(Checklist *list, const Settings *settings, gboolean send_test)
 {
     const EmailSettings *email = &settings->email;
     g_autofree char *program = mail_program(email);
@@ -102,7 +102,7 @@ void doctor_test_mail(Checklist *list, const Settings *settings, gboolean send_t
     }
 }
 
-void doctor_test_webhook(Checklist *list, const char *url, int timeout_s, gboolean send_test)
+static void test_webhook(Checklist *list, const char *url, int timeout_s, gboolean send_test)
 {
     g_autoptr(Message) message = compose_test();
     g_autofree char *host = url ? http_host(url) : NULL;
@@ -121,7 +121,7 @@ void doctor_test_webhook(Checklist *list, const char *url, int timeout_s, gboole
     }
 }
 
-void doctor_test_idle(Checklist *list, const IdleSettings *idle)
+static void test_idle(Checklist *list, const IdleSettings *idle)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Reminder) reminder = reminder_new(idle, &error);
@@ -157,7 +157,7 @@ static int count_series(Prometheus *prometheus, const MetricNames *names, GError
     return count > 0 ? (int)MIN(count, G_MAXINT) : 0;
 }
 
-void doctor_test_prometheus(Checklist *list, const PrometheusSettings *settings)
+static void test_prometheus(Checklist *list, const PrometheusSettings *settings)
 {
     MetricNames names = exporter_names(settings);
     g_autoptr(GError) error = NULL;
@@ -181,7 +181,7 @@ void doctor_test_prometheus(Checklist *list, const PrometheusSettings *settings)
     }
 }
 
-void doctor_test_kubernetes(Checklist *list, const Settings *settings)
+static void test_kubernetes(Checklist *list, const Settings *settings)
 {
     const KubernetesSettings *own = &settings->kubernetes;
     g_autofree char *where = own->server ? http_host(own->server) : g_strdup(own->kubeconfig);
@@ -198,4 +198,13 @@ void doctor_test_kubernetes(Checklist *list, const Settings *settings)
     if (where && !strstr(error->message, where))
         g_prefix_error(&error, "%s: ", where);
     checklist_add_error(list, error, kubernetes_advice);
+}
+
+void doctor_test_servers(Checklist *list, const Settings *settings, gboolean send_test)
+{
+    test_mail(list, settings, send_test);
+    test_webhook(list, settings->report.webhook_url, settings->email.smtp_timeout_s, send_test);
+    test_idle(list, &settings->idle);
+    test_prometheus(list, &settings->prometheus);
+    test_kubernetes(list, settings);
 }

@@ -106,27 +106,12 @@ json_t *json_results(const GPtrArray *cases, gboolean verbose)
 {
     json_t *nodes = json_array();
 
-    for (guint i = 0; cases && i < cases->len; i++) {
-        json_t *node = json_node(cases->pdata[i]);
+    FOR_EACH (const Case, c, cases) {
+        json_t *node = json_node(c);
 
         if (verbose)
-            add_details(node, cases->pdata[i]);
+            add_details(node, c);
         json_array_append_new(nodes, node);
     }
     return json_document("nodes", nodes);
-}
-
-static int append_bytes(const char *bytes, size_t length, void *out)
-{
-    g_string_append_len(out, bytes, (gssize)length);
-    return 0;
-}
-
-void json_render(json_t *document, GString *out)
-{
-    g_return_if_fail(document && out);
-
-    json_dump_callback(document, append_bytes, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    json_decref(document);
-    g_string_append_c(out, '\n');
 }

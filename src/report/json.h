@@ -31,6 +31,3 @@ json_t *json_document(const char *key, json_t *list) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The document of a sweep or a check; `verbose` adds each GPU and each rule's outcome. */
 json_t *json_results(const GPtrArray *cases, gboolean verbose) G_GNUC_WARN_UNUSED_RESULT;
-
-/* Appends the document with a final newline, and releases it. */
-void json_render(json_t *document, GString *out);

@@ -1,5 +1,4 @@
 libchecker_a_SOURCES += \
-	src/report/history.c \
 	src/report/json.c src/report/json.h \
 	src/report/metrics.c \
 	src/report/nagios.c \
@@ -7,5 +6,4 @@ libchecker_a_SOURCES += \
 	src/report/report.h \
 	src/report/results.c \
 	src/report/status.c \
-	src/report/table.c src/report/table.h \
-	src/report/verbose.c
+	src/report/table.c src/report/table.h

@@ -69,8 +69,8 @@ static void render_totals(const GPtrArray *cases, GString *out)
     ResultCounts counts = results_count(cases);
     guint over_cap = 0;
 
-    for (guint i = 0; i < cases->len; i++)
-        over_cap += ((const Case *)cases->pdata[i])->decision.action == ACTION_OVER_CAP;
+    FOR_EACH (const Case, c, cases)
+        over_cap += c->decision.action == ACTION_OVER_CAP;
     for (int result = 0; result < RESULT_KINDS; result++)
         add(nodes, LABELS("result", result_name(result)), counts.of[result]);
     add(begin(out, "drains_held", "Faulty nodes that max_drained_nodes keeps from being drained."),
@@ -81,32 +81,6 @@ static void add_count(Metric metric, const Case *c, int count)
 {
     if (count >= 0)
         add(metric, LABELS("node", c->node->name), count);
-}
-
-static void add_result(Metric metric, const Case *c)
-{
-    add(metric, LABELS("node", c->node->name, "result", result_name(case_result(c))), 1);
-}
-
-static void add_in_service(Metric metric, const Case *c)
-{
-    add_count(metric, c, !(c->node->state & NODE_OUT));
-}
-
-static void add_silenced(Metric metric, const Case *c)
-{
-    if (c->silenced)
-        add_count(metric, c, 1);
-}
-
-static void add_expected(Metric metric, const Case *c)
-{
-    add_count(metric, c, c->verdict ? c->verdict->expected : c->node->gpus);
-}
-
-static void add_found(Metric metric, const Case *c)
-{
-    add_count(metric, c, c->verdict ? c->verdict->found : -1);
 }
 
 /* How many of the first `before` findings have this finding's code and severity. */
@@ -139,26 +113,27 @@ static void add_findings(Metric metric, const Case *c)
 
 static void render_nodes(const GPtrArray *cases, GString *out)
 {
-    static const struct {
-        const char *name;
-        const char *help;
-        void (*add)(Metric metric, const Case *c);
-    } per_node[] = {
-        { "node_result", "Always 1, with the node's result.", add_result },
-        { "node_in_service", "Whether the node is neither drained, down nor failed.",
-          add_in_service },
-        { "node_silenced", "1 for a node that is silenced.", add_silenced },
-        { "node_gpus_expected", "GPUs and MIG devices that the node should have.", add_expected },
-        { "node_gpus_found", "GPUs and MIG devices that the node showed.", add_found },
-        { "node_findings", "The node's findings, by code and severity.", add_findings },
-    };
+    Metric metric = begin(out, "node_result", "Always 1, with the node's result.");
 
-    for (gsize i = 0; i < G_N_ELEMENTS(per_node); i++) {
-        Metric metric = begin(out, per_node[i].name, per_node[i].help);
-
-        for (guint j = 0; j < cases->len; j++)
-            per_node[i].add(metric, cases->pdata[j]);
+    FOR_EACH (const Case, c, cases)
+        add(metric, LABELS("node", c->node->name, "result", result_name(case_result(c))), 1);
+    metric = begin(out, "node_in_service", "Whether the node is neither drained, down nor failed.");
+    FOR_EACH (const Case, c, cases)
+        add_count(metric, c, !(c->node->state & NODE_OUT));
+    metric = begin(out, "node_silenced", "1 for a node that is silenced.");
+    FOR_EACH (const Case, c, cases) {
+        if (c->silenced)
+            add_count(metric, c, 1);
     }
+    metric = begin(out, "node_gpus_expected", "GPUs and MIG devices that the node should have.");
+    FOR_EACH (const Case, c, cases)
+        add_count(metric, c, c->verdict ? c->verdict->expected : c->node->gpus);
+    metric = begin(out, "node_gpus_found", "GPUs and MIG devices that the node showed.");
+    FOR_EACH (const Case, c, cases)
+        add_count(metric, c, c->verdict ? c->verdict->found : -1);
+    metric = begin(out, "node_findings", "The node's findings, by code and severity.");
+    FOR_EACH (const Case, c, cases)
+        add_findings(metric, c);
 }
 
 static void render_incidents(const GPtrArray *incidents, GString *out)

@@ -44,7 +44,7 @@ void results_table(const GPtrArray *cases, gboolean all, gboolean colour, FoldFu
 /* A line for each event of the run. */
 void results_changes(const GPtrArray *cases, GString *out);
 
-/* All that is known of a node (verbose.c) */
+/* All that is known of a node (results.c) */
 
 /* Every GPU, finding and rule of each case. */
 void verbose_render(const GPtrArray *cases, gboolean colour, GString *out);
@@ -67,7 +67,7 @@ typedef struct {
 void status_render(const Status *status, gboolean colour, FoldFunc fold, GString *out);
 json_t *status_json(const Status *status) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The history of a node or a GPU, and the ranking of the worst (history.c) */
+/* The history of a node or a GPU, and the ranking of the worst (status.c) */
 
 /* `events` holds Event, and `placements` holds Placement. */
 void history_render(const GPtrArray *events, const GPtrArray *placements, GString *out);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What "status" prints: open incidents, silences and undelivered notices. */
+/* What "status" and "history" print from the store, as text or JSON. */
 #include "report/report.h"
 
 #include <string.h>
@@ -8,6 +8,8 @@
 #include "report/table.h"
 #include "util/format.h"
 #include "util/text.h"
+
+/* Open incidents, silences and undelivered notices */
 
 static int by_end_then_node(gconstpointer a, gconstpointer b)
 {
@@ -96,8 +98,8 @@ json_t *status_json(const Status *status)
     json_t *silences = json_array();
     json_t *document = json_document("incidents", incidents);
 
-    for (guint i = 0; i < status->incidents->len; i++)
-        json_array_append_new(incidents, incident_json(status->incidents->pdata[i]));
+    FOR_EACH (const Incident, incident, status->incidents)
+        json_array_append_new(incidents, incident_json(incident));
     for (const GList *link = sorted; link; link = link->next) {
         const Silence *silence = link->data;
 
@@ -108,5 +110,126 @@ json_t *status_json(const Status *status)
     }
     json_object_set_new(document, "silences", silences);
     json_object_set_new(document, "undelivered", json_integer(status->undelivered));
+    return document;
+}
+
+/* The events of a node or a GPU, and the ranking of the worst */
+
+static void add_time(Table *table, gint64 time)
+{
+    if (time)
+        table_take(table, format_time(time));
+    else
+        table_add(table, "now");
+}
+
+static void render_both(const Table *first, const char *if_empty, const Table *second, GString *out)
+{
+    if (table_is_empty(first))
+        g_string_append(out, if_empty);
+    table_render(first, FALSE, out);
+    if (!table_is_empty(second))
+        g_string_append_c(out, '\n');
+    table_render(second, FALSE, out);
+}
+
+void history_render(const GPtrArray *events, const GPtrArray *placements, GString *out)
+{
+    g_autoptr(Table) timeline = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tDETAIL");
+    g_autoptr(Table) slots = table_new("SERIAL\tUUID\tNODE\tSLOT\tFROM\tUNTIL");
+
+    g_return_if_fail(events && placements && out);
+
+    FOR_EACH (const Event, event, events) {
+        add_time(timeline, event->time);
+        table_add(timeline, event->node);
+        if (event->incident)
+            table_addf(timeline, "%" G_GINT64_FORMAT, event->incident);
+        else
+            table_add(timeline, "-");
+        table_add(timeline, event_kind_label(event->kind));
+        table_add_or_dash(timeline, event->gpu.serial);
+        /* The note says who resumed the node. An earlier row has the cause. */
+        table_add(timeline, event->kind == EVENT_RESUMED_MANUALLY ? event->note : event->cause);
+    }
+    FOR_EACH (const Placement, placement, placements) {
+        table_add_or_dash(slots, placement->gpu.serial);
+        table_add(slots, placement->gpu.uuid);
+        table_add(slots, placement->node);
+        table_add(slots, placement->gpu.pci);
+        add_time(slots, placement->since);
+        add_time(slots, placement->until);
+    }
+    render_both(timeline,
+                placements->len > 0
+                    ? "Nothing happened in that time.\n"
+                    : "The history has no node, UUID or serial of that name for that time.\n",
+                slots, out);
+}
+
+json_t *history_json(const GPtrArray *events, const GPtrArray *placements)
+{
+    json_t *timeline = json_array();
+    json_t *slots = json_array();
+    json_t *document = json_document("events", timeline);
+
+    FOR_EACH (const Event, event, events)
+        json_array_append_new(
+            timeline, json_pack("{so so so ss so so so so}", "time", json_time(event->time), "node",
+                                json_text(event->node), "incident",
+                                json_reading(event->incident ? event->incident : -1), "event",
+                                event_kind_name(event->kind), "code", json_text(event->code),
+                                "cause", json_text(event->cause), "note", json_text(event->note),
+                                "gpu", json_gpu_id(&event->gpu)));
+    FOR_EACH (const Placement, placement, placements)
+        json_array_append_new(slots, json_pack("{so so so so}", "node", json_text(placement->node),
+                                               "gpu", json_gpu_id(&placement->gpu), "since",
+                                               json_time(placement->since), "until",
+                                               json_time(placement->until)));
+    json_object_set_new(document, "placements", slots);
+    return document;
+}
+
+static void add_cost(Table *table, const Offender *offender)
+{
+    table_add(table, offender->node);
+    table_addf(table, "%d", offender->faults);
+    table_addf(table, "%.1f", offender->gpu_hours_lost);
+}
+
+void history_render_worst(const GPtrArray *nodes, const GPtrArray *gpus, GString *out)
+{
+    g_autoptr(Table) by_node = table_new("NODE\t>FAULTS\t>GPU-HOURS LOST");
+    g_autoptr(Table) by_gpu = table_new("SERIAL\tUUID\tLAST FAULT IN\t>FAULTS\t>GPU-HOURS LOST");
+
+    g_return_if_fail(nodes && gpus && out);
+
+    FOR_EACH (const Offender, offender, nodes)
+        add_cost(by_node, offender);
+    FOR_EACH (const Offender, offender, gpus) {
+        table_add_or_dash(by_gpu, offender->gpu.serial);
+        table_add(by_gpu, offender->gpu.uuid);
+        add_cost(by_gpu, offender);
+    }
+    render_both(by_node, "No faults in that time.\n", by_gpu, out);
+}
+
+static json_t *offenders_json(const GPtrArray *offenders)
+{
+    json_t *list = json_array();
+
+    FOR_EACH (const Offender, offender, offenders)
+        json_array_append_new(list,
+                              json_pack("{so so si sf}", "node", json_text(offender->node), "gpu",
+                                        json_gpu_id(&offender->gpu), "faults", offender->faults,
+                                        "gpu_hours_lost", offender->gpu_hours_lost));
+    return list;
+}
+
+json_t *history_worst_json(const GPtrArray *nodes, const GPtrArray *gpus)
+{
+    json_t *document = json_document("nodes", offenders_json(nodes));
+
+    json_object_set_new(document, "gpus", offenders_json(gpus));
     return document;
 }

@@ -1,12 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads and changes nodes. A child process calls libslurm, and sends back a GVariant. */
+/* Calls libslurm, from 21.08 to 26.05. A child process makes each call, and sends a GVariant. */
 #include "slurm/controller.h"
 
 #include <errno.h>
+#include <pwd.h>
+#include <string.h>
 #include <unistd.h>
 
+#define SLURM_BACKWARD_COMPAT
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+
+#include "process/process.h"
 #include "slurm/gres.h"
-#include "slurm/private.h"
+#include "slurm/hostlist.h"
 #include "util/child.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -59,7 +66,14 @@ char *controller_library_version(void)
                            SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
 }
 
-gboolean controller_begin(GError **error)
+/* libslurm leaves a string that is not set NULL. */
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* Reads slurm.conf. Only for a child process: libslurm exits if the file has an error. */
+static gboolean controller_begin(GError **error)
 {
     const char *path = g_getenv("SLURM_CONF");
 
@@ -84,7 +98,8 @@ static const struct {
       "build " PACKAGE_NAME " again after an upgrade of Slurm" },
 };
 
-GVariant *controller_fail(GError **error)
+/* Sets the error from the errno of a failed call, and returns NULL. */
+static GVariant *controller_fail(GError **error)
 {
     int number = errno;
 
@@ -125,8 +140,8 @@ static GVariant *pack_node(const node_info_t *info)
     return g_variant_new("(^ay^ayui^ay^ay^ayxx)", info->name,
                          info->node_addr ? info->node_addr : info->name,
                          convert_state(info->node_state), gres_count_gpus(info->gres),
-                         controller_text(info->features_act ? info->features_act : info->features),
-                         controller_text(info->partitions), controller_text(info->reason),
+                         or_empty(info->features_act ? info->features_act : info->features),
+                         or_empty(info->partitions), or_empty(info->reason),
                          (gint64)info->reason_time, (gint64)info->boot_time);
 }
 
@@ -168,7 +183,7 @@ static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
     }
     g_variant_builder_init(&names, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     for (guint32 i = 0; i < partitions->record_count; i++)
-        g_variant_builder_add(&names, "^ay", controller_text(partitions->partition_array[i].name));
+        g_variant_builder_add(&names, "^ay", or_empty(partitions->partition_array[i].name));
     return g_variant_new("(a" NODE_TYPE "aay)", &packed, &names);
 }
 
@@ -288,4 +303,255 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
         return NULL;
     }
     return unpack_node(packed);
+}
+
+/* The running jobs */
+
+/* Id, handle, uid, SLUID, start, running, user, account, QOS, partition, hosts, GRES on each. */
+#define JOB_TYPE "(usutxbayayayayayaay)"
+
+enum {
+    MAX_GPUS_ON_A_NODE = 1024
+};
+
+static gboolean has_nodes(const slurm_job_info_t *info)
+{
+    guint32 base = info->job_state & JOB_STATE_BASE;
+
+    return info->nodes &&
+           (base == JOB_RUNNING || base == JOB_SUSPENDED || (info->job_state & JOB_COMPLETING));
+}
+
+/* This runs in the child too, since a directory server can stall. */
+static const char *user_name(GHashTable *names, guint32 uid)
+{
+    char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(uid));
+
+    if (!name) {
+        const struct passwd *user = getpwuid(uid);
+
+        name = user ? g_strdup(user->pw_name) : g_strdup_printf("%u", uid);
+        g_hash_table_insert(names, GUINT_TO_POINTER(uid), name);
+    }
+    return name;
+}
+
+/* The id of an array's last task is also the array's, so scancel would end every task. */
+static char *format_handle(const slurm_job_info_t *info)
+{
+    if (info->array_task_id != NO_VAL)
+        return g_strdup_printf("%u_%u", info->array_job_id, info->array_task_id);
+    return g_strdup_printf("%u", info->job_id);
+}
+
+static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
+{
+    gboolean running =
+        (info->job_state & JOB_STATE_BASE) == JOB_RUNNING && !(info->job_state & JOB_COMPLETING);
+    g_autofree char *handle = format_handle(info);
+    guint64 sluid = 0;
+    GVariantBuilder gres;
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    sluid = info->step_id.sluid;
+#endif
+    g_variant_builder_init(&gres, G_VARIANT_TYPE_BYTESTRING_ARRAY);
+    for (guint32 i = 0; info->gres_detail_str && i < info->gres_detail_cnt; i++)
+        g_variant_builder_add(&gres, "^ay", or_empty(info->gres_detail_str[i]));
+    return g_variant_new("(usutxb^ay^ay^ay^ay^ayaay)", info->job_id, handle, info->user_id, sluid,
+                         (gint64)MAX(info->start_time, info->suspend_time), running, user,
+                         or_empty(info->account), or_empty(info->qos), or_empty(info->partition),
+                         info->nodes, &gres);
+}
+
+static char *clean_name(const char *name)
+{
+    return *name ? text_clean(name, 64) : NULL;
+}
+
+static gboolean is_share(const char *gres)
+{
+    return g_regex_match_simple("(^|,)(shard|mps)[:(]", gres, G_REGEX_RAW, 0);
+}
+
+static Job *unpack_job(GVariant *packed)
+{
+    Job *job = g_new0(Job, 1);
+    g_auto(GStrv) gres = NULL;
+    const char *names[4] = { NULL };
+    const char *nodes = NULL;
+    guint64 sluid = 0;
+
+    g_variant_get(packed, "(usutxb^&ay^&ay^&ay^&ay^&ay^aay)", &job->id, &job->handle, &job->uid,
+                  &sluid, &job->started, &job->running, &names[0], &names[1], &names[2], &names[3],
+                  &nodes, &gres);
+    job->sluid = sluid ? cgroup_format_sluid(sluid) : NULL;
+    job->user = text_clean(names[0], 64);
+    job->account = clean_name(names[1]);
+    job->qos = clean_name(names[2]);
+    job->partition = clean_name(names[3]);
+    job->nodes = hostlist_expand(nodes, NULL);
+    if (!job->nodes)
+        job->nodes = g_new0(char *, 1);
+    job->gpus = g_new0(int, g_strv_length(job->nodes) + 1);
+    for (guint i = 0; job->nodes[i] && gres[i]; i++) {
+        job->gpus[i] = MIN(gres_count_gpus(gres[i]), MAX_GPUS_ON_A_NODE);
+        if (job->gpus[i] == 0 && is_share(gres[i])) {
+            job->gpus[i] = 1;
+            job->shares = TRUE;
+        }
+    }
+    return job;
+}
+
+static GVariant *fetch_jobs(G_GNUC_UNUSED gconstpointer data, GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    job_info_msg_t *jobs = NULL;
+    GVariantBuilder packed;
+
+    if (!controller_begin(error))
+        return NULL;
+    if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL | SHOW_DETAIL) != SLURM_SUCCESS)
+        return controller_fail(error);
+    g_variant_builder_init(&packed, G_VARIANT_TYPE("a" JOB_TYPE));
+    for (guint32 i = 0; i < jobs->record_count; i++) {
+        const slurm_job_info_t *info = &jobs->job_array[i];
+
+        if (has_nodes(info))
+            g_variant_builder_add_value(&packed, pack_job(info, user_name(names, info->user_id)));
+    }
+    return g_variant_builder_end(&packed);
+}
+
+GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GVariant) answer = child_call(fetch_jobs, NULL, deadline_ms, error);
+    GPtrArray *jobs = NULL;
+
+    if (!answer) {
+        g_prefix_error(error, "cannot read the jobs from Slurm: ");
+        return NULL;
+    }
+    jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    for (gsize i = 0; i < g_variant_n_children(answer); i++) {
+        g_autoptr(GVariant) packed = g_variant_get_child_value(answer, i);
+
+        g_ptr_array_add(jobs, unpack_job(packed));
+    }
+    return jobs;
+}
+
+/* How Slurm is set up, and what it would let us do */
+
+/* What slurm_init() has read. libslurm exports it without declaring it, so it may go away. */
+extern slurm_conf_t slurm_conf __attribute__((weak));
+
+static GVariant *fetch_location(G_GNUC_UNUSED gconstpointer data, GError **error)
+{
+    g_autoptr(GString) text = g_string_new("slurmctld");
+
+    if (!controller_begin(error))
+        return NULL;
+    if (&slurm_conf && slurm_conf.control_cnt > 0)
+        g_string_append_printf(text, " on %s:%u", slurm_conf.control_machine[0],
+                               slurm_conf.slurmctld_port);
+    if (&slurm_conf && slurm_conf.slurm_conf)
+        g_string_append_printf(text, " (from %s)", slurm_conf.slurm_conf);
+    return g_variant_new_bytestring(text->str);
+}
+
+char *controller_describe(gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GVariant) answer = child_call(fetch_location, NULL, deadline_ms, error);
+
+    return answer ? g_variant_dup_bytestring(answer, NULL) : NULL;
+}
+
+static gboolean runs_health_check(const slurm_conf_t *conf)
+{
+    guint without_interval = 0;
+
+#ifdef HEALTH_CHECK_START_ONLY
+    without_interval |= HEALTH_CHECK_START_ONLY;
+#endif
+#ifdef HEALTH_CHECK_REBOOT_ONLY
+    without_interval |= HEALTH_CHECK_REBOOT_ONLY;
+#endif
+    return conf->health_check_interval > 0 || (conf->health_check_node_state & without_interval);
+}
+
+static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
+{
+    slurm_conf_t *conf = NULL;
+
+    if (!controller_begin(error))
+        return NULL;
+    if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS)
+        return controller_fail(error);
+    return g_variant_new(
+        "(^ay^ay^ay^ay^aybbib)", or_empty(conf->version), or_empty(conf->slurm_conf),
+        or_empty(conf->slurm_user_name), or_empty(conf->health_check_program),
+        or_empty(conf->reboot_program), runs_health_check(conf),
+        !!strcasestr(or_empty(conf->slurmctld_params), "reboot_from_controller"),
+        (int)conf->resume_timeout,
+        (conf->private_data & PRIVATE_DATA_JOBS) && conf->slurm_user_id != getuid());
+}
+
+SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GVariant) answer = child_call(fetch_setup, NULL, deadline_ms, error);
+    SlurmSetup *setup = NULL;
+
+    if (!answer)
+        return NULL;
+    setup = g_new0(SlurmSetup, 1);
+    g_variant_get(answer, "(^ay^ay^ay^ay^aybbib)", &setup->version, &setup->path, &setup->user,
+                  &setup->health_check_program, &setup->reboot_program, &setup->runs_health_check,
+                  &setup->reboots_from_controller, &setup->resume_timeout_s, &setup->hides_jobs);
+    return setup;
+}
+
+void controller_setup_free(SlurmSetup *setup)
+{
+    if (!setup)
+        return;
+    g_free(setup->version);
+    g_free(setup->path);
+    g_free(setup->user);
+    g_free(setup->health_check_program);
+    g_free(setup->reboot_program);
+    g_free(setup);
+}
+
+/* An update that names no node and sets nothing. Slurm checks the user before the names. */
+static GVariant *update_nothing(G_GNUC_UNUSED gconstpointer data, GError **error)
+{
+    update_node_msg_t update;
+
+    if (!controller_begin(error))
+        return NULL;
+    slurm_init_update_node_msg(&update);
+    if (slurm_update_node(&update) == SLURM_SUCCESS || errno == ESLURM_INVALID_NODE_NAME)
+        return g_variant_new_boolean(TRUE);
+    if (errno == ESLURM_USER_ID_MISSING || errno == ESLURM_ACCESS_DENIED)
+        return g_variant_new_boolean(FALSE);
+    return controller_fail(error);
+}
+
+gboolean controller_may_drain(gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GVariant) answer = child_call(update_nothing, NULL, deadline_ms, error);
+
+    return answer && g_variant_get_boolean(answer);
+}
+
+gboolean controller_may_hide_jobs(gint64 deadline_ms)
+{
+    g_autoptr(SlurmSetup) setup = NULL;
+
+    if (getuid() == 0)
+        return FALSE;
+    setup = controller_load_setup(deadline_ms, NULL);
+    return !setup || setup->hides_jobs;
 }

@@ -57,6 +57,7 @@ typedef struct {
     gboolean runs_health_check;
     gboolean reboots_from_controller;
     int resume_timeout_s;
+    gboolean hides_jobs; /* PrivateData applies to the jobs, and this user is not SlurmUser */
 } SlurmSetup;
 
 /* The caller owns the result. */

@@ -4,9 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "slurm/private.h"
+#define SLURM_BACKWARD_COMPAT
+#include <slurm/slurm.h>
+
+#include "util/array.h"
 #include "util/error.h"
 #include "util/text.h"
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
+typedef hostlist_t *SlurmHostlist;
+#else
+typedef hostlist_t SlurmHostlist;
+#endif
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:+@"
 
@@ -125,9 +134,9 @@ char *hostlist_fold(const GPtrArray *names)
     if (names->len == 1)
         return g_strdup(names->pdata[0]);
     list = slurm_hostlist_create(NULL);
-    for (guint i = 0; i < names->len; i++) {
-        slurm_hostlist_push_host(list, names->pdata[i]);
-        size += strlen(names->pdata[i]) + 3;
+    FOR_EACH (const char, name, names) {
+        slurm_hostlist_push_host(list, name);
+        size += strlen(name) + 3;
     }
     slurm_hostlist_uniq(list);
     text = g_malloc0(size);

@@ -1,10 +1,9 @@
 libchecker_a_SOURCES += \
 	src/store/cases.c \
-	src/store/history.c \
 	src/store/outbox.c \
 	src/store/samples.c \
 	src/store/schema.c \
-	src/store/sql.c src/store/sql.h \
+	src/store/sql.h \
 	src/store/status.c \
 	src/store/store.c src/store/store.h
 

@@ -63,23 +63,13 @@ void sql_script(Store *store, const char *sql);
 
 void sql_begin(Store *store);
 
-/* Sets the error from SQLite's latest one. */
-void sql_set_error(Store *store, GError **error);
-
 /* Ends any transaction, with a commit if nothing failed, and reports the first failure. */
 gboolean sql_check(Store *store, GError **error);
 
 /* The same for a function that returns `rows`: it frees them and gives NULL on failure. */
 GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
 
-/* The rows that several files read. */
-#define INCIDENT_COLUMNS                                                                           \
-    "id, node, code, remedy, cause, message, needs_boot, pci, uuid, serial, gpus, codes, opened, " \
-    "drained, closed, reason, standing, told, held_told, intent, intended, boot_id, "              \
-    "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, over_limit, " \
-    "reason_time, phase, adopted, unselected"
-Incident *row_incident(Row *row);
-
+/* An event, which cases.c and outbox.c both read. */
 #define EVENT_COLUMNS "node, kind, cause, time, incident, code, note, text, pci, uuid, serial"
 Event *row_event(Row *row);
 

@@ -1,20 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The present state, as "status" shows it: open incidents, silences and the latest sweep. Only one
- * sweep is kept, so saving and reading it do not get slower as the store grows.
+ * The present state, as "status" shows it: silences and the latest sweep. Only one sweep is kept,
+ * so saving and reading it do not get slower as the store grows.
  */
 #include "store/sql.h"
-
-GPtrArray *store_load_open_incidents(Store *store, GError **error)
-{
-    GPtrArray *incidents = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
-    Row row = sql_query(
-        store, "SELECT " INCIDENT_COLUMNS " FROM incidents WHERE closed = 0 ORDER BY node", NULL);
-
-    while (sql_next(&row))
-        g_ptr_array_add(incidents, row_incident(&row));
-    return sql_check_rows(store, incidents, error);
-}
 
 GHashTable *store_load_silences(Store *store, gint64 now, GError **error)
 {

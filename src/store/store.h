@@ -113,9 +113,6 @@ GPtrArray *store_load_waste(Store *store, gint64 since, GError **error) G_GNUC_W
 
 /* The present state (status.c) */
 
-/* Each Incident that is open, sorted by node. */
-GPtrArray *store_load_open_incidents(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
-
 /* The silences that have not ended, from a node's name to its Silence. */
 GHashTable *store_load_silences(Store *store, gint64 now, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
@@ -137,7 +134,10 @@ Overview *store_load_overview(Store *store, GError **error) G_GNUC_WARN_UNUSED_R
 gint64 store_load_last_complete(Store *store, const char *node,
                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The history (history.c). `subject` is a node's name, or a GPU's UUID or serial. */
+/* The history (cases.c). `subject` is a node's name, or a GPU's UUID or serial. */
+
+/* Each Incident that is open, sorted by node. */
+GPtrArray *store_load_open_incidents(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Each Event or Placement of the subject, oldest first. */
 GPtrArray *store_load_events(Store *store, const char *subject, gint64 since,

@@ -1,8 +1,5 @@
 libchecker_a_SOURCES += \
-	src/report/html/grid.c \
-	src/report/html/html.c \
-	src/report/html/page.c \
-	src/report/html/private.h
+	src/report/html/page.c
 
 nodist_libchecker_a_SOURCES += src/report/html/embedded.c
 EXTRA_DIST += src/report/html/page.css

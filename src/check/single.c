@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Checks or probes a single node without its history, for "check" and "probe". */
+#include "check/check.h"
+
+#include "probe/evidence-file.h"
+#include "util/clock.h"
+#include "util/error.h"
+
+GPtrArray *check_file(const Site *site, const char *path, int gpus, GError **error)
+{
+    g_autoptr(Evidence) evidence = evidence_load(path, error);
+    GPtrArray *cases = NULL;
+    Case *c = NULL;
+
+    if (!evidence)
+        return NULL;
+    c = case_new(node_new(evidence->node));
+    site_overlay_saved(site, c->node, evidence->criteria);
+    if (gpus >= 0)
+        evidence->criteria->gpus = gpus;
+    examine_judge(c, evidence);
+    cases = case_array_new();
+    g_ptr_array_add(cases, c);
+    return cases;
+}
+
+GPtrArray *check_local(const Site *site, int gpus, gboolean show_progress, GError **error)
+{
+    ExamineOptions options = { .parts = PROBE_HEALTH,
+                               .site_checks = TRUE,
+                               .show_progress = show_progress };
+    g_autoptr(GPtrArray) cases = select_local(site, gpus);
+
+    if (!examine_cases(site, NULL, &options, cases, error))
+        return NULL;
+    return g_steal_pointer(&cases);
+}
+
+Evidence *check_probe(const Site *site, const char *name, GError **error)
+{
+    g_autoptr(Cluster) cluster = cluster_new(site->settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    g_autoptr(GPtrArray) cases = NULL;
+
+    if (!name)
+        cases = select_local(site, -1);
+    else if (cluster_load(cluster, error))
+        cases = select_named(cluster, name, -1, error);
+    if (!cases)
+        return NULL;
+    if (cases->len > 1) {
+        error_set(error, "probe takes one node, and '%s' names %u", name, cases->len);
+        return NULL;
+    }
+    return examine_probe(site, cases->pdata[0], error);
+}
