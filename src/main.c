@@ -42,14 +42,13 @@ static int print_version(void)
 static const Command *find_command(const char *name)
 {
     const char *names[G_N_ELEMENTS(commands) + 1] = { NULL };
-    g_autofree char *hint = NULL;
 
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (g_str_equal(commands[i]->name, name))
             return commands[i];
         names[i] = commands[i]->name;
     }
-    hint = spelling_hint(name, names);
+    g_autofree char *hint = spelling_hint(name, names);
     log_problem("there is no command '%s'; %s", name, hint);
     return NULL;
 }

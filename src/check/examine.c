@@ -59,11 +59,9 @@ void examine_judge(Case *c, const Evidence *evidence)
 
 void examine_judge_again(const Site *site, Case *c)
 {
-    g_autoptr(Criteria) criteria = NULL;
-
     g_return_if_fail(site && c && c->verdict);
 
-    criteria = site_criteria(site, c);
+    g_autoptr(Criteria) criteria = site_criteria(site, c);
     verdict_free(c->verdict);
     c->verdict = rules_judge(c->snapshot, criteria);
     if (c->verdict->result != RESULT_FAULTY) {
@@ -196,18 +194,15 @@ static void request_first_probe(Examination *examination, Case *c)
 gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions *options,
                        const GPtrArray *cases, GError **error)
 {
-    g_autoptr(Prober) prober = NULL;
-    g_autoptr(GHashTable) jobs = NULL;
-    g_autoptr(GPtrArray) with_leftovers = NULL;
     Examination examination;
 
     g_return_val_if_fail(site && options && cases, FALSE);
     g_return_val_if_fail(!options->unconfirmed || cases->len == 1, FALSE);
 
-    prober = prober_new(site->settings, options->new_keys, error);
+    g_autoptr(Prober) prober = prober_new(site->settings, options->new_keys, error);
     if (!prober)
         return FALSE;
-    jobs = holders_index(cluster ? cluster_jobs(cluster) : NULL);
+    g_autoptr(GHashTable) jobs = holders_index(cluster ? cluster_jobs(cluster) : NULL);
     examination = (Examination){ site, options, prober, jobs, 0, 0 };
     FOR_EACH (Case, c, cases)
         request_first_probe(&examination, c);
@@ -215,7 +210,7 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
     prober_run(prober, take_evidence, &examination);
     if (!jobs)
         return TRUE;
-    with_leftovers = holders_recheck(cluster, cases);
+    g_autoptr(GPtrArray) with_leftovers = holders_recheck(cluster, cases);
     FOR_EACH (Case, c, with_leftovers)
         examine_judge_again(site, c);
     return TRUE;
@@ -223,17 +218,13 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
 
 Evidence *examine_probe(const Site *site, const Case *c, GError **error)
 {
-    g_autoptr(Prober) prober = NULL;
-    g_autoptr(GPtrArray) checks = NULL;
-    Evidence *evidence = NULL;
-
     g_return_val_if_fail(site && c, NULL);
 
-    prober = prober_new(site->settings, NEW_KEYS_KEEP_IF_ABLE, error);
+    g_autoptr(Prober) prober = prober_new(site->settings, NEW_KEYS_KEEP_IF_ABLE, error);
     if (!prober)
         return NULL;
-    checks = site_checks(site, c->node);
-    evidence = prober_run_one(
+    g_autoptr(GPtrArray) checks = site_checks(site, c->node);
+    Evidence *evidence = prober_run_one(
         prober, &(ProbeRequest){ .node = c->node, .parts = PROBE_HEALTH, .checks = checks });
     attach_criteria(site, c, evidence);
     return evidence;

@@ -27,13 +27,12 @@ void check_load_history(const Settings *settings, StoreHandle *store, const GPtr
 void check_load_silences(StoreHandle *store, const GPtrArray *cases)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GHashTable) silences = NULL;
 
     g_return_if_fail(store && cases);
 
     if (!store->store)
         return;
-    silences = store_load_silences(store->store, clock_now(), &error);
+    g_autoptr(GHashTable) silences = store_load_silences(store->store, clock_now(), &error);
     if (!silences) {
         store_handle_fail(store, error);
         return;

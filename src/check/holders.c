@@ -23,11 +23,10 @@ enum {
 
 GHashTable *holders_index(const GPtrArray *jobs)
 {
-    GHashTable *index = NULL;
-
     if (!jobs)
         return NULL;
-    index = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    GHashTable *index =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     FOR_EACH (Job, job, jobs) {
         for (char **node = job->nodes; *node; node++) {
             if (!g_hash_table_contains(index, *node))
@@ -138,7 +137,6 @@ static gboolean identify_users(const GPtrArray *processes, gint64 deadline_ms, G
     g_autoptr(GHashTable) uids = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) containers = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) mounts = g_ptr_array_new();
-    g_autoptr(GVariant) answer = NULL;
     Questions questions = { uids, mounts };
 
     FOR_EACH (const Process, process, processes) {
@@ -153,7 +151,7 @@ static gboolean identify_users(const GPtrArray *processes, gint64 deadline_ms, G
     }
     if (g_hash_table_size(uids) == 0)
         return TRUE;
-    answer = child_call(look_up, &questions, deadline_ms, error);
+    g_autoptr(GVariant) answer = child_call(look_up, &questions, deadline_ms, error);
     if (answer)
         take_answer(&questions, answer);
     else

@@ -19,13 +19,12 @@ enum {
 /* Slurm shrinks the GRES of a node that registers with too few GPUs, down to none. */
 static gboolean is_short_of_gpus(const Node *node)
 {
-    g_autofree char *ours = NULL;
     int reported = 0;
     int configured = 0;
 
     if (!(node->state & NODE_INVALID_REG) || !node->reason)
         return FALSE;
-    ours = reason_ours(node);
+    g_autofree char *ours = reason_ours(node);
     return ours || gres_parse_shortage(node->reason, &reported, &configured);
 }
 
@@ -88,11 +87,10 @@ static gboolean check_partitions(const Site *site, const Cluster *cluster, GErro
     const char *const *known = (const char **)cluster->partitions;
 
     for (char **name = site->settings->nodes.partitions; name && *name; name++) {
-        g_autofree char *hint = NULL;
-
         if (text_index(known, *name) >= 0)
             continue;
-        hint = *known ? spelling_hint(*name, known) : g_strdup("it has none at all");
+        g_autofree char *hint =
+            *known ? spelling_hint(*name, known) : g_strdup("it has none at all");
         return error_set(error, "%s: partitions_to_check: Slurm has no partition '%s'; %s",
                          settings_origin(site->settings, "nodes", "partitions_to_check"), *name,
                          hint);
@@ -127,14 +125,13 @@ static gboolean is_in_scope(const Site *site, const Node *node)
 
 GPtrArray *select_scope(const Site *site, const Cluster *cluster, guint *with_gpus, GError **error)
 {
-    GPtrArray *nodes = NULL;
     guint count = 0;
 
     g_return_val_if_fail(site && cluster && cluster->nodes, NULL);
 
     if (!check_partitions(site, cluster, error) || !check_included(site, cluster, error))
         return NULL;
-    nodes = g_ptr_array_new();
+    GPtrArray *nodes = g_ptr_array_new();
     FOR_EACH (Node, node, cluster->nodes) {
         if (!is_in_scope(site, node))
             continue;
@@ -182,13 +179,12 @@ GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *wi
 
 GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GError **error)
 {
-    g_auto(GStrv) names = NULL;
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) cases = case_array_new();
 
     g_return_val_if_fail(cluster && cluster->nodes, NULL);
 
-    names = hostlist_expand(list, error);
+    g_auto(GStrv) names = hostlist_expand(list, error);
     if (!names)
         return NULL;
     if (!*names) {
@@ -197,7 +193,6 @@ GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GErr
     }
     for (char **name = names; *name; name++) {
         Node *node = cluster_find(cluster, *name);
-        Case *c = NULL;
 
         if (!node) {
             error_set(error, "Slurm has no node '%s'", *name);
@@ -205,7 +200,7 @@ GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GErr
         }
         if (!g_hash_table_add(taken, node))
             continue;
-        c = case_new(node_copy(node));
+        Case *c = case_new(node_copy(node));
         if (gpus >= 0)
             c->node->gpus = gpus;
         else if (!has_gpus(node))

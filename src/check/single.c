@@ -9,17 +9,15 @@
 GPtrArray *check_file(const Site *site, const char *path, int gpus, GError **error)
 {
     g_autoptr(Evidence) evidence = evidence_load(path, error);
-    GPtrArray *cases = NULL;
-    Case *c = NULL;
 
     if (!evidence)
         return NULL;
-    c = case_new(node_new(evidence->node));
+    Case *c = case_new(node_new(evidence->node));
     site_overlay_saved(site, c->node, evidence->criteria);
     if (gpus >= 0)
         evidence->criteria->gpus = gpus;
     examine_judge(c, evidence);
-    cases = case_array_new();
+    GPtrArray *cases = case_array_new();
     g_ptr_array_add(cases, c);
     return cases;
 }

@@ -12,13 +12,12 @@ static gboolean expand(Site *site, const char *list, const char *section, const 
                        GError **error)
 {
     g_auto(GStrv) names = hostlist_expand(list, error);
-    GHashTable *set = NULL;
 
     if (!names) {
         g_prefix_error(error, "%s: %s: ", settings_origin(site->settings, section, key), key);
         return FALSE;
     }
-    set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (char **name = names; *name; name++)
         g_hash_table_add(set, g_ascii_strdown(*name, -1));
     g_hash_table_insert(site->lists, (gpointer)list, set);

@@ -212,8 +212,6 @@ static int probe(Cli *cli)
         { 0 },
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(Evidence) evidence = NULL;
-    g_autofree char *text = NULL;
 
     if (!cli_parse(cli, entries, 0, 1))
         return STATUS_TROUBLE;
@@ -223,10 +221,10 @@ static int probe(Cli *cli)
         return STATUS_TROUBLE;
     if (local)
         cli->settings->probe.transport = TRANSPORT_LOCAL;
-    evidence = check_probe(cli->site, cli->nodes, &error);
+    g_autoptr(Evidence) evidence = check_probe(cli->site, cli->nodes, &error);
     if (!evidence)
         return cli_fail(error);
-    text = evidence_format(evidence);
+    g_autofree char *text = evidence_format(evidence);
     cli_print(text);
     if (evidence->failure) {
         log_problem("%s: %s", evidence->node, evidence->failure);

@@ -108,11 +108,10 @@ int cli_fail(const GError *error)
 
 int cli_misuse(const Cli *cli, const char *format, ...)
 {
-    g_autofree char *message = NULL;
     va_list args;
 
     va_start(args, format);
-    message = g_strdup_vprintf(format, args);
+    g_autofree char *message = g_strdup_vprintf(format, args);
     va_end(args);
     log_problem("%s; see '" PACKAGE_NAME " %s --help'", message, cli->command->name);
     return STATUS_TROUBLE;

@@ -40,23 +40,19 @@ static const char *choose_path(const Cli *cli)
 static int init(Cli *cli)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *partitions = NULL;
-    g_autofree char *text = NULL;
-    g_autofree char *shown = NULL;
-    const char *path = NULL;
 
     if (!cli_parse(cli, NULL, 0, 1))
         return STATUS_TROUBLE;
-    path = choose_path(cli);
-    partitions = find_gpu_partitions();
-    text = config_compose(partitions);
+    const char *path = choose_path(cli);
+    g_autofree char *partitions = find_gpu_partitions();
+    g_autofree char *text = config_compose(partitions);
     if (g_str_equal(path, "-")) {
         cli_print(text);
         return STATUS_OK;
     }
     if (!config_write_new(path, text, &error))
         return cli_fail(error);
-    shown = text_clean(path, G_MAXSIZE);
+    g_autofree char *shown = text_clean(path, G_MAXSIZE);
     g_print("Wrote %s. It only reports: nothing is drained and no mail is sent.\n"
             "Test it with \"" PACKAGE_NAME " doctor\"%s.\n",
             shown,
@@ -84,11 +80,10 @@ static int doctor(Cli *cli)
         { 0 },
     };
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autoptr(Checklist) checklist = NULL;
 
     if (!cli_parse(cli, entries, 0, G_MAXUINT))
         return STATUS_TROUBLE;
-    checklist = doctor_run(cli->config, cli->nodes, send_test);
+    g_autoptr(Checklist) checklist = doctor_run(cli->config, cli->nodes, send_test);
     if (json) {
         cli_print_json(checklist_json(checklist));
     } else {

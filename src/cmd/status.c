@@ -48,7 +48,6 @@ static int run_status(Cli *cli)
         { 0 },
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(Store) store = NULL;
     g_autoptr(GPtrArray) incidents = NULL;
     g_autoptr(GHashTable) silences = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
@@ -62,7 +61,7 @@ static int run_status(Cli *cli)
         return cli_misuse(cli, "give only one of --html and --json");
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
-    store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
+    g_autoptr(Store) store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
     if (store)
         current.incidents = incidents = store_load_open_incidents(store, &error);
     if (incidents)
@@ -155,7 +154,6 @@ static int history(Cli *cli)
         { 0 },
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(Store) store = NULL;
     gint64 span_s = 0;
 
     if (!cli_parse(cli, entries, 0, 1))
@@ -168,7 +166,7 @@ static int history(Cli *cli)
         return cli_misuse(cli, "evidence has its own format, and cannot be printed as JSON");
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
-    store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
+    g_autoptr(Store) store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
     if (!store)
         return cli_fail(error);
     if (evidence || incident)

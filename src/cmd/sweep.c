@@ -28,7 +28,6 @@ static int sweep(Cli *cli)
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
     };
-    g_autoptr(GPtrArray) cases = NULL;
     g_autoptr(GString) changes = g_string_new(NULL);
 
     if (!cli_parse(cli, entries, 0, 0) || !cli_load_site(cli, CONFIG_REQUIRED))
@@ -41,7 +40,8 @@ static int sweep(Cli *cli)
             cli_print_json(json_document("nodes", json_array()));
         return STATUS_OK;
     }
-    cases = sweep_run(cli->site, (SweepOptions){ dry_run, !quiet && cli_wants_progress() });
+    g_autoptr(GPtrArray) cases =
+        sweep_run(cli->site, (SweepOptions){ dry_run, !quiet && cli_wants_progress() });
     if (!cases)
         return STATUS_TROUBLE;
     if (json)
@@ -83,7 +83,6 @@ static int hook(Cli *cli)
         { 0 },
     };
     g_autofree char *name = select_own_name();
-    g_autoptr(GPtrArray) cases = NULL;
 
     (void)signal(SIGALRM, give_up);
     alarm(HOOK_BUDGET_S + 1);
@@ -92,7 +91,7 @@ static int hook(Cli *cli)
         return STATUS_TROUBLE;
     cli->settings->probe.transport = TRANSPORT_LOCAL;
     log_open(&cli->settings->logger);
-    cases = hook_run(cli->site, name, cli->started_ms + HOOK_BUDGET_S * 1000L);
+    g_autoptr(GPtrArray) cases = hook_run(cli->site, name, cli->started_ms + HOOK_BUDGET_S * 1000L);
     if (cases && json)
         cli_print_json(json_results(cases, FALSE));
     else if (cases && cli->settings->logger.do_print)
@@ -131,14 +130,14 @@ static int resume(Cli *cli)
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
     };
-    g_autoptr(GPtrArray) cases = NULL;
     g_autoptr(GError) error = NULL;
 
     if (!cli_parse(cli, entries, 1, G_MAXUINT) || !cli_load_site(cli, CONFIG_REQUIRED) ||
         !wait_for_sweep(cli->settings))
         return STATUS_TROUBLE;
     log_open(&cli->settings->logger);
-    cases = resume_run(cli->site, cli->nodes, force, cli_wants_progress(), &error);
+    g_autoptr(GPtrArray) cases =
+        resume_run(cli->site, cli->nodes, force, cli_wants_progress(), &error);
     if (!cases)
         return cli_fail(error);
     if (json)

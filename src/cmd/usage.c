@@ -99,12 +99,11 @@ static void print_processes(const ProcessList *list, const PsArguments *options)
 static int show_once(const Cli *cli, PsArguments *options)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(ProcessList) list = NULL;
 
     /* --local needs no Slurm. After one failure, later refreshes do not wait for it again. */
     if (options->ps.local && options->ps.use_slurm)
         options->ps.use_slurm = ps_is_on_slurm_node();
-    list = ps_run(cli->site, &options->filter.usage, &options->ps, &error);
+    g_autoptr(ProcessList) list = ps_run(cli->site, &options->filter.usage, &options->ps, &error);
     if (!list)
         return cli_fail(error);
     print_processes(list, options);
@@ -204,12 +203,11 @@ typedef struct {
 
 static int show_jobs(Cli *cli, const JobsArguments *options)
 {
-    g_autoptr(JobList) list = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
     if (!cli_load_site(cli, options->jobs.notify && !options->jobs.dry_run ? CONFIG_REQUIRED : 0))
         return STATUS_TROUBLE;
-    list = jobs_run(cli->site, &options->filter.usage, &options->jobs);
+    g_autoptr(JobList) list = jobs_run(cli->site, &options->filter.usage, &options->jobs);
     if (!list)
         return STATUS_TROUBLE;
     if (options->json) {
@@ -226,7 +224,6 @@ static int show_jobs(Cli *cli, const JobsArguments *options)
 static int show_waste(Cli *cli, const JobsArguments *options)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) sums = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
     gint64 span_s = 0;
 
@@ -234,7 +231,8 @@ static int show_waste(Cli *cli, const JobsArguments *options)
         return cli_misuse(cli, "--since: %s", error->message);
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
-    sums = jobs_load_waste(cli->settings, &options->filter.usage, clock_now() - span_s, &error);
+    g_autoptr(GPtrArray) sums =
+        jobs_load_waste(cli->settings, &options->filter.usage, clock_now() - span_s, &error);
     if (!sums)
         return cli_fail(error);
     if (options->json) {

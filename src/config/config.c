@@ -67,11 +67,9 @@ static Settings *settings_new(void)
 
 static char *make_absolute(const char *path)
 {
-    g_autofree char *here = NULL;
-
     if (g_path_is_absolute(path))
         return g_strdup(path);
-    here = g_get_current_dir();
+    g_autofree char *here = g_get_current_dir();
     return g_build_filename(here, g_str_has_prefix(path, "./") ? path + 2 : path, NULL);
 }
 
@@ -289,14 +287,13 @@ char *config_compose(const char *partitions)
 gboolean config_write_new(const char *path, const char *text, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    g_auto(Fd) fd = -1;
 
     g_return_val_if_fail(text, FALSE);
 
     if (g_mkdir_with_parents(folder, 0755) < 0)
         return error_set_errno(error, "cannot make %s", folder);
     /* The file may get a password later. */
-    fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
     if (fd < 0 && errno == EEXIST)
         return error_set(error, "%s exists already, and was not changed", path);
     if (fd < 0)

@@ -55,11 +55,10 @@ typedef struct {
 
 gboolean ini_fail(const Ini *ini, int line, GError **error, const char *format, ...)
 {
-    g_autofree char *what = NULL;
     va_list args;
 
     va_start(args, format);
-    what = g_strdup_vprintf(format, args);
+    g_autofree char *what = g_strdup_vprintf(format, args);
     va_end(args);
     return error_set(error, "%s:%d: %s", ini->path, line, what);
 }
@@ -159,11 +158,10 @@ static gboolean write_section(Pass *pass, const char *section, GError **error)
 static void write_value(Pass *pass)
 {
     g_autofree char *key = g_steal_pointer(&pass->key);
-    g_autofree char *encoded = NULL;
 
     if (!key)
         return;
-    encoded = g_uri_escape_string(pass->value->str, NULL, FALSE);
+    g_autofree char *encoded = g_uri_escape_string(pass->value->str, NULL, FALSE);
     if (strlen(key) + strlen(encoded) < MAX_LINE_BYTES)
         g_string_insert(pass->out, (gssize)pass->value_offset, encoded);
     else
@@ -203,7 +201,6 @@ static gboolean rewrite_line(Pass *pass, char *line, GError **error)
     char *text = skip_space(line);
     glong indent = g_utf8_pointer_to_offset(line, text);
     int blanks = pass->blanks;
-    char *bracket = NULL;
 
     if (!*text || *text == '#' || *text == ';') {
         pass->blanks += !*text;
@@ -220,7 +217,7 @@ static gboolean rewrite_line(Pass *pass, char *line, GError **error)
         return TRUE;
     }
     pass->indent = indent;
-    bracket = strrchr(text, ']');
+    char *bracket = strrchr(text, ']');
     if (*text != '[' || !bracket || bracket == text + 1)
         return write_key(pass, text, error);
     *bracket = '\0';
@@ -373,8 +370,6 @@ char *ini_get(Ini *ini, const char *section, const char *key, GError **error)
 
     while (values->len > 0) {
         guint depth = values->len - 1;
-        g_autofree char *referred = NULL;
-        char *value = NULL;
 
         if (!*rest[depth]) {
             g_ptr_array_remove_index(values, depth);
@@ -392,12 +387,12 @@ char *ini_get(Ini *ini, const char *section, const char *key, GError **error)
             g_string_append_c(out, *rest[depth]++);
             continue;
         }
-        referred = take_percent(&rest[depth]);
+        g_autofree char *referred = take_percent(&rest[depth]);
         if (!referred) {
             g_string_append_c(out, '%');
             continue;
         }
-        value = ini_get_raw(ini, section, referred);
+        char *value = ini_get_raw(ini, section, referred);
         if (!value) {
             g_autofree char *shown = text_clean(referred, MAX_NAME_BYTES);
 

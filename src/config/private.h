@@ -43,7 +43,8 @@ typedef struct {
     const char *key;
     /* Of its field: in an ExpectGroup or a SiteCheck for their sections, else in Settings. */
     gsize offset;
-    const char *fallback; /* the default, as a file would spell it; NULL leaves the field as it is */
+    const char
+        *fallback; /* the default, as a file would spell it; NULL leaves the field as it is */
     SettingType type;
     int min;
     int max;
@@ -86,4 +87,5 @@ void value_set_defaults(const char *section, gpointer base);
 void value_free_all(const char *section, gpointer base);
 
 /* Sets what the text of settings->path states. `codes` is as for config_load(). */
-gboolean sections_read(Settings *settings, const GString *text, const char *const *codes, GError **error);
+gboolean sections_read(Settings *settings, const GString *text, const char *const *codes,
+                       GError **error);

@@ -46,13 +46,12 @@ static gboolean refuse_key(const Loader *loader, const Place *place, const char 
 {
     const Setting *elsewhere = table_find(NULL, key);
     g_autofree char *shown = text_clean(key, MAX_SHOWN_BYTES);
-    g_autofree char *hint = NULL;
     int line = line_of(loader, place, key);
 
     /* In "smtp_password abc:def" the = is missing, and half the secret has become the key. */
     if (strstr(shown, "pass") || strstr(shown, "url"))
         shown[strcspn(shown, " \\")] = '\0';
-    hint = spelling_hint(shown, valid);
+    g_autofree char *hint = spelling_hint(shown, valid);
     if (elsewhere)
         return ini_fail(loader->ini, line, error,
                         "unknown key \"%s\" in [%s]; it is a key of [%s], and here %s", shown,
@@ -173,13 +172,12 @@ static gboolean refuse_section(const Loader *loader, const char *section, const 
     g_autoptr(GPtrArray) valid = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *shown = text_clean(section, MAX_SHOWN_BYTES);
     g_autofree char *typed = g_strdup_printf("[%s]", kind);
-    g_autofree char *hint = NULL;
 
     for (const char **name = kinds; *name; name++)
         g_ptr_array_add(valid, g_strdup_printf("[%s]", *name));
     g_ptr_array_add(valid, g_strdup("[DEFAULT]"));
     g_ptr_array_add(valid, NULL);
-    hint = spelling_hint(typed, (const char *const *)valid->pdata);
+    g_autofree char *hint = spelling_hint(typed, (const char *const *)valid->pdata);
     return ini_fail(loader->ini, ini_line(loader->ini, section, NULL), error,
                     "unknown section [%s]; %s", shown, hint);
 }
@@ -243,7 +241,6 @@ static gboolean read_findings(Loader *loader, const char *const *built_in, GErro
 {
     const char *section = g_hash_table_lookup(loader->seen, TABLE_FINDINGS);
     g_autoptr(GPtrArray) list = g_ptr_array_new();
-    g_auto(GStrv) keys = NULL;
     Settings *settings = loader->settings;
     Severity severity = SEVERITY_IGNORE;
     Place place = { section, TABLE_FINDINGS, TABLE_FINDINGS, &severity };
@@ -255,7 +252,7 @@ static gboolean read_findings(Loader *loader, const char *const *built_in, GErro
     FOR_EACH (const SiteCheck, check, settings->checks)
         g_ptr_array_add(list, check->code);
     g_ptr_array_add(list, NULL);
-    keys = ini_keys(loader->ini, section);
+    g_auto(GStrv) keys = ini_keys(loader->ini, section);
     for (char **key = keys; *key; key++) {
         const char *const *codes = (const char *const *)list->pdata;
         g_autofree char *code = severity_key(*key, codes);
@@ -280,12 +277,11 @@ gboolean sections_read(Settings *settings, const GString *text, const char *cons
     g_autoptr(Ini) ini = ini_parse(settings->path, text->str, text->len, error);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *directory = g_path_get_dirname(settings->path);
-    g_auto(GStrv) sections = NULL;
     Loader loader = { settings, ini, directory, seen };
 
     if (!ini)
         return FALSE;
-    sections = ini_sections(ini);
+    g_auto(GStrv) sections = ini_sections(ini);
     for (char **section = sections; *section; section++) {
         if (!read_section(&loader, *section, error))
             return FALSE;

@@ -42,13 +42,12 @@ static int distance(const char *word, const char *candidate)
 
 char *spelling_hint(const char *word, const char *const *candidates)
 {
-    g_autofree char *typed = NULL;
     const char *nearest = NULL;
     int least = G_MAXINT;
 
     g_return_val_if_fail(word && candidates && *candidates, NULL);
 
-    typed = g_ascii_strdown(word, -1);
+    g_autofree char *typed = g_ascii_strdown(word, -1);
     for (; *candidates; candidates++) {
         g_autofree char *candidate = g_ascii_strdown(*candidates, -1);
         int found = distance(typed, candidate);

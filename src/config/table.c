@@ -200,12 +200,11 @@ const char **table_sections(void)
 
 const char **config_keys(const char *section)
 {
-    const char **keys = NULL;
     guint count = 0;
 
     g_return_val_if_fail(section, NULL);
 
-    keys = g_new0(const char *, G_N_ELEMENTS(table_rows));
+    const char **keys = g_new0(const char *, G_N_ELEMENTS(table_rows));
     for (const Setting *row = table_rows; row->section; row++) {
         if (strcmp(row->section, section) == 0)
             keys[count++] = row->key;

@@ -73,13 +73,13 @@ static gboolean read_boolean(const Value *value, GError **error)
     static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "f",
                                          "t",     "n",    "y",  "0",   "1",   NULL };
     int index = text_index(words, value->text);
-    g_autofree char *hint = NULL;
 
     if (index >= 0) {
         *(gboolean *)value->field = index % 2;
         return TRUE;
     }
-    hint = spelling_hint(value->text, (const char *const[]){ "false", "true", "no", "yes", NULL });
+    g_autofree char *hint =
+        spelling_hint(value->text, (const char *const[]){ "false", "true", "no", "yes", NULL });
     return refuse(value, value->text, "true or false", hint, error);
 }
 

@@ -426,7 +426,6 @@ static void test_probe(Checklist *list, const Site *site, const Cluster *cluster
     g_autoptr(GError) error = NULL;
     g_autoptr(Prober) prober = prober_new(settings, NEW_KEYS_FORGET, &error);
     g_autoptr(GPtrArray) named_cases = NULL;
-    g_autoptr(GPtrArray) cases = NULL;
 
     checklist_begin(list, "probe");
     if (!prober) {
@@ -447,7 +446,7 @@ static void test_probe(Checklist *list, const Site *site, const Cluster *cluster
             return;
         }
     }
-    cases = choose(named ? named_cases : selected, named != NULL);
+    g_autoptr(GPtrArray) cases = choose(named ? named_cases : selected, named != NULL);
     if (cases->len > 0)
         probe(list, site, slurm, prober, cases);
     else

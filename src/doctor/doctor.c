@@ -28,12 +28,11 @@ enum {
 /* Fails a file if every user has one of those rights. Other tests report a missing file. */
 static void test_mode(Checklist *list, const char *path, mode_t rights, const char *danger)
 {
-    g_autofree char *quoted = NULL;
     struct stat status;
 
     if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !(status.st_mode & rights))
         return;
-    quoted = g_shell_quote(path);
+    g_autofree char *quoted = g_shell_quote(path);
     checklist_add(list, GRADE_FAILED, "%s %s, and its mode %04o lets every user %s it", path,
                   danger, status.st_mode & 07777,
                   status.st_mode & rights & S_IROTH ? "read" : "change");
@@ -356,7 +355,6 @@ Checklist *doctor_run(const char *config, const char *nodes, gboolean send_test)
     g_autoptr(GError) error = NULL;
     g_autoptr(Settings) settings = config_load(config, CONFIG_REQUIRED, rules_codes(), &error);
     g_autoptr(Site) site = settings ? site_new(settings, &error) : NULL;
-    g_autoptr(Cluster) cluster = NULL;
 
     checklist_begin(list, "config");
     if (!site) {
@@ -365,7 +363,7 @@ Checklist *doctor_run(const char *config, const char *nodes, gboolean send_test)
     }
     checklist_add(list, GRADE_OK, "%s", settings->path);
 
-    cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
     test_secrets(list, settings);
     doctor_test_cluster(list, site, cluster, nodes);
     test_store(list, settings->misc.state_dir);

@@ -140,18 +140,16 @@ static int count_series(Prometheus *prometheus, const MetricNames *names, GError
 {
     g_auto(GStrv) labels = text_split(names->uuid_label, ",");
     g_autoptr(GString) query = g_string_new("count(");
-    g_autoptr(GPtrArray) all = NULL;
-    const Series *series = NULL;
     double count = 0;
 
     for (guint i = 0; labels[i]; i++)
         g_string_append_printf(query, "%s%s{%s!=\"\"}", i ? " or " : "", names->utilization_metric,
                                labels[i]);
-    all =
+    g_autoptr(GPtrArray) all =
         prometheus_query(prometheus, g_string_append_c(query, ')')->str, 0, clock_now(), 0, error);
     if (!all)
         return -1;
-    series = all->len > 0 ? all->pdata[0] : NULL;
+    const Series *series = all->len > 0 ? all->pdata[0] : NULL;
     if (series && series->points->len > 0)
         count = g_array_index(series->points, Point, 0).percent;
     return count > 0 ? (int)MIN(count, G_MAXINT) : 0;

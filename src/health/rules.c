@@ -117,7 +117,6 @@ static void judge_refused_registration(const Judge *judge)
 {
     const char *shortage = judge->criteria->shortage;
     Verdict *verdict = judge->verdict;
-    Finding *finding = NULL;
 
     if (verdict_find(verdict, CODE_GPU_MISSING, SEVERITY_FAULT))
         return;
@@ -127,7 +126,8 @@ static void judge_refused_registration(const Judge *judge)
                 g_strdup("Slurm refuses its registration, so its GRES may have shrunk");
         return;
     }
-    finding = finding_new(CODE_GPU_MISSING, SEVERITY_FAULT, rules_find(CODE_GPU_MISSING)->remedy);
+    Finding *finding =
+        finding_new(CODE_GPU_MISSING, SEVERITY_FAULT, rules_find(CODE_GPU_MISSING)->remedy);
     finding->cause = g_strdup(shortage);
     finding->summary = g_strdup_printf(
         "%s when slurmd started, so Slurm refuses the node's registration", shortage);

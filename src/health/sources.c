@@ -78,17 +78,14 @@ static void parse_host(Snapshot *snapshot, const Section *section)
 
 Snapshot *sources_parse(const Evidence *evidence)
 {
-    Snapshot *snapshot = NULL;
-    const Section *host = NULL;
-
     g_return_val_if_fail(evidence, NULL);
 
-    snapshot = snapshot_new();
+    Snapshot *snapshot = snapshot_new();
     if (evidence->failure) {
         snapshot->failure = text_clean(evidence->failure, MAX_FAILURE);
         snapshot->failure_code = evidence->failure_code;
     }
-    host = evidence_section(evidence, SECTION_HOST);
+    const Section *host = evidence_section(evidence, SECTION_HOST);
     if (host && host->end == SECTION_DONE)
         parse_host(snapshot, host);
     for (const Source *const *source = sources; *source; source++) {

@@ -73,7 +73,6 @@ static void prefix_call(const Call *call, GError **error)
 {
     const ApiTarget *target = call->target;
     g_autoptr(GString) text = g_string_new(target->name ? "get" : "list");
-    g_autofree char *clean = NULL;
 
     if (call->request.body)
         g_string_assign(text, "create");
@@ -86,7 +85,7 @@ static void prefix_call(const Call *call, GError **error)
         g_string_append_printf(text, " in namespace \"%s\"", target->ns);
     else
         g_string_append(text, " cluster-wide");
-    clean = text_clean(text->str, 700);
+    g_autofree char *clean = text_clean(text->str, 700);
     g_prefix_error(error, "Kubernetes: cannot %s: ", clean);
 }
 
@@ -202,13 +201,11 @@ static json_t *parse(const HttpReply *reply)
 static char *status_message(json_t *status, const char *token)
 {
     const char *message = kube_json_text(status, "message");
-    g_auto(GStrv) parts = NULL;
-    g_autofree char *hidden = NULL;
 
     if (!message || !token || !*token)
         return text_clean(message ? message : "no reason given", 500);
-    parts = g_strsplit(message, token, -1);
-    hidden = g_strjoinv("[hidden]", parts);
+    g_auto(GStrv) parts = g_strsplit(message, token, -1);
+    g_autofree char *hidden = g_strjoinv("[hidden]", parts);
     return text_clean(hidden, 500);
 }
 
@@ -360,13 +357,11 @@ HttpReply *kube_proxy(gconstpointer service, const HttpRequest *request, GError 
         .resource = "services", .ns = to->ns, .name = name, .subresource = "proxy"
     };
     Call call = { to->kube, &target, *request, clock_after_s(request->timeout_s) };
-    g_autoptr(HttpReply) reply = NULL;
-    json_auto_t *status = NULL;
 
     g_return_val_if_fail(request->url[0] == '/', NULL);
 
-    reply = send_call(&call, error);
-    status = reply && reply->status != STATUS_OK ? parse(reply) : NULL;
+    g_autoptr(HttpReply) reply = send_call(&call, error);
+    json_auto_t *status = reply && reply->status != STATUS_OK ? parse(reply) : NULL;
     if (kube_json_is(status, "kind", "Status"))
         set_status_error(&call, reply, status, error);
     else if (reply)

@@ -37,13 +37,12 @@ typedef struct {
 static GVariant *read_in_child(gconstpointer path, GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    g_autoptr(GString) text = NULL;
 
     if (fd < 0) {
         error_set_errno(error, "cannot read it");
         return NULL;
     }
-    text = file_read_fd(fd, MAX_BYTES, CLOCK_NEVER, error);
+    g_autoptr(GString) text = file_read_fd(fd, MAX_BYTES, CLOCK_NEVER, error);
     return text ? g_variant_new_bytestring(text->str) : NULL;
 }
 
@@ -65,7 +64,6 @@ static GVariant *run_in_child(gconstpointer data, GError **error)
     const Program *program = data;
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
-    g_autoptr(GString) text = NULL;
     GPid pid = 0;
     int output = -1;
     int status = 0;
@@ -74,7 +72,7 @@ static GVariant *run_in_child(gconstpointer data, GError **error)
     if (!g_spawn_async_with_pipes(NULL, (char **)program->argv, program->environment, flags, NULL,
                                   NULL, &pid, NULL, &output, NULL, error))
         return NULL;
-    text = file_read_fd(output, MAX_BYTES, CLOCK_NEVER, error);
+    g_autoptr(GString) text = file_read_fd(output, MAX_BYTES, CLOCK_NEVER, error);
     if (!text) {
         child_kill(pid);
         return NULL;
@@ -103,14 +101,13 @@ static json_t *secret_from_program(const char *const *argv, char **environment, 
     GError *failure = NULL;
     g_autoptr(GVariant) text = child_call(run_in_child, &program, deadline_ms, &failure);
     g_autofree char *name = text_clean(argv[0], 200);
-    json_t *answer = NULL;
 
     if (!text) {
         hide_tokens(failure);
         g_propagate_prefixed_error(error, failure, "%s: ", name);
         return NULL;
     }
-    answer = json_loads(g_variant_get_bytestring(text), 0, NULL);
+    json_t *answer = json_loads(g_variant_get_bytestring(text), 0, NULL);
     if (!answer)
         error_set(error, "%s: its output is not JSON", name);
     return answer;
@@ -130,11 +127,10 @@ typedef struct {
 static char **files_in_use(const char *file)
 {
     const char *list = g_getenv("KUBECONFIG");
-    char **files = NULL;
 
     if (!file && list && *list)
         return text_split(list, ":");
-    files = g_new0(char *, 2);
+    char **files = g_new0(char *, 2);
     files[0] = file ? g_strdup(file) : g_build_filename(g_get_home_dir(), ".kube", "config", NULL);
     return files;
 }
@@ -181,13 +177,12 @@ static gboolean defines_user(const char *file, const Context *context)
 static char *resolve(const char *path, const Context *context)
 {
     char **file = context->files;
-    g_autofree char *folder = NULL;
 
     if (g_path_is_absolute(path) || !*file)
         return g_strdup(path);
     while (file[1] && !defines_user(*file, context))
         file++;
-    folder = g_path_get_dirname(*file);
+    g_autofree char *folder = g_path_get_dirname(*file);
     return g_build_filename(folder, path, NULL);
 }
 
@@ -225,8 +220,6 @@ static gboolean read_plugin(Credentials *credentials, json_t *exec, const Contex
     const char *command = kube_json_text(exec, "command");
     json_t *arguments = json_object_get(exec, "args");
     json_t *variables = json_object_get(exec, "env");
-    char **environment = NULL;
-    char *exec_info = NULL;
 
     if (!command)
         return error_set(error, "the plugin of %s has no command", credentials->origin);
@@ -240,7 +233,7 @@ static gboolean read_plugin(Credentials *credentials, json_t *exec, const Contex
 
         credentials->plugin[i + 1] = g_strdup(argument ? argument : "");
     }
-    environment = g_get_environ();
+    char **environment = g_get_environ();
     for (gsize i = 0; i < json_array_size(variables); i++) {
         const char *name = kube_json_text(json_array_get(variables, i), "name");
         const char *value = kube_json_text(json_array_get(variables, i), "value");
@@ -248,7 +241,7 @@ static gboolean read_plugin(Credentials *credentials, json_t *exec, const Contex
         if (name && !strchr(name, '='))
             environment = g_environ_setenv(environment, name, value ? value : "", TRUE);
     }
-    exec_info = make_exec_info(exec, context->cluster);
+    char *exec_info = make_exec_info(exec, context->cluster);
     credentials->plugin_environment =
         g_environ_setenv(environment, "KUBERNETES_EXEC_INFO", exec_info, TRUE);
     free(exec_info);
@@ -307,20 +300,18 @@ static gboolean kubeconfig_read(Credentials *credentials, const char *file, cons
                                 gint64 deadline_ms, GError **error)
 {
     g_auto(GStrv) files = files_in_use(file);
-    json_auto_t *config = NULL;
-    g_autofree char *name = NULL;
     Context chosen = { .files = files, .deadline_ms = deadline_ms };
 
     /* kubectl treats a missing file as an empty one. */
     if (g_strv_length(files) == 1 && access(files[0], R_OK) != 0)
         return error_set_code(error, CHECKER_ERROR_SECRET_FILE, "cannot read the kubeconfig %s: %s",
                               files[0], g_strerror(errno));
-    config = view(file, context, TRUE, deadline_ms, error);
+    json_auto_t *config = view(file, context, TRUE, deadline_ms, error);
     if (!config) {
         g_prefix_error(error, "cannot read the kubeconfig: ");
         return FALSE;
     }
-    name = text_clean(kube_json_text(first(config, "contexts"), "name"), 200);
+    g_autofree char *name = text_clean(kube_json_text(first(config, "contexts"), "name"), 200);
     credentials->origin = g_strdup_printf("kubeconfig context \"%s\"", name);
     chosen.user_name = kube_json_text(first(config, "users"), "name");
     chosen.user = json_object_get(first(config, "users"), "user");

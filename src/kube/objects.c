@@ -69,11 +69,10 @@ static gpointer read_node(json_t *item)
     json_t *label =
         json_object_get(kube_json_at(item, "metadata.labels"), "nvidia.com/gpu.present");
     int gpus = count_devices(kube_json_at(item, "status.capacity"), pod_resource_is_gpu);
-    Node *node = NULL;
 
     if (!*name || (gpus == 0 && g_strcmp0(json_string_value(label), "true") != 0))
         return NULL;
-    node = node_new(name);
+    Node *node = node_new(name);
     g_free(node->address);
     node->address = address ? text_clean(address, MAX_NAME) : g_strdup(name);
     return node;
@@ -214,13 +213,12 @@ gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, 
 {
     ApiTarget target = { .resource = "namespaces", .name = ns };
     json_auto_t *object = NULL;
-    json_t *annotations = NULL;
 
     g_return_val_if_fail(ns && key && value, FALSE);
 
     if (!api_get(kube, &target, api_deadline(kube), &object, error))
         return FALSE;
-    annotations = kube_json_at(object, "metadata.annotations");
+    json_t *annotations = kube_json_at(object, "metadata.annotations");
     *value = g_strdup(json_string_value(json_object_get(annotations, key)));
     return TRUE;
 }
@@ -287,7 +285,6 @@ static gpointer read_service(json_t *item)
     const char *name = kube_json_text(item, "metadata.name");
     json_t *ports = kube_json_at(item, "spec.ports");
     json_t *port = json_array_get(ports, 0);
-    KubeService *service = NULL;
 
     for (gsize i = 1; i < json_array_size(ports); i++) {
         if (port_rank(json_array_get(ports, i)) < port_rank(port))
@@ -295,7 +292,7 @@ static gpointer read_service(json_t *item)
     }
     if (!ns || !name || !port)
         return NULL;
-    service = g_new0(KubeService, 1);
+    KubeService *service = g_new0(KubeService, 1);
     service->ns = g_strdup(ns);
     service->name = g_strdup(name);
     service->port = (int)json_integer_value(json_object_get(port, "port"));

@@ -68,11 +68,9 @@ static void holding_free(gpointer data)
 
 Workload *workload_new(const char *kind, const char *id, const char *instance)
 {
-    Workload *workload = NULL;
-
     g_return_val_if_fail(kind && id && instance, NULL);
 
-    workload = g_new0(Workload, 1);
+    Workload *workload = g_new0(Workload, 1);
     workload->kind = kind;
     workload->id = g_strdup(id);
     workload->key = g_strjoin(" ", kind, id, instance, NULL);

@@ -98,8 +98,6 @@ static gboolean deliver(const EmailSettings *settings, const Message *message, G
     g_autofree char *sender = find_sender(settings, error);
     g_autofree char *program = mail_program(settings);
     g_autoptr(GPtrArray) list = g_ptr_array_new();
-    g_autofree char *text = NULL;
-    const char *const *recipients = NULL;
 
     if (!sender)
         return FALSE;
@@ -109,8 +107,9 @@ static gboolean deliver(const EmailSettings *settings, const Message *message, G
     if (list->len == 0)
         return error_set(error, "the mail has no valid recipient");
     g_ptr_array_add(list, NULL);
-    recipients = (const char *const *)list->pdata;
-    text = mime_compose(message, settings->from, settings->signature, program ? "\n" : "\r\n");
+    const char *const *recipients = (const char *const *)list->pdata;
+    g_autofree char *text =
+        mime_compose(message, settings->from, settings->signature, program ? "\n" : "\r\n");
     if (program)
         return send_by_program(program, settings, text, sender, recipients, error);
     if (send_by_smtp(settings, text, sender, recipients, refusals, error))

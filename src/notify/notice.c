@@ -245,7 +245,6 @@ static char *headline(const GPtrArray *group, gsize limit, FoldFunc fold)
 {
     const Event *first = first_of(group);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autofree char *folded = NULL;
     g_autofree char *counted = g_strdup_printf("%u nodes", group->len);
     g_autofree char *cause = text_clean(first->cause, limit);
     gboolean same_cause = TRUE;
@@ -254,7 +253,7 @@ static char *headline(const GPtrArray *group, gsize limit, FoldFunc fold)
         g_ptr_array_add(names, event->node);
         same_cause &= g_str_equal(first->cause, event->cause);
     }
-    folded = fold(names);
+    g_autofree char *folded = fold(names);
     return g_strdup_printf("%s %s%s%s%s", strlen(folded) > limit ? counted : folded,
                            event_kind_label(first->kind), separator(first), cause,
                            same_cause ? "" : " and similar");

@@ -23,21 +23,18 @@ static char *format_program(const Settings *settings)
 {
     static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-";
     const char *path = settings->path;
-    g_autofree char *quoted = NULL;
 
     if (!path || g_str_equal(path, SYSCONFDIR "/gpu-checker.ini"))
         return g_strdup(PACKAGE_NAME);
-    quoted = path[strspn(path, plain)] ? g_shell_quote(path) : g_strdup(path);
+    g_autofree char *quoted = path[strspn(path, plain)] ? g_shell_quote(path) : g_strdup(path);
     return g_strconcat(PACKAGE_NAME " -c ", quoted, NULL);
 }
 
 void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtrArray *cases)
 {
-    g_autofree char *program = NULL;
-
     g_return_if_fail(settings && cluster && cases);
 
-    program = format_program(settings);
+    g_autofree char *program = format_program(settings);
     FOR_EACH (const Case, c, cases) {
         for (guint j = c->events_saved; j < c->events->len && !c->silenced; j++) {
             Event *event = c->events->pdata[j];

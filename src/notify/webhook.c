@@ -85,13 +85,12 @@ char *webhook_payload(const Message *message)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *subject = text_clean(message->subject, MAX_TEXT_BYTES);
-    json_auto_t *document = NULL;
 
     if (!add_escaped(text, subject, MAX_SUBJECT_BYTES))
         g_string_append(text, "...");
     if (message->body && *message->body)
         add_body(text, message->body);
-    document = json_pack("{ss}", "text", text->str);
+    json_auto_t *document = json_pack("{ss}", "text", text->str);
     return json_dumps(document, JSON_COMPACT);
 }
 
@@ -118,7 +117,6 @@ gboolean webhook_send(const char *url, const Message *message, int timeout_s, GE
                             .max_reply_bytes = MAX_REPLY_BYTES };
     g_autoptr(HttpReply) reply = http_request(&request, error);
     g_autofree char *host = http_host(url);
-    g_autofree char *detail = NULL;
 
     if (!reply) {
         g_prefix_error(error, "webhook ");
@@ -126,7 +124,7 @@ gboolean webhook_send(const char *url, const Message *message, int timeout_s, GE
     }
     if (reply->status / 100 == 2)
         return TRUE;
-    detail =
+    g_autofree char *detail =
         text_clean(repeats_url(reply->body->str, url) ? NULL : g_strstrip(reply->body->str), 200);
     return error_set(error, "webhook %s: HTTP status %d%s%s", host, reply->status,
                      *detail ? ": " : "", detail);

@@ -92,7 +92,6 @@ static void note_kernel_log(Judge *judge)
 {
     const Nvidia *nvidia = judge->readings;
     const Call *call = &nvidia->snapshot->kernel_log;
-    g_autofree char *why = NULL;
 
     if (nvidia->log_whole)
         return;
@@ -101,7 +100,7 @@ static void note_kernel_log(Judge *judge)
                      "it has too many distinct events");
         return;
     }
-    why = call_describe("dmesg", call);
+    g_autofree char *why = call_describe("dmesg", call);
     note_missing(judge, "the kernel log was not read, so Xids go unseen", why);
 }
 

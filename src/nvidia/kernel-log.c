@@ -84,15 +84,13 @@ static int xid_detail(int number, const char *text)
 static char *process_in(const char *text)
 {
     int pid = scan_literal(&text, ", pid=") ? scan_number(&text) : -1;
-    g_autofree char *name = NULL;
-    g_autofree char *clean = NULL;
 
     if (pid < 0)
         return NULL;
     if (!scan_literal(&text, ", name="))
         return g_strdup_printf("pid %d", pid);
-    name = g_strndup(text, strcspn(text, ","));
-    clean = text_clean(name, 64);
+    g_autofree char *name = g_strndup(text, strcspn(text, ","));
+    g_autofree char *clean = text_clean(name, 64);
     return g_strdup_printf("%s, pid %d", clean, pid);
 }
 
@@ -133,8 +131,6 @@ static void read_xid(Reader *reader, const char *at, gboolean is_switch, double 
 {
     g_autofree char *pci = scan_pci(&at);
     KernelEvent like = { .is_switch = is_switch, .pci = pci, .numbered = TRUE, .stamp_s = stamp_s };
-    KernelEvent *event = NULL;
-    char *process = NULL;
 
     if (pci && *at == ' ')
         at += strcspn(at, ")");
@@ -148,8 +144,8 @@ static void read_xid(Reader *reader, const char *at, gboolean is_switch, double 
         return;
     like.detail = is_switch ? g_str_has_prefix(at, ", Fatal") : xid_detail(like.number, at);
 
-    event = add_line(reader, &like);
-    process = event ? process_in(at) : NULL;
+    KernelEvent *event = add_line(reader, &like);
+    char *process = event ? process_in(at) : NULL;
     if (process) {
         g_free(event->process);
         event->process = process;
@@ -164,8 +160,6 @@ static void add_off_bus(Reader *reader, char *pci, double stamp_s)
 /* Reads what follows "NVRM: GPU ". */
 static void read_gpu_line(Reader *reader, const char *at, double stamp_s)
 {
-    g_autofree char *pci = NULL;
-
     if (scan_literal(&at, "Board Serial Number: ")) {
         g_autofree char *serial = scan_serial(at);
 
@@ -173,7 +167,7 @@ static void read_gpu_line(Reader *reader, const char *at, double stamp_s)
         return;
     }
     scan_literal(&at, "at ");
-    pci = scan_pci(&at);
+    g_autofree char *pci = scan_pci(&at);
     scan_literal(&at, ":");
     if (!pci || !scan_literal(&at, " "))
         return;

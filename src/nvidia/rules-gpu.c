@@ -288,7 +288,6 @@ GpuAnswer rule_pcie_narrow(Judge *judge, const Gpu *gpu)
     const NvidiaGpu *own = nvidia_gpu(gpu);
     int stated = judge->criteria->expect.pcie_width;
     int wanted = stated >= 0 ? stated : width_of_twins(judge->snapshot, gpu);
-    g_autofree char *cause = NULL;
 
     if (own->pcie_width <= 0)
         return GPU_NO_READING;
@@ -298,7 +297,7 @@ GpuAnswer rule_pcie_narrow(Judge *judge, const Gpu *gpu)
         judge_unknown(judge, "a narrow link means nothing on an idle GPU");
         return GPU_JUDGED;
     }
-    cause = g_strdup_printf("PCIe x%d of x%d", own->pcie_width, wanted);
+    g_autofree char *cause = g_strdup_printf("PCIe x%d of x%d", own->pcie_width, wanted);
     judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id },
                  "has a PCIe link of width x%d, not x%d%s", own->pcie_width, wanted,
                  stated >= 0 ? "" : " like others of its model");

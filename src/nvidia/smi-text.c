@@ -71,20 +71,16 @@ static SmiAnswer answer_for_status(int status)
  */
 static char *scan_unreachable(const char *line, int *index)
 {
-    const char *at = NULL;
-    char *pci = NULL;
-    guint row = 0;
-
     if (g_ascii_strncasecmp(line, "Unable to ", strlen("Unable to ")) != 0)
         return NULL;
-    at = strcasestr(line, " for gpu");
-    row = find_phrase(line);
+    const char *at = strcasestr(line, " for gpu");
+    guint row = find_phrase(line);
     if (!at || (row < G_N_ELEMENTS(phrases) && phrases[row].answer == SMI_REFUSED))
         return NULL;
 
     at = scan_blanks(at + strlen(" for gpu"));
     *index = -1;
-    pci = scan_pci(&at);
+    char *pci = scan_pci(&at);
     if (pci)
         return pci;
     *index = scan_number(&at);
@@ -267,15 +263,13 @@ void smi_parse_errors(Nvidia *nvidia, SmiCall which, const GString *text)
     gboolean unreachable = FALSE;
 
     while ((line = lines_next(&lines))) {
-        g_autofree char *pci = NULL;
         int index = -1;
-        guint row = 0;
 
         line = scan_blanks(line);
         if (is_result(line))
             continue;
-        pci = scan_unreachable(line, &index);
-        row = find_phrase(line);
+        g_autofree char *pci = scan_unreachable(line, &index);
+        guint row = find_phrase(line);
         if (pci) {
             gpu_list_mark_unreachable(nvidia, index, pci, line);
             unreachable = TRUE;

@@ -490,7 +490,6 @@ static gboolean parse_document(Nvidia *nvidia, const char *text, gsize length, G
 {
     g_autoptr(GPtrArray) gpus = g_ptr_array_new_with_free_func(nvidia_gpu_free);
     Reader reader = { .nvidia = nvidia, .errors = errors, .gpus = gpus };
-    gboolean whole = FALSE;
 
     reader.parser = XML_ParserCreate("UTF-8");
     if (!reader.parser)
@@ -498,7 +497,8 @@ static gboolean parse_document(Nvidia *nvidia, const char *text, gsize length, G
     XML_SetUserData(reader.parser, &reader);
     XML_SetElementHandler(reader.parser, on_start, on_end);
     XML_SetCharacterDataHandler(reader.parser, on_text);
-    whole = XML_Parse(reader.parser, text, (int)MIN(length, G_MAXINT), XML_TRUE) == XML_STATUS_OK;
+    gboolean whole =
+        XML_Parse(reader.parser, text, (int)MIN(length, G_MAXINT), XML_TRUE) == XML_STATUS_OK;
     XML_ParserFree(reader.parser);
     g_string_append_c(errors, '\n');
     gpu_list_merge(nvidia, gpus);

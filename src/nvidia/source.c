@@ -58,11 +58,10 @@ static void parse_list(Nvidia *nvidia, const Section *section)
 static gboolean parse_xml(Nvidia *nvidia, SmiCall which, const Section *section, GString *errors)
 {
     const GString *text = call_record(&nvidia->smi[which], section);
-    gboolean whole = FALSE;
 
     if (!text)
         return FALSE;
-    whole = smi_parse_xml(nvidia, text, errors);
+    gboolean whole = smi_parse_xml(nvidia, text, errors);
     process_list_parse(nvidia->snapshot, text);
     return whole;
 }

@@ -139,8 +139,6 @@ static XidInfo describe_sxid(const KernelEvent *event)
 
 XidInfo xid_describe(const KernelEvent *event)
 {
-    const Row *row = NULL;
-
     if (event->is_switch)
         return describe_sxid(event);
     if (event->number == XID_RECOVERY_ACTION) {
@@ -150,7 +148,7 @@ XidInfo xid_describe(const KernelEvent *event)
     }
     if (event->detail)
         return (XidInfo){ RESET, REMEDY_NONE, "fatal NVLink error" };
-    row = find_row(xids, G_N_ELEMENTS(xids), event->number);
+    const Row *row = find_row(xids, G_N_ELEMENTS(xids), event->number);
     if (!row)
         return (XidInfo){ WARNING, REMEDY_NONE, "of unknown meaning" };
     return (XidInfo){ row->class, REMEDY_NONE, row->meaning };

@@ -114,11 +114,10 @@ void observe_faults(const Policy *policy, Case *c)
 {
     const Finding *first = c->verdict ? verdict_first(c->verdict, SEVERITY_FAULT) : NULL;
     const Snapshot *snapshot = c->snapshot;
-    Incident *incident = NULL;
 
     if (first && c->confirmed && !c->history->incident && !c->silenced)
         incident_open(c, finding_copy(first), policy->now);
-    incident = c->history->incident;
+    Incident *incident = c->history->incident;
     if (!incident)
         return;
     if (first)
@@ -177,16 +176,14 @@ static void observe_warnings(const Policy *policy, Case *c)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const Finding *first = NULL;
-    Event *event = NULL;
 
     FOR_EACH (const Finding, finding, c->verdict->findings) {
         g_autofree char *key = finding_key(finding);
-        Streak *streak = NULL;
 
         if ((finding->severity != SEVERITY_WARNING && !finding->escalates) ||
             !g_hash_table_add(seen, g_strdup(key)))
             continue;
-        streak = history_streak(c->history, key);
+        Streak *streak = history_streak(c->history, key);
         streak->sweeps = MIN(streak->sweeps + 1, ESCALATE_AFTER_SWEEPS);
         /* An incident's own notices list the node's warnings. */
         if (streak->sweeps >= REPORT_WARNING_AFTER_SWEEPS && !streak->reported &&
@@ -199,7 +196,7 @@ static void observe_warnings(const Policy *policy, Case *c)
     end_streaks(c, seen);
     if (!first)
         return;
-    event = event_new(c->node->name, EVENT_WARNING, first->cause, policy->now);
+    Event *event = event_new(c->node->name, EVENT_WARNING, first->cause, policy->now);
     event->code = g_strdup(first->code);
     gpu_id_copy(&event->gpu, &first->gpu);
     g_ptr_array_add(c->events, event);

@@ -108,11 +108,9 @@ static void decide_undrained(const Policy *policy, Case *c)
 
 static void decide_one(const Policy *policy, Case *c)
 {
-    Incident *incident = NULL;
-
     observe_boards(policy, c);
     observe_faults(policy, c);
-    incident = c->history->incident;
+    Incident *incident = c->history->incident;
     if (c->silenced) {
         recovery_restart(c);
         case_set_action(c, ACTION_SILENCED, NULL);

@@ -76,14 +76,12 @@ Finding *reason_finding(const char *reason)
 {
     g_autofree char *cause = NULL;
     g_autofree char *code = NULL;
-    const Rule *rule = NULL;
-    Finding *finding = NULL;
 
     g_return_val_if_fail(reason && strstr(reason, TAG), NULL);
 
     split(reason, &cause, &code);
-    rule = rules_find(code);
-    finding = finding_new(code, SEVERITY_FAULT, rule ? rule->remedy : REMEDY_NONE);
+    const Rule *rule = rules_find(code);
+    Finding *finding = finding_new(code, SEVERITY_FAULT, rule ? rule->remedy : REMEDY_NONE);
     finding->message = g_strdup(cause);
     finding->cause = g_steal_pointer(&cause);
     finding->needs_boot = rule && rule->traits & RULE_NEEDS_BOOT;

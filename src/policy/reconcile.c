@@ -9,11 +9,9 @@
 
 void policy_resumed_manually(const Policy *policy, Case *c, const char *note)
 {
-    const LogPosition *seen = NULL;
-
     g_return_if_fail(incident_was_drained(c->history->incident));
 
-    seen = &c->history->incident->seen;
+    const LogPosition *seen = &c->history->incident->seen;
     if (seen->boot_id)
         log_position_set(&c->history->acknowledged, seen->boot_id, seen->uptime_s);
     incident_record(policy, c, EVENT_RESUMED_MANUALLY, "%s", note);
@@ -71,14 +69,12 @@ void policy_note_drain(Case *c, const Node *node)
 
 void policy_reconcile(const Policy *policy, Case *c)
 {
-    g_autofree char *ours = NULL;
-    Incident *incident = NULL;
     Act intent = ACT_NONE;
 
     g_return_if_fail(policy && c);
 
-    ours = reason_ours(c->node);
-    incident = c->history->incident;
+    g_autofree char *ours = reason_ours(c->node);
+    Incident *incident = c->history->incident;
     if (incident) {
         intent = incident->intent;
         incident->intent = ACT_NONE;

@@ -101,8 +101,6 @@ static void append_section(GString *out, const Section *section)
 static void append_known(GString *out, const Criteria *criteria)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autofree char *data = NULL;
-    g_autoptr(GString) text = NULL;
 
     if (criteria->registration_refused)
         g_key_file_set_boolean(file, "slurm", "registration_refused", TRUE);
@@ -123,8 +121,8 @@ static void append_known(GString *out, const Criteria *criteria)
 
         g_key_file_set_string_list(file, "boards", key, values, board->serial ? 4 : 3);
     }
-    data = g_key_file_to_data(file, NULL, NULL);
-    text = g_string_new(data);
+    g_autofree char *data = g_key_file_to_data(file, NULL, NULL);
+    g_autoptr(GString) text = g_string_new(data);
     if (text->len > 0)
         append_section(out, &(Section){ .name = (char *)SECTION_KNOWN, .text = text });
 }
@@ -187,11 +185,10 @@ static gboolean is_code(const char *word)
 static gboolean read_section(Evidence *evidence, const char *value)
 {
     g_auto(GStrv) words = g_strsplit(value, " ", 5);
-    Section *section = NULL;
 
     if (g_strv_length(words) != 4 || !is_code(words[0]) || evidence_section(evidence, words[0]))
         return FALSE;
-    section = evidence_add(evidence, words[0]);
+    Section *section = evidence_add(evidence, words[0]);
     return section_end_parse(words[1], &section->end) && read_int(&section->status, words[2]) &&
            read_int(&section->elapsed_ms, words[3]);
 }
@@ -264,8 +261,6 @@ static gboolean read_board(GKeyFile *file, const char *key, GPtrArray *boards)
 static gboolean read_known(const GString *text, Criteria *criteria)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
-    g_auto(GStrv) lasting = NULL;
-    g_auto(GStrv) boards = NULL;
 
     if (text->len > MAX_KNOWN_BYTES || !g_utf8_validate(text->str, (gssize)text->len, NULL) ||
         !g_key_file_load_from_data(file, text->str, text->len, G_KEY_FILE_NONE, NULL))
@@ -275,10 +270,10 @@ static gboolean read_known(const GString *text, Criteria *criteria)
     criteria->shortage = get_clean(file, "slurm", "shortage");
     criteria->acknowledged.boot_id = get_clean(file, "acknowledged", "boot_id");
     criteria->acknowledged.uptime_s = g_key_file_get_double(file, "acknowledged", "uptime_s", NULL);
-    lasting = g_key_file_get_string_list(file, "warnings", "lasting", NULL, NULL);
+    g_auto(GStrv) lasting = g_key_file_get_string_list(file, "warnings", "lasting", NULL, NULL);
     for (char **key = lasting; key && *key; key++)
         g_ptr_array_add(criteria->lasting, g_strdup(*key));
-    boards = g_key_file_get_keys(file, "boards", NULL, NULL);
+    g_auto(GStrv) boards = g_key_file_get_keys(file, "boards", NULL, NULL);
     for (char **key = boards; key && *key; key++) {
         if (!read_board(file, *key, criteria->boards))
             return FALSE;
@@ -316,10 +311,9 @@ static gboolean read_lines(Evidence *evidence, char *rest, GError **error)
 {
     for (guint number = 1; rest && (*rest || number == 1); number++) {
         char *value = strsep(&rest, "\n");
-        const char *key = NULL;
 
         value[strcspn(value, "\r")] = '\0';
-        key = strsep(&value, " ");
+        const char *key = strsep(&value, " ");
         if (number == 1) {
             if (!check_version(key, value ? value : "", error))
                 return FALSE;

@@ -137,16 +137,13 @@ void framing_feed(Framing *framing, const char *bytes, gsize length, gint64 now_
 /* A refused login prints the reason last, after any banner. */
 static char *last_unframed_line(Framing *framing)
 {
-    g_auto(GStrv) lines = NULL;
-    guint count = 0;
-
     framing_add_unframed(framing, framing->line->str, framing->line->len);
     for (gsize i = 0; i < framing->unframed->len; i++) {
         if (!framing->unframed->str[i])
             framing->unframed->str[i] = '?';
     }
-    lines = text_split(framing->unframed->str, "\r\n");
-    count = g_strv_length(lines);
+    g_auto(GStrv) lines = text_split(framing->unframed->str, "\r\n");
+    guint count = g_strv_length(lines);
     return text_clean(count ? g_strstrip(lines[count - 1]) : NULL, 200);
 }
 
@@ -154,7 +151,6 @@ Evidence *framing_close(Framing *framing, CheckerError code, const char *cause)
 {
     Evidence *evidence = g_steal_pointer(&framing->evidence);
     g_autofree char *clean = text_clean(cause, 500);
-    g_autofree char *last = NULL;
 
     if (framing->open)
         framing->open->status = -1;
@@ -165,7 +161,7 @@ Evidence *framing_close(Framing *framing, CheckerError code, const char *cause)
         evidence->failure = g_strdup_printf("%s (in step %s)", clean, framing->open->name);
         return evidence;
     }
-    last = last_unframed_line(framing);
+    g_autofree char *last = last_unframed_line(framing);
     evidence->failure = *last ? g_strdup_printf("%s: %s", clean, last) : g_strdup(clean);
     return evidence;
 }

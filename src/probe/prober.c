@@ -72,12 +72,11 @@ GPtrArray *probe_commands_new(void)
 void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
                         ...)
 {
-    ProbeCommand *command = NULL;
     va_list args;
 
     g_return_if_fail(commands && section && !g_str_has_prefix(section, SECTION_CHECK_PREFIX));
 
-    command = g_new(ProbeCommand, 1);
+    ProbeCommand *command = g_new(ProbeCommand, 1);
     va_start(args, format);
     *command = (ProbeCommand){ section, limit_s, g_strdup_vprintf(format, args) };
     va_end(args);
@@ -149,13 +148,11 @@ static guint count_possible_workers(guint wanted)
 
 Prober *prober_new(const Settings *settings, NewKeys new_keys, GError **error)
 {
-    g_autoptr(Prober) prober = NULL;
-
     g_return_val_if_fail(settings, NULL);
     g_return_val_if_fail(settings->probe.transport != TRANSPORT_COMMAND || settings->probe.command,
                          NULL);
 
-    prober = g_new0(Prober, 1);
+    g_autoptr(Prober) prober = g_new0(Prober, 1);
     prober->settings = settings;
     prober->new_keys = new_keys;
     prober->slot_count = count_possible_workers((guint)settings->ssh.fanout);
@@ -188,13 +185,10 @@ void prober_free(Prober *prober)
 
 void prober_add(Prober *prober, const ProbeRequest *request)
 {
-    Task *task = NULL;
-    GList *before = NULL;
-
     g_return_if_fail(prober && request && request->node);
 
-    task = g_new(Task, 1);
-    before = prober->waiting.tail;
+    Task *task = g_new(Task, 1);
+    GList *before = prober->waiting.tail;
     *task = (Task){ *request, clock_after_s(request->delay_s) };
     if (request->checks)
         g_ptr_array_ref(request->checks);
@@ -210,11 +204,10 @@ static void finish_task(Prober *prober, Slot *slot, CheckerError code, const cha
 {
     g_autoptr(Task) task = g_steal_pointer(&slot->task);
     g_autoptr(Framing) framing = g_steal_pointer(&slot->framing);
-    Evidence *evidence = NULL;
 
     if (!task)
         return;
-    evidence = framing_close(framing, code, cause);
+    Evidence *evidence = framing_close(framing, code, cause);
     evidence->taken = clock_now();
     g_clear_pointer(&slot->stage, g_free);
     prober->done(&task->request, evidence, prober->data);
@@ -388,7 +381,6 @@ static void receive_some(Prober *prober, Slot *slot, Packet *packet)
 /* Waits for the busy workers, until `wake_ms` at the latest. FALSE if there is nothing to await. */
 static gboolean poll_workers(Prober *prober, gint64 wake_ms, struct pollfd *polls, Packet *packet)
 {
-    gint64 polled_ms = 0;
     guint busy = 0;
 
     for (guint i = 0; i < prober->slot_count; i++) {
@@ -405,7 +397,7 @@ static gboolean poll_workers(Prober *prober, gint64 wake_ms, struct pollfd *poll
     if (busy > 1)
         g_usleep(MIN(busy * BATCH_US_PER_WORKER, MAX_BATCH_US));
     poll(polls, prober->slot_count, clock_left_ms(wake_ms));
-    polled_ms = clock_ms();
+    gint64 polled_ms = clock_ms();
     for (guint i = 0; i < prober->slot_count; i++) {
         Slot *slot = &prober->slots[i];
 
@@ -430,13 +422,10 @@ static gboolean has_tasks(const Prober *prober)
 
 void prober_run(Prober *prober, ProbeDone done, gpointer data)
 {
-    g_autofree struct pollfd *polls = NULL;
-    g_autofree Packet *packet = NULL;
-
     g_return_if_fail(prober && done);
 
-    polls = g_new(struct pollfd, prober->slot_count);
-    packet = g_new(Packet, 1);
+    g_autofree struct pollfd *polls = g_new(struct pollfd, prober->slot_count);
+    g_autofree Packet *packet = g_new(Packet, 1);
     prober->done = done;
     prober->data = data;
     while (has_tasks(prober) && poll_workers(prober, start_due(prober), polls, packet))

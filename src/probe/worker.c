@@ -115,11 +115,10 @@ static void serve(int channel, TransportFunc func, gpointer transport)
 gboolean worker_start(Worker *worker, TransportFunc func, gpointer transport, GError **error)
 {
     int ends[2];
-    pid_t pid = 0;
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_set_errno(error, "cannot start a worker");
-    pid = child_fork(ends[1], error);
+    pid_t pid = child_fork(ends[1], error);
     if (pid == 0) {
         detach();
         serve(ends[1], func, transport);

@@ -103,7 +103,6 @@ gboolean owners_has_leftovers(const Snapshot *snapshot)
 static void judge_gpu(Judge *judge, const Gpu *gpu)
 {
     const Process *first = NULL;
-    g_autofree char *others = NULL;
     int count = 0;
 
     FOR_EACH (const Process, process, judge->snapshot->processes) {
@@ -116,7 +115,8 @@ static void judge_gpu(Judge *judge, const Gpu *gpu)
     }
     if (!first)
         return;
-    others = count > 1 ? g_strdup_printf(", and %d more", count - 1) : g_strdup("");
+    g_autofree char *others =
+        count > 1 ? g_strdup_printf(", and %d more", count - 1) : g_strdup("");
     judge_report(judge, &(Sign){ .cause = "leftover process", .gpu = &gpu->id },
                  "has a leftover process of no running job: pid %d of %s%s", first->pid,
                  first->user ? first->user : "an unknown user", others);

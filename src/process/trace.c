@@ -203,11 +203,10 @@ static gboolean take_devices(Container *container, const json_t *ids, GHashTable
     for (gsize i = 0; i < json_array_size(ids); i++) {
         const char *id = json_string_value(json_array_get(ids, i));
         const char *share = id ? strstr(id, "::") : NULL;
-        g_autofree char *device = NULL;
 
         if (!id || !*id || share == id)
             return FALSE;
-        device = share ? g_strndup(id, share - id) : g_strdup(id);
+        g_autofree char *device = share ? g_strndup(id, share - id) : g_strdup(id);
         if (g_hash_table_add(seen, g_strdup(device))) {
             container->shares |= share != NULL;
             g_ptr_array_add(container->devices, text_clean(device, MAX_TEXT));
@@ -224,14 +223,13 @@ static gboolean take_grant(Snapshot *snapshot, json_t *entry)
     const char *name = NULL;
     const char *resource = NULL;
     json_t *ids = NULL;
-    Container *container = NULL;
 
     if (json_unpack(entry, "{s:s, s:s, s:s, s:o}", "PodUID", &pod_uid, "ContainerName", &name,
                     "ResourceName", &resource, "DeviceIDs", &ids) != 0)
         return FALSE;
     if (!pod_resource_is_gpu(resource))
         return TRUE;
-    container = container_new(NULL, "kubernetes");
+    Container *container = container_new(NULL, "kubernetes");
     container->name = text_clean(name, MAX_TEXT);
     container->pod_uid = text_clean(pod_uid, MAX_TEXT);
     g_ptr_array_add(snapshot->containers, container);

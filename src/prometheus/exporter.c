@@ -146,11 +146,10 @@ static gboolean is_about(const Batch *batch, const Series *series, const GpuUse 
 {
     for (char **label = batch->labels; *label; label++) {
         const char *uuid = g_hash_table_lookup(series->labels, *label);
-        g_autofree char *holder = NULL;
 
         if (!uuid || !g_str_equal(bare_uuid(uuid), bare_uuid(gpu->id.uuid)))
             continue;
-        holder = gpu->holder ? holder_of(series) : NULL;
+        g_autofree char *holder = gpu->holder ? holder_of(series) : NULL;
         return g_strcmp0(holder, gpu->holder) == 0 &&
                number_label(series, batch->names->mig_label) == gpu->gpu_instance;
     }
@@ -288,14 +287,13 @@ static void list_series(const Series *series, const MetricNames *names, GHashTab
     const char *model = first_label(series, MODEL_LABELS);
     int instance = number_label(series, names->mig_label);
     g_autofree char *holder = holder_of(series);
-    g_autofree char *full_uuid = NULL;
-    GpuUse *gpu = NULL;
 
     if (!uuid || !g_hash_table_add(seen, g_strdup_printf("%s %d %s", bare_uuid(uuid), instance,
                                                          holder ? holder : "")))
         return;
-    full_uuid = g_strconcat(g_str_has_prefix(uuid, "MIG-") ? "" : "GPU-", bare_uuid(uuid), NULL);
-    gpu = gpu_use_new();
+    g_autofree char *full_uuid =
+        g_strconcat(g_str_has_prefix(uuid, "MIG-") ? "" : "GPU-", bare_uuid(uuid), NULL);
+    GpuUse *gpu = gpu_use_new();
     gpu->id.uuid = text_clean(full_uuid, MAX_LABEL);
     gpu->id.index = number_label(series, INDEX_LABELS);
     gpu->model = model ? text_clean(model, MAX_LABEL) : NULL;
@@ -314,15 +312,12 @@ GPtrArray *exporter_list(Prometheus *prometheus, const MetricNames *names, gint6
     g_autoptr(GPtrArray) gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_free);
 
     for (gsize i = 0; i < G_N_ELEMENTS(metrics); i++) {
-        g_autofree char *query = NULL;
-        g_autoptr(GPtrArray) all = NULL;
-
         if (!metrics[i])
             continue;
-        query = g_strdup_printf("count by (%s,%s," HOLDER_LABELS "," INDEX_LABELS "," MODEL_LABELS
-                                ") (%s)",
-                                names->uuid_label, names->mig_label, metrics[i]);
-        all = prometheus_query(prometheus, query, 0, now, 0, error);
+        g_autofree char *query = g_strdup_printf("count by (%s,%s," HOLDER_LABELS "," INDEX_LABELS
+                                                 "," MODEL_LABELS ") (%s)",
+                                                 names->uuid_label, names->mig_label, metrics[i]);
+        g_autoptr(GPtrArray) all = prometheus_query(prometheus, query, 0, now, 0, error);
         if (!all)
             return NULL;
         FOR_EACH (const Series, series, all)

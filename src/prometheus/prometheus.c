@@ -27,8 +27,6 @@ static char *read_secret(const char *key, const char *path, GError **error)
 static char *make_login(const PrometheusSettings *settings, GError **error)
 {
     g_autofree char *secret = NULL;
-    g_autofree char *pair = NULL;
-    g_autofree char *encoded = NULL;
 
     if (settings->token_file) {
         secret = read_secret("token_file", settings->token_file, error);
@@ -38,8 +36,8 @@ static char *make_login(const PrometheusSettings *settings, GError **error)
                                      : g_strdup(settings->password);
     if (!secret)
         return NULL;
-    pair = g_strconcat(settings->user, ":", secret, NULL);
-    encoded = g_base64_encode((const guchar *)pair, strlen(pair));
+    g_autofree char *pair = g_strconcat(settings->user, ":", secret, NULL);
+    g_autofree char *encoded = g_base64_encode((const guchar *)pair, strlen(pair));
     return g_strconcat("Authorization: Basic ", encoded, NULL);
 }
 
@@ -91,11 +89,10 @@ static HttpReply *fetch(const Prometheus *prometheus, const char *path, GError *
                             .ca_file = settings->ca_file,
                             .timeout_s = settings->timeout_s,
                             .max_reply_bytes = MAX_REPLY_BYTES };
-    HttpReply *reply = NULL;
 
     if (prometheus->proxy)
         return prometheus->send(prometheus->proxy, &request, error);
-    reply = http_request(&request, error);
+    HttpReply *reply = http_request(&request, error);
     if (!reply)
         g_prefix_error(error, "Prometheus at ");
     return reply;
@@ -166,7 +163,6 @@ static GPtrArray *read_answer(Prometheus *prometheus, int status, const json_t *
 {
     const json_t *results = json_object_get(json_object_get(answer, "data"), "result");
     const json_t *warning = json_array_get(json_object_get(answer, "warnings"), 0);
-    GPtrArray *all = NULL;
 
     if (status != 200 || !json_is_array(results) ||
         g_strcmp0(json_string_value(json_object_get(answer, "status")), "success") != 0) {
@@ -179,7 +175,7 @@ static GPtrArray *read_answer(Prometheus *prometheus, int status, const json_t *
         prometheus->warning =
             g_strdup_printf("Prometheus at %s warns: %s", prometheus->name, words);
     }
-    all = g_ptr_array_new_with_free_func(series_free);
+    GPtrArray *all = g_ptr_array_new_with_free_func(series_free);
     for (gsize i = 0; i < json_array_size(results); i++)
         g_ptr_array_add(all, read_series(json_array_get(results, i)));
     return all;
@@ -195,10 +191,9 @@ GPtrArray *prometheus_query(Prometheus *prometheus, const char *query, gint64 st
                                      escaped, start, end, step_s)
                    : g_strdup_printf("api/v1/query?query=%s&time=%" G_GINT64_FORMAT, escaped, end);
     g_autoptr(HttpReply) reply = fetch(prometheus, path, error);
-    json_auto_t *answer = NULL;
 
     if (!reply)
         return NULL;
-    answer = json_loadb(reply->body->str, reply->body->len, 0, NULL);
+    json_auto_t *answer = json_loadb(reply->body->str, reply->body->len, 0, NULL);
     return read_answer(prometheus, reply->status, answer, error);
 }

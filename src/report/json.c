@@ -6,13 +6,11 @@
 
 json_t *json_text(const char *text)
 {
-    g_autofree char *clean = NULL;
-
     if (!text)
         return json_null();
     if (g_utf8_validate(text, -1, NULL))
         return json_string(text);
-    clean = text_clean(text, G_MAXSIZE);
+    g_autofree char *clean = text_clean(text, G_MAXSIZE);
     return json_string(clean);
 }
 

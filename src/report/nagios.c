@@ -31,9 +31,6 @@ static gboolean append_nodes(const GPtrArray *cases, Result result, FoldFunc fol
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autofree char *shared = NULL;
-    g_autofree char *folded = NULL;
-    g_autofree char *list = NULL;
-    g_autofree char *trouble = NULL;
     gboolean alike = TRUE;
 
     FOR_EACH (const Case, c, cases) {
@@ -48,9 +45,9 @@ static gboolean append_nodes(const GPtrArray *cases, Result result, FoldFunc fol
     }
     if (names->len == 0)
         return FALSE;
-    folded = fold(names);
-    list = text_clean(folded, NAMES_LIMIT);
-    trouble = text_clean(alike ? shared : result_name(result), DETAIL_LIMIT);
+    g_autofree char *folded = fold(names);
+    g_autofree char *list = text_clean(folded, NAMES_LIMIT);
+    g_autofree char *trouble = text_clean(alike ? shared : result_name(result), DETAIL_LIMIT);
     g_string_append_printf(line, "%s: %s - ", list, trouble);
     return TRUE;
 }
@@ -117,12 +114,12 @@ static void append_figures(const GPtrArray *cases, GString *out)
 void nagios_render(const NagiosReport *report, FoldFunc fold, GString *out)
 {
     static const char *const states[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
-    g_autofree char *line = NULL;
 
     g_return_if_fail(report && fold && out);
     g_return_if_fail(report->status >= 0 && report->status < (int)G_N_ELEMENTS(states));
 
-    line = report->cases ? summarize(report->cases, fold) : explain_failure(report->problems);
+    g_autofree char *line =
+        report->cases ? summarize(report->cases, fold) : explain_failure(report->problems);
     g_string_append_printf(out, "GPU %s - ", states[report->status]);
     append_words(out, line);
     g_string_append(out, " |");

@@ -135,23 +135,20 @@ void results_table(const GPtrArray *cases, gboolean all, gboolean colour, FoldFu
         { "unknown", RESULT_UNKNOWN, TINT_WARNING }, { "ok", RESULT_OK, TINT_GOOD },
         { "skipped", RESULT_SKIPPED, TINT_FAINT },
     };
-    g_autoptr(GPtrArray) rows = NULL;
-    g_autoptr(Table) table = NULL;
     gboolean acted = FALSE;
 
     g_return_if_fail(cases && fold && out);
 
-    rows = gather_rows(cases, all);
+    g_autoptr(GPtrArray) rows = gather_rows(cases, all);
     FOR_EACH (const Row, row, rows)
         acted |= *row->action != '\0';
-    table = table_new(acted ? "NODE\tRESULT\tDETAIL\tACTION" : "NODE\tRESULT\tDETAIL");
+    g_autoptr(Table) table =
+        table_new(acted ? "NODE\tRESULT\tDETAIL\tACTION" : "NODE\tRESULT\tDETAIL");
     for (gsize rank = 0; rank < G_N_ELEMENTS(worst_first); rank++) {
         FOR_EACH (const Row, row, rows) {
-            g_autofree char *folded = NULL;
-
             if (row->result != worst_first[rank].result)
                 continue;
-            folded = fold(row->names);
+            g_autofree char *folded = fold(row->names);
             table_take(table, text_clean(folded, G_MAXSIZE));
             table_add(table, worst_first[rank].name);
             table_tint(table, worst_first[rank].tint);

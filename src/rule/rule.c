@@ -91,12 +91,11 @@ static Finding *make_finding(const Rule *rule, const Sign *sign, Severity severi
 static void escalate_if_lasting(const Judge *judge, Finding *finding)
 {
     g_autofree char *key = finding_key(finding);
-    g_autofree char *message = NULL;
 
     if (finding->severity != SEVERITY_WARNING ||
         !g_ptr_array_find_with_equal_func(judge->criteria->lasting, key, g_str_equal, NULL))
         return;
-    message = finding->message;
+    g_autofree char *message = finding->message;
     finding->severity = SEVERITY_FAULT;
     finding->message = g_strdup_printf("%s; it has lasted %d sweeps or more, and so is a fault",
                                        message, ESCALATE_AFTER_SWEEPS);
@@ -161,8 +160,6 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
     const Rule *rule = judge->rule;
     Severity severity = rule->severity;
     gboolean chosen = criteria_get_severity(judge->criteria, rule->code, &severity);
-    g_autofree char *what = NULL;
-    Finding *finding = NULL;
     va_list arguments;
 
     g_return_if_fail(sign && sign->cause);
@@ -184,9 +181,9 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
     if (judge->reported[severity]++ >= MAX_FINDINGS)
         return;
     va_start(arguments, format);
-    what = g_strdup_vprintf(format, arguments);
+    g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    finding = make_finding(rule, sign, severity, what);
+    Finding *finding = make_finding(rule, sign, severity, what);
     finding->escalates = (rule->traits & RULE_ESCALATES) && !chosen;
     if (finding->escalates)
         escalate_if_lasting(judge, finding);

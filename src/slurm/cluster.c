@@ -49,13 +49,12 @@ gboolean cluster_load(Cluster *cluster, GError **error)
 {
     char **partitions = NULL;
     GError *failure = NULL;
-    GPtrArray *nodes = NULL;
 
     g_return_val_if_fail(cluster, FALSE);
 
     if (!may_ask(cluster, error))
         return FALSE;
-    nodes = controller_load_nodes(cluster_deadline(cluster), &partitions, &failure);
+    GPtrArray *nodes = controller_load_nodes(cluster_deadline(cluster), &partitions, &failure);
     if (!nodes) {
         pass_on(cluster, failure, error);
         return FALSE;
@@ -72,11 +71,9 @@ gboolean cluster_load(Cluster *cluster, GError **error)
 
 Node *cluster_find(const Cluster *cluster, const char *name)
 {
-    g_autofree char *lower = NULL;
-
     g_return_val_if_fail(cluster && name, NULL);
 
-    lower = g_ascii_strdown(name, -1);
+    g_autofree char *lower = g_ascii_strdown(name, -1);
     return g_hash_table_lookup(cluster->by_name, lower);
 }
 
@@ -105,13 +102,12 @@ char *cluster_gpu_partitions(const Cluster *cluster)
 Node *cluster_read_node(Cluster *cluster, const char *name, GError **error)
 {
     GError *failure = NULL;
-    Node *node = NULL;
 
     g_return_val_if_fail(cluster && name, NULL);
 
     if (!may_ask(cluster, error))
         return NULL;
-    node = controller_load_node(name, cluster_deadline(cluster), &failure);
+    Node *node = controller_load_node(name, cluster_deadline(cluster), &failure);
     if (!node)
         pass_on(cluster, failure, error);
     return node;
@@ -120,14 +116,13 @@ Node *cluster_read_node(Cluster *cluster, const char *name, GError **error)
 const GPtrArray *cluster_reload_jobs(Cluster *cluster)
 {
     g_autoptr(GError) error = NULL;
-    GPtrArray *jobs = NULL;
 
     g_return_val_if_fail(cluster, NULL);
 
     if (cluster->silent)
         return NULL;
     cluster->jobs_asked = TRUE;
-    jobs = controller_load_jobs(cluster_deadline(cluster), &error);
+    GPtrArray *jobs = controller_load_jobs(cluster_deadline(cluster), &error);
     if (!jobs) {
         log_problem("%s", error->message);
         return NULL;
@@ -147,14 +142,13 @@ const GPtrArray *cluster_jobs(Cluster *cluster)
 Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made, GError **error)
 {
     GError *failure = NULL;
-    Node *node = NULL;
 
     g_return_val_if_fail(cluster && change && made, NULL);
 
     *made = FALSE;
     if (!may_ask(cluster, error))
         return NULL;
-    node = controller_change(change, cluster_deadline(cluster), made, &failure);
+    Node *node = controller_change(change, cluster_deadline(cluster), made, &failure);
     if (!node)
         pass_on(cluster, failure, error);
     return node;

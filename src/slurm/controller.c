@@ -191,14 +191,13 @@ GPtrArray *controller_load_nodes(gint64 deadline_ms, char ***partitions, GError 
 {
     g_autoptr(GVariant) answer = child_call(fetch_nodes, NULL, deadline_ms, error);
     g_autoptr(GVariant) packed = NULL;
-    GPtrArray *nodes = NULL;
 
     if (!answer) {
         g_prefix_error(error, "cannot read the nodes from Slurm: ");
         return NULL;
     }
     g_variant_get(answer, "(@a" NODE_TYPE "^aay)", &packed, partitions);
-    nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+    GPtrArray *nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
     for (gsize i = 0; i < g_variant_n_children(packed); i++) {
         g_autoptr(GVariant) one = g_variant_get_child_value(packed, i);
 
@@ -256,11 +255,10 @@ static GVariant *check_and_change(gconstpointer data, GError **error)
 {
     const Change *change = data;
     GVariant *packed = fetch_node(change->node, error);
-    gboolean allowed = FALSE;
 
     if (!packed)
         return NULL;
-    allowed = change->allowed(unpack_node(packed), change->data);
+    gboolean allowed = change->allowed(unpack_node(packed), change->data);
     if (allowed && change->kind != CHANGE_REBOOT && update_node(change) != SLURM_SUCCESS)
         return controller_fail(error);
     return g_variant_new("(b@" NODE_TYPE ")", allowed, packed);
@@ -283,7 +281,6 @@ static gboolean reboot_node(const char *name, gint64 deadline_ms, GError **error
 
 Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made, GError **error)
 {
-    g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariant) packed = NULL;
 
     g_return_val_if_fail(change && change->node && change->allowed && made, NULL);
@@ -294,7 +291,7 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
         error_set(error, "to Slurm, this name means every node");
         return NULL;
     }
-    answer = child_call(check_and_change, change, deadline_ms, error);
+    g_autoptr(GVariant) answer = child_call(check_and_change, change, deadline_ms, error);
     if (!answer)
         return NULL;
     g_variant_get(answer, "(b@" NODE_TYPE ")", made, &packed);
@@ -427,13 +424,12 @@ static GVariant *fetch_jobs(G_GNUC_UNUSED gconstpointer data, GError **error)
 GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_jobs, NULL, deadline_ms, error);
-    GPtrArray *jobs = NULL;
 
     if (!answer) {
         g_prefix_error(error, "cannot read the jobs from Slurm: ");
         return NULL;
     }
-    jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
     for (gsize i = 0; i < g_variant_n_children(answer); i++) {
         g_autoptr(GVariant) packed = g_variant_get_child_value(answer, i);
 
@@ -501,11 +497,10 @@ static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
 SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_setup, NULL, deadline_ms, error);
-    SlurmSetup *setup = NULL;
 
     if (!answer)
         return NULL;
-    setup = g_new0(SlurmSetup, 1);
+    SlurmSetup *setup = g_new0(SlurmSetup, 1);
     g_variant_get(answer, "(^ay^ay^ay^ay^aybbib)", &setup->version, &setup->path, &setup->user,
                   &setup->health_check_program, &setup->reboot_program, &setup->runs_health_check,
                   &setup->reboots_from_controller, &setup->resume_timeout_s, &setup->hides_jobs);
@@ -548,10 +543,8 @@ gboolean controller_may_drain(gint64 deadline_ms, GError **error)
 
 gboolean controller_may_hide_jobs(gint64 deadline_ms)
 {
-    g_autoptr(SlurmSetup) setup = NULL;
-
     if (getuid() == 0)
         return FALSE;
-    setup = controller_load_setup(deadline_ms, NULL);
+    g_autoptr(SlurmSetup) setup = controller_load_setup(deadline_ms, NULL);
     return !setup || setup->hides_jobs;
 }

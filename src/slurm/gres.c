@@ -26,13 +26,12 @@ static gint64 count_in(const char *field)
 {
     static const char suffixes[] = "KMGTP";
     gint64 count = scan_number(&field);
-    const char *suffix = NULL;
 
     if (count < 0)
         return 1;
     if (*field == '\0')
         return count;
-    suffix = strchr(suffixes, g_ascii_toupper(*field));
+    const char *suffix = strchr(suffixes, g_ascii_toupper(*field));
     if (!suffix || field[1] != '\0')
         return 1;
     for (const char *step = suffixes; step <= suffix; step++)
@@ -59,16 +58,14 @@ gboolean gres_parse_shortage(const char *reason, int *reported, int *configured)
 {
     static const char phrase[] = "gres/gpu count reported lower than configured (";
     const char *at = reason ? strstr(reason, phrase) : NULL;
-    int has = 0;
-    int wants = 0;
 
     if (!at)
         return FALSE;
     at += strlen(phrase);
-    has = scan_number(&at);
+    int has = scan_number(&at);
     if (has < 0 || !scan_literal(&at, " < "))
         return FALSE;
-    wants = scan_number(&at);
+    int wants = scan_number(&at);
     if (wants <= has || *at != ')')
         return FALSE;
     *reported = has;

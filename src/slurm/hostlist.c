@@ -42,12 +42,11 @@ static guint64 count_bracket(const char **at)
 
     do {
         guint64 low = 0;
-        guint64 high = 0;
 
         ++*at;
         if (!read_number(at, &low))
             return 0;
-        high = low;
+        guint64 high = low;
         if (**at == '-') {
             ++*at;
             if (!read_number(at, &high) || high < low)
@@ -100,20 +99,18 @@ static gboolean check_form(const char *text, GError **error)
 char **hostlist_expand(const char *text, GError **error)
 {
     g_autofree char *flat = g_strdelimit(g_strdup(text ? text : ""), "\t\r\n", ' ');
-    SlurmHostlist list = NULL;
-    GPtrArray *names = NULL;
     char *name = NULL;
 
     if (!flat[strspn(flat, ", ")])
         return g_new0(char *, 1);
     if (!check_form(flat, error))
         return NULL;
-    list = slurm_hostlist_create(flat);
+    SlurmHostlist list = slurm_hostlist_create(flat);
     if (!list) {
         error_set(error, "Slurm does not accept \"%.80s\" as a host list", flat);
         return NULL;
     }
-    names = g_ptr_array_new();
+    GPtrArray *names = g_ptr_array_new();
     while ((name = slurm_hostlist_shift(list))) {
         g_ptr_array_add(names, g_strdup(name));
         free(name);
@@ -125,21 +122,19 @@ char **hostlist_expand(const char *text, GError **error)
 
 char *hostlist_fold(const GPtrArray *names)
 {
-    SlurmHostlist list = NULL;
     gsize size = 16;
-    char *text = NULL;
 
     g_return_val_if_fail(names, NULL);
 
     if (names->len == 1)
         return g_strdup(names->pdata[0]);
-    list = slurm_hostlist_create(NULL);
+    SlurmHostlist list = slurm_hostlist_create(NULL);
     FOR_EACH (const char, name, names) {
         slurm_hostlist_push_host(list, name);
         size += strlen(name) + 3;
     }
     slurm_hostlist_uniq(list);
-    text = g_malloc0(size);
+    char *text = g_malloc0(size);
     slurm_hostlist_ranged_string(list, size, text);
     slurm_hostlist_destroy(list);
     return text;

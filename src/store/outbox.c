@@ -67,13 +67,12 @@ GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error)
 
     while (sql_next(&row)) {
         Message *message = g_new0(Message, 1);
-        const char *pending = NULL;
 
         message->id = sql_text(&row);
         message->created = sql_integer(&row);
         message->to = text_split(sql_peek(&row), "\n");
         message->cc = text_split(sql_peek(&row), "\n");
-        pending = sql_peek(&row);
+        const char *pending = sql_peek(&row);
         message->pending = pending ? text_split(pending, "\n") : NULL;
         message->subject = sql_text(&row);
         message->body = sql_text(&row);

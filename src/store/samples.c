@@ -164,12 +164,10 @@ gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 no
 
 int store_drop_reminders(Store *store, gint64 before, GError **error)
 {
-    int count = 0;
-
     sql_run(store,
             "DELETE FROM outbox WHERE message_id LIKE '" MESSAGE_REMINDER "%' AND created < ?",
             VALUES(INTEGER(before)));
-    count = sqlite3_changes(store->db);
+    int count = sqlite3_changes(store->db);
     return sql_check(store, error) ? count : -1;
 }
 

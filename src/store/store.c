@@ -169,14 +169,10 @@ static gboolean open_database(Store *store, const char *name, int flags, GError 
 /* Gives -1 with the error set if the file is not one that we may use. */
 static int read_version(Store *store, GError **error)
 {
-    gint64 id = 0;
-    gint64 version = 0;
-    gint64 tables = 0;
-
     sql_script(store, "BEGIN");
-    id = sql_number(store, "PRAGMA application_id", NULL);
-    version = sql_number(store, "PRAGMA user_version", NULL);
-    tables = sql_number(store, "SELECT count(*) FROM sqlite_master", NULL);
+    gint64 id = sql_number(store, "PRAGMA application_id", NULL);
+    gint64 version = sql_number(store, "PRAGMA user_version", NULL);
+    gint64 tables = sql_number(store, "SELECT count(*) FROM sqlite_master", NULL);
     if (!sql_check(store, error))
         return -1;
     if (version > schema_version()) {
@@ -211,11 +207,9 @@ gboolean store_check_integrity(Store *store, GError **error)
 
 static gboolean migrate(Store *store, GError **error)
 {
-    int version = 0;
-
     sql_begin(store);
     /* Another run may have done it since the version was read. */
-    version = (int)sql_number(store, "PRAGMA user_version", NULL);
+    int version = (int)sql_number(store, "PRAGMA user_version", NULL);
     if (version < schema_version()) {
         sql_script(store, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
         schema_migrate(store, version);
@@ -225,19 +219,16 @@ static gboolean migrate(Store *store, GError **error)
 
 static gboolean open_to_write(Store *store, const char *state_dir, GError **error)
 {
-    int version = 0;
-    int fd = -1;
-
     if (!state_dir_make(state_dir, error))
         return FALSE;
     /* Other users may not read it: a reader can hold a lock that blocks the sweep. */
-    fd = open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
+    int fd = open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
     if (fd < 0)
         return error_set_errno(error, "cannot open %s", store->path);
     close(fd);
     if (!open_database(store, store->path, SQLITE_OPEN_READWRITE, error))
         return FALSE;
-    version = read_version(store, error);
+    int version = read_version(store, error);
     if (version < 0 || !store_check_integrity(store, error))
         return FALSE;
     if (version < schema_version())
@@ -249,10 +240,9 @@ static gboolean open_to_write(Store *store, const char *state_dir, GError **erro
 static gboolean switch_to_copy(Store *store, GError **error)
 {
     sqlite3 *original = g_steal_pointer(&store->db);
-    gboolean ok = FALSE;
 
     g_hash_table_remove_all(store->statements);
-    ok = open_database(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+    gboolean ok = open_database(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
     if (ok && original) {
         sqlite3_backup *backup = sqlite3_backup_init(store->db, "main", original, "main");
 
@@ -267,15 +257,13 @@ static gboolean switch_to_copy(Store *store, GError **error)
 
 static gboolean open_to_read(Store *store, GError **error)
 {
-    int version = 0;
-
     if (access(store->path, F_OK) < 0 && errno == ENOENT)
         return switch_to_copy(store, error);
     /* Writable if it can be, since only then does SQLite roll back what a killed run left. */
     if (!open_database(store, store->path, SQLITE_OPEN_READWRITE, error))
         return FALSE;
     sql_script(store, "PRAGMA query_only = 1");
-    version = read_version(store, error);
+    int version = read_version(store, error);
     if (version < 0)
         return FALSE;
     if (version < schema_version())
@@ -292,13 +280,12 @@ gboolean store_exists(const char *state_dir)
 
 Store *store_open(const char *state_dir, StoreMode mode, GError **error)
 {
-    g_autoptr(Store) store = NULL;
     gboolean opened = FALSE;
     struct stat info;
 
     g_return_val_if_fail(state_dir, NULL);
 
-    store = g_new0(Store, 1);
+    g_autoptr(Store) store = g_new0(Store, 1);
     store->path = g_build_filename(state_dir, FILE_NAME, NULL);
     store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     /* SQLite takes some truncated files for an empty database, and overwrites them. */

@@ -145,7 +145,6 @@ static void wait_for_test(const Policy *policy, Case *c, gint64 until_ms)
 gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 deadline_ms)
 {
     gboolean any = FALSE;
-    gint64 until_ms = 0;
 
     FOR_EACH (Case, c, cases) {
         g_autoptr(GError) error = NULL;
@@ -156,7 +155,7 @@ gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 dead
         if (!resume_test_start(policy->settings, c, &error))
             report_failure(policy, c, error);
     }
-    until_ms = clock_within_s(QUICK_TEST_S, deadline_ms - QUICK_TEST_S * 1000L);
+    gint64 until_ms = clock_within_s(QUICK_TEST_S, deadline_ms - QUICK_TEST_S * 1000L);
     FOR_EACH (Case, c, cases) {
         if (c->decision.act == ACT_TEST)
             wait_for_test(policy, c, until_ms);

@@ -113,7 +113,6 @@ static double find_noted_end_s(const Section *section, const char *boot_id)
 static void take_notes(const ProbeRequest *request, Evidence *taken, gpointer data)
 {
     g_autoptr(Evidence) evidence = taken;
-    g_autoptr(Node) node = NULL;
     const NotesReader *reader = data;
     Case *c = request->context;
     const char *boot_id = c->snapshot->boot_id;
@@ -123,7 +122,7 @@ static void take_notes(const ProbeRequest *request, Evidence *taken, gpointer da
     if (!(end_s > MAX(position_in_boot_s(&c->history->acknowledged, boot_id), 0)))
         return;
     /* The hook drains before it writes, so a node that is in service after this was resumed. */
-    node = cluster_read_node(reader->cluster, c->node->name, NULL);
+    g_autoptr(Node) node = cluster_read_node(reader->cluster, c->node->name, NULL);
     if (!node || node->state & NODE_OUT)
         return;
     log_position_set(&c->history->acknowledged, boot_id, MIN(end_s, c->snapshot->log_end_s));
@@ -143,9 +142,6 @@ void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray 
 
     for (guint i = 0; i < cases->len && settings->probe.transport != TRANSPORT_LOCAL; i++) {
         Case *c = cases->pdata[i];
-        g_autofree char *path = NULL;
-        g_autofree char *quoted = NULL;
-        g_autoptr(GPtrArray) commands = NULL;
 
         if (!may_be_acknowledged(c))
             continue;
@@ -153,9 +149,10 @@ void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray 
             prober = prober_new(settings, NEW_KEYS_FORGET, NULL);
         if (!prober)
             return;
-        path = state_dir_node_file(settings->misc.state_dir, "hook", c->node->name);
-        quoted = g_shell_quote(path);
-        commands = probe_commands_new();
+        g_autofree char *path =
+            state_dir_node_file(settings->misc.state_dir, "hook", c->node->name);
+        g_autofree char *quoted = g_shell_quote(path);
+        g_autoptr(GPtrArray) commands = probe_commands_new();
         probe_commands_add(commands, SECTION_NOTES, READ_LIMIT_S, "cat %s", quoted);
         prober_add(prober, &(ProbeRequest){ .node = c->node,
                                             .commands = commands,

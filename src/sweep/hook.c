@@ -36,14 +36,12 @@ static GPtrArray *select_own_node(const Site *site, const Cluster *cluster, cons
 {
     Node *node = controller_load_node(
         name, clock_within_s(FIRST_ANSWER_S, cluster_deadline(cluster)), error);
-    GPtrArray *cases = NULL;
-    Case *c = NULL;
 
     if (!node)
         return NULL;
-    c = case_new(node);
+    Case *c = case_new(node);
     c->skipped = select_why_hook_skips(site, node);
-    cases = case_array_new();
+    GPtrArray *cases = case_array_new();
     g_ptr_array_add(cases, c);
     return cases;
 }
@@ -177,13 +175,12 @@ GPtrArray *hook_run(const Site *site, const char *name, gint64 deadline_ms)
     g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, deadline_ms);
     g_auto(StoreHandle) store = { 0 };
     g_autoptr(GError) error = NULL;
-    GPtrArray *cases = NULL;
 
     g_return_val_if_fail(settings->probe.transport == TRANSPORT_LOCAL, NULL);
 
     if (!take_lock(settings, name))
         return NULL;
-    cases = select_own_node(site, cluster, name, &error);
+    GPtrArray *cases = select_own_node(site, cluster, name, &error);
     if (!cases)
         log_failure("%s", error->message);
     if (settings->hook.standalone)

@@ -75,11 +75,10 @@ void persist_unselected(const Policy *policy, StoreHandle *store, const Cluster 
                         const GPtrArray *cases)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) others = NULL;
 
     if (!store_handle_can_write(store))
         return;
-    others = load_unselected(store->store, cases, policy->now, &error);
+    g_autoptr(GPtrArray) others = load_unselected(store->store, cases, policy->now, &error);
     if (!others) {
         store_handle_fail(store, error);
         return;

@@ -27,7 +27,6 @@ void publish_to_logs(const GPtrArray *cases)
 {
     g_autoptr(GPtrArray) healthy = g_ptr_array_new();
     g_autofree char *summary = results_summary(cases);
-    g_autofree char *names = NULL;
 
     FOR_EACH (const Case, c, cases) {
         if (case_result(c) == RESULT_OK && !c->doubt && c->decision.action == ACTION_NONE)
@@ -35,7 +34,7 @@ void publish_to_logs(const GPtrArray *cases)
         else if (c->verdict || c->decision.action != ACTION_NONE)
             log_case(c);
     }
-    names = hostlist_fold(healthy);
+    g_autofree char *names = hostlist_fold(healthy);
     if (healthy->len > 0)
         log_info("%s ok", names);
     log_info("%s", summary);

@@ -46,11 +46,10 @@ static void read_result(int fd, Case *c)
 {
     g_autofree char *expected = heading(c);
     g_autoptr(GString) text = file_read_fd(fd, FILE_LIMIT, CLOCK_NEVER, NULL);
-    const char *result = NULL;
 
     if (!text || !g_str_has_prefix(text->str, expected))
         return;
-    result = text->str + strlen(expected);
+    const char *result = text->str + strlen(expected);
     if (g_str_equal(result, PASSED)) {
         c->test = TEST_PASSED;
     } else if (g_str_has_prefix(result, FAILED)) {
@@ -83,8 +82,6 @@ void resume_test_read(const Settings *settings, Case *c)
 static char *describe(const Evidence *evidence, int limit_s)
 {
     const Section *section = evidence_section(evidence, SECTION_TEST);
-    g_autofree char *output = NULL;
-    gsize start = 0;
 
     if (!section || section->end == SECTION_BROKEN)
         return g_strconcat(FAILED, evidence->failure, NULL);
@@ -92,8 +89,8 @@ static char *describe(const Evidence *evidence, int limit_s)
         return g_strdup_printf(FAILED "no end within %d s", limit_s);
     if (section->status == 0)
         return g_strdup(PASSED);
-    start = section->text->len > OUTPUT_SHOWN ? section->text->len - OUTPUT_SHOWN : 0;
-    output = g_strdup(section->text->str + start);
+    gsize start = section->text->len > OUTPUT_SHOWN ? section->text->len - OUTPUT_SHOWN : 0;
+    g_autofree char *output = g_strdup(section->text->str + start);
     g_strstrip(g_strdelimit(output, "\n\t", ' '));
     return g_strdup_printf(FAILED "exit status %d%s%s", section->status, *output ? ": " : "",
                            output);
@@ -108,12 +105,11 @@ static char *run_test(const Settings *settings, const Case *c)
                              .budget_s = MIN(limit_s, G_MAXINT - SPARE_S) + SPARE_S };
     g_autoptr(GError) error = NULL;
     g_autoptr(Prober) prober = prober_new(settings, NEW_KEYS_FORGET, &error);
-    g_autoptr(Evidence) evidence = NULL;
 
     if (!prober)
         return g_strconcat(FAILED, error->message, NULL);
     probe_commands_add(commands, SECTION_TEST, limit_s, "%s", settings->resume.test_command);
-    evidence = prober_run_one(prober, &request);
+    g_autoptr(Evidence) evidence = prober_run_one(prober, &request);
     return describe(evidence, limit_s);
 }
 
@@ -122,13 +118,12 @@ G_GNUC_NORETURN static void detach(const Settings *settings, const Case *c, int 
 {
     int null = open("/dev/null", O_RDWR);
     pid_t pid = null < 0 || setsid() < 0 ? -1 : fork();
-    const char *result = NULL;
 
     if (pid != 0)
         _exit(pid < 0);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         dup2(null, stream);
-    result = run_test(settings, c);
+    const char *result = run_test(settings, c);
     _exit(!child_write_all(fd, result, strlen(result)));
 }
 

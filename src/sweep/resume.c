@@ -54,9 +54,7 @@ static void refuse_for_bar(const Policy *policy, Case *c, Bar bar)
 static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolean force)
 {
     Bar bar = policy_find_bar(policy, c, force ? RESUME_BY_FORCE : RESUME_BY_PERSON);
-    g_autofree char *note = NULL;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Node) before = NULL;
     gboolean made = FALSE;
 
     if (bar != BAR_NONE) {
@@ -65,14 +63,14 @@ static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolea
         return;
     }
     c->decision.act = c->node->state & NODE_DOWN ? ACT_RESUME : ACT_UNDRAIN;
-    before = act_change_node(cluster, c, &made, &error);
+    g_autoptr(Node) before = act_change_node(cluster, c, &made, &error);
     c->decision.act = ACT_NONE;
     if (!made) {
         refuse(c, before ? "someone has just changed it" : error->message);
         return;
     }
-    note = g_strdup_printf("By %s, %s.", g_get_user_name(),
-                           force ? "with --force" : "on a clean probe");
+    g_autofree char *note = g_strdup_printf("By %s, %s.", g_get_user_name(),
+                                            force ? "with --force" : "on a clean probe");
     policy_resumed_manually(policy, c, note);
     case_set_action(c, ACTION_RESUMED, NULL);
     log_info("%s resumed: %s", c->node->name, note);
@@ -85,14 +83,13 @@ GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboole
     Policy policy = { .settings = settings };
     g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
     g_auto(StoreHandle) store = { 0 };
-    g_autoptr(GPtrArray) cases = NULL;
 
     g_return_val_if_fail(list, NULL);
 
     /* Load the nodes, and select. */
     if (!cluster_load(cluster, error))
         return NULL;
-    cases = select_named(cluster, list, -1, error);
+    g_autoptr(GPtrArray) cases = select_named(cluster, list, -1, error);
     if (!cases)
         return NULL;
     store_handle_open(&store, settings->misc.state_dir, STORE_WRITE);

@@ -40,7 +40,6 @@ char *silence_run(const Settings *settings, const char *list, const Silence *sil
 {
     g_auto(GStrv) names = hostlist_expand(list, error);
     g_autoptr(GPtrArray) array = g_ptr_array_new();
-    g_autoptr(Store) store = NULL;
 
     g_return_val_if_fail(settings, NULL);
 
@@ -52,7 +51,7 @@ char *silence_run(const Settings *settings, const char *list, const Silence *sil
     }
     if (!match_names(settings, names, silence != NULL, error))
         return NULL;
-    store = store_open(settings->misc.state_dir, STORE_WRITE, error);
+    g_autoptr(Store) store = store_open(settings->misc.state_dir, STORE_WRITE, error);
     if (!store || !store_set_silence(store, names, silence, error))
         return NULL;
     for (char **name = names; *name; name++)

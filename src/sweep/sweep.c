@@ -90,7 +90,6 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     Policy policy = { .settings = settings };
     g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
     g_auto(StoreHandle) store = { 0 };
-    g_autoptr(GPtrArray) cases = NULL;
     g_autoptr(GError) error = NULL;
 
     /* Load the nodes. */
@@ -100,7 +99,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     }
 
     /* Select. A mistake in the settings leaves the store untouched. */
-    cases = select_configured(site, cluster, &policy.nodes_in_scope, &error);
+    g_autoptr(GPtrArray) cases = select_configured(site, cluster, &policy.nodes_in_scope, &error);
     if (!cases)
         return end_early(settings, &store, cluster, options, summary.started_ms, error);
     store_handle_open(&store, settings->misc.state_dir, mode);

@@ -38,11 +38,10 @@ static const char *const fields[] = {
 static gsize field_at(const char *text, int *place)
 {
     gsize length = *text == '{' ? strspn(text + 1, G_CSET_a_2_z "_") : 0;
-    g_autofree char *name = NULL;
 
     if (length == 0 || text[length + 1] != '}')
         return 0;
-    name = g_strndup(text + 1, length);
+    g_autofree char *name = g_strndup(text + 1, length);
     *place = text_index(fields, name);
     return length + 2;
 }
@@ -114,11 +113,6 @@ Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
     const char *default_body = workload_is_pod(workloads->pdata[0]) ? pod_body : job_body;
     const char *rest = template ? template : default_body;
     g_autofree char *heading = NULL;
-    g_autofree char *filled = NULL;
-    g_autofree char *subject = NULL;
-    g_autofree char *body = NULL;
-    g_autofree char *id = NULL;
-    Message *message = NULL;
 
     if (g_ascii_strncasecmp(rest, SUBJECT, strlen(SUBJECT)) == 0) {
         rest += strlen(SUBJECT);
@@ -126,11 +120,11 @@ Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
         rest += strlen(heading);
         rest += strspn(rest, "\r\n");
     }
-    filled = fill_in(heading ? heading : default_subject, values);
-    subject = text_clean(g_strstrip(filled), MAX_SUBJECT);
-    body = fill_in(rest, values);
-    message = message_new(subject, body, now);
-    id = message->id;
+    g_autofree char *filled = fill_in(heading ? heading : default_subject, values);
+    g_autofree char *subject = text_clean(g_strstrip(filled), MAX_SUBJECT);
+    g_autofree char *body = fill_in(rest, values);
+    Message *message = message_new(subject, body, now);
+    g_autofree char *id = message->id;
     message->id = g_strconcat(MESSAGE_REMINDER, id, NULL);
     return message;
 }

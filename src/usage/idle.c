@@ -69,10 +69,9 @@ void idle_judge_gpu(GpuUse *gpu, const IdleSettings *idle, gint64 started, gint6
     Summary summary = summarize(gpu, idle, MAX(now - idle->window_s, started), now);
     gboolean young = now - started < idle->window_s;
     gint64 age_s = now - gpu->latest.time;
-    gboolean low = FALSE;
 
     gpu->mean_percent = summary.count > 0 ? summary.sum / summary.count : NAN;
-    low = gpu->mean_percent < idle->threshold_percent;
+    gboolean low = gpu->mean_percent < idle->threshold_percent;
     if (age_s > RECENT_S && is_gap(idle, age_s))
         gpu->latest.percent = NAN;
 
@@ -210,15 +209,13 @@ gboolean idle_is_occupied(const Snapshot *snapshot, const Gpu *gpu)
 
 static GpuUse *find_or_add(Holding *holding, const Device *device)
 {
-    GpuUse *use = NULL;
-
     FOR_EACH (GpuUse, known, holding->gpus) {
         if (g_str_equal(known->id.uuid, device->gpu->id.uuid) &&
             known->gpu_instance == device->gpu_instance && known->mig_index == device->mig_index)
             return known;
     }
     /* Until now it was one of the unused. */
-    use = gpu_use_new();
+    GpuUse *use = gpu_use_new();
     gpu_use_copy_points(use, holding->unused);
     use->mig_index = device->mig_index;
     use->gpu_instance = device->gpu_instance;
@@ -233,11 +230,10 @@ static GHashTable *find_in_use(Holding *holding, const char *workload, const Sna
 
     FOR_EACH (Process, process, snapshot->processes) {
         const Gpu *gpu = process->device.gpu;
-        GpuUse *use = NULL;
 
         if (g_strcmp0(process->workload, workload) != 0 || !gpu->id.uuid)
             continue;
-        use = find_or_add(holding, &process->device);
+        GpuUse *use = find_or_add(holding, &process->device);
         gpu_id_copy(&use->id, &gpu->id);
         text_set(&use->model, gpu->model);
         use->memory_total_mib = process->device.memory_total_mib;

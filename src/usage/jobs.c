@@ -108,17 +108,15 @@ static JobList *run_for_slurm(const Site *site, StoreHandle *store, const Remind
 {
     const Settings *settings = site->settings;
     g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
-    g_autoptr(GPtrArray) cases = NULL;
-    JobList *list = NULL;
 
     /* List the jobs, and probe their nodes. */
     if (!cluster_jobs(cluster))
         return NULL;
     if (store->mode == STORE_READ)
         store_handle_open(store, settings->misc.state_dir, STORE_READ);
-    list = g_new0(JobList, 1);
+    JobList *list = g_new0(JobList, 1);
     list->workloads = select_jobs(cluster->jobs, filter);
-    cases = probe_job_nodes(site, cluster, store, list->workloads, options);
+    g_autoptr(GPtrArray) cases = probe_job_nodes(site, cluster, store, list->workloads, options);
 
     /* Get the readings, and judge. */
     list->now = clock_now();
@@ -192,13 +190,12 @@ static GPtrArray *probe_pod_nodes(const Site *site, const Pods *pods, const JobL
 {
     g_autoptr(GHashTable) names = nodes_to_probe(list->workloads, labelled, list->now);
     g_autoptr(GError) error = NULL;
-    GPtrArray *cases = NULL;
 
     if (options->no_probe && !labelled)
         log_problem("no series names these pods; without --no-probe, their nodes would be asked");
     if (options->no_probe || g_hash_table_size(names) == 0)
         return case_array_new();
-    cases = probe_named_nodes(site, pods, names, options->show_progress, &error);
+    GPtrArray *cases = probe_named_nodes(site, pods, names, options->show_progress, &error);
     if (cases)
         return cases;
     if (labelled)
@@ -250,7 +247,6 @@ static JobList *run_for_pods(const Site *site, StoreHandle *store, const Reminde
     g_autoptr(GPtrArray) gpus = NULL;
     g_autoptr(GPtrArray) cases = NULL;
     g_autoptr(GPtrArray) none = g_ptr_array_new();
-    JobList *list = NULL;
 
     /* List the pods. For them, the store knows only who has been mailed. */
     if (!pods) {
@@ -259,7 +255,7 @@ static JobList *run_for_pods(const Site *site, StoreHandle *store, const Reminde
     }
     if (options->dry_run)
         store_handle_open(store, settings->misc.state_dir, STORE_READ);
-    list = g_new0(JobList, 1);
+    JobList *list = g_new0(JobList, 1);
     list->now = clock_now();
     list->workloads = pod_owners_workloads(pods, filter, list->now);
 

@@ -204,12 +204,10 @@ static gboolean holds_whole(const Holding *holding, const char *uuid)
 
 static void add_granted(Holding *holding, const char *uuid, const Snapshot *snapshot)
 {
-    GpuUse *use = NULL;
-
     /* Series know a MIG device by its instance, which only a process on it shows. */
     if (!g_str_has_prefix(uuid, "GPU-") || holds_whole(holding, uuid))
         return;
-    use = gpu_use_new();
+    GpuUse *use = gpu_use_new();
     use->id.uuid = g_strdup(uuid);
     FOR_EACH (const Gpu, gpu, snapshot->gpus) {
         if (g_strcmp0(gpu->id.uuid, uuid) == 0) {

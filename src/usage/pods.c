@@ -219,7 +219,6 @@ gboolean pods_check_access(const Settings *settings, GString *summary, GError **
 {
     g_autoptr(Pods) pods = pods_load(settings, &(const UsageFilter){ 0 }, FALSE, error);
     g_autoptr(GPtrArray) nodes = pods ? kube_gpu_nodes(pods->kube, error) : NULL;
-    g_autoptr(Prometheus) server = NULL;
     g_autoptr(GPtrArray) gpus = NULL;
     gboolean needed = settings->prometheus.url || settings->kubernetes.prometheus_namespace ||
                       settings->kubernetes.prometheus_selector;
@@ -230,7 +229,8 @@ gboolean pods_check_access(const Settings *settings, GString *summary, GError **
         return FALSE;
     g_string_append_printf(summary, "%u GPU node%s, %u pod%s with GPUs, ", nodes->len,
                            text_plural(nodes->len), pods->list->len, text_plural(pods->list->len));
-    server = pods_find_prometheus(pods, clock_now(), &gpus, needed ? error : NULL);
+    g_autoptr(Prometheus) server =
+        pods_find_prometheus(pods, clock_now(), &gpus, needed ? error : NULL);
     if (server)
         g_string_append_printf(summary, "GPU metrics at %s", server->name);
     else

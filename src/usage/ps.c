@@ -31,22 +31,20 @@ static GPtrArray *select_this_machine(void)
 static GPtrArray *select_slurm_nodes(const Site *site, Cluster *cluster, const char *list,
                                      GError **error)
 {
-    g_autoptr(GPtrArray) nodes = NULL;
-    GPtrArray *cases = NULL;
     guint with_gpus = 0;
 
     if (!cluster_load(cluster, error))
         return NULL;
     if (list)
         return select_named(cluster, list, -1, error);
-    nodes = select_scope(site, cluster, &with_gpus, error);
+    g_autoptr(GPtrArray) nodes = select_scope(site, cluster, &with_gpus, error);
     if (!nodes)
         return NULL;
     if (with_gpus == 0) {
         error_set(error, "no node with GPUs is selected");
         return NULL;
     }
-    cases = case_array_new();
+    GPtrArray *cases = case_array_new();
     FOR_EACH (const Node, node, nodes) {
         if (!select_why_no_probe(node) && !(node->state & NODE_FUTURE))
             g_ptr_array_add(cases, case_new(node_copy(node)));
@@ -169,7 +167,6 @@ ProcessList *ps_run(const Site *site, const UsageFilter *filter, const PsOptions
     g_autoptr(Cluster) cluster = NULL;
     g_autoptr(Pods) pods = NULL;
     g_autoptr(GPtrArray) cases = NULL;
-    ProcessList *list = NULL;
 
     g_return_val_if_fail(options->use_slurm || options->local || filter->kubernetes, NULL);
 
@@ -198,7 +195,7 @@ ProcessList *ps_run(const Site *site, const UsageFilter *filter, const PsOptions
         pod_owners_name(pods, cases);
 
     /* List. */
-    list = list_processes(cases, filter, pods);
+    ProcessList *list = list_processes(cases, filter, pods);
     list->lacks_jobs = cluster && !cluster->jobs && !options->local;
     if (options->by_memory)
         g_ptr_array_sort(list->rows, compare_memory);

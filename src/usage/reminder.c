@@ -55,11 +55,10 @@ static char **split_entry(char *line)
 static gboolean read_map(GHashTable *addresses, const char *path, GError **error)
 {
     g_autofree char *text = read_text(path, MAX_MAP_BYTES, error);
-    g_auto(GStrv) lines = NULL;
 
     if (!text)
         return FALSE;
-    lines = g_strsplit(text, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (guint i = 0; lines[i]; i++) {
         g_auto(GStrv) words = split_entry(lines[i]);
 
@@ -204,14 +203,13 @@ static Message *mail_owner(const Settings *settings, StoreHandle *store, const R
 {
     const IdleSettings *idle = &settings->idle;
     char **to = find_recipients(settings, reminder, workloads->pdata[0]);
-    g_autoptr(Message) message = NULL;
 
     if (!to) {
         log_count_failure();
         set_mail(workloads, OWNER_MAIL_NO_ADDRESS);
         return NULL;
     }
-    message = idle_mail_compose(reminder->template, workloads, idle, now);
+    g_autoptr(Message) message = idle_mail_compose(reminder->template, workloads, idle, now);
     g_strfreev(message->to);
     message->to = to;
     if (idle->cc) {
@@ -261,11 +259,10 @@ GPtrArray *reminder_queue(const Settings *settings, StoreHandle *store, const Re
 void reminder_expire(StoreHandle *store, gint64 now)
 {
     g_autoptr(GError) error = NULL;
-    int count = 0;
 
     if (!store_handle_can_write(store))
         return;
-    count = store_drop_reminders(store->store, now - MAX_PENDING_S, &error);
+    int count = store_drop_reminders(store->store, now - MAX_PENDING_S, &error);
     if (error)
         store_handle_fail(store, error);
     if (count > 0)

@@ -45,14 +45,13 @@ static void add_memory(Table *table, int used_mib, int total_mib)
     static const char full[] = "##########";
     static const char empty[] = "..........";
     const int width = sizeof full - 1;
-    int filled = 0;
 
     if (used_mib < 0 || total_mib <= 0) {
         add_number(table, used_mib);
         table_add(table, NULL);
         return;
     }
-    filled = (int)(((gint64)MIN(used_mib, total_mib) * width + total_mib / 2) / total_mib);
+    int filled = (int)(((gint64)MIN(used_mib, total_mib) * width + total_mib / 2) / total_mib);
     table_addf(table, "%d/%d", used_mib, total_mib);
     table_addf(table, "[%.*s%.*s]", filled, full, width - filled, empty);
 }
@@ -158,16 +157,14 @@ void ps_report_table(const ProcessList *list, gboolean verbose, gboolean colour,
 {
     gboolean pods = list->of_pods;
     g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
-    g_autoptr(Table) table = NULL;
-    g_autofree char *headings = NULL;
     gboolean containers = pods;
 
     FOR_EACH (const ProcessRow, row, list->rows)
         containers |= row->process->container || row->process->inner_pid >= 0;
-    headings = g_strconcat("NODE\tGPU\tMODEL\tPCI\t>MIB\t>PID\t",
-                           pods ? "NAMESPACE\tPOD\t" : "USER\tJOB\t",
-                           containers ? "CONTAINER\t>INNER-PID\t" : "", "COMMAND", NULL);
-    table = table_new(headings);
+    g_autofree char *headings = g_strconcat(
+        "NODE\tGPU\tMODEL\tPCI\t>MIB\t>PID\t", pods ? "NAMESPACE\tPOD\t" : "USER\tJOB\t",
+        containers ? "CONTAINER\t>INNER-PID\t" : "", "COMMAND", NULL);
+    g_autoptr(Table) table = table_new(headings);
     FOR_EACH (const ProcessRow, row, list->rows)
         add_row(table, row, pods, containers, verbose);
     table_render(table, colour, out);
@@ -200,11 +197,9 @@ void ps_report_gpus(const ProcessList *list, gboolean colour, GString *out)
 
 static json_t *json_container(const Container *container)
 {
-    json_t *mounts = NULL;
-
     if (!container)
         return json_null();
-    mounts = json_array();
+    json_t *mounts = json_array();
     FOR_EACH (const Mount, mount, container->mounts)
         json_array_append_new(mounts, json_pack("{so so so}", "source", json_text(mount->source),
                                                 "destination", json_text(mount->destination),
@@ -361,18 +356,16 @@ static void append_table(const JobList *list, gboolean idle_only, gboolean colou
     const Workload *first = list->workloads->pdata[0];
     guint total = list->workloads->len;
     guint counts[USE_IDLE + 1] = { 0 };
-    g_autofree char *headings = NULL;
-    g_autoptr(Table) table = NULL;
     gboolean mail = FALSE;
 
     FOR_EACH (const Workload, workload, list->workloads) {
         counts[workload->use]++;
         mail |= workload->mail != OWNER_MAIL_NONE;
     }
-    headings = g_strconcat(workload_is_pod(first) ? "POD\tOWNER" : "JOB\tUSER",
-                           "\t>GPUS\t>AGE\tNODE\tGPU\t>NOW\t>MEAN\t>MEMORY (MIB)\t\tUSE",
-                           mail ? "\tMAIL" : "", NULL);
-    table = table_new(headings);
+    g_autofree char *headings = g_strconcat(
+        workload_is_pod(first) ? "POD\tOWNER" : "JOB\tUSER",
+        "\t>GPUS\t>AGE\tNODE\tGPU\t>NOW\t>MEAN\t>MEMORY (MIB)\t\tUSE", mail ? "\tMAIL" : "", NULL);
+    g_autoptr(Table) table = table_new(headings);
     FOR_EACH (const Workload, workload, list->workloads) {
         if (!idle_only || workload->use == USE_IDLE)
             add_workload(table, workload, list->now, FALSE, mail);

@@ -105,18 +105,15 @@ typedef struct {
 static void add_free_gpus(const Query *query, char *node)
 {
     const Case *c = g_hash_table_lookup(query->cases, node);
-    GPtrArray *free_gpus = NULL;
 
     if (!c || g_hash_table_contains(query->free_gpus, node))
         return;
-    free_gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_free);
+    GPtrArray *free_gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_free);
     g_hash_table_insert(query->free_gpus, node, free_gpus);
     FOR_EACH (const Gpu, gpu, c->snapshot->gpus) {
-        GpuUse *use = NULL;
-
         if (!gpu->id.uuid || gpu->mig == FLAG_YES || idle_is_occupied(c->snapshot, gpu))
             continue;
-        use = gpu_use_new();
+        GpuUse *use = gpu_use_new();
         gpu_id_copy(&use->id, &gpu->id);
         g_ptr_array_add(free_gpus, use);
         g_ptr_array_add(query->asked, use);

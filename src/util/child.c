@@ -58,10 +58,9 @@ static void close_others(int keep_fd)
 static pid_t fork_dependent(GError **error)
 {
     pid_t parent = getpid();
-    pid_t pid = 0;
 
     (void)fflush(NULL);
-    pid = fork();
+    pid_t pid = fork();
     if (pid < 0)
         error_set_errno(error, "cannot start a process");
     if (pid == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
@@ -256,12 +255,11 @@ static void G_GNUC_NORETURN answer_and_exit(ChildFunc func, gconstpointer data)
 {
     int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     GError *error = NULL;
-    GVariant *value = NULL;
     GVariant *answer = NULL;
 
     /* What a library prints must not mix with the answer. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    value = func(data, &error);
+    GVariant *value = func(data, &error);
     if (value)
         answer = g_variant_new("(i^ayv)", -1, "", value);
     else

@@ -36,7 +36,6 @@ gboolean error_set_errno(GError **error, const char *format, ...)
 {
     int number = errno;
     CheckerError code = CHECKER_ERROR_FAILED;
-    g_autofree char *what = NULL;
     va_list args;
 
     if (number == ENOENT)
@@ -44,7 +43,7 @@ gboolean error_set_errno(GError **error, const char *format, ...)
     else if (number == EACCES)
         code = CHECKER_ERROR_DENIED;
     va_start(args, format);
-    what = g_strdup_vprintf(format, args);
+    g_autofree char *what = g_strdup_vprintf(format, args);
     va_end(args);
     return error_set_code(error, code, "%s: %s", what, g_strerror(number));
 }
@@ -59,12 +58,11 @@ void error_change_code(GError **error, CheckerError code)
 
 void error_append(GError **error, const char *format, ...)
 {
-    GString *message = NULL;
     va_list args;
 
     if (!error || !*error)
         return;
-    message = g_string_new((*error)->message);
+    GString *message = g_string_new((*error)->message);
     va_start(args, format);
     g_string_append_vprintf(message, format, args);
     va_end(args);

@@ -27,13 +27,12 @@ static GString *read_text(int fd, gsize limit, gboolean one_line, gint64 deadlin
     while (text->len <= limit) {
         struct pollfd ready = { fd, POLLIN, 0 };
         char buffer[65536];
-        ssize_t count = 0;
 
         if (poll(&ready, 1, clock_left_ms(deadline_ms)) == 0) {
             error_set_code(error, CHECKER_ERROR_TIMEOUT, "timed out before its end was read");
             return NULL;
         }
-        count = read(fd, buffer, sizeof buffer);
+        ssize_t count = read(fd, buffer, sizeof buffer);
         if (count > 0)
             g_string_append_len(text, buffer, count);
         if (count == 0 || (one_line && strchr(text->str, '\n')))
@@ -62,13 +61,12 @@ static GString *read_path(const char *path, gsize limit, gboolean one_line, gint
     /* Without O_NONBLOCK, open() would wait for a FIFO's writer past the deadline. */
     int flags = deadline_ms == CLOCK_NEVER ? 0 : O_NONBLOCK;
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
-    GString *text = NULL;
 
     if (fd < 0) {
         error_set_errno(error, "%s", path);
         return NULL;
     }
-    text = read_text(fd, limit, one_line, deadline_ms, error);
+    GString *text = read_text(fd, limit, one_line, deadline_ms, error);
     if (!text)
         g_prefix_error(error, "%s: ", path);
     return text;
@@ -84,13 +82,12 @@ char *file_read_secret(const char *path, GError **error)
 {
     g_autoptr(GString) text =
         read_path(path, MAX_SECRET_BYTES, TRUE, clock_after_s(SECRET_WAIT_S), error);
-    gsize length = 0;
 
     if (!text) {
         error_change_code(error, CHECKER_ERROR_SECRET_FILE);
         return NULL;
     }
-    length = strcspn(text->str, "\r\n");
+    gsize length = strcspn(text->str, "\r\n");
     if (length == 0) {
         error_set_code(error, CHECKER_ERROR_SECRET_FILE, "%s: its first line is empty", path);
         return NULL;
@@ -101,8 +98,6 @@ char *file_read_secret(const char *path, GError **error)
 /* g_file_set_contents() takes no mode before GLib 2.66, and would replace /dev/null. */
 gboolean file_replace(const char *path, const GString *text, gboolean for_all, GError **error)
 {
-    g_autofree char *draft = NULL;
-    g_auto(Fd) fd = -1;
     struct stat info;
 
     g_return_val_if_fail(path && text, FALSE);
@@ -110,8 +105,8 @@ gboolean file_replace(const char *path, const GString *text, gboolean for_all, G
     if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return error_set(error, "cannot replace %s: it is not a regular file", path);
     /* The draft gets another ending, since node_exporter reads every name that ends in .prom. */
-    draft = g_strconcat(path, ".XXXXXX", NULL);
-    fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+    g_auto(Fd) fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_set_errno(error, "cannot write %s", path);
     if ((!for_all || fchmod(fd, 0644) == 0) && child_write_all(fd, text->str, text->len) &&
@@ -141,12 +136,11 @@ char *state_dir_node_file(const char *dir, const char *prefix, const char *node)
 int state_dir_lock(const char *path, gint64 deadline_ms, GError **error)
 {
     g_autofree char *dir = g_path_get_dirname(path);
-    int fd = -1;
 
     if (!state_dir_make(dir, error))
         return -1;
     /* Whoever can open the file can lock it, and so keep us from running. */
-    fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd < 0) {
         error_set_errno(error, "cannot open %s", path);
         return -1;

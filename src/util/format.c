@@ -32,14 +32,13 @@ char *format_span(gint64 seconds)
 {
     gsize unit = FIRST_SHOWN_UNIT;
     GString *text = g_string_new(NULL);
-    gint64 rest = 0;
 
     seconds = MAX(seconds, 0);
     while (units[unit].seconds > MAX(seconds, 1))
         unit++;
     g_string_printf(text, "%" G_GINT64_FORMAT "%c", seconds / units[unit].seconds,
                     units[unit].letter);
-    rest = seconds % units[unit].seconds;
+    gint64 rest = seconds % units[unit].seconds;
     if (rest > 0 && rest >= units[++unit].seconds)
         g_string_append_printf(text, " %" G_GINT64_FORMAT "%c", rest / units[unit].seconds,
                                units[unit].letter);

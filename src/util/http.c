@@ -49,15 +49,12 @@ static gboolean set_headers(Transfer *transfer, const char *const *headers, GErr
 /* Before 7.77, libcurl takes these only from files. The file lasts as long as the child. */
 static gboolean set_pem(CURL *curl, CURLoption option, const char *pem, GError **error)
 {
-    g_autofree char *path = NULL;
-    int fd = -1;
-
     if (!pem)
         return TRUE;
-    fd = memfd_create("pem", MFD_CLOEXEC);
+    int fd = memfd_create("pem", MFD_CLOEXEC);
     if (fd < 0 || !child_write_all(fd, pem, strlen(pem)))
         return error_set_errno(error, "cannot keep a certificate in memory");
-    path = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     curl_easy_setopt(curl, option, path);
     return TRUE;
 }
@@ -133,7 +130,6 @@ HttpReply *http_request(const HttpRequest *request, GError **error)
     g_autofree char *host = http_host(connect_to ? connect_to : request->url);
     g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariant) body = NULL;
-    HttpReply *reply = NULL;
 
     g_return_val_if_fail(request->timeout_s > 0 && request->max_reply_bytes > 0, NULL);
 
@@ -146,7 +142,7 @@ HttpReply *http_request(const HttpRequest *request, GError **error)
         g_prefix_error(error, "%s: ", host);
         return NULL;
     }
-    reply = g_new0(HttpReply, 1);
+    HttpReply *reply = g_new0(HttpReply, 1);
     g_variant_get(answer, "(i@ay)", &reply->status, &body);
     reply->body = g_string_new_len(g_variant_get_data(body), (gssize)g_variant_get_size(body));
     return reply;

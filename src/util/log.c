@@ -76,13 +76,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Target, target_clear)
 static gboolean follow(int fd, const struct stat *link, char **rest, GError **error)
 {
     char text[PATH_MAX] = "";
-    char *joined = NULL;
 
     if (link->st_uid != 0 && link->st_uid != geteuid())
         return error_set(error, "it leads through another user's symbolic link");
     if (readlinkat(fd, "", text, sizeof text - 1) < 0)
         return error_set(error, "%s", g_strerror(errno));
-    joined = g_build_filename(text, *rest, NULL);
+    char *joined = g_build_filename(text, *rest, NULL);
     g_free(*rest);
     *rest = joined;
     return TRUE;
@@ -112,7 +111,6 @@ static gboolean resolve(const char *path, Target *target, GError **error)
 
     for (int links = 0; links <= MAX_LINKS;) {
         struct stat status;
-        g_auto(Fd) fd = -1;
 
         /* If opened again, these would fail on the journal's socket and overwrite a plain file. */
         if (g_strv_contains(streams, rest)) {
@@ -120,7 +118,7 @@ static gboolean resolve(const char *path, Target *target, GError **error)
             return TRUE;
         }
         take_name(target, &rest);
-        fd = openat(target->directory, target->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        g_auto(Fd) fd = openat(target->directory, target->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (fd >= 0 && fstat(fd, &status) == 0 && S_ISLNK(status.st_mode) && !target->in_proc) {
             links++;
             if (!follow(fd, &status, &rest, error))
@@ -194,13 +192,12 @@ static gboolean make_room(const Target *target, int *fd, gsize more, GError **er
 static gboolean is_journal(int fd)
 {
     const char *stream = g_getenv("JOURNAL_STREAM");
-    g_autofree char *ours = NULL;
     struct stat status;
 
     if (!stream || fstat(fd, &status) < 0)
         return FALSE;
-    ours = g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT, (guint64)status.st_dev,
-                           (guint64)status.st_ino);
+    g_autofree char *ours = g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT,
+                                            (guint64)status.st_dev, (guint64)status.st_ino);
     return g_str_equal(stream, ours);
 }
 
@@ -225,14 +222,13 @@ static void append(const char *path, const char *line, gboolean in_syslog, GErro
 static void write_line(LogFile *file, const char *line, gboolean in_syslog)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *shown = NULL;
 
     if (file->path)
         append(file->path, line, in_syslog, &error);
     if (!error || file->reported)
         return;
     file->reported = TRUE;
-    shown = text_clean(file->path, PATH_MAX);
+    g_autofree char *shown = text_clean(file->path, PATH_MAX);
     (void)fprintf(stderr, "gpu-checker: log file %s: %s\n", shown, error->message);
 }
 
@@ -310,7 +306,6 @@ gboolean log_check_file(const char *path, GError **error)
 {
     g_auto(Target) target = { .stream = -1, .directory = -1 };
     struct stat status;
-    gboolean exists = FALSE;
 
     g_return_val_if_fail(path, FALSE);
 
@@ -318,7 +313,7 @@ gboolean log_check_file(const char *path, GError **error)
         return FALSE;
     if (target.stream >= 0)
         return TRUE;
-    exists = fstatat(target.directory, target.name, &status, 0) == 0;
+    gboolean exists = fstatat(target.directory, target.name, &status, 0) == 0;
     if (exists && S_ISDIR(status.st_mode))
         return error_set(error, "%s", g_strerror(EISDIR));
     if (faccessat(target.directory, exists ? target.name : ".", exists ? W_OK : W_OK | X_OK, 0) < 0)

@@ -20,11 +20,10 @@ void lines_clear(Lines *lines)
 const char *lines_next(Lines *lines)
 {
     GString *line = lines->line;
-    const char *stop = NULL;
 
     if (lines->rest == lines->end)
         return NULL;
-    stop = memchr(lines->rest, '\n', lines->end - lines->rest);
+    const char *stop = memchr(lines->rest, '\n', lines->end - lines->rest);
     g_string_truncate(line, 0);
     g_string_append_len(line, lines->rest,
                         MIN((stop ? stop : lines->end) - lines->rest, MAX_LINE_BYTES));
@@ -55,11 +54,10 @@ gboolean scan_literal(const char **at, const char *literal)
 int scan_number(const char **at)
 {
     char *end = NULL;
-    guint64 number = 0;
 
     if (!g_ascii_isdigit(**at))
         return -1;
-    number = g_ascii_strtoull(*at, &end, 10);
+    guint64 number = g_ascii_strtoull(*at, &end, 10);
     *at = end;
     return (int)MIN(number, G_MAXINT);
 }
@@ -68,11 +66,10 @@ double scan_seconds(const char **at)
 {
     gsize length = strspn(*at, SCAN_DIGITS ".");
     char *end = NULL;
-    double seconds = 0;
 
     if (!g_ascii_isdigit(**at) || length > 24)
         return -1;
-    seconds = g_ascii_strtod(*at, &end);
+    double seconds = g_ascii_strtod(*at, &end);
     if (end != *at + length)
         return -1;
     *at = end;

@@ -114,12 +114,10 @@ static int track_dialogue(CURL *curl G_GNUC_UNUSED, curl_infotype type, char *by
                           void *data)
 {
     Dialogue *dialogue = data;
-    g_autofree char *line = NULL;
-    g_autofree char *reply = NULL;
 
     if (type != CURLINFO_HEADER_OUT && type != CURLINFO_HEADER_IN)
         return 0;
-    line = g_strndup(bytes, size);
+    g_autofree char *line = g_strndup(bytes, size);
     if (type == CURLINFO_HEADER_OUT) {
         track_command(dialogue, line);
         return 0;
@@ -130,7 +128,7 @@ static int track_dialogue(CURL *curl G_GNUC_UNUSED, curl_infotype type, char *by
         g_string_append_printf(dialogue->reply, "%s%s", dialogue->reply->len ? " " : "", line);
     if (line[3] == '-')
         return 0;
-    reply = text_clean(dialogue->reply->str, MAX_REPLY_BYTES);
+    g_autofree char *reply = text_clean(dialogue->reply->str, MAX_REPLY_BYTES);
     g_string_truncate(dialogue->reply, 0);
     track_reply(dialogue, reply);
     return 0;
@@ -229,7 +227,6 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
     g_auto(Transfer) transfer = { 0 };
     curl_socket_t fd = CURL_SOCKET_BAD;
     CURLcode result = CURLE_OK;
-    const char *hint = NULL;
 
     dialogue->unsent = call->text;
     dialogue->accepted = 0;
@@ -253,7 +250,7 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
         transfer_fail(&transfer, result, error);
     if (result == CURLE_USE_SSL_FAILED)
         error_change_code(error, CHECKER_ERROR_NEEDS_TLS);
-    hint = find_hint(email, dialogue, result);
+    const char *hint = find_hint(email, dialogue, result);
     if (hint)
         error_append(error, "; %s", hint);
     return FALSE;
@@ -283,7 +280,6 @@ gboolean smtp_send(const EmailSettings *email, const char *sender, const char *c
                    const char *text, GPtrArray *refusals, GError **error)
 {
     Call call = { email, sender, recipients, text, clock_after_s(email->smtp_timeout_s) };
-    g_autoptr(GVariant) answer = NULL;
     g_autoptr(GVariantIter) refused = NULL;
     const char *message = NULL;
     char *address = NULL;
@@ -291,7 +287,7 @@ gboolean smtp_send(const EmailSettings *email, const char *sender, const char *c
     int code = 0;
 
     g_return_val_if_fail(sender && recipients && refusals, FALSE);
-    answer = child_call(send_in_child, &call, call.deadline_ms, error);
+    g_autoptr(GVariant) answer = child_call(send_in_child, &call, call.deadline_ms, error);
     if (!answer)
         return FALSE;
     g_variant_get(answer, "(i^&aya(ss))", &code, &message, &refused);

@@ -21,13 +21,12 @@ static gsize append_one(GString *out, const char *bytes, gsize length)
 {
     static const char hex[] = "0123456789abcdef";
     guchar byte = (guchar)*bytes;
-    gunichar c = 0;
 
     if (g_ascii_isprint(*bytes)) {
         g_string_append_c(out, *bytes);
         return 1;
     }
-    c = g_utf8_get_char_validated(bytes, (gssize)length);
+    gunichar c = g_utf8_get_char_validated(bytes, (gssize)length);
     if (g_unichar_validate(c) && is_safe(c)) {
         g_string_append_unichar(out, c);
         return (gsize)(g_utf8_next_char(bytes) - bytes);

@@ -75,10 +75,9 @@ static void find_in_site(SshTransport *ssh, const WorkerTask *task, const char *
                          GPtrArray *found)
 {
     g_autofree char *name = known_hosts_name(host, port);
-    g_autofree char *matches = NULL;
 
     known_hosts_find(ssh->site, name, found);
-    matches = known_hosts_take_matches(ssh->site);
+    g_autofree char *matches = known_hosts_take_matches(ssh->site);
     /* A line that was split between packets would lose some of its entries. */
     if (*matches && strlen(matches) <= PACKET_MAX_PAYLOAD)
         worker_send(task->channel, PACKET_HOST_MATCHES, matches, -1);
@@ -124,7 +123,6 @@ gboolean host_keys_verify(SshTransport *ssh, const WorkerTask *task, const GPtrA
     const SshSettings *settings = &ssh->settings->ssh;
     const KnownKey *revoked = known_hosts_revoked(ssh->site, shown->key);
     g_autofree char *name = known_hosts_name(task->name, settings->port);
-    g_autofree char *line = NULL;
 
     if (settings->host_key_checking == HOST_KEYS_OFF)
         return TRUE;
@@ -145,7 +143,7 @@ gboolean host_keys_verify(SshTransport *ssh, const WorkerTask *task, const GPtrA
     if (settings->host_key_checking == HOST_KEYS_STRICT)
         return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN,
                               "host key is not known, and host_key_checking is strict");
-    line = g_strdup_printf("%s %s %s\n", name, shown->type, shown->key);
+    g_autofree char *line = g_strdup_printf("%s %s %s\n", name, shown->type, shown->key);
     worker_send(task->channel, PACKET_HOST_KEY, line, -1);
     return TRUE;
 }
@@ -158,11 +156,9 @@ void host_keys_add_matches(SshTransport *ssh, const char *matches)
 
 void host_keys_save_matches(SshTransport *ssh)
 {
-    g_autoptr(GString) text = NULL;
-
     if (!ssh->cache_changed)
         return;
-    text = known_hosts_export_cache(ssh->site);
+    g_autoptr(GString) text = known_hosts_export_cache(ssh->site);
     if (state_dir_make(ssh->settings->misc.state_dir, NULL) &&
         file_replace(ssh->cache_path, text, TRUE, NULL))
         ssh->cache_changed = FALSE;
@@ -184,7 +180,6 @@ gboolean host_keys_remember(SshTransport *ssh, const char *line, GError **error)
 {
     g_autofree char *name = g_strndup(line, strcspn(line, " "));
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    g_auto(Fd) fd = -1;
 
     known_hosts_find(ssh->remembered, name, known);
     if (known->len > 0)
@@ -192,7 +187,8 @@ gboolean host_keys_remember(SshTransport *ssh, const char *line, GError **error)
     known_hosts_add(ssh->remembered, ssh->remembered_path, line);
     if (!state_dir_make(ssh->settings->misc.state_dir, error))
         return FALSE;
-    fd = open(ssh->remembered_path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+    g_auto(Fd) fd =
+        open(ssh->remembered_path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
     if (fd < 0 || !append_line(fd, line))
         return error_set_errno(error, "%s", ssh->remembered_path);
     return TRUE;

@@ -130,11 +130,10 @@ static void add_line(KnownHosts *hosts, const char *path, guint number, const ch
     g_auto(GStrv) all = text_split(line, " \t\r");
     gboolean revoked = g_strcmp0(all[0], "@revoked") == 0;
     char **words = all + revoked;
-    Entry *entry = NULL;
 
     if (g_strv_length(words) < 3 || *words[0] == '#' || *words[0] == '@')
         return;
-    entry = g_new0(Entry, 1);
+    Entry *entry = g_new0(Entry, 1);
     entry->key = (KnownKey){ g_string_chunk_insert_const(hosts->strings, words[1]),
                              g_string_chunk_insert(hosts->strings, words[2]),
                              g_string_chunk_insert_const(hosts->strings, path), number };
@@ -265,7 +264,6 @@ static char *checksum_line(const KnownHosts *hosts, const char *matches)
 GString *known_hosts_export_cache(const KnownHosts *hosts)
 {
     GString *text = g_string_new(NULL);
-    g_autofree char *first = NULL;
     GHashTableIter iter;
     gpointer name = NULL;
     gpointer indexes = NULL;
@@ -273,7 +271,7 @@ GString *known_hosts_export_cache(const KnownHosts *hosts)
     g_hash_table_iter_init(&iter, hosts->cache);
     while (g_hash_table_iter_next(&iter, &name, &indexes))
         g_string_append_printf(text, "%s%s\n", (char *)name, (char *)indexes);
-    first = checksum_line(hosts, text->str);
+    g_autofree char *first = checksum_line(hosts, text->str);
     return g_string_prepend(text, first);
 }
 

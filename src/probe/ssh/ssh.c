@@ -163,10 +163,9 @@ static int open_socket(const SshSettings *settings, const WorkerTask *task, GErr
     g_autofree char *port = g_strdup_printf("%d", settings->port);
     struct addrinfo *addresses = NULL;
     int fd = -1;
-    int code = 0;
 
     worker_report_stage(task->channel, CHECKER_ERROR_UNREACHABLE, "ssh: name lookup timed out");
-    code = getaddrinfo(task->address, port, &hints, &addresses);
+    int code = getaddrinfo(task->address, port, &hints, &addresses);
     if (code != 0) {
         error_set_code(error, CHECKER_ERROR_UNREACHABLE, "cannot resolve %s: %s", task->address,
                        code == EAI_SYSTEM ? g_strerror(errno) : gai_strerror(code));
@@ -252,7 +251,6 @@ static gboolean check_host_key(SshTransport *transport, const WorkerTask *task, 
     KnownKey shown = { 0 };
     ssh_key key = NULL;
     char *base64 = NULL;
-    gboolean ok = FALSE;
 
     if (ssh_get_server_publickey(session, &key) != SSH_OK ||
         ssh_pki_export_pubkey_base64(key, &base64) != SSH_OK) {
@@ -261,7 +259,7 @@ static gboolean check_host_key(SshTransport *transport, const WorkerTask *task, 
     }
     shown.type = ssh_key_type_to_char(ssh_key_type(key));
     shown.key = base64;
-    ok = host_keys_verify(transport, task, expected, &shown, error);
+    gboolean ok = host_keys_verify(transport, task, expected, &shown, error);
     ssh_string_free_char(base64);
     ssh_key_free(key);
     return ok;

@@ -30,11 +30,10 @@ static void html_element(GString *out, const char *tag, const char *text)
 G_GNUC_PRINTF(3, 4)
 static void html_elementf(GString *out, const char *tag, const char *format, ...)
 {
-    g_autofree char *text = NULL;
     va_list args;
 
     va_start(args, format);
-    text = g_strdup_vprintf(format, args);
+    g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
     html_element(out, tag, text);
 }
@@ -270,13 +269,12 @@ static void render_row(const GArray *cells, guint row, FoldFunc fold, GString *o
 {
     const Cell *first = &g_array_index(cells, Cell, row);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autofree char *folded = NULL;
 
     for (guint i = row; i < cells->len; i++) {
         if (g_array_index(cells, Cell, i).row == row)
             g_ptr_array_add(names, g_array_index(cells, Cell, i).node->name);
     }
-    folded = fold(names);
+    g_autofree char *folded = fold(names);
     g_string_append_printf(out, "<tr id=row%u>", row);
     html_element(out, "td class=hosts", folded);
     g_string_append(out, "<td class=whole>");
@@ -338,8 +336,6 @@ static void render_age(const Page *page, GString *out)
     gint64 now = page->status->now;
     gint64 oldest = G_MAXINT64;
     g_autofree char *written = format_zoned(now);
-    g_autofree char *swept = NULL;
-    g_autofree char *age = NULL;
 
     if (nodes->len == 0) {
         html_elementf(out, "p id=age class=alarm",
@@ -351,8 +347,8 @@ static void render_age(const Page *page, GString *out)
     /* Standalone hooks that share a store each save only their own node. */
     FOR_EACH (const NodeOverview, node, nodes)
         oldest = MIN(oldest, node->checked);
-    swept = format_zoned(oldest);
-    age = format_span(now - oldest);
+    g_autofree char *swept = format_zoned(oldest);
+    g_autofree char *age = format_span(now - oldest);
     html_elementf(out, now - oldest > STALE_S ? "p id=age class=alarm" : "p id=age",
                   "%s%u node%s as of %s, which was %s old when this page was written at %s.",
                   now - oldest > STALE_S ? "Out of date: " : "", nodes->len,
@@ -469,11 +465,9 @@ static void render_head(GString *out)
 
 void page_render(const Page *page, FoldFunc fold, GString *out)
 {
-    g_autoptr(GArray) cells = NULL;
-
     g_return_if_fail(page && fold && out);
 
-    cells = make_cells(page->overview->nodes, page->status->incidents);
+    g_autoptr(GArray) cells = make_cells(page->overview->nodes, page->status->incidents);
     render_head(out);
     render_age(page, out);
     render_alarms(page, out);
