@@ -1,10 +1,50 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Each folder of src/ adds its own unit tests to check_PROGRAMS.
 
 check_PROGRAMS += \
+	tests/unit/config-docs-test \
+	tests/unit/config-test \
+	tests/unit/corpus-test \
 	tests/unit/evidence-file-test \
+	tests/unit/findings-page-test \
+	tests/unit/framing-test \
+	tests/unit/gres-test \
 	tests/unit/hostlist-test \
-	tests/unit/known-hosts-test
+	tests/unit/idle-test \
+	tests/unit/ini-test \
+	tests/unit/known-hosts-test \
+	tests/unit/log-test \
+	tests/unit/mail-test \
+	tests/unit/owners-test \
+	tests/unit/parse-xml-test \
+	tests/unit/pod-node-test \
+	tests/unit/policy-test \
+	tests/unit/reason-test \
+	tests/unit/release-test \
+	tests/unit/rules-gpu-test \
+	tests/unit/rules-kernel-test \
+	tests/unit/rules-node-test \
+	tests/unit/span-test \
+	tests/unit/store-test
+
+rules_fixture = tests/unit/rules-fixture.c tests/unit/rules-fixture.h
+tests_unit_corpus_test_SOURCES = tests/unit/corpus-test.c $(rules_fixture)
+tests_unit_idle_test_SOURCES = tests/unit/idle-test.c $(rules_fixture)
+tests_unit_owners_test_SOURCES = tests/unit/owners-test.c $(rules_fixture)
+tests_unit_parse_xml_test_SOURCES = tests/unit/parse-xml-test.c $(rules_fixture)
+tests_unit_rules_gpu_test_SOURCES = tests/unit/rules-gpu-test.c $(rules_fixture)
+tests_unit_rules_kernel_test_SOURCES = tests/unit/rules-kernel-test.c $(rules_fixture)
+tests_unit_rules_node_test_SOURCES = tests/unit/rules-node-test.c $(rules_fixture)
+
+# This test runs the real sweep, with a model in place of these functions.
+tests_unit_policy_test_LDFLAGS = \
+	-Wl,--wrap=controller_change,--wrap=controller_load_jobs \
+	-Wl,--wrap=controller_load_node,--wrap=controller_load_nodes \
+	-Wl,--wrap=prober_add,--wrap=prober_free,--wrap=prober_new,--wrap=prober_run \
+	-Wl,--wrap=store_handle_clear,--wrap=store_handle_fail,--wrap=store_handle_open \
+	-Wl,--wrap=store_save_cases,--wrap=clock_now,--wrap=log_failure,--wrap=mail_send
+
+# Not among check_PROGRAMS, each of which is run as a test.
+noinst_PROGRAMS = tests/kube-driver
 
 EXTRA_DIST += tests/harness tests/layers tests/lint tests/run tests/sanitizers.c
 

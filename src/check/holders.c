@@ -14,12 +14,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-enum {
-    LOOKUP_S = 10,
-    FIRST_PERSON_UID = 1000,
-    NOBODY_UID = 65534,
-    MAX_NAME = 64
-};
+enum { LOOKUP_S = 10, FIRST_PERSON_UID = 1000, NOBODY_UID = 65534, MAX_NAME = 64 };
 
 GHashTable *holders_index(const GPtrArray *jobs)
 {

@@ -12,9 +12,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
-enum {
-    LOCAL_SLURM_WAIT_S = 2
-};
+enum { LOCAL_SLURM_WAIT_S = 2 };
 
 /* Slurm shrinks the GRES of a node that registers with too few GPUs, down to none. */
 static gboolean is_short_of_gpus(const Node *node)

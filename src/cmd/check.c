@@ -12,10 +12,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-enum {
-    NOT_GIVEN = G_MININT,
-    PIPE_BYTES = 65536
-};
+enum { NOT_GIVEN = G_MININT, PIPE_BYTES = 65536 };
 
 typedef struct {
     char *from;

@@ -8,12 +8,7 @@
 #include "report/report.h"
 
 /* The exit statuses, which are those of monitoring plugins. */
-enum {
-    STATUS_OK,
-    STATUS_WARNING,
-    STATUS_FAULTY,
-    STATUS_TROUBLE
-};
+enum { STATUS_OK, STATUS_WARNING, STATUS_FAULTY, STATUS_TROUBLE };
 
 typedef struct Cli Cli;
 

@@ -7,9 +7,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-enum {
-    SLURM_WAIT_S = 5
-};
+enum { SLURM_WAIT_S = 5 };
 
 /* NULL prints the cause. */
 static char *find_gpu_partitions(void)

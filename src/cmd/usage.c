@@ -58,9 +58,7 @@ static void filter_clear(FilterOptions *options)
 
 /* ps */
 
-enum {
-    DEFAULT_INTERVAL_S = 5
-};
+enum { DEFAULT_INTERVAL_S = 5 };
 
 typedef struct {
     gboolean verbose;

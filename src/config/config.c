@@ -22,11 +22,7 @@
 #define WORKING_DIR_FILE "gpu_checker_config.ini"
 #define SYSTEM_FILE SYSCONFDIR "/gpu-checker.ini"
 
-enum {
-    MAX_FILE_BYTES = 1 << 20,
-    PIPE_WAIT_S = 10,
-    SMTPS_PORT = 465,
-};
+enum { MAX_FILE_BYTES = 1 << 20, PIPE_WAIT_S = 10, SMTPS_PORT = 465 };
 
 static void expect_group_free(gpointer group)
 {

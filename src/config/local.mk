@@ -20,7 +20,3 @@ dist_example_DATA = etc/gpu-checker.ini
 
 man_MANS += man/gpu-checker.ini.5
 EXTRA_DIST += man/gpu-checker.ini.5.in tests/unit/ini-cases.py
-
-check_PROGRAMS += tests/unit/config-test tests/unit/config-docs-test tests/unit/ini-test
-tests_unit_config_test_SOURCES = tests/unit/config-test.c tests/unit/scratch.h
-tests_unit_config_docs_test_SOURCES = tests/unit/config-docs-test.c tests/unit/scratch.h

@@ -12,11 +12,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
-enum {
-    MAX_SHOWN_BYTES = 80,
-    MAX_CHECK_NAME = 40,
-    MAX_XID = 99999,
-};
+enum { MAX_SHOWN_BYTES = 80, MAX_CHECK_NAME = 40, MAX_XID = 99999 };
 
 typedef struct {
     Settings *settings;

@@ -4,9 +4,7 @@
 
 #include <string.h>
 
-enum {
-    MAX_LETTERS = 64
-};
+enum { MAX_LETTERS = 64 };
 
 static int count_edits(const char *a, const char *b)
 {

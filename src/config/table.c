@@ -10,12 +10,7 @@
 #include <stddef.h>
 #include <string.h>
 
-enum {
-    HOUR_S = 3600,
-    DAY_S = 24 * HOUR_S,
-    YEAR_S = 365 * DAY_S,
-    MANY = 1000000,
-};
+enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S, YEAR_S = 365 * DAY_S, MANY = 1000000 };
 
 static const char *const host_key_choices[] = { "accept-new", "strict", "off", NULL };
 static const char *const transport_choices[] = { "ssh", "command", NULL };

@@ -321,11 +321,7 @@ static gboolean read_arguments(const Value *value, GError **error)
     return store_list(value, arguments);
 }
 
-typedef enum {
-    FIELD_IS_SCALAR,
-    FIELD_IS_STRING,
-    FIELD_IS_LIST
-} FieldKind;
+typedef enum { FIELD_IS_SCALAR, FIELD_IS_STRING, FIELD_IS_LIST } FieldKind;
 
 typedef enum {
     FORM_WORD,  /* one line, not empty */

@@ -6,9 +6,7 @@
 #include "report/table.h"
 #include "util/text.h"
 
-enum {
-    MAX_TEXT_BYTES = 4096
-};
+enum { MAX_TEXT_BYTES = 4096 };
 
 static const struct {
     const char *name;

@@ -170,10 +170,7 @@ static void test_reboot(Checklist *list, const SlurmSetup *slurm)
 
 /* Which nodes a sweep would check, and a probe of a few. The site's own checks are not run. */
 
-enum {
-    FEW_NODES = 5,
-    TEST_TIMEOUT_S = 10,
-};
+enum { FEW_NODES = 5, TEST_TIMEOUT_S = 10 };
 
 /* The names of the commands that test for a file on a node. */
 #define HAS_HOOK "has-hook"

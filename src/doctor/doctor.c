@@ -21,9 +21,7 @@
 
 /* Files. access() finds out what can be written: nothing is written. */
 
-enum {
-    MAX_KUBECONFIG_BYTES = 16 << 20
-};
+enum { MAX_KUBECONFIG_BYTES = 16 << 20 };
 
 /* Fails a file if every user has one of those rights. Other tests report a missing file. */
 static void test_mode(Checklist *list, const char *path, mode_t rights, const char *danger)

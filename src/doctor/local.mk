@@ -4,5 +4,3 @@ libchecker_a_SOURCES += \
 	src/doctor/doctor.c src/doctor/doctor.h \
 	src/doctor/private.h \
 	src/doctor/servers.c
-
-check_PROGRAMS += tests/unit/release-test

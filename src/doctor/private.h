@@ -8,12 +8,7 @@
 
 /* The checklist (checklist.c). Any text may be given: it is cleaned there. */
 
-typedef enum {
-    GRADE_OK,
-    GRADE_WARNING,
-    GRADE_FAILED,
-    GRADE_SKIPPED
-} Grade;
+typedef enum { GRADE_OK, GRADE_WARNING, GRADE_FAILED, GRADE_SKIPPED } Grade;
 
 typedef struct {
     const char *name; /* of the test */

@@ -7,9 +7,7 @@
 #include "util/scan.h"
 #include "util/text.h"
 
-enum {
-    MAX_FAILURE = 400
-};
+enum { MAX_FAILURE = 400 };
 
 /* Jobs control what the last one reads, so it stays last. */
 const Source *const sources[] = {

@@ -20,9 +20,7 @@
 
 #define SERVICE_ACCOUNT_DIR "/var/run/secrets/kubernetes.io/serviceaccount"
 
-enum {
-    MAX_BYTES = 4 << 20
-};
+enum { MAX_BYTES = 4 << 20 };
 
 /*
  * Secrets from files and programs are read in a child, within a deadline. No error quotes them,

@@ -6,8 +6,5 @@ libchecker_a_SOURCES += \
 	src/kube/objects.c \
 	src/kube/private.h
 
-# Not among check_PROGRAMS, each of which is run as a test.
-noinst_PROGRAMS = tests/kube-driver
-
 EXTRA_DIST += tests/fetch-kubernetes contrib/kubernetes/kubectl-probe \
 	contrib/kubernetes/cronjob.yaml contrib/kubernetes/daemonset.yaml contrib/kubernetes/rbac.yaml

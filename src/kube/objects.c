@@ -12,11 +12,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
-enum {
-    MAX_DEVICES = 1000000,
-    MAX_NAME = 253,
-    PROMETHEUS_PORT = 9090
-};
+enum { MAX_DEVICES = 1000000, MAX_NAME = 253, PROMETHEUS_PORT = 9090 };
 
 /* The server rewrites quantities: 1000 comes back as "1k". */
 static double read_quantity(const char *text)

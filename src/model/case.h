@@ -24,12 +24,7 @@ typedef enum {
     ACTION_FAILED,
 } Action;
 
-typedef enum {
-    TEST_NONE,
-    TEST_RUNNING,
-    TEST_PASSED,
-    TEST_FAILED
-} TestState;
+typedef enum { TEST_NONE, TEST_RUNNING, TEST_PASSED, TEST_FAILED } TestState;
 
 typedef struct {
     Act act;      /* what is still to be done */

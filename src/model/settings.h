@@ -18,11 +18,7 @@ typedef struct {
     char *exclude;
 } NodeSettings;
 
-typedef enum {
-    HOST_KEYS_ACCEPT_NEW,
-    HOST_KEYS_STRICT,
-    HOST_KEYS_OFF
-} HostKeyChecking;
+typedef enum { HOST_KEYS_ACCEPT_NEW, HOST_KEYS_STRICT, HOST_KEYS_OFF } HostKeyChecking;
 
 typedef struct {
     char *user;
@@ -35,11 +31,7 @@ typedef struct {
     int fanout;
 } SshSettings;
 
-typedef enum {
-    TRANSPORT_SSH,
-    TRANSPORT_COMMAND,
-    TRANSPORT_LOCAL
-} Transport;
+typedef enum { TRANSPORT_SSH, TRANSPORT_COMMAND, TRANSPORT_LOCAL } Transport;
 
 typedef struct {
     Transport transport;

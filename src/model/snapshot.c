@@ -4,9 +4,7 @@
 #include "util/scan.h"
 #include "util/text.h"
 
-enum {
-    MAX_QUOTE = 400
-};
+enum { MAX_QUOTE = 400 };
 
 void snapshot_mark_log_end(const Snapshot *snapshot, LogPosition *position)
 {

@@ -9,11 +9,7 @@
 #include "model/evidence.h"
 #include "model/verdict.h"
 
-typedef enum {
-    FLAG_UNKNOWN,
-    FLAG_NO,
-    FLAG_YES
-} Flag;
+typedef enum { FLAG_UNKNOWN, FLAG_NO, FLAG_YES } Flag;
 
 typedef enum {
     GPU_UNREAD,      /* listed, but no readings arrived */

@@ -4,12 +4,7 @@
 
 #include "util/array.h"
 
-typedef enum {
-    SEVERITY_IGNORE,
-    SEVERITY_NOTE,
-    SEVERITY_WARNING,
-    SEVERITY_FAULT
-} Severity;
+typedef enum { SEVERITY_IGNORE, SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_FAULT } Severity;
 
 typedef enum {
     REMEDY_NONE,
@@ -70,19 +65,9 @@ Finding *finding_copy(const Finding *finding);
 void finding_free(Finding *finding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_free)
 
-typedef enum {
-    RESULT_OK,
-    RESULT_WARNING,
-    RESULT_FAULTY,
-    RESULT_UNKNOWN,
-    RESULT_SKIPPED
-} Result;
+typedef enum { RESULT_OK, RESULT_WARNING, RESULT_FAULTY, RESULT_UNKNOWN, RESULT_SKIPPED } Result;
 
-typedef enum {
-    OUTCOME_UNKNOWN,
-    OUTCOME_PASS,
-    OUTCOME_FAIL
-} Outcome;
+typedef enum { OUTCOME_UNKNOWN, OUTCOME_PASS, OUTCOME_FAIL } Outcome;
 
 /* Both strings are static or interned: there are dozens of these for each node. */
 typedef struct {

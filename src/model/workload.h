@@ -7,11 +7,7 @@
 #define WORKLOAD_SLURM_JOB "slurm-job"
 #define WORKLOAD_POD "pod"
 
-typedef enum {
-    USE_UNKNOWN,
-    USE_BUSY,
-    USE_IDLE
-} Use;
+typedef enum { USE_UNKNOWN, USE_BUSY, USE_IDLE } Use;
 
 /* Why a GPU or a workload has its Use, where the readings alone do not show it. */
 typedef enum {

@@ -11,10 +11,7 @@
 #include "util/file.h"
 #include "util/log.h"
 
-enum {
-    LOCK_WAIT_S = 30,
-    DELIVERY_BUDGET_S = 120
-};
+enum { LOCK_WAIT_S = 30, DELIVERY_BUDGET_S = 120 };
 
 static const Channel all_channels[] = { CHANNEL_MAIL, CHANNEL_WEBHOOK };
 

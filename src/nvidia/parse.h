@@ -82,13 +82,7 @@ typedef enum {
     SMI_UNEXPLAINED, /* any other exit status but 0 */
 } SmiAnswer;
 
-typedef enum {
-    CALL_LIST,
-    CALL_XML,
-    CALL_NVLINK,
-    CALL_SURVIVORS,
-    CALL_COUNT
-} SmiCall;
+typedef enum { CALL_LIST, CALL_XML, CALL_NVLINK, CALL_SURVIVORS, CALL_COUNT } SmiCall;
 
 #define XID_OFF_BUS 79
 #define XID_RECOVERY_ACTION 154

@@ -10,10 +10,7 @@
 #include "model/snapshot.h"
 #include "util/scan.h"
 
-enum {
-    MAX_PROCESSES = 8192,
-    MAX_MIG_DEVICES = 64
-};
+enum { MAX_PROCESSES = 8192, MAX_MIG_DEVICES = 64 };
 
 typedef struct {
     const char *start; /* NULL if there is no such text */

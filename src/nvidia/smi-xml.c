@@ -376,11 +376,7 @@ static const Element in_gpu[] = {
 };
 /* clang-format on */
 
-enum {
-    ROOT_GPU,
-    ROOT_DRIVER_VERSION,
-    ROOT_ATTACHED_GPUS
-};
+enum { ROOT_GPU, ROOT_DRIVER_VERSION, ROOT_ATTACHED_GPUS };
 
 static const Element in_root[] = {
     [ROOT_GPU] = { "gpu", FIELD_NONE, in_gpu },

@@ -12,9 +12,7 @@ extern const char embedded_kernel_log_awk[];
     "nv-fabricmanager,nvidia-imex,nvidia-cuda-mps-server,nvidia-cuda-mps-control,Xorg,X,Xwayland," \
     "gnome-shell,gnome-remote-desktop-daemon"
 
-enum {
-    KERNEL_LOG_LIMIT_S = 30
-};
+enum { KERNEL_LOG_LIMIT_S = 30 };
 
 static void write_probe(GString *script, const Settings *settings, const ProbeRequest *request)
 {

@@ -10,11 +10,7 @@
 
 #include "util/text.h"
 
-enum {
-    DAY_S = 86400,
-    LEAST_SHARE = 3,
-    ALL_CODES_FACTOR = 3
-};
+enum { DAY_S = 86400, LEAST_SHARE = 3, ALL_CODES_FACTOR = 3 };
 
 typedef struct {
     const char *code;

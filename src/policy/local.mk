@@ -7,5 +7,3 @@ libchecker_a_SOURCES += \
 	src/policy/reason.c \
 	src/policy/reconcile.c \
 	src/policy/recovery.c
-
-check_PROGRAMS += tests/unit/reason-test

@@ -10,10 +10,7 @@
 #include "rule/rule.h"
 #include "util/text.h"
 
-enum {
-    REPORT_WARNING_AFTER_SWEEPS = 2,
-    REPORT_UNKNOWN_AFTER_SWEEPS = 3
-};
+enum { REPORT_WARNING_AFTER_SWEEPS = 2, REPORT_UNKNOWN_AFTER_SWEEPS = 3 };
 
 /* Faults */
 

@@ -46,11 +46,7 @@ void policy_lose_history(Policy *policy, const GPtrArray *cases);
 /* Decides again about a node whose test was started. */
 void policy_tested(const Policy *policy, Case *c);
 
-typedef enum {
-    RESUME_BY_SWEEP,
-    RESUME_BY_PERSON,
-    RESUME_BY_FORCE
-} ResumeBy;
+typedef enum { RESUME_BY_SWEEP, RESUME_BY_PERSON, RESUME_BY_FORCE } ResumeBy;
 
 /* What bars a resume, in the order in which it is looked for. */
 typedef enum {

@@ -9,9 +9,7 @@
 #include "util/text.h"
 
 /* Longer than Slurm's ResumeTimeout, which a healthy GPU node often exceeds. */
-enum {
-    LONGEST_REBOOT_S = 3600
-};
+enum { LONGEST_REBOOT_S = 3600 };
 
 static gboolean booted_since(const Case *c, const char *boot_id)
 {

@@ -6,10 +6,7 @@
 #include "probe/evidence-file.h"
 #include "util/text.h"
 
-enum {
-    MAX_UNFRAMED_BYTES = 2048,
-    MAX_MARKER_BYTES = 256
-};
+enum { MAX_UNFRAMED_BYTES = 2048, MAX_MARKER_BYTES = 256 };
 
 Framing *framing_new(const char *node, const char *mark)
 {

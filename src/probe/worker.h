@@ -10,9 +10,7 @@
 
 #include "util/error.h"
 
-enum {
-    PACKET_MAX_PAYLOAD = 32768
-};
+enum { PACKET_MAX_PAYLOAD = 32768 };
 
 typedef enum {
     /* To a worker, in this order. */

@@ -10,5 +10,3 @@ nodist_libchecker_a_SOURCES += src/process/embedded.c
 CLEANFILES += src/process/embedded.c
 src/process/embedded.c: $(process_scripts)
 	$(embed_scripts)
-
-check_PROGRAMS += tests/unit/pod-node-test

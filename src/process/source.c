@@ -11,9 +11,7 @@
 extern const char embedded_process_sh[];
 extern const char embedded_processes_awk[];
 
-enum {
-    STEP_LIMIT_S = 10
-};
+enum { STEP_LIMIT_S = 10 };
 
 static void write_probe(GString *script, const Settings *settings, const ProbeRequest *request)
 {

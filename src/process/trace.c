@@ -12,11 +12,7 @@
 #include "util/scan.h"
 #include "util/text.h"
 
-enum {
-    MAX_COMMAND = 1000,
-    MAX_TEXT = 300,
-    MAX_MOUNTS = 256
-};
+enum { MAX_COMMAND = 1000, MAX_TEXT = 300, MAX_MOUNTS = 256 };
 
 typedef void (*Take)(Snapshot *snapshot, Process *process, const char *text);
 

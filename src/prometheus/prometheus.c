@@ -10,10 +10,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-enum {
-    MAX_REPLY_BYTES = 16 << 20,
-    MAX_QUOTE = 300
-};
+enum { MAX_REPLY_BYTES = 16 << 20, MAX_QUOTE = 300 };
 
 static char *read_secret(const char *key, const char *path, GError **error)
 {

@@ -9,11 +9,7 @@
 #define PROBLEM_PREFIX PACKAGE_NAME ": "
 
 /* NRPE 2 cuts its answer at 1,024 bytes, and the performance data must come before that. */
-enum {
-    NAMES_LIMIT = 120,
-    DETAIL_LIMIT = 200,
-    FAILURE_LIMIT = 600
-};
+enum { NAMES_LIMIT = 120, DETAIL_LIMIT = 200, FAILURE_LIMIT = 600 };
 
 /* On any line, a "|" would start performance data. */
 static void append_words(GString *out, const char *words)

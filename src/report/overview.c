@@ -4,9 +4,7 @@
 
 #include "rule/rule.h"
 
-enum {
-    MAX_MARKS = 64
-};
+enum { MAX_MARKS = 64 };
 
 /* A place for a GPU. `gpu` is NULL if the probe did not show one there. */
 typedef struct {

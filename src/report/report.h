@@ -17,9 +17,7 @@ typedef char *(*FoldFunc)(const GPtrArray *names);
 
 /* The results of a sweep or a check (results.c) */
 
-enum {
-    RESULT_KINDS = RESULT_SKIPPED + 1
-};
+enum { RESULT_KINDS = RESULT_SKIPPED + 1 };
 
 typedef struct {
     guint of[RESULT_KINDS];

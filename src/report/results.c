@@ -6,9 +6,7 @@
 #include "util/format.h"
 #include "util/text.h"
 
-enum {
-    DETAIL_LIMIT = 160
-};
+enum { DETAIL_LIMIT = 160 };
 
 /* The nodes that have the same result, detail and action. */
 typedef struct {

@@ -2,10 +2,7 @@
 #include "report/table.h"
 
 /* A cell that is wider than WIDEST_COLUMN shifts the rest of its own row, and no other row. */
-enum {
-    WIDEST_COLUMN = 100,
-    GAP = 2
-};
+enum { WIDEST_COLUMN = 100, GAP = 2 };
 
 typedef struct {
     char *text;

@@ -4,13 +4,7 @@
 
 #include <glib.h>
 
-typedef enum {
-    TINT_NONE,
-    TINT_GOOD,
-    TINT_WARNING,
-    TINT_BAD,
-    TINT_FAINT
-} Tint;
+typedef enum { TINT_NONE, TINT_GOOD, TINT_WARNING, TINT_BAD, TINT_FAINT } Tint;
 
 typedef struct Table Table;
 

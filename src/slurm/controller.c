@@ -307,9 +307,7 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
 /* Id, handle, uid, SLUID, start, running, user, account, QOS, partition, hosts, GRES on each. */
 #define JOB_TYPE "(usutxbayayayayayaay)"
 
-enum {
-    MAX_GPUS_ON_A_NODE = 1024
-};
+enum { MAX_GPUS_ON_A_NODE = 1024 };
 
 static gboolean has_nodes(const slurm_job_info_t *info)
 {

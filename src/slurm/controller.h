@@ -27,12 +27,7 @@ GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error) G_GNUC_WARN_
 /* Whether PrivateData may keep other users' jobs out of that list. */
 gboolean controller_may_hide_jobs(gint64 deadline_ms);
 
-typedef enum {
-    CHANGE_DRAIN,
-    CHANGE_UNDRAIN,
-    CHANGE_RESUME,
-    CHANGE_REBOOT
-} ChangeKind;
+typedef enum { CHANGE_DRAIN, CHANGE_UNDRAIN, CHANGE_RESUME, CHANGE_REBOOT } ChangeKind;
 
 typedef struct {
     ChangeKind kind;

@@ -3,5 +3,3 @@ libchecker_a_SOURCES += \
 	src/slurm/controller.c src/slurm/controller.h \
 	src/slurm/gres.c src/slurm/gres.h \
 	src/slurm/hostlist.c src/slurm/hostlist.h
-
-check_PROGRAMS += tests/unit/gres-test

@@ -11,9 +11,7 @@
     "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, over_limit, " \
     "reason_time, phase, adopted, unselected"
 
-enum {
-    WEEK_S = 7 * 86400
-};
+enum { WEEK_S = 7 * 86400 };
 
 static char *format_kinds(guint kinds)
 {

@@ -6,5 +6,3 @@ libchecker_a_SOURCES += \
 	src/store/sql.h \
 	src/store/status.c \
 	src/store/store.c src/store/store.h
-
-check_PROGRAMS += tests/unit/store-test

@@ -5,10 +5,7 @@
  */
 #include "store/sql.h"
 
-enum {
-    DAY_S = 86400,
-    LONGEST_CATCH_UP_S = 366 * DAY_S
-};
+enum { DAY_S = 86400, LONGEST_CATCH_UP_S = 366 * DAY_S };
 
 static char *format_points(const GArray *points)
 {

@@ -17,12 +17,7 @@ struct Store {
 };
 
 typedef struct {
-    enum {
-        SQL_END,
-        SQL_INTEGER,
-        SQL_REAL,
-        SQL_TEXT
-    } type;
+    enum { SQL_END, SQL_INTEGER, SQL_REAL, SQL_TEXT } type;
     gint64 integer;
     double real;
     const char *text; /* NULL is SQL's NULL */

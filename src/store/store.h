@@ -60,10 +60,7 @@ gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now,
 
 /* The outbox (outbox.c) */
 
-typedef enum {
-    CHANNEL_MAIL = 1 << 0,
-    CHANNEL_WEBHOOK = 1 << 1
-} Channel;
+typedef enum { CHANNEL_MAIL = 1 << 0, CHANNEL_WEBHOOK = 1 << 1 } Channel;
 
 /* Every Event that is not in a digest yet, and the id of the last. */
 GPtrArray *store_load_unreported(Store *store, gint64 *last,

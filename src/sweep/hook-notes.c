@@ -11,9 +11,7 @@
 
 #define SECTION_NOTES "hook-notes"
 
-enum {
-    READ_LIMIT_S = 5
-};
+enum { READ_LIMIT_S = 5 };
 
 static void read_position(GKeyFile *file, const char *group, LogPosition *position)
 {

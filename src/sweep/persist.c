@@ -9,9 +9,7 @@
 #include "report/report.h"
 #include "util/clock.h"
 
-enum {
-    WEEK_DAYS = 7
-};
+enum { WEEK_DAYS = 7 };
 
 void persist_histories(Policy *policy, StoreHandle *store, Cluster *cluster, const GPtrArray *cases)
 {

@@ -21,12 +21,7 @@
 #define PASSED "passed"
 #define FAILED "failed: "
 
-enum {
-    OUTPUT_SHOWN = 200,
-    RESULT_LIMIT = 4096,
-    FILE_LIMIT = 1 << 20,
-    SPARE_S = 10
-};
+enum { OUTPUT_SHOWN = 200, RESULT_LIMIT = 4096, FILE_LIMIT = 1 << 20, SPARE_S = 10 };
 
 static char *file_path(const Settings *settings, const Case *c)
 {

@@ -8,9 +8,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-enum {
-    SLURM_WAIT_S = 10
-};
+enum { SLURM_WAIT_S = 10 };
 
 /* Gives each name the letter case that it has in Slurm. */
 static gboolean match_names(const Settings *settings, char **names, gboolean must_exist,

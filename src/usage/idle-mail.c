@@ -10,9 +10,7 @@
 
 #define SUBJECT "Subject:"
 
-enum {
-    MAX_SUBJECT = 200
-};
+enum { MAX_SUBJECT = 200 };
 
 static const char default_subject[] = "Idle GPUs in your {ids}";
 #define DEFAULT_BODY(greeting, noun)                                                               \

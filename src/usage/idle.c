@@ -9,10 +9,7 @@
 
 #include "util/text.h"
 
-enum {
-    RECENT_S = 300,
-    GAPS_IN_A_WINDOW = 4
-};
+enum { RECENT_S = 300, GAPS_IN_A_WINDOW = 4 };
 
 typedef struct {
     guint count;

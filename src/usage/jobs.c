@@ -13,9 +13,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-enum {
-    FIRST_SCRAPE_S = 300
-};
+enum { FIRST_SCRAPE_S = 300 };
 
 static void send_pending_mail(const Settings *settings, StoreHandle *store, Cluster *cluster,
                               gint64 now)

@@ -13,7 +13,3 @@ libchecker_a_SOURCES += \
 
 man_MANS += man/gpu-checker-kubernetes.7 man/gpu-checker-usage.7
 EXTRA_DIST += man/gpu-checker-kubernetes.7.in man/gpu-checker-usage.7.in
-
-check_PROGRAMS += tests/unit/idle-test tests/unit/owners-test
-tests_unit_idle_test_SOURCES = tests/unit/idle-test.c $(rules_fixture)
-tests_unit_owners_test_SOURCES = tests/unit/owners-test.c $(rules_fixture)

@@ -4,9 +4,7 @@
 
 #include "util/text.h"
 
-enum {
-    MAX_NAME = 253
-};
+enum { MAX_NAME = 253 };
 
 /* A name goes into a command that people paste, and a tenant may write anything as an owner. */
 static char *safe_name(const char *name)

@@ -13,11 +13,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-enum {
-    MAX_SERVICES_TRIED = 4,
-    MAX_ADDRESSES = 50,
-    MAX_QUOTE = 100
-};
+enum { MAX_SERVICES_TRIED = 4, MAX_ADDRESSES = 50, MAX_QUOTE = 100 };
 
 /* The context in the settings applies only to the kubeconfig in the settings. */
 static Kube *open_cluster(const KubernetesSettings *own, const UsageFilter *filter, GError **error)

@@ -6,9 +6,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
-enum {
-    LOCAL_SLURM_WAIT_S = 2
-};
+enum { LOCAL_SLURM_WAIT_S = 2 };
 
 gboolean ps_is_on_slurm_node(void)
 {

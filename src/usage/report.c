@@ -58,10 +58,7 @@ static void add_memory(Table *table, int used_mib, int total_mib)
 
 /* ps: who holds each GPU */
 
-enum {
-    SHORT_COMMAND = 60,
-    SHORT_ID = 12
-};
+enum { SHORT_COMMAND = 60, SHORT_ID = 12 };
 
 static const char *const trace_names[] = {
     [TRACE_NONE] = "untraced", [TRACE_VANISHED] = "vanished", [TRACE_DONE] = "traced"

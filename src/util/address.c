@@ -8,10 +8,7 @@
 
 #define ATOM "[^\\s<>()\\[\\],;:\\\\\"@]+"
 
-enum {
-    MAX_ADDRESS_BYTES = 254,
-    MAX_MAILBOX_BYTES = 600,
-};
+enum { MAX_ADDRESS_BYTES = 254, MAX_MAILBOX_BYTES = 600 };
 
 static gboolean is_clean(const char *text, gsize limit)
 {

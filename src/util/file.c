@@ -12,11 +12,7 @@
 #include "util/error.h"
 #include "util/fd.h"
 
-enum {
-    MAX_SECRET_BYTES = 1 << 20,
-    SECRET_WAIT_S = 30,
-    LOCK_RETRY_US = 50000,
-};
+enum { MAX_SECRET_BYTES = 1 << 20, SECRET_WAIT_S = 30, LOCK_RETRY_US = 50000 };
 
 /* With `one_line`, it stops as soon as the text has a line end. */
 static GString *read_text(int fd, gsize limit, gboolean one_line, gint64 deadline_ms,

@@ -11,10 +11,7 @@ static const struct {
     gint64 seconds;
 } units[] = { { 'w', 604800 }, { 'd', 86400 }, { 'h', 3600 }, { 'm', 60 }, { 's', 1 } };
 
-enum {
-    FIRST_SHOWN_UNIT = 1,
-    MAX_DIGITS = 9
-};
+enum { FIRST_SHOWN_UNIT = 1, MAX_DIGITS = 9 };
 #define MAX_SPAN_S (G_GINT64_CONSTANT(100) * 366 * 86400)
 
 char *format_time(gint64 time)

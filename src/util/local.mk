@@ -13,5 +13,3 @@ libchecker_a_SOURCES += \
 	src/util/smtp.c src/util/smtp.h \
 	src/util/text.c src/util/text.h \
 	src/util/transfer.c src/util/transfer.h
-
-check_PROGRAMS += tests/unit/span-test

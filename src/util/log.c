@@ -343,11 +343,7 @@ void log_close(void)
     memset(&logs, 0, sizeof logs);
 }
 
-typedef enum {
-    LEVEL_INFO,
-    LEVEL_FAULT,
-    LEVEL_PROBLEM
-} Level;
+typedef enum { LEVEL_INFO, LEVEL_FAULT, LEVEL_PROBLEM } Level;
 
 /* The line's form is gpu_checker.py's, which sites' scripts may read. */
 G_GNUC_PRINTF(2, 0) static void emit(Level level, const char *format, va_list args)

@@ -17,9 +17,7 @@
 #include "util/text.h"
 #include "util/transfer.h"
 
-enum {
-    MAX_REPLY_BYTES = 400,
-};
+enum { MAX_REPLY_BYTES = 400 };
 
 typedef struct {
     const EmailSettings *email;

@@ -7,9 +7,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
-enum {
-    MARGIN_MS = 200
-};
+enum { MARGIN_MS = 200 };
 
 static void limit_protocols(CURL *curl, TransferKind kind)
 {

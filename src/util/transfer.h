@@ -12,10 +12,7 @@ typedef struct {
     char detail[CURL_ERROR_SIZE];
 } Transfer;
 
-typedef enum {
-    TRANSFER_HTTP,
-    TRANSFER_SMTP
-} TransferKind;
+typedef enum { TRANSFER_HTTP, TRANSFER_SMTP } TransferKind;
 
 /*
  * Sets up a zeroed transfer. It speaks only that protocol, with or without verified TLS, and gives

@@ -6,9 +6,7 @@
 
 #define XID "[ 1000.000001] NVRM: Xid (PCI:0000:0a:00): "
 
-enum {
-    MAX_PROCESS_NAME = 15
-};
+enum { MAX_PROCESS_NAME = 15 };
 
 void fuzz_seeds(void)
 {

@@ -9,5 +9,3 @@ tests/fuzz/%-fuzz: tests/fuzz/%-fuzz.c $(fuzz_common) tests/fuzz/fuzz.h libcheck
 
 EXTRA_DIST += tests/fuzz/run tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/tests/fuzz/*-fuzz.c))
-
-check_PROGRAMS += tests/unit/framing-test

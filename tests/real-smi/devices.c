@@ -8,19 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    GPU_COUNT = 4,
-    VICTIM = 2,
-    TABLE_ENTRIES = 400,
-    A100_ID = 0x20b210de
-};
+enum { GPU_COUNT = 4, VICTIM = 2, TABLE_ENTRIES = 400, A100_ID = 0x20b210de };
 
 /* How much of a lost GPU fails. Each includes those before it. */
-typedef enum {
-    READINGS,
-    CALLS,
-    HANDLE
-} Reach;
+typedef enum { READINGS, CALLS, HANDLE } Reach;
 
 static Device devices[GPU_COUNT] = { { 0 }, { 1 }, { 2 }, { 3 } };
 

@@ -6,12 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    LINKS = 12,
-    AMPERE = 7,
-    FIELD_LINK_COUNT = 91,
-    FIELD_LINK_STATE = 165
-};
+enum { LINKS = 12, AMPERE = 7, FIELD_LINK_COUNT = 91, FIELD_LINK_STATE = 165 };
 
 /* Defines a function that gives one number. */
 #define READING(function, type, value)                                                             \
@@ -23,12 +18,7 @@ enum {
 
 static uint64_t slowdown_reasons(const Device *device)
 {
-    enum {
-        IDLE = 0x1,
-        HARDWARE = 0x8,
-        SOFTWARE_THERMAL = 0x20,
-        POWER_BRAKE = 0x80
-    };
+    enum { IDLE = 0x1, HARDWARE = 0x8, SOFTWARE_THERMAL = 0x20, POWER_BRAKE = 0x80 };
 
     if (mock_has(device, "hw-slowdown"))
         return HARDWARE;
@@ -82,9 +72,7 @@ int nvmlDeviceGetEccMode(const Device *device, unsigned *current, unsigned *pend
 int nvmlDeviceGetMemoryErrorCounter(const Device *device, int uncorrected, int aggregate, int place,
                                     uint64_t *count)
 {
-    enum {
-        DRAM = 2
-    };
+    enum { DRAM = 2 };
     bool counted = mock_has(device, "ecc") || (aggregate && mock_has(device, "ecc-old"));
 
     *count = counted && uncorrected && place == DRAM ? 2 : 0;
@@ -128,10 +116,7 @@ typedef struct {
 
 int nvmlDeviceGetGpuFabricInfo(const Device *device, Fabric *fabric)
 {
-    enum {
-        IN_PROGRESS = 2,
-        COMPLETED = 3
-    };
+    enum { IN_PROGRESS = 2, COMPLETED = 3 };
 
     *fabric = (Fabric){ .status = mock_has(device, "fabric-failed") ? UNKNOWN_ERROR : SUCCESS,
                         .state = mock_has(device, "fabric-waiting") ? IN_PROGRESS : COMPLETED };
@@ -172,10 +157,7 @@ static bool is_link_speed(unsigned id)
 
 int nvmlDeviceGetFieldValues(const Device *device, int count, Field *fields)
 {
-    enum {
-        TYPE_UNSIGNED = 1,
-        LINK_MB_S = 25000
-    };
+    enum { TYPE_UNSIGNED = 1, LINK_MB_S = 25000 };
 
     for (Field *field = fields; field < fields + count; field++) {
         unsigned value = 0;

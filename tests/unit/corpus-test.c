@@ -9,14 +9,7 @@
 #include "rules-fixture.h"
 #include "slurm/gres.h"
 
-enum {
-    COLUMN_FILE,
-    COLUMN_GPUS,
-    COLUMN_MIG,
-    COLUMN_VERDICT,
-    COLUMN_WHY,
-    COLUMN_STATUS
-};
+enum { COLUMN_FILE, COLUMN_GPUS, COLUMN_MIG, COLUMN_VERDICT, COLUMN_WHY, COLUMN_STATUS };
 
 static char *read_file(const char *name)
 {

@@ -4,11 +4,7 @@
 #include "rules-fixture.h"
 #include "usage/private.h"
 
-enum {
-    NOW = 100000,
-    WINDOW = 4000,
-    OLD = NOW - WINDOW
-};
+enum { NOW = 100000, WINDOW = 4000, OLD = NOW - WINDOW };
 
 static const IdleSettings idle = { .window_s = WINDOW, .threshold_percent = 2 };
 

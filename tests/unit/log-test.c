@@ -10,9 +10,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-enum {
-    MIB = 1 << 20
-};
+enum { MIB = 1 << 20 };
 
 static void open_logs(const char *info, const char *errors, int megabytes, int backups)
 {
@@ -115,12 +113,7 @@ static void test_no_rotation(void)
 
 static void test_many_writers(void)
 {
-    enum {
-        WRITERS = 4,
-        LINES = 600,
-        WIDTH = 4000,
-        BACKUPS = 20
-    };
+    enum { WRITERS = 4, LINES = 600, WIDTH = 4000, BACKUPS = 20 };
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (int writer = 0; writer < WRITERS; writer++) {

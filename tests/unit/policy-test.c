@@ -17,7 +17,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-/* The linker sends the program's calls of NAME to fake_NAME; see --wrap in src/sweep/local.mk. */
+/* The linker sends the program's calls of NAME to fake_NAME; see --wrap in tests/local.mk. */
 #define REPLACE(name) __typeof__(name) fake_##name __asm__("__wrap_" #name)
 REPLACE(clock_now);
 REPLACE(controller_change);
@@ -65,13 +65,7 @@ typedef struct {
     int status;
 } Fault;
 
-enum {
-    LOST,
-    MISMATCH,
-    ECC,
-    REMAP,
-    FAULTS
-};
+enum { LOST, MISMATCH, ECC, REMAP, FAULTS };
 
 static const Fault faults[FAULTS] = {
     [LOST] = { "GPU lost at 0000:0a:00.0 [gpu-checker:gpu-lost]",

@@ -332,9 +332,7 @@ static void assert_schema_is_current(const char *dir)
 }
 
 /* The header's user_version is big-endian, and ends at this byte. */
-enum {
-    VERSION_BYTE = 63
-};
+enum { VERSION_BYTE = 63 };
 
 static int version_of(GBytes *file)
 {

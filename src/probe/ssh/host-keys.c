@@ -15,9 +15,7 @@
 #include "util/fd.h"
 #include "util/file.h"
 
-enum {
-    MAX_CACHE_BYTES = 16 << 20
-};
+enum { MAX_CACHE_BYTES = 16 << 20 };
 
 /* A missing file is skipped. So is one that we cannot read, if it is `optional`. */
 static gboolean load_file(KnownHosts *hosts, const char *path, gboolean optional, GError **error)

@@ -14,10 +14,7 @@
 
 #include "util/text.h"
 
-enum {
-    SHA1_BYTES = 20,
-    MIN_HASHED_TO_CACHE = 100,
-};
+enum { SHA1_BYTES = 20, MIN_HASHED_TO_CACHE = 100 };
 
 typedef struct {
     KnownKey key;

@@ -29,9 +29,7 @@
 /* The one command line that means the same to every login shell, tcsh included. */
 #define REMOTE_COMMAND "exec /bin/sh -s"
 
-enum {
-    QUIET_AFTER_EXIT_MS = 1000
-};
+enum { QUIET_AFTER_EXIT_MS = 1000 };
 
 /* The state of the shell on the node. */
 typedef struct {

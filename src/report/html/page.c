@@ -313,9 +313,7 @@ static void render_problems(const GArray *cells, FoldFunc fold, GString *out)
 extern const char embedded_page_css[];
 
 /* Six sweeps of the usual timer. */
-enum {
-    STALE_S = 1800
-};
+enum { STALE_S = 1800 };
 
 /* A page is read later and elsewhere, so its times say their zone. */
 static char *format_zoned(gint64 time)
