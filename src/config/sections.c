@@ -9,7 +9,6 @@
 
 #include "config/ini.h"
 #include "model/evidence.h"
-#include "util/error.h"
 #include "util/text.h"
 
 enum { MAX_SHOWN_BYTES = 80, MAX_CHECK_NAME = 40, MAX_XID = 99999 };

@@ -8,7 +8,6 @@
 #include "slurm/hostlist.h"
 #include "usage/usage.h"
 #include "util/file.h"
-#include "util/text.h"
 
 /* The controller, and what its slurm.conf means for us */
 

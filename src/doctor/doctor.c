@@ -6,7 +6,6 @@
 #include "doctor/private.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
