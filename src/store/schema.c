@@ -84,6 +84,7 @@ static const char *const steps[] = {
     "UPDATE incidents SET"
     " adopted = drained <> 0 AND told NOT LIKE '%drained;%',"
     " unselected = standing LIKE 'not followed:%',"
+    " remedy = CASE WHEN told LIKE '%needs replacement;%' THEN 'replace' ELSE remedy END,"
     " phase = CASE"
     "  WHEN drained = 0 AND held_told <> 0 THEN 'over the cap'"
     "  WHEN drained = 0 THEN 'open'"

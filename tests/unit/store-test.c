@@ -424,6 +424,9 @@ static void test_phases_from_version_3(void)
         cases = load(store, "gpu02", THEN);
         incident = ((Case *)cases->pdata[0])->history->incident;
         g_assert_cmpstr(phase_name(incident->phase), ==, phase_name(rows[i].phase));
+        /* The policy knows from the remedy that the fault has outlived its reboot. */
+        g_assert_cmpint(incident->finding->remedy == REMEDY_REPLACE, ==,
+                        strstr(rows[i].assignments, "needs replacement") != NULL);
         g_assert_cmpint(incident->adopted, ==, rows[i].adopted);
         g_assert_cmpint(incident->unselected, ==, rows[i].unselected);
     }
