@@ -62,6 +62,7 @@ typedef enum {
     BAR_DOUBT,
     BAR_RULE_NOT_PASSED,
     /* These bar only the sweep. */
+    BAR_SILENCED,
     BAR_NO_HISTORY,
     BAR_DISABLED,
     BAR_WEEK_LIMIT,

@@ -79,6 +79,8 @@ Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
     if (by == RESUME_BY_PERSON)
         return BAR_NONE;
 
+    if (c->silenced)
+        return BAR_SILENCED;
     if (!policy->has_history)
         return BAR_NO_HISTORY;
     if (!settings->resume.enabled)
@@ -110,6 +112,7 @@ char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
         [BAR_FAULTY] = "it is still faulty",
         [BAR_UNKNOWN] = "it could not be checked",
         [BAR_DOUBT] = "it showed a fault in one of two probes",
+        [BAR_SILENCED] = "it is silenced",
         [BAR_NO_HISTORY] = "the history cannot be read",
         [BAR_DISABLED] = "[resume] is not enabled",
         [BAR_NOT_REBOOTED] = "it has not rebooted since the fault",
@@ -306,7 +309,9 @@ static void count_pass(const Policy *policy, Incident *incident)
 
 static void wait_for_person(const Policy *policy, Case *c, const char *why)
 {
-    incident_enter(c->history->incident, PHASE_WAITING);
+    /* A test that was started still counts when the wait is over. */
+    if (c->history->incident->phase != PHASE_TESTING)
+        incident_enter(c->history->incident, PHASE_WAITING);
     case_set_action(c, ACTION_STILL_DRAINED, "for a person to resume: %s", why);
     if (incident_is_first_notice(c->history->incident, EVENT_REPAIRED))
         incident_record(policy, c, EVENT_REPAIRED, "It reads clean but stays drained: %s.", why);

@@ -152,7 +152,7 @@ gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 dead
         if (c->decision.act != ACT_TEST)
             continue;
         any = TRUE;
-        if (!resume_test_start(policy->settings, c, &error))
+        if (!resume_test_start(policy->settings, c, deadline_ms, &error))
             report_failure(policy, c, error);
     }
     gint64 until_ms = clock_within_s(QUICK_TEST_S, deadline_ms - QUICK_TEST_S * 1000L);

@@ -137,11 +137,12 @@ static gboolean launch(const Settings *settings, const Case *c, int fd, GError *
     return TRUE;
 }
 
-gboolean resume_test_start(const Settings *settings, const Case *c, GError **error)
+gboolean resume_test_start(const Settings *settings, const Case *c, gint64 deadline_ms,
+                           GError **error)
 {
     g_autofree char *path = file_path(settings, c);
     g_autofree char *first_line = heading(c);
-    int fd = state_dir_lock(path, clock_after_s(1), error);
+    int fd = state_dir_lock(path, clock_within_s(1, deadline_ms), error);
     gboolean ok = FALSE;
 
     if (fd < 0)

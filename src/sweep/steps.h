@@ -102,5 +102,5 @@ void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray 
 /* Sets the case's `test` and `test_output`. The case must have an open incident. */
 void resume_test_read(const Settings *settings, Case *c);
 
-gboolean resume_test_start(const Settings *settings, const Case *c,
+gboolean resume_test_start(const Settings *settings, const Case *c, gint64 deadline_ms,
                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
