@@ -193,15 +193,6 @@ static const Advice ssh_advice[] = {
       "NodeAddr; or put the node in exclude_nodes" },
 };
 
-/* How to fix a node that was not read. SSH has its own table for a probe that failed. */
-static const char *const gap_advice[] = {
-    [GAP_IN_JOB] = "allow [ssh] user before pam_slurm_adopt runs, for example with pam_access",
-    [GAP_PROBE_FAILED] =
-        "check that [probe] command runs \"/bin/sh -s\" on the node, and asks no questions",
-    [GAP_NO_PROGRAM] = "install the driver there, or give its path in [probe] nvidia_smi",
-    [GAP_NO_ANSWER] = "check that nvidia-smi works on the node for the user who logs in",
-};
-
 /* Gives the cases of a sweep; NULL if the settings select none. */
 static GPtrArray *test_selection(Checklist *list, const Site *site, const Cluster *cluster)
 {
@@ -348,21 +339,24 @@ static void report_probes(Checklist *list, gboolean by_ssh, const GPtrArray *cas
 
     FOR_EACH (const Case, c, cases) {
         const Finding *fault = verdict_first(c->verdict, SEVERITY_FAULT);
-        Gap kind = GAP_NO_ANSWER;
-        g_autofree char *gap = sources_find_gap(c->snapshot, NULL, &kind);
+        Gap gap = { 0 };
+        g_autofree char *why = sources_find_gap(c->snapshot, NULL, &gap);
 
-        if (!gap) {
+        if (!why) {
             g_ptr_array_add(passed, c->node->name);
-        } else if (fault && kind != GAP_NO_PROGRAM) {
+        } else if (fault && gap.kind != GAP_NO_PROGRAM) {
             checklist_add(list, GRADE_WARNING, "%s was reached, and seems faulty: %s",
                           c->node->name, fault->cause);
             checklist_fix(list, "see \"" PACKAGE_NAME " check -v %s\"", c->node->name);
         } else {
-            checklist_add(list, GRADE_FAILED, "%s: %s", c->node->name, gap);
-            if (kind == GAP_PROBE_FAILED && by_ssh)
+            checklist_add(list, GRADE_FAILED, "%s: %s", c->node->name, why);
+            if (gap.fix)
+                checklist_fix(list, "%s", gap.fix);
+            else if (by_ssh)
                 checklist_advise(list, ssh_advice, c->snapshot->failure_code);
             else
-                checklist_fix(list, "%s", gap_advice[kind]);
+                checklist_fix(list, "check that [probe] command runs \"/bin/sh -s\" on the node, "
+                                    "and asks no questions");
         }
     }
     report_passed(list, passed, "logged in, and read the GPUs");

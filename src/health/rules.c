@@ -143,7 +143,7 @@ Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria)
     g_autoptr(GPtrArray) explained = g_ptr_array_new();
     Judge judge = { .snapshot = snapshot, .criteria = criteria };
     Verdict *verdict = NULL;
-    Gap gap = GAP_NO_ANSWER;
+    Gap gap = { 0 };
 
     g_return_val_if_fail(snapshot && criteria, NULL);
 

@@ -107,7 +107,8 @@ char *sources_find_gap(const Snapshot *snapshot, GPtrArray *excused, Gap *gap)
     g_return_val_if_fail(snapshot && gap, NULL);
 
     if (snapshot->in_job) {
-        *gap = GAP_IN_JOB;
+        *gap = (Gap){ GAP_IN_JOB,
+                      "allow [ssh] user before pam_slurm_adopt runs, for example with pam_access" };
         return g_strdup("the probe ran in a Slurm job's cgroup, which may hide GPUs; "
                         "exempt its user from pam_slurm_adopt");
     }

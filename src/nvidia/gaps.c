@@ -36,11 +36,12 @@ static char *gap_in_call(const Nvidia *nvidia, SmiCall which, Gap *gap)
     const Call *call = &nvidia->smi[which];
 
     if (nvidia->snapshot->failure && (!call->name || call->end == SECTION_BROKEN)) {
-        *gap = GAP_PROBE_FAILED;
+        *gap = (Gap){ GAP_PROBE_FAILED, NULL };
         return g_strdup(nvidia->snapshot->failure);
     }
     if (call->name && call->end == SECTION_ABSENT) {
-        *gap = GAP_NO_PROGRAM;
+        *gap = (Gap){ GAP_NO_PROGRAM,
+                      "install the driver there, or give its path in [probe] nvidia_smi" };
         return call_describe("nvidia-smi", call);
     }
     return call_describe(gaps_command(which), call);
@@ -67,7 +68,8 @@ char *gaps_find(gconstpointer readings, Gap *gap)
 {
     const Nvidia *nvidia = readings;
 
-    *gap = GAP_NO_ANSWER;
+    *gap =
+        (Gap){ GAP_NO_ANSWER, "check that nvidia-smi works on the node for the user who logs in" };
     if (nvidia->listed_units < 0)
         return gap_in_call(nvidia, CALL_LIST, gap);
     if (gaps_list_is_unreadable(nvidia))
@@ -126,11 +128,11 @@ static void note_links(Judge *judge)
 void rule_reading_missing(Judge *judge)
 {
     const Nvidia *nvidia = judge->readings;
-    Gap kind = GAP_NO_ANSWER;
-    g_autofree char *gap = gaps_find(nvidia, &kind);
+    Gap gap = { 0 };
+    g_autofree char *why_unread = gaps_find(nvidia, &gap);
     int unread = 0;
 
-    if (gap) {
+    if (why_unread) {
         judge_unknown(judge, "the GPUs were not checked");
         return;
     }

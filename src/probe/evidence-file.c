@@ -123,7 +123,7 @@ static void append_known(GString *out, const Criteria *criteria)
     }
     g_autofree char *data = g_key_file_to_data(file, NULL, NULL);
     g_autoptr(GString) text = g_string_new(data);
-    if (text->len > 0)
+    if (text->len > 0 && text->len <= MAX_KNOWN_BYTES)
         append_section(out, &(Section){ .name = (char *)SECTION_KNOWN, .text = text });
 }
 
@@ -325,7 +325,9 @@ static gboolean read_lines(Evidence *evidence, char *rest, GError **error)
         } else if (*key && !read_line(evidence, key, value ? value : "")) {
             return error_set(error, "line %u is damaged", number);
         }
-        if (evidence->sections->len > EVIDENCE_MAX_SECTIONS)
+        if (evidence->sections->len > EVIDENCE_MAX_SECTIONS &&
+            (evidence->sections->len > EVIDENCE_MAX_SECTIONS + 1 ||
+             !evidence_section(evidence, SECTION_KNOWN)))
             return error_set(error, "line %u: over the limit of %d sections", number,
                              EVIDENCE_MAX_SECTIONS);
         if (g_hash_table_size(evidence->criteria->severities) > MAX_SEVERITIES)

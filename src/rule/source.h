@@ -14,6 +14,11 @@ typedef enum {
     GAP_PROBE_FAILED, /* see the snapshot's failure */
     GAP_NO_PROGRAM,   /* the node lacks the program that the source runs */
     GAP_NO_ANSWER,    /* that program failed, or its output cannot be read */
+} GapKind;
+
+typedef struct {
+    GapKind kind;
+    const char *fix; /* static: what "doctor" advises. A failed probe has none. */
 } Gap;
 
 /* Any member but the name may be NULL. */
