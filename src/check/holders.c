@@ -126,7 +126,7 @@ static void take_answer(const Questions *questions, GVariant *answer)
     }
 }
 
-/* A user with no name, or on failure every user, is the number. */
+/* A user is shown by number if there is no name, or if the lookup fails. */
 static gboolean identify_users(const GPtrArray *processes, gint64 deadline_ms, GError **error)
 {
     g_autoptr(GHashTable) uids = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -49,8 +49,8 @@ static gboolean refuse_key(const Loader *loader, const Place *place, const char 
     g_autofree char *hint = spelling_hint(shown, valid);
     if (elsewhere)
         return ini_fail(loader->ini, line, error,
-                        "unknown key \"%s\" in [%s]; it is a key of [%s], and here %s", shown,
-                        place->title, elsewhere->section, hint);
+                        "unknown key \"%s\" in [%s]; it is a key of [%s]; for this section, %s",
+                        shown, place->title, elsewhere->section, hint);
     return ini_fail(loader->ini, line, error, "unknown key \"%s\" in [%s]; %s", shown, place->title,
                     hint);
 }

@@ -175,7 +175,7 @@ const char *container_likely_person(const Container *container)
         const char *owner = ((const Mount *)mounts->pdata[i])->owner;
         guint count = 0;
 
-        /* Only at an owner's first mount is the count whole, and later ones are lower. */
+        /* The count is complete at an owner's first mount, and lower at later ones. */
         for (guint j = i; owner && j < mounts->len; j++)
             count += g_strcmp0(owner, ((const Mount *)mounts->pdata[j])->owner) == 0;
         if (count > 0 && count >= most)

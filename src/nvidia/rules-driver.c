@@ -67,7 +67,7 @@ void rule_driver_version(Judge *judge)
     const char *accepted = judge->criteria->expect.driver_version;
 
     if (!accepted) {
-        judge_unknown(judge, "the site states no version");
+        judge_unknown(judge, "no expected version is set");
     } else if (!version) {
         judge_unknown(judge, "the version was not read");
     } else if (!is_accepted(version, accepted)) {
@@ -84,7 +84,7 @@ GpuAnswer rule_vbios_version(Judge *judge, const Gpu *gpu)
     const char *accepted = judge->criteria->expect.vbios_version;
 
     if (!accepted) {
-        judge_unknown(judge, "the site states no version");
+        judge_unknown(judge, "no expected version is set");
     } else if (!own->vbios_version) {
         return GPU_NO_READING;
     } else if (!is_accepted(own->vbios_version, accepted)) {
@@ -160,7 +160,7 @@ void rule_gpu_missing(Judge *judge)
         judge_report(judge, &(Sign){ .cause = "no GPU found", .evidence = list->words },
                      "no GPU found");
     } else if (expected < 0) {
-        judge_unknown(judge, "no count is stated");
+        judge_unknown(judge, "the expected count is not known");
     } else if (found < expected) {
         cause = g_strdup_printf("%d of %d GPU%s found", found, expected, text_plural(expected));
         judge_report(judge, &(Sign){ .cause = cause, .evidence = list->words }, "%s%s", cause,
@@ -174,7 +174,7 @@ void rule_gpu_extra(Judge *judge)
     int found = judge->verdict->found;
 
     if (expected < 0) {
-        judge_unknown(judge, "no count is stated");
+        judge_unknown(judge, "the expected count is not known");
     } else if (require_list(judge) && found > expected) {
         judge_report(judge, &(Sign){ .cause = "more GPUs than GRES" },
                      "%d GPU%s found, %d expected", found, text_plural(found), expected);
@@ -228,7 +228,8 @@ void rule_smi_hang(Judge *judge)
             return;
         }
         if (call->name && call->end == SECTION_STUCK) {
-            judge_report(judge, &sign, "nvidia-smi hangs: that of an earlier probe is still stuck");
+            judge_report(judge, &sign,
+                         "nvidia-smi hangs: a call from an earlier probe is still stuck");
             return;
         }
     }

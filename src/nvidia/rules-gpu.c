@@ -100,7 +100,8 @@ GpuAnswer rule_alarm(Judge *judge, const Gpu *gpu)
         const char *what;
     } texts[ALARM_COUNT] = {
         [ALARM_SRAM_THRESHOLD] = { "SRAM error threshold", "sram_threshold_exceeded: Yes",
-                                   "has passed NVIDIA's threshold for uncorrectable SRAM errors" },
+                                   "has exceeded NVIDIA's threshold for uncorrectable SRAM "
+                                   "errors" },
         [ALARM_UNREPAIRABLE] = { "unrepairable memory", "unrepairable_memory: Yes",
                                  "has unrepairable memory" },
         [ALARM_REMAP_FAILED] = { "row remap failed", "remapped_row_failure: Yes",
@@ -131,7 +132,7 @@ GpuAnswer rule_retired_pages(Judge *judge, const Gpu *gpu)
         g_autofree char *cause = g_strdup_printf("%d retired pages", own->retired_pages);
 
         judge_report(judge, &(Sign){ .cause = cause, .gpu = &gpu->id, .evidence = cause },
-                     "has %s of memory, and room for 64", cause);
+                     "has %s of memory, and 64 is the maximum", cause);
     }
     return own->retired_pages < 0 ? GPU_NO_READING : GPU_JUDGED;
 }
@@ -155,7 +156,7 @@ GpuAnswer rule_too_hot(Judge *judge, const Gpu *gpu)
     int limit_c = judge->criteria->expect.max_temperature_c;
 
     if (limit_c < 0) {
-        judge_unknown(judge, "the site states no limit");
+        judge_unknown(judge, "max_temperature_c is not set");
     } else if (gpu->temperature_c > limit_c) {
         judge_report(judge, &(Sign){ .cause = "GPU too hot", .gpu = &gpu->id },
                      "is at %d C, above the temperature limit of %d C", gpu->temperature_c,
@@ -221,7 +222,7 @@ GpuAnswer rule_nvlink_missing(Judge *judge, const Gpu *gpu)
     g_autofree char *cause = NULL;
 
     if (expected < 0)
-        judge_unknown(judge, "the site states no count");
+        judge_unknown(judge, "nvlinks is not set");
     if (is_split(gpu))
         return GPU_EXEMPT;
     if (gpu->links_up < 0)
@@ -233,7 +234,7 @@ GpuAnswer rule_nvlink_missing(Judge *judge, const Gpu *gpu)
     return GPU_JUDGED;
 }
 
-/* Bridges join pairs, so one GPU without links beside one pair is usual. Beside more it is not. */
+/* Bridges join pairs, so a GPU without links is usual if all the others can be pairs. */
 static gboolean is_odd_one_out(const Snapshot *snapshot, const Gpu *gpu)
 {
     int linked = 0;

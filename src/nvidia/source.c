@@ -6,7 +6,7 @@ extern const char embedded_nvidia_sh[];
 extern const char embedded_xml_awk[];
 extern const char embedded_kernel_log_awk[];
 
-/* What uses a GPU outside any job on a node that is in order. */
+/* What uses a GPU outside any job on a healthy node. */
 #define USUAL_DAEMONS                                                                              \
     "nv-hostengine,dcgm-exporter,dcgmi,nvvs,nvidia_gpu_exporter,nvidia-smi,nvidia-persistenced,"   \
     "nv-fabricmanager,nvidia-imex,nvidia-cuda-mps-server,nvidia-cuda-mps-control,Xorg,X,Xwayland," \

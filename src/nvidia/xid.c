@@ -211,7 +211,7 @@ static char *describe_event(const KernelEvent *event, const XidInfo *info, gbool
     else
         g_string_printf(text, "logged Xid %d (%s)", event->number, info->meaning);
 
-    /* The driver logs one fall in several lines, and names whichever process noticed. */
+    /* The driver logs one such event in several lines, and names whichever process noticed. */
     if (info->class != XID_CLASS_OFF_BUS) {
         if (event->count > 1)
             g_string_append_printf(text, " %" G_GINT64_FORMAT " times", event->count);
@@ -220,7 +220,7 @@ static char *describe_event(const KernelEvent *event, const XidInfo *info, gbool
                                    event->process);
     }
     if (stale)
-        g_string_append(text, ", over a day ago, and reads clean now");
+        g_string_append(text, ", over a day ago, and shows no fault now");
     return g_string_free(text, FALSE);
 }
 

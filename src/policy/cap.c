@@ -65,7 +65,7 @@ static GArray *group_by_code(const GPtrArray *cases)
         if (code)
             g_ptr_array_add(find_group(groups, code)->cases, c);
     }
-    /* A group over the cap does not come under it because some of it could not be reached. */
+    /* Nodes that cannot be reached still count, or a group could fall below the cap. */
     FOR_EACH (const Case, c, cases) {
         const Incident *incident = c->history->incident;
         Group *group = incident ? find_group(groups, incident->finding->code) : NULL;

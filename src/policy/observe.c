@@ -199,7 +199,7 @@ static void observe_warnings(const Policy *policy, Case *c)
     g_ptr_array_add(c->events, event);
 }
 
-/* A drained node that reads clean is no better known if the rule that drained it has no answer. */
+/* A drained node with no fault counts as unknown while the rule that drained it is unknown. */
 static char *why_unknown(const Case *c)
 {
     const Incident *incident = c->history->incident;
@@ -208,7 +208,7 @@ static char *why_unknown(const Case *c)
         return g_strdup(c->verdict->unknown);
     if (c->verdict->result != RESULT_FAULTY && incident_has_our_drain(incident) &&
         verdict_outcome(c->verdict, incident->finding->code) == OUTCOME_UNKNOWN)
-        return g_strdup_printf("the rule %s, which drained it, has no answer",
+        return g_strdup_printf("the rule %s, which drained it, cannot be checked",
                                incident->finding->code);
     return NULL;
 }
@@ -250,7 +250,7 @@ void observe_streaks(const Policy *policy, Case *c)
     observe_unknown(policy, c);
 }
 
-/* Boards, so that one can be named when it no longer names itself */
+/* Boards, so that a finding can name one that no longer answers */
 
 static gboolean differ(const char *a, const char *b)
 {
@@ -291,7 +291,7 @@ void observe_boards(const Policy *policy, Case *c)
             gpu_id_array_add(history->boards, id);
         history->boards_changed = TRUE;
     }
-    /* A board that a healthy node does without has been taken out on purpose. */
+    /* If a node is healthy without one of its boards, that was removed on purpose. */
     for (guint i = history->boards->len;
          i-- > 0 && (result == RESULT_OK || result == RESULT_WARNING);) {
         if (!judge_has_board(c->snapshot, history->boards->pdata[i])) {

@@ -70,7 +70,7 @@ static void record_drain(const Policy *policy, Case *c, const char *how)
                     recovery_outlook(policy, c));
 }
 
-/* A rule that is no longer run, such as a site's check that was removed, has nothing against it. */
+/* A rule that is no longer run, such as a site's check that was removed, counts as passed. */
 static gboolean has_recovered(const Case *c)
 {
     const char *code = c->history->incident->finding->code;

@@ -181,10 +181,10 @@ const char *recovery_outlook(const Policy *policy, const Case *c)
                "resumes it.";
     if (settings->resume.reboot && !c->history->incident->rebooted && reboot_may_help(c))
         return "No action is needed now: it is rebooted once it has no jobs, and resumed if it "
-               "then stays clean.";
+               "then shows no fault.";
     if (recovery_needs_boot(c))
-        return "It is resumed automatically once someone has rebooted it and it stays clean.";
-    return "It is resumed automatically once someone has repaired it and it stays clean.";
+        return "It is resumed automatically once someone has rebooted it and it shows no fault.";
+    return "It is resumed automatically once someone has repaired it and it shows no fault.";
 }
 
 static gboolean reboot_is_due(const Policy *policy, const Case *c)
@@ -314,7 +314,7 @@ static void wait_for_person(const Policy *policy, Case *c, const char *why)
         incident_enter(c->history->incident, PHASE_WAITING);
     case_set_action(c, ACTION_STILL_DRAINED, "for a person to resume: %s", why);
     if (incident_is_first_notice(c->history->incident, EVENT_REPAIRED))
-        incident_record(policy, c, EVENT_REPAIRED, "It reads clean but stays drained: %s.", why);
+        incident_record(policy, c, EVENT_REPAIRED, "It shows no fault but stays drained: %s.", why);
 }
 
 static void fail_test(const Policy *policy, Case *c)
@@ -323,7 +323,7 @@ static void fail_test(const Policy *policy, Case *c)
     case_set_action(c, ACTION_STILL_DRAINED, "test_command failed");
     if (incident_is_first_notice(c->history->incident, EVENT_TEST_FAILED))
         incident_record(policy, c, EVENT_TEST_FAILED,
-                        "It reads clean but stays drained: test_command failed (%s).",
+                        "It shows no fault but stays drained: test_command failed (%s).",
                         c->test_output);
 }
 

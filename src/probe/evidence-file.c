@@ -319,8 +319,8 @@ static gboolean read_lines(Evidence *evidence, char *rest, GError **error)
                 return FALSE;
         } else if (g_str_equal(key, "end")) {
             if (rest && *g_strchug(rest))
-                return error_set(error, "line %u: more follows the end; give one probe a file",
-                                 number);
+                return error_set(
+                    error, "line %u: more follows the end; a file may have only one probe", number);
             return take_known(evidence, error);
         } else if (*key && !read_line(evidence, key, value ? value : "")) {
             return error_set(error, "line %u is damaged", number);

@@ -73,7 +73,7 @@ owner_of() {
 
 # Kills a process and its descendants. A tagged shell is only asked to leave, which it does once
 # its command has gone: while the driver holds on to that, the tag tells later probes.
-# Parents are read from "status", where a process's name cannot pass for a field as in "stat".
+# Parents are read from "status", where a process's name cannot look like a field as in "stat".
 end_tree() {
     [ -n "$1" ] && kill -s STOP "$1" || return
     # shellcheck disable=SC2013

@@ -204,7 +204,7 @@ static void save_streaks(Store *store, const History *history)
                        INTEGER(((Streak *)streak)->reported)));
 }
 
-/* Ends all the node's placements, and takes up again those that still hold. */
+/* Ends all the node's placements, and reopens those of the boards that are still there. */
 static void save_boards(Store *store, const History *history, gint64 now)
 {
     sql_run(store, "UPDATE placements SET until = -1 WHERE node = ? AND until = 0",

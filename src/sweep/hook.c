@@ -103,7 +103,7 @@ static void wait_for_turn(const char *name, gint64 deadline_ms)
     g_usleep((gulong)(fmod((place + number) * golden, 1) * longest_ms) * 1000);
 }
 
-/* A healthy node needs no other. FALSE, with the case's action set, if the hook may not act. */
+/* Reads the other nodes only for an act. FALSE, with the action set, if the hook may not act. */
 static gboolean reconcile(const Site *site, Policy *policy, Cluster *cluster,
                           const GPtrArray *cases)
 {

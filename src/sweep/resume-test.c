@@ -54,8 +54,9 @@ static void read_result(int fd, Case *c)
     } else {
         /* To start it again without a notice could go on for ever. */
         c->test = TEST_FAILED;
-        text_set(&c->test_output, "it was killed before it ended; it must outlive the sweep, "
-                                  "which under systemd takes KillMode=process");
+        text_set(&c->test_output,
+                 "it was killed before it ended; it must run longer than the sweep, "
+                 "so under systemd set KillMode=process");
     }
 }
 

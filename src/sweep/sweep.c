@@ -37,7 +37,7 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
     return examine_cases(site, cluster, &options, cases, error);
 }
 
-/* If Slurm does not answer, the nodes as they were at the start of the sweep have to do. */
+/* If Slurm does not answer, the plan uses the nodes as they were at the start of the sweep. */
 static void reconcile(const Site *site, Policy *policy, Cluster *cluster, const GPtrArray *cases)
 {
     g_autoptr(GError) error = NULL;

@@ -190,17 +190,17 @@ static GPtrArray *probe_pod_nodes(const Site *site, const Pods *pods, const JobL
     g_autoptr(GError) error = NULL;
 
     if (options->no_probe && !labelled)
-        log_problem("no series names these pods; without --no-probe, their nodes would be asked");
+        log_problem("no series names these pods; without --no-probe, their nodes would be probed");
     if (options->no_probe || g_hash_table_size(names) == 0)
         return case_array_new();
     GPtrArray *cases = probe_named_nodes(site, pods, names, options->show_progress, &error);
     if (cases)
         return cases;
     if (labelled)
-        log_problem("no series names some of the pods, and the nodes cannot be asked: %s",
+        log_problem("no series names some of the pods, and the nodes cannot be probed: %s",
                     error->message);
     else
-        log_failure("no series names these pods, and the nodes cannot be asked: %s",
+        log_failure("no series names these pods, and the nodes cannot be probed: %s",
                     error->message);
     return case_array_new();
 }

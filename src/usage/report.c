@@ -250,22 +250,26 @@ static const char *const use_names[] = {
     [USE_UNKNOWN] = "unknown", [USE_BUSY] = "busy", [USE_IDLE] = "idle"
 };
 
-static const char *const reason_texts[] = {
-    [WHY_NONE] = NULL,
-    [WHY_NO_PROCESS] = "no process",
-    [WHY_RECENT_WORK] = "at work just now",
-    [WHY_TOO_YOUNG] = "younger than the window",
-    [WHY_NOT_HELD] = "beyond those that it holds",
-    [WHY_FAULTY] = "a GPU is faulty",
-    [WHY_NO_SAMPLES] = "no samples",
-    [WHY_FEW_SAMPLES] = "too few samples",
-    [WHY_BLANK_SAMPLE] = "a sample has no figure",
-    [WHY_MIG] = "MIG has no utilisation figure",
-    [WHY_NO_ANSWER] = "Prometheus gave no answer",
-    [WHY_WARNING] = "Prometheus gave a warning",
-    [WHY_NO_SERIES] = "Prometheus has no figures",
-    [WHY_NO_METRICS] = "no GPU metrics",
-    [WHY_POD_NOT_NAMED] = "no series names the pod",
+/* As the JSON spells each reason, and as tables show it where that differs. */
+static const struct {
+    const char *name;
+    const char *label;
+} reasons[] = {
+    [WHY_NONE] = { NULL, NULL },
+    [WHY_NO_PROCESS] = { "no process", NULL },
+    [WHY_RECENT_WORK] = { "at work just now", "busy a short time ago" },
+    [WHY_TOO_YOUNG] = { "younger than the window", "started less than window_s ago" },
+    [WHY_NOT_HELD] = { "beyond those that it holds", "not allocated to it" },
+    [WHY_FAULTY] = { "a GPU is faulty", NULL },
+    [WHY_NO_SAMPLES] = { "no samples", NULL },
+    [WHY_FEW_SAMPLES] = { "too few samples", NULL },
+    [WHY_BLANK_SAMPLE] = { "a sample has no figure", "a sample has no reading" },
+    [WHY_MIG] = { "MIG has no utilisation figure", "MIG gives no utilisation" },
+    [WHY_NO_ANSWER] = { "Prometheus gave no answer", NULL },
+    [WHY_WARNING] = { "Prometheus gave a warning", NULL },
+    [WHY_NO_SERIES] = { "Prometheus has no figures", "Prometheus has no readings" },
+    [WHY_NO_METRICS] = { "no GPU metrics", NULL },
+    [WHY_POD_NOT_NAMED] = { "no series names the pod", "no metric has the name of the pod" },
 };
 
 static const char *const mail_names[] = {
@@ -287,17 +291,16 @@ const char *jobs_report_noun(const Workload *workload)
     return workload_is_pod(workload) ? "pod" : "job";
 }
 
-/* Why the GPU has its verdict, where the readings do not show it; or NULL. */
-static const char *describe_reason(const GpuUse *gpu)
+/* Why the GPU has its verdict, where the readings do not show it. */
+static UseReason find_reason(const GpuUse *gpu)
 {
-    if (gpu->why == WHY_NONE && !gpu->id.uuid)
-        return reason_texts[WHY_NO_PROCESS];
-    return reason_texts[gpu->why];
+    return gpu->why == WHY_NONE && !gpu->id.uuid ? WHY_NO_PROCESS : gpu->why;
 }
 
 static void add_gpu(Table *table, const Holding *holding, const GpuUse *gpu, gboolean brief)
 {
-    const char *reason = describe_reason(gpu);
+    UseReason why = find_reason(gpu);
+    const char *reason = reasons[why].label ? reasons[why].label : reasons[why].name;
 
     table_add(table, holding->node);
     add_gpu_index(table, gpu->id.index, gpu->mig_index);
@@ -318,6 +321,8 @@ static void add_workload(Table *table, const Workload *workload, gint64 now, gbo
 {
     g_autofree char *age = format_span(now - workload->started);
     int gpus = workload_count_gpus(workload);
+    const char *mail_label =
+        workload->mail == OWNER_MAIL_SENT_BEFORE ? "mailed earlier" : mail_names[workload->mail];
 
     for (guint i = 0; i < workload->holdings->len; i++) {
         const Holding *holding = workload->holdings->pdata[i];
@@ -332,7 +337,7 @@ static void add_workload(Table *table, const Workload *workload, gint64 now, gbo
             table_add(table, age);
             add_gpu(table, holding, holding_gpu(holding, j), brief);
             if (mail)
-                table_add(table, i + j == 0 ? mail_names[workload->mail] : NULL);
+                table_add(table, i + j == 0 ? mail_label : NULL);
         }
     }
 }
@@ -415,7 +420,7 @@ static json_t *json_gpu(const Holding *holding, const GpuUse *gpu)
     json_object_set_new(object, "memory_used_mib", json_reading(gpu->memory_used_mib));
     json_object_set_new(object, "memory_total_mib", json_reading(gpu->memory_total_mib));
     json_object_set_new(object, "verdict", json_string(use_names[gpu->use]));
-    json_object_set_new(object, "why", json_text(describe_reason(gpu)));
+    json_object_set_new(object, "why", json_text(reasons[find_reason(gpu)].name));
     return object;
 }
 
@@ -433,7 +438,7 @@ static json_t *json_workload(const Workload *workload)
                      json_text(workload->qos), "partition", json_text(workload->partition),
                      "started", json_time(workload->started), "gpus_held",
                      workload_count_gpus(workload), "verdict", use_names[workload->use], "why",
-                     json_text(reason_texts[workload->why]), "mail",
+                     json_text(reasons[workload->why].name), "mail",
                      json_text(mail_names[workload->mail]), "gpus", gpus);
 }
 
@@ -456,7 +461,7 @@ static double share(gint64 part, gint64 whole)
 void jobs_report_waste(const GPtrArray *sums, GString *out)
 {
     g_autoptr(Table) table =
-        table_new("USER\t>IDLE GPU-HOURS\t>HELD GPU-HOURS\t>SAMPLED\t>IDLE WHEN SAMPLED");
+        table_new("USER\t>IDLE GPU-HOURS\t>ALLOCATED GPU-HOURS\t>SAMPLED\t>IDLE WHEN SAMPLED");
 
     FOR_EACH (const Waste, waste, sums) {
         table_add(table, waste->user);

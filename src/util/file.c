@@ -25,7 +25,7 @@ static GString *read_text(int fd, gsize limit, gboolean one_line, gint64 deadlin
         char buffer[65536];
 
         if (poll(&ready, 1, clock_left_ms(deadline_ms)) == 0) {
-            error_set_code(error, CHECKER_ERROR_TIMEOUT, "timed out before its end was read");
+            error_set_code(error, CHECKER_ERROR_TIMEOUT, "reading it timed out");
             return NULL;
         }
         ssize_t count = read(fd, buffer, sizeof buffer);

@@ -124,7 +124,7 @@ char *scan_uuid(const char *text)
 
 char *scan_serial(const char *text)
 {
-    /* Boards without a number show N/A or zeros, and must not all pass for the same board. */
+    /* Boards without a number show N/A or zeros, and must not count as one board. */
     if (text[identifier_length(text)] != '\0' || !strpbrk(text, "123456789"))
         return NULL;
     return g_strdup(text);

@@ -411,5 +411,5 @@ END
     # The figures reach a quarter of an hour past NOW, and this runs on the real clock.
     KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=${KUBE_SERVER##*:} \
         run -0 unshare --mount sh pod "${command[@]/#\/etc\/gpu-checker/\/run\/etc}"
-    [[ $output == *queued*'told already'* && $(new_mails) == 1 ]]
+    [[ $output == *queued*'mailed earlier'* && $(new_mails) == 1 ]]
 }
