@@ -75,6 +75,12 @@ finds() {
     finds 'sweep/act.c uses nvidia_parse: only the table of sources'
 }
 
+@test "a pure file that was renamed, and so would no longer be checked" {
+    touch util/local.mk
+    run -1 layers
+    [[ $output == *'util/scan.c is in PURE_FILES, but does not exist'* ]]
+}
+
 @test "a source without its object file is an error" {
     rm util/text.o
     run -1 layers
