@@ -53,14 +53,12 @@ static void judge(Case *c, const Evidence *evidence, GHashTable *jobs)
 void examine_judge(Case *c, const Evidence *evidence)
 {
     g_return_if_fail(c && evidence);
-
     judge(c, evidence, NULL);
 }
 
 void examine_judge_again(const Site *site, Case *c)
 {
     g_return_if_fail(site && c && c->verdict);
-
     g_autoptr(Criteria) criteria = site_criteria(site, c);
     verdict_free(c->verdict);
     c->verdict = rules_judge(c->snapshot, criteria);
@@ -194,10 +192,9 @@ static void request_first_probe(Examination *examination, Case *c)
 gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions *options,
                        const GPtrArray *cases, GError **error)
 {
-    Examination examination;
-
     g_return_val_if_fail(site && options && cases, FALSE);
     g_return_val_if_fail(!options->unconfirmed || cases->len == 1, FALSE);
+    Examination examination;
 
     g_autoptr(Prober) prober = prober_new(site->settings, options->new_keys, error);
     if (!prober)
@@ -219,7 +216,6 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
 Evidence *examine_probe(const Site *site, const Case *c, GError **error)
 {
     g_return_val_if_fail(site && c, NULL);
-
     g_autoptr(Prober) prober = prober_new(site->settings, NEW_KEYS_KEEP_IF_ABLE, error);
     if (!prober)
         return NULL;
@@ -232,9 +228,8 @@ Evidence *examine_probe(const Site *site, const Case *c, GError **error)
 
 gboolean examine_reached_any(const GPtrArray *cases, GError **error)
 {
-    const Case *missed = NULL;
-
     g_return_val_if_fail(cases, FALSE);
+    const Case *missed = NULL;
 
     FOR_EACH (const Case, c, cases) {
         if (c->reached)

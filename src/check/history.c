@@ -11,7 +11,6 @@ void check_load_history(const Settings *settings, StoreHandle *store, const GPtr
     g_autoptr(GError) error = NULL;
 
     g_return_if_fail(settings && store && cases);
-
     if (store->store && !store_load_cases(store->store, cases, policy.now, &error)) {
         store_handle_fail(store, error);
         FOR_EACH (Case, c, cases) {
@@ -26,9 +25,8 @@ void check_load_history(const Settings *settings, StoreHandle *store, const GPtr
 
 void check_load_silences(StoreHandle *store, const GPtrArray *cases)
 {
-    g_autoptr(GError) error = NULL;
-
     g_return_if_fail(store && cases);
+    g_autoptr(GError) error = NULL;
 
     if (!store->store)
         return;

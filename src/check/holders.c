@@ -34,6 +34,7 @@ GHashTable *holders_index(const GPtrArray *jobs)
 
 void holders_assign(const Case *c, GHashTable *index)
 {
+    g_return_if_fail(c->snapshot);
     static const GPtrArray none = { NULL, 0 };
     const GPtrArray *jobs = index ? g_hash_table_lookup(index, c->node->name) : NULL;
 

@@ -123,9 +123,8 @@ static gboolean is_in_scope(const Site *site, const Node *node)
 
 GPtrArray *select_scope(const Site *site, const Cluster *cluster, guint *with_gpus, GError **error)
 {
-    guint count = 0;
-
     g_return_val_if_fail(site && cluster && cluster->nodes, NULL);
+    guint count = 0;
 
     if (!check_partitions(site, cluster, error) || !check_included(site, cluster, error))
         return NULL;
@@ -177,10 +176,9 @@ GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *wi
 
 GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GError **error)
 {
+    g_return_val_if_fail(cluster && cluster->nodes, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) cases = case_array_new();
-
-    g_return_val_if_fail(cluster && cluster->nodes, NULL);
 
     g_auto(GStrv) names = hostlist_expand(list, error);
     if (!names)

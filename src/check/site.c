@@ -140,6 +140,7 @@ static void add_refused_registration(const Node *node, Criteria *criteria)
 
 Criteria *site_criteria(const Site *site, const Case *c)
 {
+    g_return_val_if_fail(site && c, NULL);
     const Node *node = c->node;
     g_autoptr(GPtrArray) checks = site_checks(site, node);
     Criteria *criteria = criteria_new();

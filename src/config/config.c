@@ -255,7 +255,6 @@ Settings *config_load(const char *path, ConfigFlags flags, const char *const *co
     g_autoptr(GString) text = NULL;
 
     g_return_val_if_fail(!error || !*error, NULL);
-
     if (!find_file(settings, path, flags, &text, error))
         return NULL;
     if (text && !sections_read(settings, text, codes, error))
@@ -282,9 +281,8 @@ char *config_compose(const char *partitions)
 
 gboolean config_write_new(const char *path, const char *text, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-
     g_return_val_if_fail(text, FALSE);
+    g_autofree char *folder = g_path_get_dirname(path);
 
     if (g_mkdir_with_parents(folder, 0755) < 0)
         return error_set_errno(error, "cannot make %s", folder);

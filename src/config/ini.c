@@ -367,7 +367,6 @@ char *ini_get(Ini *ini, const char *section, const char *key, GError **error)
     g_ptr_array_add(values, ini_get_raw(ini, section, key));
     rest[0] = values->pdata[0];
     g_return_val_if_fail(rest[0], NULL);
-
     while (values->len > 0) {
         guint depth = values->len - 1;
 

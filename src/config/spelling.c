@@ -44,7 +44,6 @@ char *spelling_hint(const char *word, const char *const *candidates)
     int least = G_MAXINT;
 
     g_return_val_if_fail(word && candidates && *candidates, NULL);
-
     g_autofree char *typed = g_ascii_strdown(word, -1);
     for (; *candidates; candidates++) {
         g_autofree char *candidate = g_ascii_strdown(*candidates, -1);

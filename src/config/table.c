@@ -195,9 +195,8 @@ const char **table_sections(void)
 
 const char **config_keys(const char *section)
 {
-    guint count = 0;
-
     g_return_val_if_fail(section, NULL);
+    guint count = 0;
 
     const char **keys = g_new0(const char *, G_N_ELEMENTS(table_rows));
     for (const Setting *row = table_rows; row->section; row++) {

@@ -93,7 +93,6 @@ static gboolean has_form(const char *cause, const char *form)
 gboolean rules_can_give(const char *code, const char *cause)
 {
     g_return_val_if_fail(code && cause, FALSE);
-
     if (g_str_has_prefix(code, SECTION_CHECK_PREFIX)) {
         g_autofree char *failed = site_checks_cause(code);
 
@@ -146,7 +145,6 @@ Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria)
     Gap gap = { 0 };
 
     g_return_val_if_fail(snapshot && criteria, NULL);
-
     judge.verdict = verdict = verdict_new();
     verdict->expected = criteria->gpus;
     verdict->found = snapshot->gpus_found;

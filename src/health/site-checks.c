@@ -49,7 +49,6 @@ static gpointer parse(G_GNUC_UNUSED Snapshot *snapshot, const Evidence *evidence
 char *site_checks_cause(const char *code)
 {
     g_return_val_if_fail(g_str_has_prefix(code, SECTION_CHECK_PREFIX), NULL);
-
     return g_strdup_printf("%.40s check failed", code + strlen(SECTION_CHECK_PREFIX));
 }
 

@@ -20,7 +20,6 @@ const Source *const sources[] = {
 void sources_write_probe(GString *script, const Settings *settings, const ProbeRequest *request)
 {
     g_return_if_fail(script && settings && request);
-
     for (const Source *const *source = sources; *source; source++) {
         if ((*source)->write_probe)
             (*source)->write_probe(script, settings, request);
@@ -32,7 +31,6 @@ gint64 sources_probe_time_s(const Settings *settings, const ProbeRequest *reques
     gint64 total_s = 0;
 
     g_return_val_if_fail(settings && request, 0);
-
     for (const Source *const *source = sources; *source; source++) {
         if ((*source)->probe_time_s)
             total_s += (*source)->probe_time_s(settings, request);
@@ -43,7 +41,6 @@ gint64 sources_probe_time_s(const Settings *settings, const ProbeRequest *reques
 Section *sources_find_cut_call(const Evidence *evidence, int least_ms)
 {
     g_return_val_if_fail(evidence, NULL);
-
     for (const Source *const *source = sources; *source; source++) {
         for (const char *const *name = (*source)->hanging_sections; name && *name; name++) {
             Section *section = evidence_section(evidence, *name);
@@ -77,7 +74,6 @@ static void parse_host(Snapshot *snapshot, const Section *section)
 Snapshot *sources_parse(const Evidence *evidence)
 {
     g_return_val_if_fail(evidence, NULL);
-
     Snapshot *snapshot = snapshot_new();
     if (evidence->failure) {
         snapshot->failure = text_clean(evidence->failure, MAX_FAILURE);
@@ -105,7 +101,6 @@ char *sources_find_gap(const Snapshot *snapshot, GPtrArray *excused, Gap *gap)
     char *why = NULL;
 
     g_return_val_if_fail(snapshot && gap, NULL);
-
     if (snapshot->in_job) {
         *gap = (Gap){ GAP_IN_JOB,
                       "allow [ssh] user before pam_slurm_adopt runs, for example with pam_access" };

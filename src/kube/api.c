@@ -44,9 +44,8 @@ typedef struct {
 
 Kube *kube_open(const KubeOptions *options, GError **error)
 {
-    g_autoptr(Kube) kube = g_new0(Kube, 1);
-
     g_return_val_if_fail(options->timeout_s > 0 && options->page_size > 0, NULL);
+    g_autoptr(Kube) kube = g_new0(Kube, 1);
 
     kube->timeout_s = options->timeout_s;
     kube->page_size = options->page_size;
@@ -350,6 +349,7 @@ GPtrArray *api_list(Kube *kube, const ApiTarget *target, ApiReader read, GDestro
 
 HttpReply *kube_proxy(gconstpointer service, const HttpRequest *request, GError **error)
 {
+    g_return_val_if_fail(request->url[0] == '/', NULL);
     const KubeService *to = service;
     g_autofree char *name =
         g_strdup_printf("%s:%s:%d", to->https ? "https" : "http", to->name, to->port);
@@ -357,8 +357,6 @@ HttpReply *kube_proxy(gconstpointer service, const HttpRequest *request, GError 
         .resource = "services", .ns = to->ns, .name = name, .subresource = "proxy"
     };
     Call call = { to->kube, &target, *request, clock_after_s(request->timeout_s) };
-
-    g_return_val_if_fail(request->url[0] == '/', NULL);
 
     g_autoptr(HttpReply) reply = send_call(&call, error);
     json_auto_t *status = reply && reply->status != STATUS_OK ? parse(reply) : NULL;

@@ -207,10 +207,9 @@ GPtrArray *kube_pods(Kube *kube, const char *ns, const char *selector, gboolean 
 gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, char **value,
                                    GError **error)
 {
+    g_return_val_if_fail(ns && key && value, FALSE);
     ApiTarget target = { .resource = "namespaces", .name = ns };
     json_auto_t *object = NULL;
-
-    g_return_val_if_fail(ns && key && value, FALSE);
 
     if (!api_get(kube, &target, api_deadline(kube), &object, error))
         return FALSE;
@@ -240,7 +239,6 @@ char **kube_binding_users(Kube *kube, const char *ns, const char *const *binding
     gint64 deadline_ms = api_deadline(kube);
 
     g_return_val_if_fail(ns && bindings, NULL);
-
     for (; *bindings; bindings++) {
         json_auto_t *binding = NULL;
 

@@ -132,7 +132,6 @@ gboolean incident_was_drained(const Incident *incident)
 const char *phase_name(Phase phase)
 {
     g_return_val_if_fail(phase < PHASE_COUNT, NULL);
-
     return phase_names[phase];
 }
 

@@ -3,8 +3,8 @@
 
 const char *settings_origin(const Settings *settings, const char *section, const char *key)
 {
+    g_return_val_if_fail(settings && section && key, NULL);
     g_autofree char *name = g_strconcat(section, ".", key, NULL);
 
-    g_return_val_if_fail(settings && section && key, NULL);
     return g_hash_table_lookup(settings->origins, name);
 }

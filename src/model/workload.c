@@ -69,7 +69,6 @@ static void holding_free(gpointer data)
 Workload *workload_new(const char *kind, const char *id, const char *instance)
 {
     g_return_val_if_fail(kind && id && instance, NULL);
-
     Workload *workload = g_new0(Workload, 1);
     workload->kind = kind;
     workload->id = g_strdup(id);

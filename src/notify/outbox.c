@@ -30,7 +30,6 @@ static char *format_program(const Settings *settings)
 void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtrArray *cases)
 {
     g_return_if_fail(settings && cluster && cases);
-
     g_autofree char *program = format_program(settings);
     FOR_EACH (const Case, c, cases) {
         for (guint j = c->events_saved; j < c->events->len && !c->silenced; j++) {
@@ -191,12 +190,11 @@ static gboolean lock_outbox(const Settings *settings, gint64 deadline_ms, int *l
 void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
                  const GPtrArray *cases, gint64 deadline_ms)
 {
+    g_return_if_fail(settings && store && (cluster || !cases));
+    g_return_if_fail(!store->store || store->mode == STORE_WRITE);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) unqueued = NULL;
     g_auto(Fd) lock = -1;
-
-    g_return_if_fail(settings && store && (cluster || !cases));
-    g_return_if_fail(!store->store || store->mode == STORE_WRITE);
 
     if (!configured_channels(settings)) {
         if (store->store && !store_drop_stale_unreported(store->store, &error))

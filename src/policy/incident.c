@@ -23,7 +23,6 @@ static const guint next_phases[PHASE_COUNT] = {
 void incident_enter(Incident *incident, Phase phase)
 {
     g_return_if_fail(phase == incident->phase || next_phases[incident->phase] & 1U << phase);
-
     incident->phase = phase;
     if (SETBACKS & 1U << phase)
         incident->passes = 0;

@@ -130,11 +130,10 @@ void observe_faults(const Policy *policy, Case *c)
 
 void policy_add_history(const History *history, Criteria *criteria)
 {
+    g_return_if_fail(history && criteria);
     GHashTableIter iter;
     gpointer key = NULL;
     gpointer streak = NULL;
-
-    g_return_if_fail(history && criteria);
 
     log_position_set(&criteria->acknowledged, history->acknowledged.boot_id,
                      history->acknowledged.uptime_s);

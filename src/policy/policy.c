@@ -135,7 +135,6 @@ static void decide_one(const Policy *policy, Case *c)
 void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases)
 {
     g_return_if_fail(policy && cases);
-
     FOR_EACH (Case, c, cases)
         decide_one(policy, c);
     cap_apply(policy, nodes, cases);
@@ -169,6 +168,7 @@ void policy_lose_history(Policy *policy, const GPtrArray *cases)
 
 gboolean policy_allows(const Case *c, const Node *node)
 {
+    g_return_val_if_fail(c->history->incident && c->decision.act != ACT_NONE, FALSE);
     g_autofree char *ours = reason_ours(node);
     guint bars = NODE_REBOOTING;
 
@@ -207,7 +207,6 @@ void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made
     Act act = c->decision.act;
 
     g_return_if_fail(incident && act != ACT_NONE && act != ACT_TEST);
-
     c->decision.act = ACT_NONE;
     incident->intent = ACT_NONE;
     if (!made) {
@@ -236,7 +235,6 @@ void policy_failed(const Policy *policy, Case *c, const char *cause, gboolean ma
     EventKind kind = kinds[c->decision.act];
 
     g_return_if_fail(incident && c->decision.act != ACT_NONE);
-
     c->decision.act = ACT_NONE;
     if (!may_take_effect)
         incident->intent = ACT_NONE;

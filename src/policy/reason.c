@@ -12,7 +12,6 @@
 char *reason_format(const Finding *finding)
 {
     g_return_val_if_fail(finding && finding->cause, NULL);
-
     return g_strconcat(finding->cause, TAG, finding->code, "]", NULL);
 }
 
@@ -78,7 +77,6 @@ Finding *reason_finding(const char *reason)
     g_autofree char *code = NULL;
 
     g_return_val_if_fail(reason && strstr(reason, TAG), NULL);
-
     split(reason, &cause, &code);
     const Rule *rule = rules_find(code);
     Finding *finding = finding_new(code, SEVERITY_FAULT, rule ? rule->remedy : REMEDY_NONE);

@@ -10,7 +10,6 @@
 void policy_resumed_manually(const Policy *policy, Case *c, const char *note)
 {
     g_return_if_fail(incident_was_drained(c->history->incident));
-
     const LogPosition *seen = &c->history->incident->seen;
     if (seen->boot_id)
         log_position_set(&c->history->acknowledged, seen->boot_id, seen->uptime_s);
@@ -22,7 +21,6 @@ void policy_resumed_manually(const Policy *policy, Case *c, const char *note)
 void policy_forget(const Policy *policy, Case *c)
 {
     g_return_if_fail(c->history->incident);
-
     incident_record(policy, c, EVENT_REMOVED, NULL);
     incident_close(policy, c);
 }
@@ -69,9 +67,8 @@ void policy_note_drain(Case *c, const Node *node)
 
 void policy_reconcile(const Policy *policy, Case *c)
 {
-    Act intent = ACT_NONE;
-
     g_return_if_fail(policy && c);
+    Act intent = ACT_NONE;
 
     g_autofree char *ours = reason_ours(c->node);
     Incident *incident = c->history->incident;

@@ -53,6 +53,7 @@ static gint64 clean_time_left_s(const Policy *policy, const Incident *incident)
 
 Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
 {
+    g_return_val_if_fail(policy && c, BAR_NOT_OURS);
     const Settings *settings = policy->settings;
     const Incident *incident = c->history->incident;
     Result result = case_result(c);
@@ -125,7 +126,6 @@ char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
     g_autofree char *part = NULL;
 
     g_return_val_if_fail(bar != BAR_NONE && (incident || bar == BAR_NOT_OURS), NULL);
-
     switch (bar) {
     case BAR_NOT_OURS:
         part = text_clean(c->node->reason, 100);
@@ -399,7 +399,6 @@ void recovery_decide(const Policy *policy, Case *c)
 void policy_tested(const Policy *policy, Case *c)
 {
     g_return_if_fail(c->decision.act == ACT_TEST);
-
     c->decision.act = ACT_NONE;
     if (c->test == TEST_PASSED)
         decide_passing(policy, c);

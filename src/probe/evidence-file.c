@@ -354,7 +354,6 @@ Evidence *evidence_load(const char *path, GError **error)
     Evidence *evidence = NULL;
 
     g_return_val_if_fail(path, NULL);
-
     if (g_str_equal(path, "-")) {
         text = file_read_fd(STDIN_FILENO, EVIDENCE_MAX_BYTES, CLOCK_NEVER, error);
     } else {

@@ -72,9 +72,8 @@ GPtrArray *probe_commands_new(void)
 void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
                         ...)
 {
-    va_list args;
-
     g_return_if_fail(commands && section && !g_str_has_prefix(section, SECTION_CHECK_PREFIX));
+    va_list args;
 
     ProbeCommand *command = g_new(ProbeCommand, 1);
     va_start(args, format);
@@ -151,7 +150,6 @@ Prober *prober_new(const Settings *settings, NewKeys new_keys, GError **error)
     g_return_val_if_fail(settings, NULL);
     g_return_val_if_fail(settings->probe.transport != TRANSPORT_COMMAND || settings->probe.command,
                          NULL);
-
     g_autoptr(Prober) prober = g_new0(Prober, 1);
     prober->settings = settings;
     prober->new_keys = new_keys;
@@ -186,7 +184,6 @@ void prober_free(Prober *prober)
 void prober_add(Prober *prober, const ProbeRequest *request)
 {
     g_return_if_fail(prober && request && request->node);
-
     Task *task = g_new(Task, 1);
     GList *before = prober->waiting.tail;
     *task = (Task){ *request, clock_after_s(request->delay_s) };
@@ -423,7 +420,6 @@ static gboolean has_tasks(const Prober *prober)
 void prober_run(Prober *prober, ProbeDone done, gpointer data)
 {
     g_return_if_fail(prober && done);
-
     g_autofree struct pollfd *polls = g_new(struct pollfd, prober->slot_count);
     g_autofree Packet *packet = g_new(Packet, 1);
     prober->done = done;

@@ -78,6 +78,7 @@ static void assign(Process *process, const GPtrArray *jobs)
 
 void owners_assign(const Snapshot *snapshot, const GPtrArray *jobs)
 {
+    g_return_if_fail(snapshot);
     FOR_EACH (Process, process, snapshot->processes) {
         process->leftover = FALSE;
         if (process->trace != TRACE_DONE || process->workload)

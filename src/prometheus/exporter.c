@@ -271,7 +271,6 @@ gboolean exporter_read(Prometheus *prometheus, const MetricNames *names, const G
     Batch mig_devices = whole;
 
     g_return_val_if_fail(prometheus && window_s > 0, FALSE);
-
     mig_devices.mig = TRUE;
     FOR_EACH (GpuUse, gpu, gpus) {
         g_array_set_size(gpu->points, 0);

@@ -40,9 +40,8 @@ static char *make_login(const PrometheusSettings *settings, GError **error)
 
 Prometheus *prometheus_new(const PrometheusSettings *settings, GError **error)
 {
-    g_autoptr(Prometheus) prometheus = g_new0(Prometheus, 1);
-
     g_return_val_if_fail(settings->url, NULL);
+    g_autoptr(Prometheus) prometheus = g_new0(Prometheus, 1);
 
     prometheus->settings = settings;
     prometheus->name = http_host(settings->url);

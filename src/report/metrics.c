@@ -149,7 +149,6 @@ static void render_incidents(const GPtrArray *incidents, GString *out)
 void metrics_render(const Metrics *metrics, GString *out)
 {
     g_return_if_fail(metrics && out);
-
     render_sweep(metrics, out);
     if (metrics->incidents)
         render_incidents(metrics->incidents, out);

@@ -113,7 +113,6 @@ void nagios_render(const NagiosReport *report, FoldFunc fold, GString *out)
 
     g_return_if_fail(report && fold && out);
     g_return_if_fail(report->status >= 0 && report->status < (int)G_N_ELEMENTS(states));
-
     g_autofree char *line =
         report->cases ? summarize(report->cases, fold) : explain_failure(report->problems);
     g_string_append_printf(out, "GPU %s - ", states[report->status]);

@@ -109,7 +109,6 @@ static char *mark_gpus(const Case *c)
 void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
 {
     g_return_if_fail(overview && cases);
-
     FOR_EACH (const Case, c, cases) {
         NodeOverview *node = g_new(NodeOverview, 1);
 
@@ -152,7 +151,6 @@ static IdleJob *describe_idle(const Workload *workload, FoldFunc fold)
 void overview_add_workloads(Overview *overview, const GPtrArray *workloads, FoldFunc fold)
 {
     g_return_if_fail(overview && workloads && fold);
-
     overview->jobs = (int)workloads->len;
     FOR_EACH (const Workload, workload, workloads) {
         overview->jobs_unknown += workload->use == USE_UNKNOWN;

@@ -31,7 +31,6 @@ static char *describe_findings(const Verdict *verdict, Severity severity)
 char *results_detail(const Case *c)
 {
     g_return_val_if_fail(c, NULL);
-
     switch (case_result(c)) {
     case RESULT_SKIPPED:
         return g_strdup(c->skipped);
@@ -68,7 +67,6 @@ ResultCounts results_count(const GPtrArray *cases)
     ResultCounts counts = { 0 };
 
     g_return_val_if_fail(cases, counts);
-
     FOR_EACH (const Case, c, cases)
         counts.of[case_result(c)]++;
     return counts;
@@ -76,9 +74,8 @@ ResultCounts results_count(const GPtrArray *cases)
 
 char *results_summary(const GPtrArray *cases)
 {
-    ResultCounts counts = results_count(cases);
-
     g_return_val_if_fail(cases, NULL);
+    ResultCounts counts = results_count(cases);
 
     return g_strdup_printf("%u node%s: %u ok, %u warning, %u faulty, %u unknown, %u skipped",
                            cases->len, text_plural(cases->len), counts.of[RESULT_OK],
@@ -124,6 +121,7 @@ static GPtrArray *gather_rows(const GPtrArray *cases, gboolean all)
 void results_table(const GPtrArray *cases, gboolean all, gboolean colour, FoldFunc fold,
                    GString *out)
 {
+    g_return_if_fail(cases && fold && out);
     static const struct {
         const char *name;
         Result result;
@@ -134,8 +132,6 @@ void results_table(const GPtrArray *cases, gboolean all, gboolean colour, FoldFu
         { "skipped", RESULT_SKIPPED, TINT_FAINT },
     };
     gboolean acted = FALSE;
-
-    g_return_if_fail(cases && fold && out);
 
     g_autoptr(GPtrArray) rows = gather_rows(cases, all);
     FOR_EACH (const Row, row, rows)
@@ -161,7 +157,6 @@ void results_table(const GPtrArray *cases, gboolean all, gboolean colour, FoldFu
 void results_changes(const GPtrArray *cases, GString *out)
 {
     g_return_if_fail(cases && out);
-
     FOR_EACH (const Case, c, cases) {
         if (c->silenced)
             continue;
@@ -278,7 +273,6 @@ static void render_case(const Case *c, gboolean colour, GString *out)
 void verbose_render(const GPtrArray *cases, gboolean colour, GString *out)
 {
     g_return_if_fail(cases && out);
-
     FOR_EACH (const Case, c, cases) {
         render_case(c, colour, out);
         g_string_append(out, "\n\n");

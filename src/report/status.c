@@ -58,9 +58,8 @@ static void render_silences(const Status *status, FoldFunc fold, GString *out)
 
 void status_render(const Status *status, gboolean colour, FoldFunc fold, GString *out)
 {
-    g_autoptr(Table) table = table_new("NODE\t>INCIDENT\tSINCE\tFOR\tFAULT\tSERIAL\tSTATE");
-
     g_return_if_fail(status && fold && out);
+    g_autoptr(Table) table = table_new("NODE\t>INCIDENT\tSINCE\tFOR\tFAULT\tSERIAL\tSTATE");
 
     FOR_EACH (const Incident, incident, status->incidents) {
         table_add(table, incident->node);
@@ -135,10 +134,9 @@ static void render_both(const Table *first, const char *if_empty, const Table *s
 
 void history_render(const GPtrArray *events, const GPtrArray *placements, GString *out)
 {
+    g_return_if_fail(events && placements && out);
     g_autoptr(Table) timeline = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tDETAIL");
     g_autoptr(Table) slots = table_new("SERIAL\tUUID\tNODE\tSLOT\tFROM\tUNTIL");
-
-    g_return_if_fail(events && placements && out);
 
     FOR_EACH (const Event, event, events) {
         add_time(timeline, event->time);
@@ -199,10 +197,9 @@ static void add_cost(Table *table, const Offender *offender)
 
 void history_render_worst(const GPtrArray *nodes, const GPtrArray *gpus, GString *out)
 {
+    g_return_if_fail(nodes && gpus && out);
     g_autoptr(Table) by_node = table_new("NODE\t>FAULTS\t>GPU-HOURS LOST");
     g_autoptr(Table) by_gpu = table_new("SERIAL\tUUID\tLAST FAULT IN\t>FAULTS\t>GPU-HOURS LOST");
-
-    g_return_if_fail(nodes && gpus && out);
 
     FOR_EACH (const Offender, offender, nodes)
         add_cost(by_node, offender);

@@ -45,7 +45,6 @@ void table_free(Table *table)
 void table_take(Table *table, char *text)
 {
     g_return_if_fail(table && text);
-
     g_array_append_vals(table->cells, &(Cell){ text, TINT_NONE }, 1);
 }
 

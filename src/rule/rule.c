@@ -157,12 +157,11 @@ static void excuse_as_booting(Judge *judge, const Sign *sign)
 
 void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
 {
+    g_return_if_fail(sign && sign->cause);
     const Rule *rule = judge->rule;
     Severity severity = rule->severity;
     gboolean chosen = criteria_get_severity(judge->criteria, rule->code, &severity);
     va_list arguments;
-
-    g_return_if_fail(sign && sign->cause);
 
     if (sign->setting)
         criteria_get_severity(judge->criteria, sign->setting, &severity);
@@ -228,9 +227,8 @@ static void judge_each_gpu(Judge *judge)
 
 void judge_rule(Judge *judge, const Rule *rule, gconstpointer readings)
 {
-    RuleOutcome outcome = { rule->code, OUTCOME_PASS, NULL };
-
     g_return_if_fail(rule->judge_node || rule->judge_gpu);
+    RuleOutcome outcome = { rule->code, OUTCOME_PASS, NULL };
 
     *judge = (Judge){ .snapshot = judge->snapshot,
                       .criteria = judge->criteria,

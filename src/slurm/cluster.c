@@ -47,10 +47,9 @@ static void pass_on(Cluster *cluster, GError *failure, GError **error)
 
 gboolean cluster_load(Cluster *cluster, GError **error)
 {
+    g_return_val_if_fail(cluster, FALSE);
     char **partitions = NULL;
     GError *failure = NULL;
-
-    g_return_val_if_fail(cluster, FALSE);
 
     if (!may_ask(cluster, error))
         return FALSE;
@@ -72,7 +71,6 @@ gboolean cluster_load(Cluster *cluster, GError **error)
 Node *cluster_find(const Cluster *cluster, const char *name)
 {
     g_return_val_if_fail(cluster && name, NULL);
-
     g_autofree char *lower = g_ascii_strdown(name, -1);
     return g_hash_table_lookup(cluster->by_name, lower);
 }
@@ -88,9 +86,8 @@ static gboolean has_gpus(const GPtrArray *nodes, const char *partition)
 
 char *cluster_gpu_partitions(const Cluster *cluster)
 {
-    g_autoptr(GString) list = g_string_new(NULL);
-
     g_return_val_if_fail(cluster && cluster->nodes, NULL);
+    g_autoptr(GString) list = g_string_new(NULL);
 
     for (char **name = cluster->partitions; *name; name++) {
         if (has_gpus(cluster->nodes, *name))
@@ -104,7 +101,6 @@ Node *cluster_read_node(Cluster *cluster, const char *name, GError **error)
     GError *failure = NULL;
 
     g_return_val_if_fail(cluster && name, NULL);
-
     if (!may_ask(cluster, error))
         return NULL;
     Node *node = controller_load_node(name, cluster_deadline(cluster), &failure);
@@ -118,7 +114,6 @@ const GPtrArray *cluster_reload_jobs(Cluster *cluster)
     g_autoptr(GError) error = NULL;
 
     g_return_val_if_fail(cluster, NULL);
-
     if (cluster->silent)
         return NULL;
     cluster->jobs_asked = TRUE;
@@ -135,7 +130,6 @@ const GPtrArray *cluster_reload_jobs(Cluster *cluster)
 const GPtrArray *cluster_jobs(Cluster *cluster)
 {
     g_return_val_if_fail(cluster, NULL);
-
     return cluster->jobs_asked ? cluster->jobs : cluster_reload_jobs(cluster);
 }
 
@@ -144,7 +138,6 @@ Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made, GEr
     GError *failure = NULL;
 
     g_return_val_if_fail(cluster && change && made, NULL);
-
     *made = FALSE;
     if (!may_ask(cluster, error))
         return NULL;

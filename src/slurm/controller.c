@@ -285,7 +285,6 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
 
     g_return_val_if_fail(change && change->node && change->allowed && made, NULL);
     g_return_val_if_fail(change->kind != CHANGE_DRAIN || change->reason, NULL);
-
     *made = FALSE;
     if (g_ascii_strcasecmp(change->node, "ALL") == 0) {
         error_set(error, "to Slurm, this name means every node");

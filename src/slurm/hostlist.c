@@ -122,9 +122,8 @@ char **hostlist_expand(const char *text, GError **error)
 
 char *hostlist_fold(const GPtrArray *names)
 {
-    gsize size = 16;
-
     g_return_val_if_fail(names, NULL);
+    gsize size = 16;
 
     if (names->len == 1)
         return g_strdup(names->pdata[0]);

@@ -177,6 +177,7 @@ static void load_history(Store *store, History *history, gint64 now)
 
 gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error)
 {
+    g_return_val_if_fail(store && cases, FALSE);
     sql_script(store, "BEGIN");
     FOR_EACH (const Case, c, cases)
         load_history(store, c->history, now);
@@ -252,6 +253,7 @@ static void save_case(Store *store, const Case *c, gint64 now)
 
 gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error)
 {
+    g_return_val_if_fail(store && cases, FALSE);
     sql_begin(store);
     FOR_EACH (const Case, c, cases)
         save_case(store, c, now);

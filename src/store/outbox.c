@@ -46,7 +46,6 @@ gboolean store_queue(Store *store, const Message *message, Channel channels, gin
                      GError **error)
 {
     g_return_val_if_fail(message && channels, FALSE);
-
     sql_begin(store);
     if (channels & CHANNEL_MAIL)
         insert_message(store, message, CHANNEL_MAIL);

@@ -27,7 +27,6 @@ GHashTable *store_load_silences(Store *store, gint64 now, GError **error)
 gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, GError **error)
 {
     g_return_val_if_fail(nodes, FALSE);
-
     sql_begin(store);
     for (char **node = nodes; *node; node++) {
         if (silence)
@@ -62,7 +61,6 @@ static void save_jobs(Store *store, const Overview *overview)
 gboolean store_save_overview(Store *store, const Overview *overview, gboolean whole, GError **error)
 {
     g_return_val_if_fail(overview, FALSE);
-
     sql_begin(store);
     sql_run(store, "UPDATE sweep SET tried = ?, failure = ?",
             VALUES(INTEGER(overview->ended), TEXT(overview->failure)));

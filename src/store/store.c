@@ -277,10 +277,9 @@ gboolean store_exists(const char *state_dir)
 
 Store *store_open(const char *state_dir, StoreMode mode, GError **error)
 {
+    g_return_val_if_fail(state_dir, NULL);
     gboolean opened = FALSE;
     struct stat info;
-
-    g_return_val_if_fail(state_dir, NULL);
 
     g_autoptr(Store) store = g_new0(Store, 1);
     store->path = g_build_filename(state_dir, FILE_NAME, NULL);
@@ -330,9 +329,8 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
 
 void store_handle_open(StoreHandle *handle, const char *state_dir, StoreMode mode)
 {
-    g_autoptr(GError) error = NULL;
-
     g_return_if_fail(handle && !handle->store);
+    g_autoptr(GError) error = NULL;
 
     handle->mode = mode;
     handle->store = store_open(state_dir, mode, &error);
@@ -343,7 +341,6 @@ void store_handle_open(StoreHandle *handle, const char *state_dir, StoreMode mod
 void store_handle_fail(StoreHandle *handle, const GError *error)
 {
     g_return_if_fail(handle && error);
-
     log_failure("%s; continuing without the history", error->message);
     store_handle_clear(handle);
     handle->failure = g_strdup(error->message);

@@ -177,7 +177,6 @@ GPtrArray *hook_run(const Site *site, const char *name, gint64 deadline_ms)
     g_autoptr(GError) error = NULL;
 
     g_return_val_if_fail(settings->probe.transport == TRANSPORT_LOCAL, NULL);
-
     if (!take_lock(settings, name))
         return NULL;
     GPtrArray *cases = select_own_node(site, cluster, name, &error);

@@ -79,12 +79,11 @@ static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolea
 GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboolean show_progress,
                       GError **error)
 {
+    g_return_val_if_fail(list, NULL);
     const Settings *settings = site->settings;
     Policy policy = { .settings = settings };
     g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
     g_auto(StoreHandle) store = { 0 };
-
-    g_return_val_if_fail(list, NULL);
 
     /* Load the nodes, and select. */
     if (!cluster_load(cluster, error))

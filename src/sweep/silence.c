@@ -36,10 +36,9 @@ static gboolean match_names(const Settings *settings, char **names, gboolean mus
 char *silence_run(const Settings *settings, const char *list, const Silence *silence,
                   GError **error)
 {
+    g_return_val_if_fail(settings, NULL);
     g_auto(GStrv) names = hostlist_expand(list, error);
     g_autoptr(GPtrArray) array = g_ptr_array_new();
-
-    g_return_val_if_fail(settings, NULL);
 
     if (!names)
         return NULL;

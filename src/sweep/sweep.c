@@ -84,6 +84,7 @@ static GPtrArray *end_early(const Settings *settings, StoreHandle *store, Cluste
 
 GPtrArray *sweep_run(const Site *site, SweepOptions options)
 {
+    g_return_val_if_fail(site, NULL);
     const Settings *settings = site->settings;
     StoreMode mode = options.dry_run ? STORE_READ : STORE_WRITE;
     RunSummary summary = { .started_ms = clock_ms() };

@@ -315,7 +315,6 @@ JobList *jobs_run(const Site *site, const UsageFilter *filter, const JobsOptions
     g_autoptr(GError) error = NULL;
 
     g_return_val_if_fail(options->notify || !options->dry_run, NULL);
-
     if (options->notify) {
         reminder = prepare_mail(site->settings, &store, options->dry_run, &error);
         if (!reminder) {

@@ -213,13 +213,12 @@ gboolean pods_are_configured(const Settings *settings)
 /* A site that wants only ps needs no Prometheus, unless its settings name one. */
 gboolean pods_check_access(const Settings *settings, GString *summary, GError **error)
 {
+    g_return_val_if_fail(summary, FALSE);
     g_autoptr(Pods) pods = pods_load(settings, &(const UsageFilter){ 0 }, FALSE, error);
     g_autoptr(GPtrArray) nodes = pods ? kube_gpu_nodes(pods->kube, error) : NULL;
     g_autoptr(GPtrArray) gpus = NULL;
     gboolean needed = settings->prometheus.url || settings->kubernetes.prometheus_namespace ||
                       settings->kubernetes.prometheus_selector;
-
-    g_return_val_if_fail(summary, FALSE);
 
     if (!nodes)
         return FALSE;

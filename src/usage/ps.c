@@ -167,7 +167,6 @@ ProcessList *ps_run(const Site *site, const UsageFilter *filter, const PsOptions
     g_autoptr(GPtrArray) cases = NULL;
 
     g_return_val_if_fail(options->use_slurm || options->local || filter->kubernetes, NULL);
-
     /* Load. This machine's logs name its pods, so it needs the API server only to select some. */
     if (options->use_slurm)
         cluster = cluster_new(site->settings->misc.slurm_timeout_s, CLOCK_NEVER);

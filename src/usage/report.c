@@ -393,7 +393,6 @@ void jobs_report_table(const JobList *list, gboolean idle_only, int window_s, gb
 void jobs_report_messages(const JobList *list, GString *out)
 {
     g_return_if_fail(list->messages);
-
     FOR_EACH (const Message, message, list->messages) {
         g_autofree char *to = g_strjoinv(", ", message->to);
         g_autofree char *cc = g_strjoinv(", ", message->cc);

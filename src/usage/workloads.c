@@ -80,9 +80,8 @@ void workloads_sample(const IdleSettings *idle, StoreHandle *store, const GPtrAr
 void workloads_record(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
                       const GPtrArray *workloads, gint64 now)
 {
-    g_autoptr(GError) error = NULL;
-
     g_return_if_fail(cases && workloads);
+    g_autoptr(GError) error = NULL;
 
     if (!store_handle_can_write(store))
         return;

@@ -93,7 +93,6 @@ int child_kill(pid_t pid)
     int status = SIGKILL;
 
     g_return_val_if_fail(pid > 0, status);
-
     kill(pid, SIGKILL);
     reap(pid, clock_ms() + REAP_WAIT_MS, &status);
     return status;
@@ -294,7 +293,6 @@ GVariant *child_call(ChildFunc func, gconstpointer data, gint64 deadline_ms, GEr
     GVariant *value = NULL;
 
     g_return_val_if_fail(func, NULL);
-
     if (!piped_start(&child, error))
         return NULL;
     if (child.pid == 0)
@@ -309,9 +307,8 @@ GVariant *child_call(ChildFunc func, gconstpointer data, gint64 deadline_ms, GEr
 gboolean child_run(const char *const *argv, const char *input, gint64 deadline_ms, char **output,
                    GError **error)
 {
-    g_auto(Piped) child = piped_new(input);
-
     g_return_val_if_fail(argv && argv[0], FALSE);
+    g_auto(Piped) child = piped_new(input);
 
     if (!piped_start(&child, error))
         return FALSE;

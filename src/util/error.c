@@ -8,7 +8,6 @@ G_DEFINE_QUARK(gpu_checker_error, checker_error)
 CheckerError error_code(const GError *error)
 {
     g_return_val_if_fail(error, CHECKER_ERROR_FAILED);
-
     return error->domain == CHECKER_ERROR ? (CheckerError)error->code : CHECKER_ERROR_FAILED;
 }
 

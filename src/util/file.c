@@ -94,9 +94,8 @@ char *file_read_secret(const char *path, GError **error)
 /* g_file_set_contents() takes no mode before GLib 2.66, and would replace /dev/null. */
 gboolean file_replace(const char *path, const GString *text, gboolean for_all, GError **error)
 {
-    struct stat info;
-
     g_return_val_if_fail(path && text, FALSE);
+    struct stat info;
 
     if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return error_set(error, "cannot replace %s: it is not a regular file", path);
@@ -116,7 +115,6 @@ gboolean file_replace(const char *path, const GString *text, gboolean for_all, G
 gboolean state_dir_make(const char *dir, GError **error)
 {
     g_return_val_if_fail(dir, FALSE);
-
     if (g_mkdir_with_parents(dir, 0755) < 0)
         return error_set_errno(error, "cannot make the state_dir %s", dir);
     return TRUE;

@@ -47,7 +47,6 @@ gboolean format_parse_span(const char *text, gint64 *seconds, GError **error)
     const char *at = text;
 
     g_return_val_if_fail(text && seconds, FALSE);
-
     *seconds = 0;
     do {
         gsize digits = strspn(at, G_CSET_DIGITS);

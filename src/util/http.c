@@ -132,7 +132,6 @@ HttpReply *http_request(const HttpRequest *request, GError **error)
     g_autoptr(GVariant) body = NULL;
 
     g_return_val_if_fail(request->timeout_s > 0 && request->max_reply_bytes > 0, NULL);
-
     /* libcurl would take a URL with no scheme for plain HTTP. */
     if (!g_regex_match_simple("^https?://", request->url, G_REGEX_CASELESS | G_REGEX_RAW, 0))
         error_set(error, "the URL must start with http:// or https://");

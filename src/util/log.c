@@ -304,10 +304,9 @@ gboolean log_check_syslog(GError **error)
 
 gboolean log_check_file(const char *path, GError **error)
 {
+    g_return_val_if_fail(path, FALSE);
     g_auto(Target) target = { .stream = -1, .directory = -1 };
     struct stat status;
-
-    g_return_val_if_fail(path, FALSE);
 
     if (!resolve(path, &target, error))
         return FALSE;

@@ -277,6 +277,7 @@ static GVariant *send_in_child(gconstpointer data, GError **unused G_GNUC_UNUSED
 gboolean smtp_send(const EmailSettings *email, const char *sender, const char *const *recipients,
                    const char *text, GPtrArray *refusals, GError **error)
 {
+    g_return_val_if_fail(sender && recipients && refusals, FALSE);
     Call call = { email, sender, recipients, text, clock_after_s(email->smtp_timeout_s) };
     g_autoptr(GVariantIter) refused = NULL;
     const char *message = NULL;
@@ -284,7 +285,6 @@ gboolean smtp_send(const EmailSettings *email, const char *sender, const char *c
     char *reply = NULL;
     int code = 0;
 
-    g_return_val_if_fail(sender && recipients && refusals, FALSE);
     g_autoptr(GVariant) answer = child_call(send_in_child, &call, call.deadline_ms, error);
     if (!answer)
         return FALSE;

@@ -464,7 +464,6 @@ static void render_head(GString *out)
 void page_render(const Page *page, FoldFunc fold, GString *out)
 {
     g_return_if_fail(page && fold && out);
-
     g_autoptr(GArray) cells = make_cells(page->overview->nodes, page->status->incidents);
     render_head(out);
     render_age(page, out);
