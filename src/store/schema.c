@@ -102,11 +102,8 @@ int schema_version(void)
     return G_N_ELEMENTS(steps);
 }
 
-void schema_migrate(Store *store, int from)
+const char *schema_step(int from)
 {
-    g_autofree char *stamp = g_strdup_printf("PRAGMA user_version = %d", schema_version());
-
-    for (int step = from; step < schema_version(); step++)
-        sql_script(store, steps[step]);
-    sql_script(store, stamp);
+    g_return_val_if_fail(from >= 0 && from < schema_version(), NULL);
+    return steps[from];
 }

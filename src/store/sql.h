@@ -73,5 +73,5 @@ Event *row_event(Row *row);
 /* The version that this program writes. */
 int schema_version(void);
 
-/* Takes a store from that version (0 for an empty one) to ours. The caller holds a transaction. */
-void schema_migrate(Store *store, int from);
+/* The statements that take a store from that version (0 for an empty one) to the next. */
+const char *schema_step(int from);

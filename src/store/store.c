@@ -209,7 +209,10 @@ static gboolean migrate(Store *store, GError **error)
     int version = (int)sql_number(store, "PRAGMA user_version", NULL);
     if (version < schema_version()) {
         sql_script(store, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
-        schema_migrate(store, version);
+        for (; version < schema_version(); version++)
+            sql_script(store, schema_step(version));
+        g_autofree char *stamp = g_strdup_printf("PRAGMA user_version = %d", version);
+        sql_script(store, stamp);
     }
     return sql_check(store, error);
 }
