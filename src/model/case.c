@@ -1,26 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "model/case.h"
 
-const char *action_name(Action action)
-{
-    static const char *const names[] = {
-        [ACTION_NONE] = NULL,
-        [ACTION_DRAINED] = "drained",
-        [ACTION_WOULD_DRAIN] = "would drain",
-        [ACTION_OVER_CAP] = "held",
-        [ACTION_LEFT_ALONE] = "left alone",
-        [ACTION_SILENCED] = "silenced",
-        [ACTION_STILL_DRAINED] = "kept out",
-        [ACTION_TESTING] = "testing",
-        [ACTION_REBOOTING] = "rebooting",
-        [ACTION_WOULD_REBOOT] = "would reboot",
-        [ACTION_RESUMED] = "resumed",
-        [ACTION_WOULD_RESUME] = "would resume",
-        [ACTION_FAILED] = "failed",
-    };
-
-    return names[action];
-}
+const char *const action_names[] = {
+    [ACTION_NONE] = NULL,
+    [ACTION_DRAINED] = "drained",
+    [ACTION_WOULD_DRAIN] = "would drain",
+    [ACTION_OVER_CAP] = "held",
+    [ACTION_LEFT_ALONE] = "left alone",
+    [ACTION_SILENCED] = "silenced",
+    [ACTION_STILL_DRAINED] = "kept out",
+    [ACTION_TESTING] = "testing",
+    [ACTION_REBOOTING] = "rebooting",
+    [ACTION_WOULD_REBOOT] = "would reboot",
+    [ACTION_RESUMED] = "resumed",
+    [ACTION_WOULD_RESUME] = "would resume",
+    [ACTION_FAILED] = "failed",
+};
 
 Case *case_new(Node *node)
 {

@@ -55,7 +55,7 @@ typedef struct {
 } Case;
 
 /* NULL for none. */
-const char *action_name(Action action);
+extern const char *const action_names[];
 
 /* Takes the node, and starts with an empty history. */
 Case *case_new(Node *node);

@@ -70,23 +70,8 @@ void log_position_set(LogPosition *position, const char *boot_id, double uptime_
     position->uptime_s = uptime_s;
 }
 
-static const char *const end_names[] = {
-    "done", "timeout", "stuck", "cut", "absent", "broken", NULL
-};
-
-const char *section_end_name(SectionEnd end)
-{
-    return end_names[end];
-}
-
-gboolean section_end_parse(const char *name, SectionEnd *end)
-{
-    int index = text_index(end_names, name);
-
-    if (index >= 0)
-        *end = (SectionEnd)index;
-    return index >= 0;
-}
+const char *const section_end_names[] = { "done",   "timeout", "stuck", "cut",
+                                          "absent", "broken",  NULL };
 
 static void section_free(gpointer data)
 {

@@ -92,8 +92,7 @@ typedef struct {
     Criteria *criteria; /* what it was taken for, so that it is judged alike anywhere */
 } Evidence;
 
-const char *section_end_name(SectionEnd end);
-gboolean section_end_parse(const char *name, SectionEnd *end);
+extern const char *const section_end_names[];
 
 /* With no sections, and criteria that state nothing. */
 Evidence *evidence_new(const char *node);

@@ -3,7 +3,7 @@
 
 #include "util/text.h"
 
-static const char *const kind_names[EVENT_KINDS + 1] = {
+const char *const event_kind_names[EVENT_KINDS + 1] = {
     [EVENT_OVER_CAP] = "held by the cap",
     [EVENT_DRAIN_FAILED] = "drain failed",
     [EVENT_DRAINED] = "drained",
@@ -26,24 +26,10 @@ static const char *const kind_names[EVENT_KINDS + 1] = {
     [EVENT_REMOVED] = "removed from Slurm",
 };
 
-const char *event_kind_name(EventKind kind)
-{
-    return kind_names[kind];
-}
-
 const char *event_kind_label(EventKind kind)
 {
     /* To people, "held" means only that the cap keeps a node from being drained. */
-    return kind == EVENT_REPAIRED ? "recovered, waits for a person" : kind_names[kind];
-}
-
-gboolean event_kind_parse(const char *name, EventKind *kind)
-{
-    int index = text_index(kind_names, name);
-
-    if (index >= 0)
-        *kind = (EventKind)index;
-    return index >= 0;
+    return kind == EVENT_REPAIRED ? "recovered, waits for a person" : event_kind_names[kind];
 }
 
 gboolean event_kind_is_reported(EventKind kind)
@@ -81,7 +67,7 @@ GPtrArray *event_array_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
 }
 
-static const char *const phase_names[PHASE_COUNT + 1] = {
+const char *const phase_names[PHASE_COUNT + 1] = {
     [PHASE_OPEN] = "open",
     [PHASE_OVER_CAP] = "over the cap",
     [PHASE_DRAINED] = "drained",
@@ -127,21 +113,6 @@ gboolean incident_has_our_drain(const Incident *incident)
 gboolean incident_was_drained(const Incident *incident)
 {
     return incident && incident->phase != PHASE_OPEN && incident->phase != PHASE_OVER_CAP;
-}
-
-const char *phase_name(Phase phase)
-{
-    g_return_val_if_fail(phase < PHASE_COUNT, NULL);
-    return phase_names[phase];
-}
-
-gboolean phase_parse(const char *name, Phase *phase)
-{
-    int index = text_index(phase_names, name);
-
-    if (index >= 0)
-        *phase = (Phase)index;
-    return index >= 0;
 }
 
 History *history_new(const char *node)

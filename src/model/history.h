@@ -50,12 +50,10 @@ typedef struct {
 } Event;
 
 /* As the store and the JSON spell it. */
-const char *event_kind_name(EventKind kind);
+extern const char *const event_kind_names[];
 
 /* As notices and tables show it. */
 const char *event_kind_label(EventKind kind);
-
-gboolean event_kind_parse(const char *name, EventKind *kind);
 
 /* Whether it gets a notice, besides its line in the history. */
 gboolean event_kind_is_reported(EventKind kind);
@@ -189,8 +187,7 @@ gboolean incident_has_our_drain(const Incident *incident);
 /* Whether it has or had. */
 gboolean incident_was_drained(const Incident *incident);
 
-const char *phase_name(Phase phase);
-gboolean phase_parse(const char *name, Phase *phase) G_GNUC_WARN_UNUSED_RESULT;
+extern const char *const phase_names[];
 
 History *history_new(const char *node);
 void history_free(History *history);

@@ -3,37 +3,10 @@
 
 #include "util/text.h"
 
-static const char *const severity_names[] = { "ignore", "note", "warning", "fault", NULL };
-static const char *const remedy_names[] = { "none",    "reset",           "reboot",
-                                            "replace", "restart-service", NULL };
-
-const char *severity_name(Severity severity)
-{
-    return severity_names[severity];
-}
-
-gboolean severity_parse(const char *name, Severity *severity)
-{
-    int index = text_index(severity_names, name);
-
-    if (index >= 0)
-        *severity = (Severity)index;
-    return index >= 0;
-}
-
-const char *remedy_name(Remedy remedy)
-{
-    return remedy_names[remedy];
-}
-
-gboolean remedy_parse(const char *name, Remedy *remedy)
-{
-    int index = text_index(remedy_names, name);
-
-    if (index >= 0)
-        *remedy = (Remedy)index;
-    return index >= 0;
-}
+const char *const severity_names[] = { "ignore", "note", "warning", "fault", NULL };
+const char *const remedy_names[] = {
+    "none", "reset", "reboot", "replace", "restart-service", NULL
+};
 
 void gpu_id_copy(GpuId *to, const GpuId *from)
 {
@@ -126,19 +99,9 @@ void finding_free(Finding *finding)
     g_free(finding);
 }
 
-const char *result_name(Result result)
-{
-    static const char *const names[] = { "ok", "warning", "faulty", "unknown", "skipped" };
+const char *const result_names[] = { "ok", "warning", "faulty", "unknown", "skipped" };
 
-    return names[result];
-}
-
-const char *outcome_name(Outcome outcome)
-{
-    static const char *const names[] = { "unknown", "pass", "fail" };
-
-    return names[outcome];
-}
+const char *const outcome_names[] = { "unknown", "pass", "fail" };
 
 Verdict *verdict_new(void)
 {

@@ -36,10 +36,8 @@ typedef struct {
     gboolean by_cause;   /* its code covers many causes, which are different findings */
 } Finding;
 
-const char *severity_name(Severity severity);
-gboolean severity_parse(const char *name, Severity *severity);
-const char *remedy_name(Remedy remedy);
-gboolean remedy_parse(const char *name, Remedy *remedy);
+extern const char *const severity_names[];
+extern const char *const remedy_names[];
 
 /* Replaces what `to` holds with a copy of `from`. */
 void gpu_id_copy(GpuId *to, const GpuId *from);
@@ -85,8 +83,8 @@ typedef struct {
     GArray *outcomes;    /* RuleOutcome, in the same order */
 } Verdict;
 
-const char *result_name(Result result);
-const char *outcome_name(Outcome outcome);
+extern const char *const result_names[];
+extern const char *const outcome_names[];
 
 Verdict *verdict_new(void);
 void verdict_free(Verdict *verdict);

@@ -79,7 +79,8 @@ static void append_criteria(GString *out, const Criteria *criteria)
         Severity severity = SEVERITY_IGNORE;
 
         criteria_get_severity(criteria, key->data, &severity);
-        g_string_append_printf(out, "severity %s %s\n", (char *)key->data, severity_name(severity));
+        g_string_append_printf(out, "severity %s %s\n", (char *)key->data,
+                               severity_names[severity]);
     }
 }
 
@@ -89,7 +90,7 @@ static void append_section(GString *out, const Section *section)
     const char *end = line + section->text->len;
 
     g_string_append_printf(out, "section %s %s %d %d\n", section->name,
-                           section_end_name(section->end), section->status, section->elapsed_ms);
+                           section_end_names[section->end], section->status, section->elapsed_ms);
     while (line < end) {
         const char *newline = memchr(line, '\n', (gsize)(end - line));
 
@@ -189,8 +190,8 @@ static gboolean read_section(Evidence *evidence, const char *value)
     if (g_strv_length(words) != 4 || !is_code(words[0]) || evidence_section(evidence, words[0]))
         return FALSE;
     Section *section = evidence_add(evidence, words[0]);
-    return section_end_parse(words[1], &section->end) && read_int(&section->status, words[2]) &&
-           read_int(&section->elapsed_ms, words[3]);
+    return text_choose(section_end_names, words[1], &section->end) &&
+           read_int(&section->status, words[2]) && read_int(&section->elapsed_ms, words[3]);
 }
 
 static gboolean read_severity(Criteria *criteria, const char *value)
@@ -198,7 +199,8 @@ static gboolean read_severity(Criteria *criteria, const char *value)
     g_auto(GStrv) words = g_strsplit(value, " ", 2);
     Severity severity = SEVERITY_IGNORE;
 
-    if (g_strv_length(words) != 2 || !is_code(words[0]) || !severity_parse(words[1], &severity))
+    if (g_strv_length(words) != 2 || !is_code(words[0]) ||
+        !text_choose(severity_names, words[1], &severity))
         return FALSE;
     criteria_set_severity(criteria, words[0], severity);
     return TRUE;

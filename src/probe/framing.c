@@ -66,7 +66,7 @@ static void end_section(Framing *framing, const char *how, gint64 now_ms)
 {
     Section *section = g_steal_pointer(&framing->open);
 
-    section_end_parse(how, &section->end);
+    text_choose(section_end_names, how, &section->end);
     if (section->end != SECTION_DONE)
         section->status = -1;
     else if (section->status < 0)

@@ -47,7 +47,7 @@ json_t *json_device(const GpuId *gpu, const char *model, int mig_index)
 json_t *json_finding(const Finding *finding)
 {
     return json_pack("{so ss ss so so so}", "code", json_text(finding->code), "severity",
-                     severity_name(finding->severity), "remedy", remedy_name(finding->remedy),
+                     severity_names[finding->severity], "remedy", remedy_names[finding->remedy],
                      "message", json_text(finding->message), "gpu", json_gpu_id(&finding->gpu),
                      "evidence", json_text(finding->evidence));
 }
@@ -75,7 +75,7 @@ static void add_details(json_t *node, const Case *c)
         const RuleOutcome *rule = &g_array_index(c->verdict->outcomes, RuleOutcome, i);
 
         json_array_append_new(rules, json_pack("{so ss so}", "code", json_text(rule->code),
-                                               "outcome", outcome_name(rule->outcome), "why",
+                                               "outcome", outcome_names[rule->outcome], "why",
                                                json_text(rule->detail)));
     }
     json_object_set_new(node, "gpus", gpus);
@@ -94,10 +94,10 @@ static json_t *json_node(const Case *c)
     for (guint i = 0; verdict && i < verdict->findings->len; i++)
         json_array_append_new(findings, json_finding(verdict->findings->pdata[i]));
     return json_pack(
-        "{so ss so so so so so}", "name", json_text(c->node->name), "result", result_name(result),
+        "{so ss so so so so so}", "name", json_text(c->node->name), "result", result_names[result],
         "expected", json_reading(verdict ? verdict->expected : c->node->gpus), "found",
         json_reading(verdict ? verdict->found : -1), "action",
-        json_text(action_name(c->decision.action)), "why", json_text(why), "findings", findings);
+        json_text(action_names[c->decision.action]), "why", json_text(why), "findings", findings);
 }
 
 json_t *json_results(const GPtrArray *cases, gboolean verbose)

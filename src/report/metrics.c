@@ -72,7 +72,7 @@ static void render_totals(const GPtrArray *cases, GString *out)
     FOR_EACH (const Case, c, cases)
         over_cap += c->decision.action == ACTION_OVER_CAP;
     for (int result = 0; result < RESULT_KINDS; result++)
-        add(nodes, LABELS("result", result_name(result)), counts.of[result]);
+        add(nodes, LABELS("result", result_names[result]), counts.of[result]);
     add(begin(out, "drains_held", "Faulty nodes that max_drained_nodes keeps from being drained."),
         NULL, over_cap);
 }
@@ -106,7 +106,7 @@ static void add_findings(Metric metric, const Case *c)
         if (count_alike(findings, i, finding) == 0)
             add(metric,
                 LABELS("node", c->node->name, "code", finding->code, "severity",
-                       severity_name(finding->severity)),
+                       severity_names[finding->severity]),
                 count_alike(findings, findings->len, finding));
     }
 }
@@ -116,7 +116,7 @@ static void render_nodes(const GPtrArray *cases, GString *out)
     Metric metric = begin(out, "node_result", "Always 1, with the node's result.");
 
     FOR_EACH (const Case, c, cases)
-        add(metric, LABELS("node", c->node->name, "result", result_name(case_result(c))), 1);
+        add(metric, LABELS("node", c->node->name, "result", result_names[case_result(c)]), 1);
     metric = begin(out, "node_in_service", "Whether the node is neither drained, down nor failed.");
     FOR_EACH (const Case, c, cases)
         add_count(metric, c, !(c->node->state & NODE_OUT));

@@ -43,7 +43,7 @@ static gboolean append_nodes(const GPtrArray *cases, Result result, FoldFunc fol
         return FALSE;
     g_autofree char *folded = fold(names);
     g_autofree char *list = text_clean(folded, NAMES_LIMIT);
-    g_autofree char *trouble = text_clean(alike ? shared : result_name(result), DETAIL_LIMIT);
+    g_autofree char *trouble = text_clean(alike ? shared : result_names[result], DETAIL_LIMIT);
     g_string_append_printf(line, "%s: %s - ", list, trouble);
     return TRUE;
 }
@@ -102,7 +102,7 @@ static void append_figures(const GPtrArray *cases, GString *out)
     if (cases)
         counts = results_count(cases);
     for (int result = 0; result < RESULT_KINDS; result++)
-        append_figure(out, result_name(result), cases != NULL, counts.of[result]);
+        append_figure(out, result_names[result], cases != NULL, counts.of[result]);
     append_figure(out, "gpus_expected", any_expected, expected);
     append_figure(out, "gpus_found", any_found, found);
 }

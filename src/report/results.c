@@ -53,7 +53,7 @@ char *results_detail(const Case *c)
 
 char *results_action(const Case *c)
 {
-    const char *name = action_name(c->decision.action);
+    const char *name = action_names[c->decision.action];
 
     if (name && c->decision.why && c->decision.action == ACTION_FAILED)
         return g_strdup(c->decision.why);
@@ -180,7 +180,7 @@ void verbose_finding(const Finding *finding, GString *out)
     g_autofree char *identity = verbose_identity(&finding->gpu);
     g_auto(GStrv) lines = text_split(finding->evidence ? finding->evidence : "", "\n");
 
-    g_string_append_printf(out, "  %s %s: %s\n", severity_name(finding->severity), finding->code,
+    g_string_append_printf(out, "  %s %s: %s\n", severity_names[finding->severity], finding->code,
                            finding->message);
     if (*identity)
         g_string_append_printf(out, "    GPU: %s\n", identity);
@@ -239,7 +239,7 @@ static void render_rules(const Verdict *verdict, gboolean colour, GString *out)
         const Finding *finding = verdict_find(verdict, rule->code, SEVERITY_NOTE);
 
         table_add(table, rule->code);
-        table_add(table, outcome_name(rule->outcome));
+        table_add(table, outcome_names[rule->outcome]);
         table_tint(table, tints[rule->outcome]);
         table_add(table, finding && !rule->detail ? finding->cause : rule->detail);
     }
@@ -252,7 +252,7 @@ static void render_case(const Case *c, gboolean colour, GString *out)
     g_autofree char *name = text_clean(c->node->name, G_MAXSIZE);
     g_autofree char *detail = results_detail(c);
 
-    g_string_append_printf(out, "%s: %s: %s\n", name, result_name(case_result(c)), detail);
+    g_string_append_printf(out, "%s: %s: %s\n", name, result_names[case_result(c)], detail);
     if (c->verdict && c->reached) {
         const char *driver = c->snapshot->driver_version;
         g_autofree char *uptime = NULL;

@@ -85,7 +85,7 @@ static json_t *incident_json(const Incident *incident)
     return json_pack("{sI so so so so so ss so so}", "id", (json_int_t)incident->id, "node",
                      json_text(incident->node), "code", json_text(incident->finding->code),
                      "opened", json_time(incident->opened), "drained", json_time(incident->drained),
-                     "reason", json_text(incident->reason), "phase", phase_name(incident->phase),
+                     "reason", json_text(incident->reason), "phase", phase_names[incident->phase],
                      "state", json_text(incident->last_action), "finding",
                      json_finding(incident->finding));
 }
@@ -176,7 +176,7 @@ json_t *history_json(const GPtrArray *events, const GPtrArray *placements)
             timeline, json_pack("{so so so ss so so so so}", "time", json_time(event->time), "node",
                                 json_text(event->node), "incident",
                                 json_reading(event->incident ? event->incident : -1), "event",
-                                event_kind_name(event->kind), "code", json_text(event->code),
+                                event_kind_names[event->kind], "code", json_text(event->code),
                                 "cause", json_text(event->cause), "note", json_text(event->note),
                                 "gpu", json_gpu_id(&event->gpu)));
     FOR_EACH (const Placement, placement, placements)

@@ -19,7 +19,7 @@ static char *format_kinds(guint kinds)
 
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++) {
         if (kinds & 1U << kind)
-            g_string_append_printf(names, "%s;", event_kind_name(kind));
+            g_string_append_printf(names, "%s;", event_kind_names[kind]);
     }
     return g_string_free(names, FALSE);
 }
@@ -32,7 +32,7 @@ static guint parse_kinds(const char *text)
     for (char **name = names; *name; name++) {
         EventKind kind = 0;
 
-        if (event_kind_parse(*name, &kind))
+        if (text_choose(event_kind_names, *name, &kind))
             kinds |= 1U << kind;
     }
     return kinds;
@@ -42,7 +42,7 @@ static Finding *row_finding(Row *row)
 {
     Finding *finding = finding_new(sql_peek(row), SEVERITY_FAULT, REMEDY_NONE);
 
-    remedy_parse(sql_peek(row), &finding->remedy);
+    text_choose(remedy_names, sql_peek(row), &finding->remedy);
     finding->cause = sql_text(row);
     finding->message = sql_text(row);
     finding->needs_boot = sql_integer(row) != 0;
@@ -78,7 +78,7 @@ static Incident *row_incident(Row *row)
     incident->tests = (int)sql_integer(row);
     incident->over_limit = sql_integer(row) != 0;
     incident->reason_time = sql_integer(row);
-    if (!phase_parse(sql_peek(row), &incident->phase) && !row->store->failure)
+    if (!text_choose(phase_names, sql_peek(row), &incident->phase) && !row->store->failure)
         error_set(&row->store->failure, "%s is corrupt: an incident has an unknown phase",
                   row->store->path);
     incident->adopted = sql_integer(row) != 0;
@@ -96,17 +96,17 @@ static void save_incident(Store *store, Incident *incident)
             "REPLACE INTO incidents (" INCIDENT_COLUMNS ") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?,"
             " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(INTEGER(incident->id), TEXT(incident->node), TEXT(finding->code),
-                   TEXT(remedy_name(finding->remedy)), TEXT(finding->cause), TEXT(finding->message),
-                   INTEGER(finding->needs_boot), GPU_ID(&finding->gpu), INTEGER(incident->gpus),
-                   TEXT(incident->codes), INTEGER(incident->opened), INTEGER(incident->drained),
-                   INTEGER(incident->closed), TEXT(incident->reason), TEXT(incident->last_action),
-                   TEXT(kinds), INTEGER(incident->cap_reported), INTEGER(incident->intent),
-                   INTEGER(incident->intended), TEXT(incident->boot_id),
+                   TEXT(remedy_names[finding->remedy]), TEXT(finding->cause),
+                   TEXT(finding->message), INTEGER(finding->needs_boot), GPU_ID(&finding->gpu),
+                   INTEGER(incident->gpus), TEXT(incident->codes), INTEGER(incident->opened),
+                   INTEGER(incident->drained), INTEGER(incident->closed), TEXT(incident->reason),
+                   TEXT(incident->last_action), TEXT(kinds), INTEGER(incident->cap_reported),
+                   INTEGER(incident->intent), INTEGER(incident->intended), TEXT(incident->boot_id),
                    TEXT(incident->seen.boot_id), REAL(incident->seen.uptime_s),
                    INTEGER(incident->passes), INTEGER(incident->passing_since),
                    INTEGER(incident->rebooted), TEXT(incident->reboot_from),
                    INTEGER(incident->tests), INTEGER(incident->over_limit),
-                   INTEGER(incident->reason_time), TEXT(phase_name(incident->phase)),
+                   INTEGER(incident->reason_time), TEXT(phase_names[incident->phase]),
                    INTEGER(incident->adopted), INTEGER(incident->unselected)));
     if (!store->failure)
         incident->id = sqlite3_last_insert_rowid(store->db);
@@ -116,7 +116,7 @@ Event *row_event(Row *row)
 {
     Event *event = event_new(sql_peek(row), EVENT_WARNING, NULL, 0);
 
-    event_kind_parse(sql_peek(row), &event->kind);
+    text_choose(event_kind_names, sql_peek(row), &event->kind);
     event->cause = sql_text(row);
     event->time = sql_integer(row);
     event->incident = sql_integer(row);
@@ -131,7 +131,7 @@ static void save_event(Store *store, const Event *event)
 {
     sql_run(store,
             "INSERT INTO events (" EVENT_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            VALUES(TEXT(event->node), TEXT(event_kind_name(event->kind)), TEXT(event->cause),
+            VALUES(TEXT(event->node), TEXT(event_kind_names[event->kind]), TEXT(event->cause),
                    INTEGER(event->time), INTEGER(event->incident), TEXT(event->code),
                    TEXT(event->note), TEXT(event->text), GPU_ID(&event->gpu)));
 }
@@ -172,7 +172,7 @@ static void load_history(Store *store, History *history, gint64 now)
     }
     history->resumes = (int)sql_number(
         store, "SELECT count(*) FROM events WHERE node = ? AND time > ? AND kind = ?",
-        VALUES(TEXT(history->node), INTEGER(now - WEEK_S), TEXT(event_kind_name(EVENT_RESUMED))));
+        VALUES(TEXT(history->node), INTEGER(now - WEEK_S), TEXT(event_kind_names[EVENT_RESUMED])));
 }
 
 gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now, GError **error)

@@ -43,7 +43,7 @@ static void save_nodes(Store *store, const GPtrArray *nodes)
 {
     FOR_EACH (const NodeOverview, node, nodes)
         sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?)",
-                VALUES(TEXT(node->name), INTEGER(node->checked), TEXT(result_name(node->result)),
+                VALUES(TEXT(node->name), INTEGER(node->checked), TEXT(result_names[node->result]),
                        TEXT(node->gpu_marks), TEXT(node->detail), TEXT(node->action)));
 }
 
@@ -78,7 +78,7 @@ static Result parse_result(const char *name)
     static const Result results[] = { RESULT_OK, RESULT_WARNING, RESULT_FAULTY, RESULT_SKIPPED };
 
     for (gsize i = 0; i < G_N_ELEMENTS(results); i++) {
-        if (g_strcmp0(name, result_name(results[i])) == 0)
+        if (g_strcmp0(name, result_names[results[i]]) == 0)
             return results[i];
     }
     return RESULT_UNKNOWN;

@@ -14,7 +14,7 @@ static void log_case(const Case *c)
     g_autofree char *detail = results_detail(c);
     g_autofree char *action = results_action(c);
     Result result = case_result(c);
-    g_autofree char *line = g_strdup_printf("%s %s: %s%s%s", c->node->name, result_name(result),
+    g_autofree char *line = g_strdup_printf("%s %s: %s%s%s", c->node->name, result_names[result],
                                             detail, *action ? "; " : "", action);
 
     if (result == RESULT_FAULTY)

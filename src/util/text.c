@@ -80,6 +80,15 @@ int text_index(const char *const *list, const char *word)
     return -1;
 }
 
+gboolean text_choose(const char *const *names, const char *word, guint *value)
+{
+    int index = text_index(names, word);
+
+    if (index >= 0)
+        *value = (guint)index;
+    return index >= 0;
+}
+
 void text_set(char **field, const char *value)
 {
     char *copy = g_strdup(value);

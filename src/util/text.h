@@ -19,6 +19,9 @@ char **text_split(const char *text, const char *separators) G_GNUC_WARN_UNUSED_R
 /* Where `word` is in a list ended by NULL, in any letter case; -1 if it is not. */
 int text_index(const char *const *list, const char *word);
 
+/* The same for the names of an enum: sets `value`, or leaves it alone and gives FALSE. */
+gboolean text_choose(const char *const *names, const char *word, guint *value);
+
 /* Replaces an owned string with a copy of `value`, which may be NULL. */
 void text_set(char **field, const char *value);
 

@@ -31,8 +31,8 @@ static void test_codes(void)
             continue;
         g_assert_nonnull(*code);
         expected = g_strdup_printf(".BR %s \" (%s, %s)\"", *code,
-                                   severity_name(rules_find(*code)->severity),
-                                   remedy_name(rules_find(*code)->remedy));
+                                   severity_names[rules_find(*code)->severity],
+                                   remedy_names[rules_find(*code)->remedy]);
         g_assert_cmpstr(*line, ==, expected);
         code++;
     }

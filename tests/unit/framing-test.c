@@ -27,8 +27,9 @@ static char *summarize(const Evidence *evidence)
     for (guint i = 0; i < evidence->sections->len; i++) {
         const Section *section = evidence->sections->pdata[i];
 
-        g_string_append_printf(out, "%s %s %d <%s> ", section->name, section_end_name(section->end),
-                               section->status, section->text->str);
+        g_string_append_printf(out, "%s %s %d <%s> ", section->name,
+                               section_end_names[section->end], section->status,
+                               section->text->str);
     }
     g_string_append(out, evidence->failure ? evidence->failure : "whole");
     return g_string_free(out, FALSE);

@@ -123,7 +123,7 @@ Verdict *fixture_judge(const Evidence *evidence)
 
 char *fixture_summary(const Verdict *verdict)
 {
-    GString *summary = g_string_new(result_name(verdict->result));
+    GString *summary = g_string_new(result_names[verdict->result]);
 
     for (guint i = 0; i < verdict->findings->len; i++) {
         const Finding *finding = verdict->findings->pdata[i];
@@ -131,7 +131,7 @@ char *fixture_summary(const Verdict *verdict)
 
         g_assert_cmpstr(finding->message, ==, clean);
         g_assert_true(g_regex_match_simple("^[-A-Za-z0-9 .,:_]{1,60}$", finding->cause, 0, 0));
-        g_string_append_printf(summary, " %s:%s", finding->code, severity_name(finding->severity));
+        g_string_append_printf(summary, " %s:%s", finding->code, severity_names[finding->severity]);
     }
     return g_string_free(summary, FALSE);
 }

@@ -423,7 +423,7 @@ static void test_phases_from_version_3(void)
         store = must_open(dir, STORE_WRITE);
         cases = load(store, "gpu02", THEN);
         incident = ((Case *)cases->pdata[0])->history->incident;
-        g_assert_cmpstr(phase_name(incident->phase), ==, phase_name(rows[i].phase));
+        g_assert_cmpstr(phase_names[incident->phase], ==, phase_names[rows[i].phase]);
         /* The policy knows from the remedy that the fault has outlived its reboot. */
         g_assert_cmpint(incident->finding->remedy == REMEDY_REPLACE, ==,
                         strstr(rows[i].assignments, "needs replacement") != NULL);
