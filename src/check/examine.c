@@ -194,13 +194,11 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
 {
     g_return_val_if_fail(site && options && cases, FALSE);
     g_return_val_if_fail(!options->unconfirmed || cases->len == 1, FALSE);
-    Examination examination;
-
     g_autoptr(Prober) prober = prober_new(site->settings, options->new_keys, error);
     if (!prober)
         return FALSE;
     g_autoptr(GHashTable) jobs = holders_index(cluster ? cluster_jobs(cluster) : NULL);
-    examination = (Examination){ site, options, prober, jobs, 0, 0 };
+    Examination examination = { site, options, prober, jobs, 0, 0 };
     FOR_EACH (Case, c, cases)
         request_first_probe(&examination, c);
     show_progress(&examination);

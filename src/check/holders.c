@@ -164,12 +164,10 @@ void holders_identify(const GPtrArray *cases)
     g_autoptr(GPtrArray) processes = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
 
-    for (guint i = 0; i < cases->len; i++) {
-        const Snapshot *snapshot = ((const Case *)cases->pdata[i])->snapshot;
-
-        for (guint j = 0; snapshot && j < snapshot->processes->len; j++) {
-            Process *process = snapshot->processes->pdata[j];
-
+    FOR_EACH (const Case, c, cases) {
+        if (!c->snapshot)
+            continue;
+        FOR_EACH (Process, process, c->snapshot->processes) {
             if (!process->user)
                 g_ptr_array_add(processes, process);
         }

@@ -150,11 +150,9 @@ GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *wi
 
     if (!nodes)
         return NULL;
-    if (count == 0) {
-        error_set(error, "no node is selected: partitions_to_check, include_nodes and "
-                         "exclude_nodes leave none that has GPUs in its GRES");
-        return NULL;
-    }
+    if (count == 0)
+        return error_set_null(error, "no node is selected: partitions_to_check, include_nodes and "
+                                     "exclude_nodes leave none that has GPUs in its GRES");
     FOR_EACH (const Node, node, nodes) {
         Case *c = case_new(node_copy(node));
 
@@ -164,11 +162,10 @@ GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *wi
         useful |=
             has_gpus(node) && (!c->skipped || select_why_no_probe(node) || node->state & NODE_OUT);
     }
-    if (!useful) {
-        error_set(error, "no node is selected: states_to_check and states_not_to_check leave none "
-                         "of those with GPUs");
-        return NULL;
-    }
+    if (!useful)
+        return error_set_null(
+            error, "no node is selected: states_to_check and states_not_to_check leave none "
+                   "of those with GPUs");
     if (with_gpus)
         *with_gpus = count;
     return g_steal_pointer(&cases);
@@ -183,17 +180,13 @@ GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GErr
     g_auto(GStrv) names = hostlist_expand(list, error);
     if (!names)
         return NULL;
-    if (!*names) {
-        error_set(error, "the list of nodes is empty");
-        return NULL;
-    }
+    if (!*names)
+        return error_set_null(error, "the list of nodes is empty");
     for (char **name = names; *name; name++) {
         Node *node = cluster_find(cluster, *name);
 
-        if (!node) {
-            error_set(error, "Slurm has no node '%s'", *name);
-            return NULL;
-        }
+        if (!node)
+            return error_set_null(error, "Slurm has no node '%s'", *name);
         if (!g_hash_table_add(taken, node))
             continue;
         Case *c = case_new(node_copy(node));

@@ -45,9 +45,7 @@ Evidence *check_probe(const Site *site, const char *name, GError **error)
         cases = select_named(cluster, name, -1, error);
     if (!cases)
         return NULL;
-    if (cases->len > 1) {
-        error_set(error, "probe takes one node, and '%s' names %u", name, cases->len);
-        return NULL;
-    }
+    if (cases->len > 1)
+        return error_set_null(error, "probe takes one node, and '%s' names %u", name, cases->len);
     return examine_probe(site, cases->pdata[0], error);
 }

@@ -374,14 +374,11 @@ char *ini_get(Ini *ini, const char *section, const char *key, GError **error)
             g_ptr_array_remove_index(values, depth);
             continue;
         }
-        if (depth == MAX_DEPTH && *rest[depth] == '%') {
-            error_set(error, "its %%(key)s references go in a circle, or over %d deep", MAX_DEPTH);
-            return NULL;
-        }
-        if (--ini->budget < 0) {
-            error_set(error, "the file's %%(key)s references expand to too much text");
-            return NULL;
-        }
+        if (depth == MAX_DEPTH && *rest[depth] == '%')
+            return error_set_null(error, "its %%(key)s references go in a circle, or over %d deep",
+                                  MAX_DEPTH);
+        if (--ini->budget < 0)
+            return error_set_null(error, "the file's %%(key)s references expand to too much text");
         if (*rest[depth] != '%') {
             g_string_append_c(out, *rest[depth]++);
             continue;
@@ -395,10 +392,9 @@ char *ini_get(Ini *ini, const char *section, const char *key, GError **error)
         if (!value) {
             g_autofree char *shown = text_clean(referred, MAX_NAME_BYTES);
 
-            error_set(error,
-                      "%%(%s)s names no key of this section or of [DEFAULT]; write %%%% for a %%",
-                      shown);
-            return NULL;
+            return error_set_null(
+                error, "%%(%s)s names no key of this section or of [DEFAULT]; write %%%% for a %%",
+                shown);
         }
         ini->budget -= REFERENCE_COST;
         g_ptr_array_add(values, value);

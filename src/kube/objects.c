@@ -352,9 +352,9 @@ GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector
     if (services->len == 0) {
         g_autofree char *labels = g_strjoinv(" or ", (char **)selectors);
 
-        error_set(error, "Kubernetes: cannot find Prometheus: no Service%s%s is labelled %s",
-                  ns ? " in " : "", ns ? ns : "", labels);
-        return NULL;
+        return error_set_null(error,
+                              "Kubernetes: cannot find Prometheus: no Service%s%s is labelled %s",
+                              ns ? " in " : "", ns ? ns : "", labels);
     }
     g_ptr_array_sort(services, compare_services);
     while (is_cluster_service(services->pdata[0]) &&

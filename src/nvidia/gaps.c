@@ -115,10 +115,8 @@ static void note_links(Judge *judge)
     /* Where no count is stated, a refusal is just a GPU without NVLink. */
     if (judge->criteria->expect.nvlinks <= 0 && (!call->name || call_is_done(call)))
         return;
-    for (guint i = 0; i < judge->snapshot->gpus->len && !why; i++) {
-        const Gpu *gpu = judge->snapshot->gpus->pdata[i];
-
-        if (gpu->state == GPU_READ && gpu->links_up < 0 && gpu->mig != FLAG_YES)
+    FOR_EACH (const Gpu, gpu, nvidia->gpus) {
+        if (!why && gpu->state == GPU_READ && gpu->links_up < 0 && gpu->mig != FLAG_YES)
             why = call_describe(gaps_command(CALL_NVLINK), call);
     }
     if (why)

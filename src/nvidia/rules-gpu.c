@@ -79,13 +79,11 @@ GpuAnswer rule_ecc_uncorrectable(Judge *judge, const Gpu *gpu)
 
 GpuAnswer rule_ecc_disabled(Judge *judge, const Gpu *gpu)
 {
-    const GPtrArray *gpus = judge->snapshot->gpus;
-    Flag odd = nvidia_gpu(gpu)->ecc == FLAG_UNKNOWN ? FLAG_UNKNOWN : FLAG_NO;
+    Flag ecc = nvidia_gpu(gpu)->ecc;
+    Flag odd = ecc == FLAG_UNKNOWN ? FLAG_UNKNOWN : FLAG_NO;
 
-    for (guint i = 0; nvidia_gpu(gpu)->ecc == FLAG_NO && i < gpus->len; i++) {
-        const Gpu *other = gpus->pdata[i];
-
-        if (judge_are_twins(gpu, other) && nvidia_gpu(other)->ecc == FLAG_YES)
+    FOR_EACH (const Gpu, other, judge->snapshot->gpus) {
+        if (ecc == FLAG_NO && judge_are_twins(gpu, other) && nvidia_gpu(other)->ecc == FLAG_YES)
             odd = FLAG_YES;
     }
     return judge_flag(judge, gpu, odd, "ECC off", "current_ecc: Disabled",

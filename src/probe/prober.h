@@ -28,7 +28,7 @@ typedef struct Prober Prober;
  * What to do with the host key of a node that is seen for the first time. NEW_KEYS_KEEP also saves
  * the cache of hashed known_hosts lines.
  */
-typedef enum { NEW_KEYS_FORGET, NEW_KEYS_KEEP_IF_ABLE, NEW_KEYS_KEEP } NewKeys;
+typedef enum { NEW_KEYS_KEEP_IF_ABLE, NEW_KEYS_FORGET, NEW_KEYS_KEEP } NewKeys;
 
 /* Called once for each request, and owns the evidence. It may add requests. */
 typedef void (*ProbeDone)(const ProbeRequest *request, Evidence *evidence, gpointer data);

@@ -214,10 +214,8 @@ static GVariant *fetch_node(gconstpointer name, GError **error)
         return NULL;
     if (slurm_load_node_single(&nodes, (char *)name, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS)
         return controller_fail(error);
-    if (nodes->record_count == 0 || !nodes->node_array[0].name) {
-        error_set(error, "Slurm has no such node");
-        return NULL;
-    }
+    if (nodes->record_count == 0 || !nodes->node_array[0].name)
+        return error_set_null(error, "Slurm has no such node");
     return pack_node(&nodes->node_array[0]);
 }
 
@@ -286,10 +284,8 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
     g_return_val_if_fail(change && change->node && change->allowed && made, NULL);
     g_return_val_if_fail(change->kind != CHANGE_DRAIN || change->reason, NULL);
     *made = FALSE;
-    if (g_ascii_strcasecmp(change->node, "ALL") == 0) {
-        error_set(error, "to Slurm, this name means every node");
-        return NULL;
-    }
+    if (g_ascii_strcasecmp(change->node, "ALL") == 0)
+        return error_set_null(error, "to Slurm, this name means every node");
     g_autoptr(GVariant) answer = child_call(check_and_change, change, deadline_ms, error);
     if (!answer)
         return NULL;

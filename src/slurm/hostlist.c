@@ -106,10 +106,8 @@ char **hostlist_expand(const char *text, GError **error)
     if (!check_form(flat, error))
         return NULL;
     SlurmHostlist list = slurm_hostlist_create(flat);
-    if (!list) {
-        error_set(error, "Slurm does not accept \"%.80s\" as a host list", flat);
-        return NULL;
-    }
+    if (!list)
+        return error_set_null(error, "Slurm does not accept \"%.80s\" as a host list", flat);
     GPtrArray *names = g_ptr_array_new();
     while ((name = slurm_hostlist_shift(list))) {
         g_ptr_array_add(names, g_strdup(name));

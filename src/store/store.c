@@ -288,11 +288,8 @@ Store *store_open(const char *state_dir, StoreMode mode, GError **error)
     store->path = g_build_filename(state_dir, FILE_NAME, NULL);
     store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     /* SQLite takes some truncated files for an empty database, and overwrites them. */
-    if (stat(store->path, &info) == 0 && info.st_size > 0 &&
-        info.st_size < SMALLEST_DATABASE_BYTES) {
-        error_set(error, "%s is corrupt: too short for a database", store->path);
-        return NULL;
-    }
+    if (stat(store->path, &info) == 0 && info.st_size > 0 && info.st_size < SMALLEST_DATABASE_BYTES)
+        return error_set_null(error, "%s is corrupt: too short for a database", store->path);
     if (mode == STORE_WRITE)
         opened = open_to_write(store, state_dir, error);
     else

@@ -43,10 +43,8 @@ gboolean act_reconcile(Policy *policy, Cluster *cluster, const GPtrArray *cases,
 void act_plan(Policy *policy, StoreHandle *store, const Cluster *cluster, const GPtrArray *cases)
 {
     check_load_silences(store, cases);
-    for (guint i = 0; i < cases->len && policy->settings->resume.test_command; i++) {
-        Case *c = cases->pdata[i];
-
-        if (c->history->incident)
+    FOR_EACH (Case, c, cases) {
+        if (policy->settings->resume.test_command && c->history->incident)
             resume_test_read(policy->settings, c);
     }
     policy->now = clock_now();

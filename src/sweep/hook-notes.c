@@ -138,10 +138,8 @@ void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray 
     const Settings *settings = site->settings;
     g_autoptr(Prober) prober = NULL;
 
-    for (guint i = 0; i < cases->len && settings->probe.transport != TRANSPORT_LOCAL; i++) {
-        Case *c = cases->pdata[i];
-
-        if (!may_be_acknowledged(c))
+    FOR_EACH (Case, c, cases) {
+        if (settings->probe.transport == TRANSPORT_LOCAL || !may_be_acknowledged(c))
             continue;
         if (!prober)
             prober = prober_new(settings, NEW_KEYS_FORGET, NULL);

@@ -12,7 +12,6 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
 {
     ExamineOptions options = {
         .parts = PROBE_HEALTH,
-        .new_keys = NEW_KEYS_KEEP_IF_ABLE,
         .site_checks = TRUE,
         .watch_drains = TRUE,
         .show_progress = show_progress,

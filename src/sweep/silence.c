@@ -42,10 +42,8 @@ char *silence_run(const Settings *settings, const char *list, const Silence *sil
 
     if (!names)
         return NULL;
-    if (!*names) {
-        error_set(error, "the list of nodes is empty");
-        return NULL;
-    }
+    if (!*names)
+        return error_set_null(error, "the list of nodes is empty");
     if (!match_names(settings, names, silence != NULL, error))
         return NULL;
     g_autoptr(Store) store = store_open(settings->misc.state_dir, STORE_WRITE, error);

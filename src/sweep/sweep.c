@@ -142,7 +142,6 @@ GPtrArray *sweep_check(const Site *site, const char *list, int gpus, gboolean sh
     const Settings *settings = site->settings;
     ExamineOptions options = {
         .parts = PROBE_HEALTH,
-        .new_keys = NEW_KEYS_KEEP_IF_ABLE,
         .site_checks = TRUE,
         .show_progress = show_progress,
     };

@@ -65,9 +65,7 @@ static gboolean add_nodes(const Site *site, Cluster *cluster, const GPtrArray *w
 static GPtrArray *probe_job_nodes(const Site *site, Cluster *cluster, StoreHandle *store,
                                   const GPtrArray *workloads, const JobsOptions *options)
 {
-    ExamineOptions examine = { .parts = PROBE_HEALTH,
-                               .new_keys = NEW_KEYS_KEEP_IF_ABLE,
-                               .show_progress = options->show_progress };
+    ExamineOptions examine = { .parts = PROBE_HEALTH, .show_progress = options->show_progress };
     GPtrArray *cases = case_array_new();
     g_autoptr(GError) error = NULL;
 
@@ -158,7 +156,6 @@ static GPtrArray *probe_named_nodes(const Site *site, const Pods *pods, GHashTab
                                     gboolean show_progress, GError **error)
 {
     ExamineOptions examine = { .parts = PROBE_HEALTH | PROBE_PROCESSES | PROBE_CHECKPOINT,
-                               .new_keys = NEW_KEYS_KEEP_IF_ABLE,
                                .show_progress = show_progress };
     g_autoptr(GPtrArray) cases = pods_select_nodes(pods, site, NULL, error);
 
@@ -297,10 +294,8 @@ static Reminder *prepare_mail(const Settings *settings, StoreHandle *store, gboo
 {
     if (dry_run)
         return reminder_new(&settings->idle, error);
-    if (!settings->email.enabled) {
-        error_set(error, "--notify needs enabled = true in [email]");
-        return NULL;
-    }
+    if (!settings->email.enabled)
+        return error_set_null(error, "--notify needs enabled = true in [email]");
     log_open(&settings->logger);
     store_handle_open(store, settings->misc.state_dir, STORE_WRITE);
     if (!reminder_lock(settings, error))

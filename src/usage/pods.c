@@ -73,20 +73,16 @@ GPtrArray *pods_select_nodes(const Pods *pods, const Site *site, const char *lis
     if (!nodes)
         return NULL;
     for (char **name = names; *name; name++) {
-        if (!g_ptr_array_find_with_equal_func(nodes, *name, has_name, NULL)) {
-            error_set(error, "Kubernetes has no GPU node '%s'", *name);
-            return NULL;
-        }
+        if (!g_ptr_array_find_with_equal_func(nodes, *name, has_name, NULL))
+            return error_set_null(error, "Kubernetes has no GPU node '%s'", *name);
     }
     FOR_EACH (const Node, node, nodes) {
         if (list ? text_index((const char *const *)names, node->name) >= 0
                  : !site_excludes(site, node->name))
             g_ptr_array_add(cases, case_new(node_copy(node)));
     }
-    if (cases->len == 0) {
-        error_set(error, "no Kubernetes node with GPUs is selected");
-        return NULL;
-    }
+    if (cases->len == 0)
+        return error_set_null(error, "no Kubernetes node with GPUs is selected");
     return g_steal_pointer(&cases);
 }
 

@@ -38,10 +38,8 @@ static GPtrArray *select_slurm_nodes(const Site *site, Cluster *cluster, const c
     g_autoptr(GPtrArray) nodes = select_scope(site, cluster, &with_gpus, error);
     if (!nodes)
         return NULL;
-    if (with_gpus == 0) {
-        error_set(error, "no node with GPUs is selected");
-        return NULL;
-    }
+    if (with_gpus == 0)
+        return error_set_null(error, "no node with GPUs is selected");
     GPtrArray *cases = case_array_new();
     FOR_EACH (const Node, node, nodes) {
         if (!select_why_no_probe(node) && !(node->state & NODE_FUTURE))
@@ -159,7 +157,6 @@ ProcessList *ps_run(const Site *site, const UsageFilter *filter, const PsOptions
 {
     ExamineOptions examine = { .parts = PROBE_GPUS | PROBE_PROCESSES | PROBE_DETAILS |
                                         (filter->kubernetes ? PROBE_POD_LOGS : 0),
-                               .new_keys = NEW_KEYS_KEEP_IF_ABLE,
                                .show_progress = options->show_progress };
     gboolean names_pods = filter->selector || filter->jobs;
     g_autoptr(Cluster) cluster = NULL;

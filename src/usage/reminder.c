@@ -32,10 +32,8 @@ static char *read_text(const char *path, gsize limit, GError **error)
 
     if (!text)
         return NULL;
-    if (!g_utf8_validate(text->str, (gssize)text->len, NULL)) {
-        error_set(error, "%s is not UTF-8 text", path);
-        return NULL;
-    }
+    if (!g_utf8_validate(text->str, (gssize)text->len, NULL))
+        return error_set_null(error, "%s is not UTF-8 text", path);
     return g_strdup(text->str);
 }
 

@@ -276,10 +276,8 @@ static GVariant *read_answer(const GString *text, GError **error)
     const char *message = NULL;
     int code = 0;
 
-    if (text->len == 0) {
-        error_set(error, "the process ended without an answer");
-        return NULL;
-    }
+    if (text->len == 0)
+        return error_set_null(error, "the process ended without an answer");
     g_variant_get(answer, "(i^&ayv)", &code, &message, &value);
     if (code < 0)
         return g_steal_pointer(&value);

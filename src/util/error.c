@@ -21,6 +21,16 @@ gboolean error_set(GError **error, const char *format, ...)
     return FALSE;
 }
 
+gpointer error_set_null(GError **error, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    g_propagate_error(error, g_error_new_valist(CHECKER_ERROR, CHECKER_ERROR_FAILED, format, args));
+    va_end(args);
+    return NULL;
+}
+
 gboolean error_set_code(GError **error, CheckerError code, const char *format, ...)
 {
     va_list args;

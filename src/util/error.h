@@ -37,7 +37,10 @@ CheckerError error_code(const GError *error);
 /* Sets the error and returns FALSE. */
 gboolean error_set(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The same, with another code than CHECKER_ERROR_FAILED. */
+/* The same for a function that returns a pointer: this returns NULL. */
+gpointer error_set_null(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Like error_set(), with another code than CHECKER_ERROR_FAILED. */
 gboolean error_set_code(GError **error, CheckerError code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

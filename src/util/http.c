@@ -100,10 +100,8 @@ static GVariant *request_in_child(gconstpointer data, GError **error)
     if (request->body)
         curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDS, request->body);
     result = curl_easy_perform(transfer.curl);
-    if (download.overflowed) {
-        error_set(error, "the reply is over %" G_GSIZE_FORMAT " bytes", download.limit);
-        return NULL;
-    }
+    if (download.overflowed)
+        return error_set_null(error, "the reply is over %" G_GSIZE_FORMAT " bytes", download.limit);
     if (result != CURLE_OK) {
         transfer_fail(&transfer, result, error);
         return NULL;
