@@ -16,8 +16,7 @@ libchecker_a_SOURCES =
 nodist_libchecker_a_SOURCES =
 
 check_PROGRAMS =
-man_MANS =
-CLEANFILES = $(man_MANS)
+CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy
 
 TESTS = $(check_PROGRAMS)
@@ -43,15 +42,15 @@ embed_scripts = $(AM_V_GEN)$(MKDIR_P) $(@D) && for file in $^; do \
 		$(embed) embedded_$$(basename $$file | tr .- __) || exit; \
 	done >$@.tmp && mv $@.tmp $@
 
-# Every page in man/ is installed, whether or not a local.mk names it.
-other_pages = $(filter-out $(man_MANS),$(patsubst $(srcdir)/%.in,%,$(wildcard $(srcdir)/man/*.in)))
-other_pages_5 = $(filter %.5,$(other_pages))
-other_pages_7 = $(filter %.7,$(other_pages))
-other_pages_8 = $(filter %.8,$(other_pages))
-man5_MANS = $(other_pages_5)
-man7_MANS = $(other_pages_7)
-man8_MANS = $(other_pages_8)
-CLEANFILES += $(other_pages)
+# Every page in man/ is installed.
+pages = $(patsubst $(srcdir)/%.in,%,$(wildcard $(srcdir)/man/*.in))
+pages_5 = $(filter %.5,$(pages))
+pages_7 = $(filter %.7,$(pages))
+pages_8 = $(filter %.8,$(pages))
+man5_MANS = $(pages_5)
+man7_MANS = $(pages_7)
+man8_MANS = $(pages_8)
+CLEANFILES += $(pages)
 
 # What a site may copy goes beside the manual.
 site_folders = $(wildcard $(srcdir)/contrib/kubernetes $(srcdir)/contrib/monitoring)

@@ -36,6 +36,9 @@ gboolean site_uses_features(const Site *site);
 /* All that the case's node is judged by. The caller owns it. */
 Criteria *site_criteria(const Site *site, const Case *c) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Gives the evidence of a new probe those criteria. */
+void site_attach_criteria(const Site *site, const Case *c, Evidence *evidence);
+
 /* Replaces, in the criteria that came with saved evidence, what the configuration file states. */
 void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria);
 
@@ -77,7 +80,7 @@ char *select_why_hook_skips(const Site *site, const Node *node) G_GNUC_WARN_UNUS
 /* This machine's name in Slurm, as far as it is known without Slurm. The caller frees it. */
 char *select_own_name(void) G_GNUC_WARN_UNUSED_RESULT;
 
-/* What the store knows of the nodes (history.c). Without a store, they have no history. */
+/* What the store knows of the nodes (select.c). Without a store, they have no history. */
 
 /* Fills in the histories and silences, and reconciles the histories with the nodes' states. */
 void check_load_history(const Settings *settings, StoreHandle *store, const GPtrArray *cases);
@@ -115,9 +118,6 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
 
 /* FALSE, with an error that gives one node's cause, if nodes were probed and none was reached. */
 gboolean examine_reached_any(const GPtrArray *cases, GError **error) G_GNUC_WARN_UNUSED_RESULT;
-
-/* Probes once and does not judge. The caller owns the evidence; NULL sets the error. */
-Evidence *examine_probe(const Site *site, const Case *c, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Parses the evidence, and judges it by its own criteria. */
 void examine_judge(Case *c, const Evidence *evidence);

@@ -29,12 +29,6 @@ typedef struct {
     guint done;
 } Examination;
 
-static void attach_criteria(const Site *site, const Case *c, Evidence *evidence)
-{
-    criteria_free(evidence->criteria);
-    evidence->criteria = site_criteria(site, c);
-}
-
 static void judge(Case *c, const Evidence *evidence, GHashTable *jobs)
 {
     g_clear_pointer(&c->snapshot, snapshot_free);
@@ -146,7 +140,7 @@ static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer
     Unconfirmed *unconfirmed = examination->options->unconfirmed;
     Case *c = request->context;
 
-    attach_criteria(examination->site, c, evidence);
+    site_attach_criteria(examination->site, c, evidence);
     if (c->skipped) {
         c->snapshot = sources_parse(evidence);
     } else if (c->verdict) {
@@ -209,19 +203,6 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
     FOR_EACH (Case, c, with_leftovers)
         examine_judge_again(site, c);
     return TRUE;
-}
-
-Evidence *examine_probe(const Site *site, const Case *c, GError **error)
-{
-    g_return_val_if_fail(site && c, NULL);
-    g_autoptr(Prober) prober = prober_new(site->settings, NEW_KEYS_KEEP_IF_ABLE, error);
-    if (!prober)
-        return NULL;
-    g_autoptr(GPtrArray) checks = site_checks(site, c->node);
-    Evidence *evidence = prober_run_one(
-        prober, &(ProbeRequest){ .node = c->node, .parts = PROBE_HEALTH, .checks = checks });
-    attach_criteria(site, c, evidence);
-    return evidence;
 }
 
 gboolean examine_reached_any(const GPtrArray *cases, GError **error)

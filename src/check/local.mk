@@ -1,7 +1,6 @@
 libchecker_a_SOURCES += \
 	src/check/check.h \
 	src/check/examine.c \
-	src/check/history.c \
 	src/check/holders.c \
 	src/check/select.c \
 	src/check/single.c \

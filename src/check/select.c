@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Decides which nodes a run is about, and which of those it skips. */
+/* Makes a run's cases: its nodes, which of them it skips, and what the store knows of each. */
 #include "check/check.h"
 
 #include <string.h>
 
 #include "config/config.h"
 #include "policy/policy.h"
-#include "slurm/gres.h"
-#include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -154,10 +152,9 @@ GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *wi
         return error_set_null(error, "no node is selected: partitions_to_check, include_nodes and "
                                      "exclude_nodes leave none that has GPUs in its GRES");
     FOR_EACH (const Node, node, nodes) {
-        Case *c = case_new(node_copy(node));
+        Case *c = case_array_add(cases, node_copy(node));
 
         c->skipped = why_skipped(site, node);
-        g_ptr_array_add(cases, c);
         /* A cluster that is powered down or all drained is no mistake in the settings. */
         useful |=
             has_gpus(node) && (!c->skipped || select_why_no_probe(node) || node->state & NODE_OUT);
@@ -189,12 +186,11 @@ GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GErr
             return error_set_null(error, "Slurm has no node '%s'", *name);
         if (!g_hash_table_add(taken, node))
             continue;
-        Case *c = case_new(node_copy(node));
+        Case *c = case_array_add(cases, node_copy(node));
         if (gpus >= 0)
             c->node->gpus = gpus;
         else if (!has_gpus(node))
             c->skipped = g_strdup(select_why_no_probe(node));
-        g_ptr_array_add(cases, c);
     }
     return g_steal_pointer(&cases);
 }
@@ -211,7 +207,7 @@ GPtrArray *select_local(const Site *site, int gpus)
         node = node_new(name);
     if (gpus >= 0 || node->gpus == 0)
         node->gpus = MAX(gpus, -1);
-    g_ptr_array_add(cases, case_new(node));
+    case_array_add(cases, node);
     return cases;
 }
 
@@ -235,4 +231,38 @@ char *select_own_name(void)
         return g_strdup(name);
     name = g_get_host_name();
     return g_strndup(name, strcspn(name, "."));
+}
+
+void check_load_history(const Settings *settings, StoreHandle *store, const GPtrArray *cases)
+{
+    Policy policy = { .settings = settings, .now = clock_now() };
+    g_autoptr(GError) error = NULL;
+
+    g_return_if_fail(settings && store && cases);
+    if (store->store && !store_load_cases(store->store, cases, policy.now, &error)) {
+        store_handle_fail(store, error);
+        FOR_EACH (Case, c, cases) {
+            history_free(c->history);
+            c->history = history_new(c->node->name);
+        }
+    }
+    check_load_silences(store, cases);
+    FOR_EACH (Case, c, cases)
+        policy_reconcile(&policy, c);
+}
+
+void check_load_silences(StoreHandle *store, const GPtrArray *cases)
+{
+    g_return_if_fail(store && cases);
+    g_autoptr(GError) error = NULL;
+
+    if (!store->store)
+        return;
+    g_autoptr(GHashTable) silences = store_load_silences(store->store, clock_now(), &error);
+    if (!silences) {
+        store_handle_fail(store, error);
+        return;
+    }
+    FOR_EACH (Case, c, cases)
+        c->silenced = g_hash_table_contains(silences, c->node->name);
 }

@@ -12,13 +12,12 @@ GPtrArray *check_file(const Site *site, const char *path, int gpus, GError **err
 
     if (!evidence)
         return NULL;
-    Case *c = case_new(node_new(evidence->node));
+    GPtrArray *cases = case_array_new();
+    Case *c = case_array_add(cases, node_new(evidence->node));
     site_overlay_saved(site, c->node, evidence->criteria);
     if (gpus >= 0)
         evidence->criteria->gpus = gpus;
     examine_judge(c, evidence);
-    GPtrArray *cases = case_array_new();
-    g_ptr_array_add(cases, c);
     return cases;
 }
 
@@ -47,5 +46,13 @@ Evidence *check_probe(const Site *site, const char *name, GError **error)
         return NULL;
     if (cases->len > 1)
         return error_set_null(error, "probe takes one node, and '%s' names %u", name, cases->len);
-    return examine_probe(site, cases->pdata[0], error);
+    g_autoptr(Prober) prober = prober_new(site->settings, NEW_KEYS_KEEP_IF_ABLE, error);
+    if (!prober)
+        return NULL;
+    const Case *c = cases->pdata[0];
+    g_autoptr(GPtrArray) checks = site_checks(site, c->node);
+    Evidence *evidence = prober_run_one(
+        prober, &(ProbeRequest){ .node = c->node, .parts = PROBE_HEALTH, .checks = checks });
+    site_attach_criteria(site, c, evidence);
+    return evidence;
 }

@@ -4,8 +4,6 @@
 
 #include "policy/policy.h"
 #include "rule/rule.h"
-#include "slurm/gres.h"
-#include "slurm/hostlist.h"
 #include "util/text.h"
 
 static gboolean expand(Site *site, const char *list, const char *section, const char *key,
@@ -154,6 +152,12 @@ Criteria *site_criteria(const Site *site, const Case *c)
         criteria_set_severity(criteria, check->code, check->severity);
     overlay(site, node, criteria);
     return criteria;
+}
+
+void site_attach_criteria(const Site *site, const Case *c, Evidence *evidence)
+{
+    criteria_free(evidence->criteria);
+    evidence->criteria = site_criteria(site, c);
 }
 
 GPtrArray *site_checks(const Site *site, const Node *node)

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "probe/evidence-file.h"
-#include "slurm/hostlist.h"
 #include "sweep/sweep.h"
 #include "util/clock.h"
 #include "util/log.h"

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "health/health.h"
-#include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/log.h"
 

@@ -7,9 +7,6 @@ libchecker_a_SOURCES += \
 	src/cmd/sweep.c \
 	src/cmd/usage.c
 
-man_MANS += man/gpu-checker.8
-EXTRA_DIST += man/gpu-checker.8.in
-
 # Slurm passes its HealthCheckProgram no arguments, so the program's name chooses the command.
 all-local: gpu-checker-hook
 CLEANFILES += gpu-checker-hook

@@ -2,10 +2,9 @@
 /* The commands that only read the store: "status" and "history". */
 #include "cmd/commands.h"
 
-#include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/file.h"
-#include "util/format.h"
+#include "util/text.h"
 
 #define DEFAULT_SPAN "90d"
 

@@ -7,7 +7,6 @@
 
 #include "sweep/sweep.h"
 #include "util/clock.h"
-#include "util/format.h"
 #include "util/log.h"
 #include "util/text.h"
 

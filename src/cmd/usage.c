@@ -7,7 +7,6 @@
 
 #include "usage/usage.h"
 #include "util/clock.h"
-#include "util/format.h"
 #include "util/log.h"
 #include "util/text.h"
 

@@ -17,6 +17,3 @@ src/config/example.c: etc/gpu-checker.ini src/embed.sh
 # Not in sysconfdir, where it would overwrite the site's file.
 exampledir = $(docdir)
 dist_example_DATA = etc/gpu-checker.ini
-
-man_MANS += man/gpu-checker.ini.5
-EXTRA_DIST += man/gpu-checker.ini.5.in tests/unit/ini-cases.py

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "health/health.h"
-#include "slurm/hostlist.h"
 #include "usage/usage.h"
 #include "util/file.h"
 
@@ -318,8 +317,7 @@ static void take_evidence(const ProbeRequest *request, Evidence *evidence, gpoin
 {
     const Probes *probes = data;
 
-    criteria_free(evidence->criteria);
-    evidence->criteria = site_criteria(probes->site, request->context);
+    site_attach_criteria(probes->site, request->context, evidence);
     examine_judge(request->context, evidence);
     g_ptr_array_add(probes->evidence, evidence);
 }

@@ -138,16 +138,13 @@ static void judge_refused_registration(const Judge *judge)
 
 Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria)
 {
+    g_return_val_if_fail(snapshot && criteria, NULL);
     const GArray *table = rule_table();
     g_autoptr(GPtrArray) explained = g_ptr_array_new();
-    Judge judge = { .snapshot = snapshot, .criteria = criteria };
-    Verdict *verdict = NULL;
+    Verdict *verdict = verdict_new(criteria->gpus, snapshot->gpus_found);
+    Judge judge = { .snapshot = snapshot, .criteria = criteria, .verdict = verdict };
     Gap gap = { 0 };
 
-    g_return_val_if_fail(snapshot && criteria, NULL);
-    judge.verdict = verdict = verdict_new();
-    verdict->expected = criteria->gpus;
-    verdict->found = snapshot->gpus_found;
     for (guint i = 0; i < table->len; i++) {
         const Row *row = &g_array_index(table, Row, i);
 

@@ -17,7 +17,7 @@ const char *const action_names[] = {
     [ACTION_FAILED] = "failed",
 };
 
-Case *case_new(Node *node)
+Case *case_array_add(GPtrArray *cases, Node *node)
 {
     Case *c = g_new0(Case, 1);
 
@@ -25,13 +25,12 @@ Case *case_new(Node *node)
     c->history = history_new(node->name);
     c->events = event_array_new();
     c->closed = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
+    g_ptr_array_add(cases, c);
     return c;
 }
 
-void case_free(Case *c)
+static void case_free(Case *c)
 {
-    if (!c)
-        return;
     node_free(c->node);
     history_free(c->history);
     g_free(c->skipped);

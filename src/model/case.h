@@ -57,13 +57,11 @@ typedef struct {
 /* NULL for none. */
 extern const char *const action_names[];
 
-/* Takes the node, and starts with an empty history. */
-Case *case_new(Node *node);
-void case_free(Case *c);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Case, case_free)
-
 /* An empty array that owns its cases. */
 GPtrArray *case_array_new(void);
+
+/* Adds a case that takes the node and has an empty history, and gives that case. */
+Case *case_array_add(GPtrArray *cases, Node *node);
 
 Result case_result(const Case *c);
 

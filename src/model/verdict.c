@@ -103,13 +103,13 @@ const char *const result_names[] = { "ok", "warning", "faulty", "unknown", "skip
 
 const char *const outcome_names[] = { "unknown", "pass", "fail" };
 
-Verdict *verdict_new(void)
+Verdict *verdict_new(int expected, int found)
 {
     Verdict *verdict = g_new0(Verdict, 1);
 
     verdict->result = RESULT_UNKNOWN;
-    verdict->expected = -1;
-    verdict->found = -1;
+    verdict->expected = expected;
+    verdict->found = found;
     verdict->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
     verdict->outcomes = g_array_new(FALSE, FALSE, sizeof(RuleOutcome));
     return verdict;

@@ -36,6 +36,7 @@ typedef struct {
     gboolean by_cause;   /* its code covers many causes, which are different findings */
 } Finding;
 
+/* The names of each enum, as JSON and the files spell them. NULL ends those that are also read. */
 extern const char *const severity_names[];
 extern const char *const remedy_names[];
 
@@ -86,7 +87,7 @@ typedef struct {
 extern const char *const result_names[];
 extern const char *const outcome_names[];
 
-Verdict *verdict_new(void);
+Verdict *verdict_new(int expected, int found);
 void verdict_free(Verdict *verdict);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Verdict, verdict_free)
 

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "health/health.h"
-#include "util/format.h"
 #include "util/text.h"
 
 enum {

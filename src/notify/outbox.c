@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "slurm/hostlist.h"
+#include "slurm/cluster.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/fd.h"

@@ -3,7 +3,7 @@
  * Joins what the calls of nvidia-smi say into one list of GPUs. -L has indexes and UUIDs, the XML
  * has addresses and UUIDs, and an error line has an address and perhaps an index.
  */
-#include "nvidia/parse.h"
+#include "nvidia/private.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
  * says what it is, an indented line is never a record, and whatever decides an Xid's class is
  * taken from beyond the process name. kernel-log.awk tells events apart in the same way.
  */
-#include "nvidia/parse.h"
+#include "nvidia/private.h"
 
 #include <string.h>
 

@@ -1,11 +1,10 @@
 libchecker_a_SOURCES += \
-	src/nvidia/gaps.c \
 	src/nvidia/gpu-list.c \
 	src/nvidia/kernel-log.c \
 	src/nvidia/nvidia.h \
-	src/nvidia/parse.h \
+	src/nvidia/private.h \
 	src/nvidia/process-list.c \
-	src/nvidia/rules.c src/nvidia/rules.h \
+	src/nvidia/rules.c \
 	src/nvidia/rules-driver.c \
 	src/nvidia/rules-gpu.c \
 	src/nvidia/smi-text.c \

@@ -3,7 +3,7 @@
  * Jobs control this part of the XML, so it is read apart from the readings, and nothing in it can
  * spoil those. Its elements are flat, and nvidia-smi escapes the markup in a name.
  */
-#include "nvidia/parse.h"
+#include "nvidia/private.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The rules about one GPU and its links. Lifetime counters and successful repairs never count. */
-#include "nvidia/rules.h"
+#include "nvidia/private.h"
 
 #include "util/text.h"
 

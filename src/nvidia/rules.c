@@ -3,7 +3,7 @@
  * The first fault in this table names a drain's reason. So a cause stands before its symptoms, and
  * a fault that needs new hardware before one that a reset would hide for a while.
  */
-#include "nvidia/rules.h"
+#include "nvidia/private.h"
 
 #define FAULT SEVERITY_FAULT
 #define WARNING SEVERITY_WARNING

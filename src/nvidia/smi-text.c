@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The wording of an error overrides the exit status, which differs by driver and by call. */
-#include "nvidia/parse.h"
+#include "nvidia/private.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
  * walk through the table below. Expat never sees a process name, a DTD, an entity or a byte that
  * is not ASCII: each could make it reject the document of a healthy node.
  */
-#include "nvidia/parse.h"
+#include "nvidia/private.h"
 
 #include <expat.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The source's row: what it asks of a node, and the order in which its sections are read. */
-#include "nvidia/rules.h"
+#include "nvidia/private.h"
 
 extern const char embedded_nvidia_sh[];
 extern const char embedded_xml_awk[];

@@ -5,7 +5,7 @@
  * The classes follow the immediate action in NVIDIA's Xid catalog of October 2025, for Ampere and
  * later. Xid 109 is only a warning, as in NVIDIA's own device plugin: jobs can cause it.
  */
-#include "nvidia/rules.h"
+#include "nvidia/private.h"
 
 typedef struct {
     int first;

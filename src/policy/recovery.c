@@ -5,7 +5,6 @@
  */
 #include "policy/private.h"
 
-#include "util/format.h"
 #include "util/text.h"
 
 /* Longer than Slurm's ResumeTimeout, which a healthy GPU node often exceeds. */

@@ -3,7 +3,6 @@
 #include "report/report.h"
 
 #include "report/table.h"
-#include "util/format.h"
 #include "util/text.h"
 
 enum { DETAIL_LIMIT = 160 };

@@ -6,7 +6,6 @@
 
 #include "report/json.h"
 #include "report/table.h"
-#include "util/format.h"
 #include "util/text.h"
 
 /* Open incidents, silences and undelivered notices */

@@ -49,3 +49,24 @@ const GPtrArray *cluster_reload_jobs(Cluster *cluster);
 /* As controller_change(). */
 Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made,
                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Host lists, such as gpu[01-04,07] (hostlist.c). They need no slurm.conf and no controller. */
+
+#define HOSTLIST_MAX_NAMES 200000
+
+/*
+ * The names, for the caller to free. Commas and white space separate them, and NULL text gives
+ * none. NULL sets the error.
+ */
+char **hostlist_expand(const char *text, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The names (char *) as one sorted list, for the caller to free. */
+char *hostlist_fold(const GPtrArray *names) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Slurm's GRES strings (gres.c) */
+
+/* How many GPUs and MIG devices a node's GRES string names; NULL names none. */
+int gres_count_gpus(const char *gres);
+
+/* Reads the reason that Slurm gives a node which registered with too few GPUs. */
+gboolean gres_parse_shortage(const char *reason, int *reported, int *configured);

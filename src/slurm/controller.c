@@ -12,8 +12,7 @@
 #include <slurm/slurm_errno.h>
 
 #include "process/process.h"
-#include "slurm/gres.h"
-#include "slurm/hostlist.h"
+#include "slurm/cluster.h"
 #include "util/child.h"
 #include "util/error.h"
 #include "util/text.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* An entry is name[:type][:no_consume][:count[K|M|G|T|P]][(S:sockets)]; commas separate entries. */
-#include "slurm/gres.h"
+#include "slurm/cluster.h"
 
 #include <string.h>
 

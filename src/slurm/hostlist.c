@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "slurm/hostlist.h"
+#include "slurm/cluster.h"
 
 #include <stdlib.h>
 #include <string.h>

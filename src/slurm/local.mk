@@ -1,5 +1,5 @@
 libchecker_a_SOURCES += \
 	src/slurm/cluster.c src/slurm/cluster.h \
 	src/slurm/controller.c src/slurm/controller.h \
-	src/slurm/gres.c src/slurm/gres.h \
-	src/slurm/hostlist.c src/slurm/hostlist.h
+	src/slurm/gres.c \
+	src/slurm/hostlist.c

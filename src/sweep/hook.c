@@ -39,10 +39,9 @@ static GPtrArray *select_own_node(const Site *site, const Cluster *cluster, cons
 
     if (!node)
         return NULL;
-    Case *c = case_new(node);
-    c->skipped = select_why_hook_skips(site, node);
     GPtrArray *cases = case_array_new();
-    g_ptr_array_add(cases, c);
+    Case *c = case_array_add(cases, node);
+    c->skipped = select_why_hook_skips(site, node);
     return cases;
 }
 

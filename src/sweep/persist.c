@@ -52,7 +52,7 @@ static GPtrArray *load_unselected(Store *store, const GPtrArray *selected, gint6
         g_hash_table_add(names, c->node->name);
     FOR_EACH (const Incident, incident, open) {
         if (!g_hash_table_contains(names, incident->node))
-            g_ptr_array_add(cases, case_new(node_new(incident->node)));
+            case_array_add(cases, node_new(incident->node));
     }
     if (!store_load_cases(store, cases, now, error))
         return NULL;

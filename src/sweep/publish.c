@@ -3,7 +3,6 @@
 #include "sweep/steps.h"
 
 #include "report/report.h"
-#include "slurm/hostlist.h"
 #include "usage/usage.h"
 #include "util/clock.h"
 #include "util/file.h"

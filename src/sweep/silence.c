@@ -2,7 +2,6 @@
 /* Sets and removes silences. The planned work may be on Slurm itself, so Slurm need not answer. */
 #include "sweep/sweep.h"
 
-#include "slurm/hostlist.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"

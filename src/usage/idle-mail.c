@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "util/error.h"
-#include "util/format.h"
 #include "util/text.h"
 
 #define SUBJECT "Subject:"

@@ -56,7 +56,7 @@ static gboolean add_nodes(const Site *site, Cluster *cluster, const GPtrArray *w
     }
     FOR_EACH (const Node, node, nodes) {
         if (g_hash_table_contains(used, node->name))
-            g_ptr_array_add(cases, case_new(node_copy(node)));
+            case_array_add(cases, node_copy(node));
     }
     return TRUE;
 }

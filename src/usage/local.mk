@@ -10,6 +10,3 @@ libchecker_a_SOURCES += \
 	src/usage/report.c \
 	src/usage/usage.h \
 	src/usage/workloads.c
-
-man_MANS += man/gpu-checker-kubernetes.7 man/gpu-checker-usage.7
-EXTRA_DIST += man/gpu-checker-kubernetes.7.in man/gpu-checker-usage.7.in

@@ -6,7 +6,6 @@
 #include "usage/private.h"
 
 #include "config/config.h"
-#include "slurm/hostlist.h"
 #include "util/address.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -79,7 +78,7 @@ GPtrArray *pods_select_nodes(const Pods *pods, const Site *site, const char *lis
     FOR_EACH (const Node, node, nodes) {
         if (list ? text_index((const char *const *)names, node->name) >= 0
                  : !site_excludes(site, node->name))
-            g_ptr_array_add(cases, case_new(node_copy(node)));
+            case_array_add(cases, node_copy(node));
     }
     if (cases->len == 0)
         return error_set_null(error, "no Kubernetes node with GPUs is selected");

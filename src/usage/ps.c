@@ -21,7 +21,7 @@ static GPtrArray *select_this_machine(void)
     g_autofree char *name = select_own_name();
     GPtrArray *cases = case_array_new();
 
-    g_ptr_array_add(cases, case_new(node_new(name)));
+    case_array_add(cases, node_new(name));
     return cases;
 }
 
@@ -43,7 +43,7 @@ static GPtrArray *select_slurm_nodes(const Site *site, Cluster *cluster, const c
     GPtrArray *cases = case_array_new();
     FOR_EACH (const Node, node, nodes) {
         if (!select_why_no_probe(node) && !(node->state & NODE_FUTURE))
-            g_ptr_array_add(cases, case_new(node_copy(node)));
+            case_array_add(cases, node_copy(node));
     }
     return cases;
 }

@@ -9,7 +9,6 @@
 
 #include "report/json.h"
 #include "report/table.h"
-#include "util/format.h"
 #include "util/text.h"
 
 /* "-" for less than 0. */

@@ -6,7 +6,6 @@ libchecker_a_SOURCES += \
 	src/util/error.c src/util/error.h \
 	src/util/fd.h \
 	src/util/file.c src/util/file.h \
-	src/util/format.c src/util/format.h \
 	src/util/http.c src/util/http.h \
 	src/util/log.c src/util/log.h \
 	src/util/scan.c src/util/scan.h \

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Small string helpers, and the one place where untrusted bytes are made safe to show. */
+/*
+ * Small string helpers, times and spans as people write them, and the one place where untrusted
+ * bytes are made safe to show.
+ */
 #pragma once
 
 #include <glib.h>
@@ -33,3 +36,13 @@ const char *text_plural(gint64 count);
 
 /* Whether the word is in a list that is separated by commas. FALSE if either is NULL. */
 gboolean text_list_has(const char *list, const char *word);
+
+/* Local time, as "2026-03-01 14:05". The caller frees it, and the next. */
+char *format_time(gint64 time) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The two largest units, as "45s", "12m" or "3d 4h". */
+char *format_span(gint64 seconds) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Reads "90d", "4h", "1h30m" and the like, with units s, m, h, d and w. */
+gboolean format_parse_span(const char *text, gint64 *seconds,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;

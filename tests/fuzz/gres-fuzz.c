@@ -2,7 +2,7 @@
 /* Counts add up over entries, other resources count for nothing, and a shortage is one. */
 #include "fuzz.h"
 
-#include "slurm/gres.h"
+#include "slurm/cluster.h"
 
 void fuzz_seeds(void)
 {

@@ -2,7 +2,7 @@
 /* The input as dmesg's output, and as the words of a user, which must never make a fault. */
 #include "fuzz.h"
 
-#include "nvidia/parse.h"
+#include "nvidia/private.h"
 
 #define XID "[ 1000.000001] NVRM: Xid (PCI:0000:0a:00): "
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "nvidia/parse.h"
+#include "nvidia/private.h"
 
 void fuzz_seeds(void)
 {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "nvidia/parse.h"
+#include "nvidia/private.h"
 
 #define NAME_START "<process_name>"
 #define NAME_END "</process_name>"

@@ -257,7 +257,7 @@ grant() {
     [[ $stderr == *'no series names these pods'* ]]
     config_set probe transport command command false
     jobs_json 3 -n bare
-    [[ $stderr == *'the nodes cannot be asked'* ]]
+    [[ $stderr == *'the nodes cannot be probed'* ]]
 }
 
 @test "without a checkpoint, a pod has the GPUs that its processes are on" {

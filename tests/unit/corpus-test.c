@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "rules-fixture.h"
-#include "slurm/gres.h"
+#include "slurm/cluster.h"
 
 enum { COLUMN_FILE, COLUMN_GPUS, COLUMN_MIG, COLUMN_VERDICT, COLUMN_WHY, COLUMN_STATUS };
 

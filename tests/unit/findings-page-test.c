@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "health/health.h"
-#include "nvidia/rules.h"
+#include "nvidia/private.h"
 
 /* With plain dashes. */
 static char *read_page(void)

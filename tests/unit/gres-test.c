@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's GRES strings, and its reason for a node with too few GPUs. */
-#include "slurm/gres.h"
+#include "slurm/cluster.h"
 
 static void test_count(void)
 {

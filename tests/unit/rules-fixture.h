@@ -3,7 +3,7 @@
 #pragma once
 
 #include "health/health.h"
-#include "nvidia/rules.h"
+#include "nvidia/private.h"
 #include "process/process.h"
 
 #define FIXTURE_BOOT_ID "6a1f0c52-0000-4000-8000-000000000001"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "util/format.h"
+#include "util/text.h"
 
 #include "scratch.h"
 

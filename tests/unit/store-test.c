@@ -32,7 +32,7 @@ static GPtrArray *load(Store *store, const char *node, gint64 now)
 {
     GPtrArray *cases = case_array_new();
 
-    g_ptr_array_add(cases, case_new(node_new(node)));
+    case_array_add(cases, node_new(node));
     g_assert_true(store_load_cases(store, cases, now, NULL));
     return cases;
 }

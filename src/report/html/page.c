@@ -5,7 +5,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "util/format.h"
 #include "util/text.h"
 
 /* Escaping. All text from a node, a user or the store gets into the page this way. */
