@@ -9,11 +9,11 @@
 #define WARNING SEVERITY_WARNING
 #define NOTE SEVERITY_NOTE
 #define DRIVER (RULE_BOOT_GRACE | RULE_BLINDS)
-#define NODE(function) function, NULL, 0
-#define EACH_GPU(function) NULL, function, 0
-#define ANSWER(answer) rule_driver, NULL, answer
-#define ALARM(alarm) NULL, rule_alarm, alarm
-#define XIDS(class) rule_xid, NULL, class
+#define NODE(function) 0, function, NULL
+#define EACH_GPU(function) 0, NULL, function
+#define ANSWER(answer) answer, rule_driver, NULL
+#define ALARM(alarm) alarm, NULL, rule_alarm
+#define XIDS(class) class, rule_xid, NULL
 #define LOGGED (RULE_NEEDS_BOOT | RULE_BY_CAUSE)
 
 #define RESET_LATER "reset the GPU or reboot the node when it is free"

@@ -36,9 +36,9 @@ typedef struct {
     Severity severity;
     Remedy remedy;
     unsigned traits;
+    int variant; /* for a function that serves several rules */
     void (*judge_node)(Judge *judge);
     GpuAnswer (*judge_gpu)(Judge *judge, const Gpu *gpu); /* for each GPU that has readings */
-    int variant;        /* for a function that serves several rules */
     const char *advice; /* NULL: the usual words for the remedy */
 } Rule;
 
