@@ -39,7 +39,7 @@ typedef struct {
     int variant; /* for a function that serves several rules */
     void (*judge_node)(Judge *judge);
     GpuAnswer (*judge_gpu)(Judge *judge, const Gpu *gpu); /* for each GPU that has readings */
-    const char *advice; /* NULL: the usual words for the remedy */
+    const char *advice;                                   /* NULL: the usual words for the remedy */
 } Rule;
 
 struct Judge {
