@@ -78,13 +78,19 @@ gboolean incident_is_first_notice(Incident *incident, EventKind kind)
 }
 
 /*
+ * Whether the node has left the incident's drain, and been drained again in the same words.
  * Only the reason's time shows it. Slurm also moves that around a reboot and when the node is set
  * DOWN, but then the node has such a flag, or words after our reason.
  */
-gboolean incident_is_superseded(const Incident *incident, const Node *node)
+static gboolean is_superseded(const Incident *incident, const Node *node)
 {
     return incident->reason_time && node->reason_time &&
            node->reason_time != incident->reason_time && node->state & NODE_DRAIN &&
            !(node->state & (NODE_REBOOTING | NODE_DOWN)) &&
            g_strcmp0(node->reason, incident->reason) == 0;
+}
+
+gboolean incident_owns_drain(const Incident *incident, const Node *node, const char *ours)
+{
+    return ours && g_strcmp0(ours, incident->reason) == 0 && !is_superseded(incident, node);
 }

@@ -178,8 +178,7 @@ gboolean policy_allows(const Case *c, const Node *node)
         bars |= NODE_DOWN;
     if (c->decision.act == ACT_REBOOT)
         bars |= NODE_BUSY;
-    return ours && g_strcmp0(ours, c->history->incident->reason) == 0 && !(node->state & bars) &&
-           !incident_is_superseded(c->history->incident, node);
+    return !(node->state & bars) && incident_owns_drain(c->history->incident, node, ours);
 }
 
 /* Someone changed the node between the plan and the act. The next run follows up on the rest. */

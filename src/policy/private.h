@@ -23,8 +23,8 @@ Event *incident_record(const Policy *policy, Case *c, EventKind kind, const char
 /* TRUE only the first time that it is asked for a kind, so that each is reported once. */
 gboolean incident_is_first_notice(Incident *incident, EventKind kind);
 
-/* Whether the node has left the incident's drain, and been drained again in the same words. */
-gboolean incident_is_superseded(const Incident *incident, const Node *node);
+/* Whether the node still has the incident's drain. `ours` is its reason_ours(), or NULL. */
+gboolean incident_owns_drain(const Incident *incident, const Node *node, const char *ours);
 
 /* The cap (cap.c): cancels the planned drains that would exceed it. */
 void cap_apply(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases);

@@ -45,12 +45,6 @@ static void adopt(const Policy *policy, Case *c, const char *reason)
     incident_enter(incident, PHASE_DRAINED);
 }
 
-static gboolean still_has_drain(const Incident *incident, const Node *node, const char *ours)
-{
-    return ours && g_strcmp0(ours, incident->reason) == 0 &&
-           !incident_is_superseded(incident, node);
-}
-
 /* The node had the incident's drain, and now has another reason or none. */
 static void follow_change(const Policy *policy, Case *c, const char *ours, Act intent)
 {
@@ -88,7 +82,7 @@ void policy_reconcile(const Policy *policy, Case *c)
     if (intent == ACT_REBOOT &&
         (c->node->state & NODE_REBOOTING || c->node->boot_time > incident->intended))
         recovery_rebooted(policy, c);
-    if (incident && incident_was_drained(incident) && !still_has_drain(incident, c->node, ours))
+    if (incident && incident_was_drained(incident) && !incident_owns_drain(incident, c->node, ours))
         follow_change(policy, c, ours, intent);
     if (ours && !incident_has_our_drain(c->history->incident))
         adopt(policy, c, ours);
