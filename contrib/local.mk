@@ -10,6 +10,7 @@ EXTRA_DIST += \
 	contrib/sandbox/gpusandbox/commands.py \
 	contrib/sandbox/gpusandbox/control.py \
 	contrib/sandbox/gpusandbox/faults.py \
+	contrib/sandbox/gpusandbox/host.py \
 	contrib/sandbox/gpusandbox/kernel.py \
 	contrib/sandbox/gpusandbox/lifecycle.py \
 	contrib/sandbox/gpusandbox/machine.py \

@@ -50,8 +50,9 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
 
 @test "every fault changes what the node shows, and fix undoes it" {
     observe() {
-        PATH=$SANDBOX_DIR/nodes/gpu01/bin:$PATH \
-            sh -c 'nvidia-smi -L; echo $?; nvidia-smi -q -x; nvidia-smi nvlink -s; dmesg' 2>&1 |
+        local home=$SANDBOX_DIR/nodes/gpu01
+        PATH=$home/bin:$PATH sh -c 'nvidia-smi -L; echo $?; nvidia-smi -q -x; nvidia-smi nvlink -s
+            nvidia-smi; dmesg; readlink "$0/sys"; ls "$0/proc"' "$home" 2>&1 |
             grep -av '<timestamp>' | cksum
     }
     healthy=$(observe)

@@ -33,7 +33,7 @@ NODES is a host list or "all". GPUs count from 0. In the sandbox's folder:
   state/, logs/    gpu-checker's state and logs
   mail/            each message as it arrived (N.eml), and decoded (N.json)
   log/             the logs of the daemons
-  nodes/NODE/      a node's stand-ins, its /proc, and the hook's state/
+  nodes/NODE/      a node's stand-ins, /proc and /sys, and the hook's state/
   ssh/config       for OpenSSH, which cannot resolve the nodes' names:
                    clush -o "-F ssh/config" --hostfile ssh/addresses COMMAND
 """

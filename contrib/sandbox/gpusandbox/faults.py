@@ -10,7 +10,8 @@ from itertools import repeat
 from typing import Callable, Iterable, Optional
 
 from . import kernel
-from .machine import NVLINKS, Gpu, Loss, Machine, Process, healthy_readings
+from .machine import (NVLINKS, Device, Gpu, Loss, Machine, Process,
+                      healthy_readings)
 from .util import SandboxError
 
 Effect = Callable[[Machine, Gpu, str], object]
@@ -46,6 +47,10 @@ HOSTILE_NAME = ('/tmp/a</process_name>&"$(id)"\x1b[2J\x01\udcff\udcc3\n'
 JOB_CGROUP = ("0::/system.slice/slurmstepd.scope/job_4711/step_extern/user/"
               "task_0")
 REASON = "clocks_event_reasons/clocks_event_reason_"
+NO_FABRIC = {"fabric/state": "N/A", "fabric/status": "N/A"}
+UNLICENSED = ("\t\t<vgpu_software_licensed_product>\n"
+              "\t\t\t<license_status>Unlicensed</license_status>\n"
+              "\t\t</vgpu_software_licensed_product>\n")
 RETIRED = "retired_pages/%s_bit_retirement/retired_count"
 
 
@@ -110,6 +115,39 @@ def _only_gpus(count: int) -> Effect:
     return effect
 
 
+def _every_gpu(effect: Effect) -> Effect:
+    return lambda machine, _gpu, value: [effect(machine, gpu, value)
+                                         for gpu in machine.gpus]
+
+
+def _other_maker(vendor: str, model: str, kind: str, driver: str) -> Effect:
+    def effect(machine: Machine, _gpu: Gpu, _value: str) -> None:
+        machine.devices += [Device(gpu.pci.lower(), vendor, model, kind,
+                                   driver) for gpu in machine.gpus]
+        for gpu in machine.gpus:
+            gpu.on_bus = False
+        machine.switches = 0
+        machine.failure = 9, FAILURES[9]
+    return effect
+
+
+def _add_display(machine: Machine, _gpu: Gpu, _value: str) -> None:
+    gpu = Gpu(machine.node, len(machine.gpus))
+    gpu.has_nvlink = False
+    gpu.readings |= {"product_name": "NVIDIA DGX Display", **NO_FABRIC}
+    machine.gpus.append(gpu)
+
+
+def _b200_board(machine: Machine, _gpu: Gpu, _value: str) -> None:
+    """Its NVSwitches are not on the bus, but behind a ConnectX bridge."""
+    machine.switches = 0
+    machine.devices.append(Device("0000:05:00.0", "0x15b3", "0x1021",
+                                  "0x020700", "mlx5_core",
+                                  vpd=b"\x82\x02\0CX\x90\x09\0V0\x06SW_MNG"))
+    for gpu in machine.gpus:
+        gpu.readings["product_name"] = "NVIDIA B200"
+
+
 def _extra_gpu(machine: Machine, _gpu: Gpu, _value: str) -> None:
     machine.gpus.append(Gpu(machine.node, len(machine.gpus)))
 
@@ -145,11 +183,37 @@ def _log_row(name: str, summary: str, messages: Messages,
 GROUPS = {
     "GPU count": [
         Fault("missing", "the GPU is absent, with no message",
+              _gpu(present=False, on_bus=False), True),
+        Fault("dead-on-bus", "the same, but sysfs still has its entry",
+              _gpu(present=False, dead=True), True),
+        Fault("unlisted", "the GPU is on the bus, and nvidia-smi lacks it",
               _gpu(present=False), True),
-        Fault("no-devices", "every GPU is absent", _only_gpus(0), True),
+        Fault("not-started", "the same, and RmInitAdapter has failed",
+              _gpu(present=False), True,
+              lambda gpu, _: [kernel.not_started(gpu)]),
+        Fault("vfio", "the GPU is given to a guest",
+              _gpu(present=False, driver="vfio-pci")),
+        Fault("mig-empty", "MIG mode is on, with no instances",
+              _both(_gpu(mig=()), _reads({"mig_mode/current_mig": "Enabled"}))),
+        Fault("no-devices", "nvidia-smi finds no GPU", _only_gpus(0), True),
         Fault("extra", "one GPU more than Slurm knows of", _extra_gpu),
         Fault("miscounted", "attached_gpus alone is one too high",
               _machine(miscounted=1), True),
+    ],
+    "Other kinds of node": [
+        Fault("display", "it has a display adapter too", _add_display),
+        Fault("a100", "its GPUs are A100s, which report no fabric state",
+              _every_gpu(_reads({"product_name": "NVIDIA A100-SXM4-80GB",
+                                 **NO_FABRIC}))),
+        Fault("b200", "its GPUs are B200s", _b200_board),
+        Fault("amd", "its GPUs are AMD's, so NVIDIA's driver is not loaded",
+              _other_maker("0x1002", "0x74a1", "0x120000", "amdgpu")),
+        Fault("intel", "the same with Intel's",
+              _other_maker("0x8086", "0x0bd5", "0x038000", "i915")),
+        Fault("no-bus", "its /sys shows no PCI devices",
+              _machine(has_bus=False)),
+        Fault("hidepid", "its /proc hides the host's processes",
+              _machine(hidepid=True)),
     ],
     "Lost GPU (the value is the exit status)": [
         _lost_row("lost", "no device handle: Unknown Error",
@@ -187,6 +251,13 @@ GROUPS = {
         Fault("failing", "NVML: Unknown Error, exit 255", _fails(255), True),
         Fault("exit", "this status, such as 2, 4 or 17, with its message",
               _exit, value=STATUS),
+        Fault("killed", "every call dies of SIGKILL", _quirk("die"), True),
+        Fault("no-memory", "NVML: Insufficient Memory, exit 255", _machine(
+            failure=(255, NO_NVML + "Insufficient Memory\n")), True),
+        Fault("sudo-fails", "a wrapper refuses, exit 1",
+              _machine(failure=(1, "sudo: a password is required\n"))),
+        Fault("no-fabric-manager", "the fabric manager is not running",
+              _machine(fabric_manager=False), True),
         Fault("no-smi", "nvidia-smi is not installed",
               _machine(has_smi=False)),
         Fault("hang", "every call blocks until killed", _quirk("hang"), True),
@@ -206,6 +277,8 @@ GROUPS = {
               _quirk("leave_child"), True),
         Fault("garbled", "the XML is cut short, exit 0",
               _machine(garbled_xml=True), True),
+        Fault("not-in-xml", "-L lists the GPU, and the XML leaves it out",
+              _gpu(in_xml=False), True),
     ],
     "Readings": [
         Fault("recovery", "the driver's recovery action",
@@ -263,6 +336,11 @@ GROUPS = {
             value=NUMBER, default="8"),
         Fault("persistence-off", "persistence mode is off",
               _reads({"persistence_mode": "Disabled"})),
+        Fault("inforom", "a corrupt infoROM, which only the table shows",
+              _gpu(corrupt_inforom=True)),
+        Fault("unlicensed", "it is a vGPU without a licence", _both(
+            _gpu(more_xml=UNLICENSED),
+            _reads({"gpu_virtualization_mode/virtualization_mode": "VGPU"}))),
         Fault("hostile-name", "a process named with markup and raw bytes",
               _hostile_process, True),
         Fault("reading", "any element: reading=temperature/gpu_temp='95 C'",
@@ -326,7 +404,9 @@ def find(name: str) -> Fault:
 def shows_in_smi(fault: Fault) -> bool:
     """Whether the fault lies wholly in what nvidia-smi does when called."""
     return (fault not in GROUPS["SSH"] + GROUPS["Kernel log"]
-            and fault.name != "no-smi")
+            and fault.name not in ("no-smi", "no-bus", "hidepid", "amd",
+                                   "intel", "no-fabric-manager",
+                                   "not-started"))
 
 
 def parse(word: str) -> tuple[Fault, str]:

@@ -50,6 +50,11 @@ def off_bus_at_start(gpu: Gpu) -> str:
             "NVRM: fallen off the bus and is not responding to commands.")
 
 
+def not_started(gpu: Gpu) -> str:
+    return (f"NVRM: GPU {gpu.pci.lower()}: RmInitAdapter failed! "
+            "(0x24:0x72:1568)")
+
+
 def forged_xid(gpu: Gpu) -> str:
     return ('audit: type=1400 audit(1.0:2): apparmor="DENIED" '
             f'operation="open" name="/tmp/{xid(gpu, 79)}" pid=4121')

@@ -12,6 +12,7 @@ from .util import SOURCE
 
 DRIVER_VERSION = "580.95.05"
 NVLINKS = 18
+NVSWITCHES = 4
 LOGIN_CGROUP = "0::/user.slice/user-0.slice/session-7.scope"
 
 
@@ -52,11 +53,30 @@ class Loss:
     hides_others: bool = True
 
 
+@dataclass
+class Device:
+    """A function on the PCI bus, as sysfs spells it."""
+    address: str
+    vendor: str
+    model: str
+    kind: str
+    driver: Optional[str]
+    dead: bool = False
+    vpd: bytes = b""
+
+
 class Gpu:
     def __init__(self, node: Node, slot: int) -> None:
         identity = stable_uuid(f"{node.name}/{slot}")
         self.bus = 0x1b + 0x20 * (slot % 8) + slot // 8
-        self.present = True
+        self.present = True  # For nvidia-smi.
+        self.on_bus = True
+        self.dead = False  # Its configuration space reads all ones.
+        self.driver: Optional[str] = "nvidia"
+        self.in_xml = True
+        self.has_nvlink = True
+        self.corrupt_inforom = False
+        self.more_xml = ""
         self.loss: Optional[Loss] = None
         self.error_text: Optional[str] = None  # Replaces every reading.
         self.links_down = 0
@@ -109,8 +129,14 @@ class Machine:
     garbled_xml: bool = False
     miscounted: int = 0
     log_readable: bool = True
+    has_bus: bool = True
+    devices: list[Device] = field(default_factory=list)
+    switches: int = 0
+    fabric_manager: bool = False
+    hidepid: bool = False
 
 
 def healthy(node: Node) -> Machine:
     return Machine(node, [Gpu(node, slot) for slot in range(node.gpus)],
-                   has_smi=node.gpus > 0)
+                   has_smi=node.gpus > 0, fabric_manager=node.gpus > 0,
+                   switches=NVSWITCHES if node.gpus else 0)

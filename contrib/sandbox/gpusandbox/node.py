@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Iterator, Optional
 
-from . import control, kernel, machine, processes, smi, ssh
+from . import control, host, kernel, machine, processes, smi, ssh
 from .cluster import Cluster, Node
 from .faults import FAULTS
 from .machine import Gpu, Machine, Process
@@ -129,6 +129,7 @@ class Simulation:
         else:
             (home / "once").unlink(missing_ok=True)
         smi.render(built, home / "smi")
+        host.render(self.cluster, built)
         self._install("nvidia-smi", "nvidia-smi" if built.has_smi else None)
         self._install("dmesg",
                       "dmesg" if built.log_readable else "dmesg-denied")

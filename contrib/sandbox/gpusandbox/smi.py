@@ -90,7 +90,8 @@ def _gpu_xml(gpu: Gpu) -> str:
                      if path not in REMEMBERED}
         readings |= {"processes": "\n\t\t", "mig_devices": "None"}
     return (f'\t<gpu id="0000{gpu.pci}">\n'
-            f"{_gpu_template() % tuple(readings.values())}\t</gpu>\n\n")
+            f"{_gpu_template() % tuple(readings.values())}{gpu.more_xml}"
+            "\t</gpu>\n\n")
 
 
 def clocks_xml(real_size: bool) -> str:
@@ -141,7 +142,7 @@ def _query(gpus: list[Gpu], attached: int) -> Answer:
     status, errors, shown = 0, "", []
     for index, gpu in enumerate(gpus):
         if not gpu.loss:
-            shown.append(gpu)
+            shown += [gpu] * gpu.in_xml
             continue
         status = gpu.loss.status
         if gpu.loss.in_query is None:
@@ -166,6 +167,8 @@ def _nvlink(gpus: list[Gpu]) -> Answer:
         if gpu.mig:
             text += ("Nvlink queries are not supported for Devices in MIG "
                      "mode\n")
+        elif not gpu.has_nvlink:
+            text += "Device does not have or support Nvlink\n"
         elif gpu.links_down >= NVLINKS:
             text += ("NVML: Unable to retrieve Nvlink information as all "
                      "links are inActive\n")
@@ -177,6 +180,17 @@ def _nvlink(gpus: list[Gpu]) -> Answer:
     return 0, text
 
 
+def _table(gpus: list[Gpu]) -> Answer:
+    """Of the default table, only the names in it and the warnings below."""
+    text = "".join(f"|   {index}  {gpu.readings['product_name']} |\n"
+                   for index, gpu in enumerate(gpus))
+    text += "".join(f"|   {process.pid}  {process.name} |\n"
+                    for gpu in gpus for process in gpu.processes)
+    warnings = "".join(f"WARNING: infoROM is corrupted at gpu {gpu.pci}\n"
+                       for gpu in gpus if gpu.corrupt_inforom)
+    return 14 if warnings else 0, text + warnings
+
+
 def render(machine: Machine, folder: Path) -> None:
     """Fills folder with the answers, and the script that picks among them."""
     gpus = [gpu for gpu in machine.gpus if gpu.present]
@@ -184,7 +198,8 @@ def render(machine: Machine, folder: Path) -> None:
     none = (6, "No devices were found\n")
     answers = {"list": _list(gpus), "none": none,
                "query": _query(gpus, attached) if gpus else none,
-               "nvlink": _nvlink(gpus) if gpus else none}
+               "nvlink": _nvlink(gpus) if gpus else none,
+               "table": _table(gpus) if gpus else none}
     if machine.garbled_xml:
         status, text = answers["query"]
         answers["query"] = status, text[:300]
@@ -213,7 +228,7 @@ def render(machine: Machine, folder: Path) -> None:
         script += f"case $gpu in\n'') ;;\n{by_id}*) reply 6 none ;;\nesac\n"
         script += "".join(f'[ "$call" != {call} ] || '
                           f"reply {answers[call][0]} {call}\n"
-                          for call in ("list", "query", "nvlink"))
+                          for call in ("list", "query", "nvlink", "table"))
     folder.mkdir(exist_ok=True)
     for name, (_, text) in answers.items():
         write(folder / name, text)
