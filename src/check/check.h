@@ -93,19 +93,20 @@ void check_load_silences(StoreHandle *store, const GPtrArray *cases);
 /* What a run saw and had no time to confirm. The next run's first probe can confirm it. */
 typedef struct {
     char *boot_id;
-    gboolean fault;
-    gboolean cut; /* time ran out during a call that may have been hanging */
+    char **suspects; /* as in a Case; NULL if there are none */
 } Unconfirmed;
 
 typedef struct {
     ProbeParts parts;
     NewKeys new_keys;
     gboolean site_checks;
+    gboolean daily;   /* add PROBE_DAILY where the node's memo says that it is due */
     gboolean confirm; /* probe again where a fault could lead to an action */
     /* Read the kernel log of skipped nodes that we drained: a person's resume acknowledges it. */
     gboolean watch_drains;
     gboolean show_progress;   /* on standard error */
     gint64 deadline_ms;       /* for all probes; 0 leaves each probe's limit to the settings */
+    gboolean leave_calls;     /* as in a ProbeRequest */
     Unconfirmed *unconfirmed; /* for a single case: read, then replaced; may be NULL */
 } ExamineOptions;
 
@@ -122,7 +123,7 @@ gboolean examine_reached_any(const GPtrArray *cases, GError **error) G_GNUC_WARN
 /* Parses the evidence, and judges it by its own criteria. */
 void examine_judge(Case *c, const Evidence *evidence);
 
-/* Judges the same snapshot once more is known. A fault that has gone is no longer confirmed. */
+/* Judges the same snapshot once more is known. */
 void examine_judge_again(const Site *site, Case *c);
 
 /* Whose the processes on the GPUs are (holders.c) */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * From a node to its verdict: probe, parse, judge and confirm. A fault is confirmed here and
- * nowhere else: when two probes show one. The first of them may have been an earlier run's.
+ * nowhere else: when two probes show its code, or faults of its GPU. The first of them may have
+ * been an earlier run's. Two probes that show different faults call for a third.
  */
 #include "check/check.h"
 
@@ -14,17 +15,14 @@
 #include "util/error.h"
 #include "util/text.h"
 
-enum {
-    SHORTEST_PROBE_S = 3,
-    /* A call that was cut sooner than this may just have started late. */
-    SUSPECT_CUT_MS = 15000,
-};
+enum { SHORTEST_PROBE_S = 3, MOST_PROBES = 3 };
 
 typedef struct {
     const Site *site;
     const ExamineOptions *options;
     Prober *prober;
-    GHashTable *jobs; /* by node; NULL if they are not known */
+    GHashTable *jobs;   /* by node; NULL if they are not known */
+    GHashTable *probes; /* from a Case to how many it has had */
     guint total;
     guint done;
 } Examination;
@@ -56,45 +54,46 @@ void examine_judge_again(const Site *site, Case *c)
     g_autoptr(Criteria) criteria = site_criteria(site, c);
     verdict_free(c->verdict);
     c->verdict = rules_judge(c->snapshot, criteria);
-    if (c->verdict->result != RESULT_FAULTY) {
-        c->confirmed = FALSE;
+    if (c->verdict->result != RESULT_FAULTY)
         g_clear_pointer(&c->evidence, g_free);
+}
+
+static void suspect_faults(const Case *c, GPtrArray *suspects)
+{
+    FOR_EACH (const Finding, finding, c->verdict->findings) {
+        if (finding->severity != SEVERITY_FAULT)
+            continue;
+        g_ptr_array_add(suspects, g_strdup(finding->code));
+        if (finding->gpu.pci)
+            g_ptr_array_add(suspects, g_strdup(finding->gpu.pci));
     }
 }
 
-/* A call that two consecutive runs of one boot had to cut short counts as a hang. */
-static void confirm_by_last_run(Case *c, Evidence *evidence, GHashTable *jobs, Unconfirmed *last)
+static void take_from_last_run(Case *c, const Unconfirmed *last)
 {
-    Section *cut = sources_find_cut_call(evidence, SUSPECT_CUT_MS);
-
-    if (g_strcmp0(last->boot_id, c->snapshot->boot_id) == 0) {
-        gboolean hangs = cut && last->cut;
-
-        if (hangs) {
-            cut->end = SECTION_TIMEOUT;
-            judge(c, evidence, jobs);
-        }
-        c->confirmed = case_result(c) == RESULT_FAULTY && (last->fault || hangs);
-    }
-    last->cut = cut != NULL;
+    if (!last->suspects || g_strcmp0(last->boot_id, c->snapshot->boot_id) != 0)
+        return;
+    for (char **suspect = last->suspects; *suspect; suspect++)
+        g_ptr_array_add(c->suspects, g_strdup(*suspect));
 }
 
-static void confirm_by_second_probe(Case *c, const Evidence *evidence, GHashTable *jobs)
-{
-    g_autofree char *suspected = g_strdup(verdict_first(c->verdict, SEVERITY_FAULT)->cause);
-
-    judge(c, evidence, jobs);
-    c->confirmed = case_result(c) == RESULT_FAULTY;
-    if (!c->confirmed)
-        text_set(&c->doubt, suspected);
-}
-
+/* What the earlier probes showed still stands if the last one could not tell. */
 static void leave_to_next_run(const Case *c, Unconfirmed *next)
 {
-    gboolean undecided = c->doubt && case_result(c) == RESULT_UNKNOWN;
+    GPtrArray *suspects = g_ptr_array_new();
 
+    if (c->doubt && case_result(c) == RESULT_UNKNOWN) {
+        FOR_EACH (const char, suspect, c->suspects) {
+            if (!g_ptr_array_find_with_equal_func(suspects, suspect, g_str_equal, NULL))
+                g_ptr_array_add(suspects, g_strdup(suspect));
+        }
+    } else if (!case_confirmed_fault(c) && policy_wants_confirmation(c)) {
+        suspect_faults(c, suspects);
+    }
+    g_ptr_array_add(suspects, NULL);
     text_set(&next->boot_id, c->snapshot->boot_id);
-    next->fault = !c->confirmed && (policy_wants_confirmation(c) || undecided);
+    g_strfreev(next->suspects);
+    next->suspects = (char **)g_ptr_array_free(suspects, FALSE);
 }
 
 /* The limit for a probe that starts after that delay. 0 leaves it to the settings. */
@@ -105,20 +104,35 @@ static int budget_s(const ExamineOptions *options, int delay_s)
     return MAX(clock_left_ms(options->deadline_ms) / 1000 - delay_s, 1);
 }
 
-/* FALSE if no second probe is needed, or if there is no time for one. */
-static gboolean request_second_probe(const Examination *examination, const ProbeRequest *first)
+/* FALSE if no further probe is needed, or if there is no time for one. */
+static gboolean request_confirmation(const Examination *examination, const ProbeRequest *last)
 {
-    const Case *c = first->context;
-    ProbeRequest request = *first;
+    Case *c = last->context;
+    ProbeRequest request = *last;
 
-    if (!examination->options->confirm || c->confirmed || !policy_wants_confirmation(c))
+    if (!examination->options->confirm || case_confirmed_fault(c) || !policy_wants_confirmation(c))
         return FALSE;
     request.delay_s = examination->site->settings->drain.confirm_delay_s;
     request.budget_s = budget_s(examination->options, request.delay_s);
     if (request.budget_s > 0 && request.budget_s < SHORTEST_PROBE_S)
         return FALSE;
+    text_set(&c->doubt, verdict_first(c->verdict, SEVERITY_FAULT)->cause);
+    suspect_faults(c, c->suspects);
     prober_add(examination->prober, &request);
     return TRUE;
+}
+
+static void conclude(const Examination *examination, Case *c)
+{
+    if (case_confirmed_fault(c)) {
+        g_clear_pointer(&c->doubt, g_free);
+        intermittent_forget(&c->history->memo);
+    } else if (c->doubt) {
+        intermittent_note(&c->history->memo, c->doubt, c->snapshot->taken);
+        examine_judge_again(examination->site, c);
+    }
+    if (examination->options->unconfirmed)
+        leave_to_next_run(c, examination->options->unconfirmed);
 }
 
 /* The cursor goes back to the line's start, so that whatever is printed next covers it. */
@@ -139,21 +153,21 @@ static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer
     Examination *examination = data;
     Unconfirmed *unconfirmed = examination->options->unconfirmed;
     Case *c = request->context;
+    guint probes = GPOINTER_TO_UINT(g_hash_table_lookup(examination->probes, c)) + 1;
 
+    g_hash_table_insert(examination->probes, c, GUINT_TO_POINTER(probes));
     site_attach_criteria(examination->site, c, evidence);
     if (c->skipped) {
         c->snapshot = sources_parse(evidence);
-    } else if (c->verdict) {
-        confirm_by_second_probe(c, evidence, examination->jobs);
     } else {
         judge(c, evidence, examination->jobs);
-        if (unconfirmed)
-            confirm_by_last_run(c, evidence, examination->jobs, unconfirmed);
-        if (request_second_probe(examination, request))
+        policy_note_verdict(c);
+        if (unconfirmed && probes == 1)
+            take_from_last_run(c, unconfirmed);
+        if (probes < MOST_PROBES && request_confirmation(examination, request))
             return;
+        conclude(examination, c);
     }
-    if (unconfirmed)
-        leave_to_next_run(c, unconfirmed);
     examination->done++;
     show_progress(examination);
 }
@@ -168,7 +182,10 @@ static void request_first_probe(Examination *examination, Case *c)
 {
     const ExamineOptions *options = examination->options;
     g_autoptr(GPtrArray) checks = NULL;
-    ProbeRequest request = { .node = c->node, .budget_s = budget_s(options, 0), .context = c };
+    ProbeRequest request = { .node = c->node,
+                             .budget_s = budget_s(options, 0),
+                             .leave_calls = options->leave_calls,
+                             .context = c };
 
     if (!c->skipped)
         request.parts = options->parts | (examination->jobs ? PROBE_PROCESSES : 0);
@@ -176,6 +193,8 @@ static void request_first_probe(Examination *examination, Case *c)
         request.parts = PROBE_KERNEL_LOG;
     else
         return;
+    if (options->daily && !c->skipped && memo_is_daily_due(c->history->memo, clock_now()))
+        request.parts |= PROBE_DAILY;
     if (!c->skipped && options->site_checks)
         checks = site_checks(examination->site, c->node);
     request.checks = checks;
@@ -192,7 +211,8 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
     if (!prober)
         return FALSE;
     g_autoptr(GHashTable) jobs = holders_index(cluster ? cluster_jobs(cluster) : NULL);
-    Examination examination = { site, options, prober, jobs, 0, 0 };
+    g_autoptr(GHashTable) probes = g_hash_table_new(NULL, NULL);
+    Examination examination = { site, options, prober, jobs, probes, 0, 0 };
     FOR_EACH (Case, c, cases)
         request_first_probe(&examination, c);
     show_progress(&examination);

@@ -168,6 +168,13 @@ GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *wi
     return g_steal_pointer(&cases);
 }
 
+/* In place of its GRES, with all its types. */
+static void set_count(Node *node, int gpus)
+{
+    node->gpus = gpus;
+    g_clear_pointer(&node->gres_types, g_free);
+}
+
 GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GError **error)
 {
     g_return_val_if_fail(cluster && cluster->nodes, NULL);
@@ -188,7 +195,7 @@ GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus, GErr
             continue;
         Case *c = case_array_add(cases, node_copy(node));
         if (gpus >= 0)
-            c->node->gpus = gpus;
+            set_count(c->node, gpus);
         else if (!has_gpus(node))
             c->skipped = g_strdup(select_why_no_probe(node));
     }
@@ -206,7 +213,7 @@ GPtrArray *select_local(const Site *site, int gpus)
     if (!node)
         node = node_new(name);
     if (gpus >= 0 || node->gpus == 0)
-        node->gpus = MAX(gpus, -1);
+        set_count(node, MAX(gpus, -1));
     case_array_add(cases, node);
     return cases;
 }

@@ -15,8 +15,10 @@ GPtrArray *check_file(const Site *site, const char *path, int gpus, GError **err
     GPtrArray *cases = case_array_new();
     Case *c = case_array_add(cases, node_new(evidence->node));
     site_overlay_saved(site, c->node, evidence->criteria);
-    if (gpus >= 0)
+    if (gpus >= 0) {
         evidence->criteria->gpus = gpus;
+        g_clear_pointer(&evidence->criteria->gres_types, g_free);
+    }
     examine_judge(c, evidence);
     return cases;
 }

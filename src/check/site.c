@@ -35,6 +35,10 @@ Site *site_new(const Settings *settings, GError **error)
         if (!expand(site, group->nodes, group->section, "nodes", error))
             return NULL;
     }
+    FOR_EACH (const FindingsGroup, group, settings->findings_groups) {
+        if (!expand(site, group->nodes, group->section, "nodes", error))
+            return NULL;
+    }
     FOR_EACH (const SiteCheck, check, settings->checks) {
         if (!expand(site, check->nodes, check->section, "nodes", error))
             return NULL;
@@ -77,28 +81,46 @@ gboolean site_section_applies(const Site *site, const char *nodes, char **featur
     return !nodes || is_listed(site, nodes, node->name);
 }
 
-static void overlay(const Site *site, const Node *node, Criteria *criteria)
+static void copy_severities(GHashTable *from, Criteria *criteria)
 {
-    const Settings *settings = site->settings;
     GHashTableIter iter;
     gpointer key = NULL;
     gpointer severity = NULL;
 
-    if (settings_origin(settings, "drain", "boot_grace_s"))
+    g_hash_table_iter_init(&iter, from);
+    while (g_hash_table_iter_next(&iter, &key, &severity))
+        criteria_set_severity(criteria, key, (Severity)GPOINTER_TO_INT(severity));
+}
+
+static void overlay(const Site *site, const Node *node, Criteria *criteria)
+{
+    const Settings *settings = site->settings;
+
+    if (settings_origin(settings, "drain", "boot_grace_s") || criteria->boot_grace_s < 0)
         criteria->boot_grace_s = settings->drain.boot_grace_s;
     FOR_EACH (const ExpectGroup, group, settings->expect_groups) {
         if (site_section_applies(site, group->nodes, group->features, node))
             expectations_overlay(&criteria->expect, &group->expect);
     }
-    g_hash_table_iter_init(&iter, settings->findings);
-    while (g_hash_table_iter_next(&iter, &key, &severity))
-        criteria_set_severity(criteria, key, (Severity)GPOINTER_TO_INT(severity));
+    FOR_EACH (const FindingsGroup, group, settings->findings_groups) {
+        if (site_section_applies(site, group->nodes, group->features, node))
+            copy_severities(group->severities, criteria);
+    }
+}
+
+static gboolean findings_use_features(const Settings *settings)
+{
+    FOR_EACH (const FindingsGroup, group, settings->findings_groups) {
+        if (group->features)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 gboolean site_uses_features(const Site *site)
 {
     const Settings *settings = site->settings;
-    gboolean any = FALSE;
+    gboolean any = findings_use_features(settings);
 
     FOR_EACH (const ExpectGroup, group, settings->expect_groups)
         any |= group->features != NULL;
@@ -110,13 +132,15 @@ gboolean site_uses_features(const Site *site)
 /* Evidence names no features, so a general section must not undo what one for a feature set. */
 void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria)
 {
-    Expectations saved = EXPECTATIONS_NONE;
+    g_autoptr(Criteria) saved = criteria_new();
 
     if (site_uses_features(site))
-        expectations_overlay(&saved, &criteria->expect);
+        expectations_overlay(&saved->expect, &criteria->expect);
+    if (findings_use_features(site->settings))
+        copy_severities(criteria->severities, saved);
     overlay(site, node, criteria);
-    expectations_overlay(&criteria->expect, &saved);
-    expectations_clear(&saved);
+    expectations_overlay(&criteria->expect, &saved->expect);
+    copy_severities(saved->severities, criteria);
 }
 
 /*
@@ -144,6 +168,7 @@ Criteria *site_criteria(const Site *site, const Case *c)
     Criteria *criteria = criteria_new();
 
     criteria->gpus = node->gpus;
+    criteria->gres_types = g_strdup(node->gres_types);
     if (node->state & NODE_INVALID_REG)
         add_refused_registration(node, criteria);
     policy_add_history(c->history, criteria);

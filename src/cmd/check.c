@@ -200,19 +200,33 @@ const Command command_check = {
     .run = check,
 };
 
+static int print_script(Cli *cli)
+{
+    if (!cli_configure(cli, 0))
+        return STATUS_TROUBLE;
+    g_autofree char *script = script_build_standalone(cli->settings);
+    cli_print(script);
+    return STATUS_OK;
+}
+
 static int probe(Cli *cli)
 {
     gboolean local = FALSE;
+    gboolean script = FALSE;
     const GOptionEntry entries[] = {
         { "local", 0, 0, G_OPTION_ARG_NONE, &local, "Probe this machine", NULL },
+        { "script", 0, 0, G_OPTION_ARG_NONE, &script, "Print the probe, to run with sh anywhere",
+          NULL },
         { 0 },
     };
     g_autoptr(GError) error = NULL;
 
     if (!cli_parse(cli, entries, 0, 1))
         return STATUS_TROUBLE;
-    if (cli->operand_count != (local ? 0 : 1))
-        return cli_misuse(cli, "probe needs either a NODE or --local");
+    if (cli->operand_count + (local != FALSE) + (script != FALSE) != 1)
+        return cli_misuse(cli, "probe needs either a NODE or --local, or else --script");
+    if (script)
+        return print_script(cli);
     if (!cli_load_site(cli, 0))
         return STATUS_TROUBLE;
     if (local)
@@ -233,6 +247,8 @@ const Command command_probe = {
     .name = "probe",
     .operands = "NODE",
     .summary = "Print a node's raw evidence, for a bug report or a warranty claim",
-    .description = "'gpu-checker check --from FILE' judges the saved output on any machine.",
+    .description =
+        "'gpu-checker check --from FILE' judges the saved output on any machine, and also\n"
+        "the output of the script that --script prints.",
     .run = probe,
 };

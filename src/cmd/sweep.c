@@ -152,8 +152,8 @@ const Command command_resume = {
     .summary = "Resume nodes that gpu-checker drained, if they pass a probe",
     .description =
         "A drain set by someone else is never removed. An Xid stays in the kernel log\n"
-        "until a reboot, so use --force after a GPU reset: it acknowledges the lines that\n"
-        "are in the log now, and they no longer count.",
+        "until a reboot, so use --force after a GPU reset that the driver did not ask for:\n"
+        "it acknowledges the lines that are in the log now, and they no longer count.",
     .run = resume,
 };
 

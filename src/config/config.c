@@ -30,6 +30,13 @@ static void expect_group_free(gpointer group)
     value_free_all(TABLE_EXPECT, group);
 }
 
+static void findings_group_free(gpointer group)
+{
+    g_free(((FindingsGroup *)group)->section);
+    g_hash_table_unref(((FindingsGroup *)group)->severities);
+    value_free_all(TABLE_FINDINGS, group);
+}
+
 static void site_check_free(gpointer check)
 {
     g_free(((SiteCheck *)check)->section);
@@ -42,7 +49,7 @@ void config_free(Settings *settings)
     if (!settings)
         return;
     g_free(settings->path);
-    g_hash_table_unref(settings->findings);
+    g_ptr_array_unref(settings->findings_groups);
     g_ptr_array_unref(settings->expect_groups);
     g_ptr_array_unref(settings->checks);
     g_hash_table_unref(settings->origins);
@@ -53,7 +60,7 @@ static Settings *settings_new(void)
 {
     Settings *settings = g_new0(Settings, 1);
 
-    settings->findings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    settings->findings_groups = g_ptr_array_new_with_free_func(findings_group_free);
     settings->expect_groups = g_ptr_array_new_with_free_func(expect_group_free);
     settings->checks = g_ptr_array_new_with_free_func(site_check_free);
     settings->origins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

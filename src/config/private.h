@@ -12,7 +12,7 @@ typedef enum {
     TYPE_CHOICE,     /* an enum, whose values are the indexes of `choices` */
     TYPE_QUOTA,      /* Quota */
     TYPE_STATES,     /* guint */
-    TYPE_LINE,       /* char *, like all down to TYPE_LIST */
+    TYPE_LINE,       /* char *, like all down to TYPE_GPUS */
     TYPE_SCRIPT,     /* any number of lines */
     TYPE_SIGNATURE,  /* the same, and \n also starts one */
     TYPE_PATH,       /* made absolute */
@@ -24,6 +24,7 @@ typedef enum {
     TYPE_METRICS,    /* several, joined by commas */
     TYPE_HOSTS,      /* joined by commas */
     TYPE_LIST,       /* likewise */
+    TYPE_GPUS,       /* likewise, with each PCI address in one spelling */
     TYPE_WORDS,      /* char **, like the rest */
     TYPE_RECIPIENTS, /* bare addresses */
     TYPE_ARGUMENTS,  /* split as a shell would */
@@ -41,7 +42,7 @@ typedef enum {
 typedef struct {
     const char *section;
     const char *key;
-    /* Of its field: in an ExpectGroup or a SiteCheck for their sections, else in Settings. */
+    /* Of its field: in the struct of a section that takes a name, else in Settings. */
     gsize offset;
     const char
         *fallback; /* the default, as a file would spell it; NULL leaves the field as it is */
@@ -53,7 +54,7 @@ typedef struct {
     const char *alias; /* another name for the key */
 } Setting;
 
-/* The sections that take a name, and the one whose keys are codes and so have no rows. */
+/* The sections that take a name. The last need not, and its codes are keys that have no rows. */
 #define TABLE_EXPECT "expect"
 #define TABLE_CHECK "check"
 #define TABLE_FINDINGS "findings"

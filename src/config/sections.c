@@ -108,10 +108,8 @@ static const char *find_key(const Ini *ini, const char *section, const Setting *
     return NULL;
 }
 
-static gboolean read_rows(Loader *loader, const Place *place, GError **error)
+static gboolean read_values(Loader *loader, const Place *place, GError **error)
 {
-    if (!check_keys(loader, place, error))
-        return FALSE;
     for (const Setting *row = table_rows; row->section; row++) {
         const char *key = NULL;
 
@@ -125,6 +123,11 @@ static gboolean read_rows(Loader *loader, const Place *place, GError **error)
             return FALSE;
     }
     return TRUE;
+}
+
+static gboolean read_rows(Loader *loader, const Place *place, GError **error)
+{
+    return check_keys(loader, place, error) && read_values(loader, place, error);
 }
 
 static gboolean read_expect(Loader *loader, Place *place, GError **error)
@@ -160,6 +163,18 @@ static gboolean read_check(Loader *loader, Place *place, const char *name, GErro
     return TRUE;
 }
 
+/* Its codes wait until every check has its own. The section without a name applies first. */
+static gboolean read_findings(Loader *loader, Place *place, const char *name, GError **error)
+{
+    FindingsGroup *group = g_new0(FindingsGroup, 1);
+
+    g_ptr_array_insert(loader->settings->findings_groups, *name ? -1 : 0, group);
+    group->section = g_strdup(place->title);
+    group->severities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    place->base = group;
+    return !*name || read_values(loader, place, error);
+}
+
 static gboolean refuse_section(const Loader *loader, const char *section, const char *kind,
                                GError **error)
 {
@@ -191,7 +206,7 @@ static gboolean read_section(Loader *loader, const char *section, GError **error
 
     if (!g_strv_contains(kinds, kind) || (*name && !table_is_named(kind)))
         return refuse_section(loader, section, kind, error);
-    if (!*name && table_is_named(kind))
+    if (!*name && table_is_named(kind) && strcmp(kind, TABLE_FINDINGS) != 0)
         return ini_fail(loader->ini, line, error, "[%s] needs a name, as in [%s NAME]", kind, kind);
     if (first)
         return ini_fail(loader->ini, line, error, "duplicate section [%s]; the first is on line %d",
@@ -201,9 +216,8 @@ static gboolean read_section(Loader *loader, const char *section, GError **error
         return read_expect(loader, &place, error);
     if (strcmp(kind, TABLE_CHECK) == 0)
         return read_check(loader, &place, name, error);
-    /* [findings] waits until every check has its code. */
     if (strcmp(kind, TABLE_FINDINGS) == 0)
-        return TRUE;
+        return read_findings(loader, &place, name, error);
     return read_rows(loader, &place, error);
 }
 
@@ -228,40 +242,56 @@ static gboolean refuse_finding(const Loader *loader, const Place *place, const c
                : g_strdup("xid.N");
     gboolean is_xid = g_regex_match_simple("^(xid\\.|(xid)?[-_ ]?[0-9])", key, 0, 0);
 
+    if (table_find(TABLE_FINDINGS, key))
+        return ini_fail(loader->ini, line_of(loader, place, key), error,
+                        "%s needs a section with a name, as in [" TABLE_FINDINGS " NAME]", key);
     return refuse_key(loader, place, key,
                       is_xid || !*codes ? (const char *const[]){ xid, NULL } : codes, error);
 }
 
-static gboolean read_findings(Loader *loader, const char *const *built_in, GError **error)
+/* `words` are the codes, and then the other keys that the section may have. */
+static gboolean read_severities(Loader *loader, FindingsGroup *group, const char *const *words,
+                                GError **error)
 {
-    const char *section = g_hash_table_lookup(loader->seen, TABLE_FINDINGS);
-    g_autoptr(GPtrArray) list = g_ptr_array_new();
-    Settings *settings = loader->settings;
     Severity severity = SEVERITY_IGNORE;
-    Place place = { section, TABLE_FINDINGS, TABLE_FINDINGS, &severity };
+    Place place = { g_hash_table_lookup(loader->seen, group->section), TABLE_FINDINGS,
+                    group->section, &severity };
+    g_auto(GStrv) keys = ini_keys(loader->ini, place.section);
 
-    if (!section)
-        return TRUE;
-    for (; built_in && *built_in; built_in++)
-        g_ptr_array_add(list, (gpointer)*built_in);
-    FOR_EACH (const SiteCheck, check, settings->checks)
-        g_ptr_array_add(list, check->code);
-    g_ptr_array_add(list, NULL);
-    g_auto(GStrv) keys = ini_keys(loader->ini, section);
     for (char **key = keys; *key; key++) {
-        const char *const *codes = (const char *const *)list->pdata;
-        g_autofree char *code = severity_key(*key, codes);
+        g_autofree char *code = severity_key(*key, words);
 
-        if (!code && ini_is_referred_to(loader->ini, *key))
+        if (code ? table_find(TABLE_FINDINGS, code) != NULL : ini_is_referred_to(loader->ini, *key))
             continue;
         if (!code)
-            return refuse_finding(loader, &place, *key, codes, error);
-        if (g_hash_table_contains(settings->findings, code))
+            return refuse_finding(loader, &place, *key, words, error);
+        if (g_hash_table_contains(group->severities, code))
             return ini_fail(loader->ini, line_of(loader, &place, *key), error, "duplicate key %s",
                             code);
         if (!read_value(loader, &place, &table_severity, *key, code, error))
             return FALSE;
-        g_hash_table_insert(settings->findings, g_steal_pointer(&code), GINT_TO_POINTER(severity));
+        g_hash_table_insert(group->severities, g_steal_pointer(&code), GINT_TO_POINTER(severity));
+    }
+    return TRUE;
+}
+
+static gboolean read_all_severities(Loader *loader, const char *const *built_in, GError **error)
+{
+    g_autofree const char **selectors = config_keys(TABLE_FINDINGS);
+
+    FOR_EACH (FindingsGroup, group, loader->settings->findings_groups) {
+        g_autoptr(GPtrArray) words = g_ptr_array_new();
+
+        for (const char *const *code = built_in; code && *code; code++)
+            g_ptr_array_add(words, (gpointer)*code);
+        FOR_EACH (const SiteCheck, check, loader->settings->checks)
+            g_ptr_array_add(words, check->code);
+        for (const char **key = selectors; *key && !g_str_equal(group->section, TABLE_FINDINGS);
+             key++)
+            g_ptr_array_add(words, (gpointer)*key);
+        g_ptr_array_add(words, NULL);
+        if (!read_severities(loader, group, (const char *const *)words->pdata, error))
+            return FALSE;
     }
     return TRUE;
 }
@@ -281,5 +311,5 @@ gboolean sections_read(Settings *settings, const GString *text, const char *cons
         if (!read_section(&loader, *section, error))
             return FALSE;
     }
-    return read_findings(&loader, codes, error);
+    return read_all_severities(&loader, codes, error);
 }

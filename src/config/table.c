@@ -31,6 +31,7 @@ G_STATIC_ASSERT(sizeof(Severity) == sizeof(int));
 #define SET_AS(section, key, field, ...) ROW(Settings, #section, #key, section.field, __VA_ARGS__)
 #define EXPECT(key, field, ...) ROW(ExpectGroup, TABLE_EXPECT, #key, field, __VA_ARGS__)
 #define CHECK(key, ...) ROW(SiteCheck, TABLE_CHECK, #key, key, __VA_ARGS__)
+#define FINDINGS(key, ...) ROW(FindingsGroup, TABLE_FINDINGS, #key, key, __VA_ARGS__)
 #define METRIC(key, ...) SET_AS(prometheus, key, names.key, __VA_ARGS__)
 #define RANGE(low, high) .min = (low), .max = (high)
 #define OLD .flags = SETTING_OLD
@@ -155,12 +156,16 @@ const Setting table_rows[] = {
     EXPECT(max_temperature_c, expect.max_temperature_c, NUMBER,   NULL, RANGE(1, 150)),
     EXPECT(driver_version, expect.driver_version,       LIST,     NULL),
     EXPECT(vbios_version, expect.vbios_version,         LIST,     NULL),
+    EXPECT(ignore_gpus, expect.ignore_gpus,             GPUS,     NULL),
 
     CHECK(command,   SCRIPT, NULL),
     CHECK(timeout_s, NUMBER, "30", RANGE(1, DAY_S)),
     CHECK(severity,  CHOICE, "warning", .choices = severity_choices),
     CHECK(nodes,     HOSTS,  NULL),
     CHECK(features,  WORDS,  NULL),
+
+    FINDINGS(nodes,    HOSTS, NULL),
+    FINDINGS(features, WORDS, NULL),
 
     { .section = NULL },
 };
@@ -185,7 +190,6 @@ const char **table_sections(void)
     const char **names = g_new0(const char *, G_N_ELEMENTS(table_rows) + 1);
     guint count = 0;
 
-    names[count++] = TABLE_FINDINGS;
     for (const Setting *row = table_rows; row->section; row++) {
         if (!g_strv_contains(names, row->section))
             names[count++] = row->section;
@@ -208,5 +212,6 @@ const char **config_keys(const char *section)
 
 gboolean table_is_named(const char *section)
 {
-    return strcmp(section, TABLE_EXPECT) == 0 || strcmp(section, TABLE_CHECK) == 0;
+    return strcmp(section, TABLE_EXPECT) == 0 || strcmp(section, TABLE_CHECK) == 0 ||
+           strcmp(section, TABLE_FINDINGS) == 0;
 }

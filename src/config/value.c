@@ -10,6 +10,7 @@
 #include "model/node.h"
 #include "util/address.h"
 #include "util/error.h"
+#include "util/scan.h"
 #include "util/text.h"
 
 #define LIST_SEPARATORS ", \t\n"
@@ -261,6 +262,45 @@ static gboolean read_list(const Value *value, GError **error G_GNUC_UNUSED)
     return store_string(value, g_strjoinv(",", words));
 }
 
+/* Takes an address as sysfs, nvidia-smi, the kernel log and lspci each spell it. */
+static gboolean append_gpu(const Value *value, const char *word, GPtrArray *gpus, GError **error)
+{
+    gboolean lacks_domain = g_regex_match_simple("^[[:xdigit:]]+:[[:xdigit:]]+\\.", word, 0, 0);
+    g_autofree char *address = g_strconcat(lacks_domain ? "0:" : "", word, NULL);
+    const char *at = address;
+    g_autofree char *pci = scan_pci(&at);
+
+    if (strchr(word, ':') && (!pci || *at))
+        return refuse(value, word, "a PCI address such as 0000:3b:00.0", NULL, error);
+    if (g_regex_match_simple("^(GPU[ -]?)?[0-9]{1,3}$", word, G_REGEX_CASELESS, 0))
+        return refuse(value, word, "a PCI address, a UUID, a serial number or a model",
+                      "an index can pass to another GPU", error);
+    if (is_quoted(word) || g_str_has_prefix(word, "MIG-"))
+        return refuse(value, word, "the name of a whole GPU", NULL, error);
+    g_ptr_array_add(gpus, g_strdup(pci ? pci : word));
+    return TRUE;
+}
+
+/* A model has blanks in it, so they divide an item only if it has an address, UUID or serial. */
+static gboolean read_gpus(const Value *value, GError **error)
+{
+    g_auto(GStrv) items = text_split(value->text, ",\n");
+    g_autoptr(GPtrArray) gpus = g_ptr_array_new_with_free_func(g_free);
+
+    for (char **item = items; *item; item++) {
+        gboolean has_id = g_regex_match_simple(":|(^|\\s)(GPU-|[0-9]{8})|^[0-9\\s]+$", *item,
+                                               G_REGEX_CASELESS, 0);
+        g_auto(GStrv) words = text_split(g_strstrip(*item), has_id ? " \t" : "");
+
+        for (char **word = words; *word; word++) {
+            if (!append_gpu(value, *word, gpus, error))
+                return FALSE;
+        }
+    }
+    g_ptr_array_add(gpus, NULL);
+    return store_string(value, g_strjoinv(",", (char **)gpus->pdata));
+}
+
 static gboolean read_domain(const Value *value, GError **error)
 {
     const char *domain = value->text + (*value->text == '@');
@@ -353,6 +393,7 @@ static const struct {
     [TYPE_METRICS] = { read_metrics, FIELD_IS_STRING, FORM_ITEMS },
     [TYPE_HOSTS] = { read_hosts, FIELD_IS_STRING, FORM_ITEMS },
     [TYPE_LIST] = { read_list, FIELD_IS_STRING, FORM_ITEMS },
+    [TYPE_GPUS] = { read_gpus, FIELD_IS_STRING, FORM_ITEMS },
     [TYPE_WORDS] = { read_words, FIELD_IS_LIST, FORM_ITEMS },
     [TYPE_RECIPIENTS] = { read_recipients, FIELD_IS_LIST, FORM_ITEMS },
     [TYPE_ARGUMENTS] = { read_arguments, FIELD_IS_LIST, FORM_TEXT },

@@ -360,13 +360,18 @@ static void report_probes(Checklist *list, gboolean by_ssh, const GPtrArray *cas
     report_passed(list, passed, "logged in, and read the GPUs");
 }
 
-static void report_kernel_logs(Checklist *list, const Settings *settings, const GPtrArray *cases)
+static gboolean accepts_missing_readings(const Site *site, const Case *c)
+{
+    g_autoptr(Criteria) criteria = site_criteria(site, c);
+    Severity severity = SEVERITY_NOTE;
+
+    criteria_get_severity(criteria, "reading-missing", &severity);
+    return severity == SEVERITY_IGNORE;
+}
+
+static void report_kernel_logs(Checklist *list, const Site *site, const GPtrArray *cases)
 {
     g_autoptr(GPtrArray) passed = g_ptr_array_new();
-    gboolean is_accepted =
-        settings_origin(settings, "findings", "reading-missing") &&
-        GPOINTER_TO_INT(g_hash_table_lookup(settings->findings, "reading-missing")) ==
-            SEVERITY_IGNORE;
 
     checklist_begin(list, "kernel-log");
     FOR_EACH (const Case, c, cases) {
@@ -376,7 +381,7 @@ static void report_kernel_logs(Checklist *list, const Settings *settings, const 
         if (call_is_done(call) && call->status == 0) {
             g_ptr_array_add(passed, c->node->name);
         } else if (call->name) {
-            checklist_add(list, is_accepted ? GRADE_WARNING : GRADE_FAILED,
+            checklist_add(list, accepts_missing_readings(site, c) ? GRADE_WARNING : GRADE_FAILED,
                           "%s: Xids are not detected, since %s", c->node->name, why);
             checklist_fix(
                 list, "%s",
@@ -401,7 +406,7 @@ static void probe(Checklist *list, const Site *site, const SlurmSetup *slurm, Pr
                                             .context = c });
     prober_run(prober, take_evidence, &(Probes){ site, evidence });
     report_probes(list, site->settings->probe.transport == TRANSPORT_SSH, cases);
-    report_kernel_logs(list, site->settings, cases);
+    report_kernel_logs(list, site, cases);
     if (slurm)
         report_file_tests(list, slurm, evidence);
 }

@@ -327,6 +327,10 @@ static void test_unused(Checklist *list, const Site *site, const GPtrArray *node
     if (nodes) {
         FOR_EACH (const ExpectGroup, group, settings->expect_groups)
             report_section(list, site, nodes, group->section, group->nodes, group->features);
+        FOR_EACH (const FindingsGroup, group, settings->findings_groups) {
+            if (group->nodes || group->features)
+                report_section(list, site, nodes, group->section, group->nodes, group->features);
+        }
         FOR_EACH (const SiteCheck, check, settings->checks)
             report_section(list, site, nodes, check->section, check->nodes, check->features);
     }

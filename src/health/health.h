@@ -15,10 +15,6 @@ extern const Source *const sources[];
 void sources_write_probe(GString *script, const Settings *settings, const ProbeRequest *request);
 gint64 sources_probe_time_s(const Settings *settings, const ProbeRequest *request);
 
-/* A call that could be hanging, and that the probe's budget cut after at least that long; or NULL.
- */
-Section *sources_find_cut_call(const Evidence *evidence, int least_ms);
-
 /* Never NULL: what cannot be read is marked as such. The result does not point into `evidence`. */
 Snapshot *sources_parse(const Evidence *evidence) G_GNUC_WARN_UNUSED_RESULT;
 
@@ -55,3 +51,13 @@ extern const Source site_checks_source;
 
 /* The cause of the finding of a check with that code that failed. The caller frees it. */
 char *site_checks_cause(const char *code) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Faults that are never confirmed (intermittent.c) */
+
+extern const Source intermittent_source;
+
+/* Adds to a node's memo that a probe has shown a fault with that cause, and no later one did. */
+void intermittent_note(char **memo_text, const char *cause, gint64 now);
+
+/* Takes all such faults out of it. */
+void intermittent_forget(char **memo_text);

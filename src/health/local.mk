@@ -1,5 +1,6 @@
 libchecker_a_SOURCES += \
 	src/health/health.h \
+	src/health/intermittent.c \
 	src/health/rules.c \
 	src/health/site-checks.c \
 	src/health/sources.c

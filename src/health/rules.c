@@ -107,6 +107,23 @@ gboolean rules_can_give(const char *code, const char *cause)
     return FALSE;
 }
 
+static void name_missing_boards(const Judge *judge, Finding *finding, GString *message)
+{
+    const GpuId *missing = NULL;
+    guint count = 0;
+
+    FOR_EACH (const GpuId, board, judge->criteria->boards) {
+        if (judge_has_board(judge->snapshot, board))
+            continue;
+        missing = board;
+        g_string_append_printf(
+            message, "%s %s (%s %s)", count++ ? "," : "; seen before and gone:", board->pci,
+            board->serial ? "serial" : "UUID", board->serial ? board->serial : board->uuid);
+    }
+    if (count == 1)
+        gpu_id_copy(&finding->gpu, missing);
+}
+
 /*
  * When slurmd starts with too few GPUs, the node's GRES shrinks to match, and a count against it
  * passes. The node then takes no jobs whatever the site's severities say, so this fault comes
@@ -130,10 +147,33 @@ static void judge_refused_registration(const Judge *judge)
     finding->cause = g_strdup(shortage);
     finding->summary = g_strdup_printf(
         "%s when slurmd started, so Slurm refuses the node's registration", shortage);
-    finding->message = g_strdup_printf("%s; restart slurmd once all are back, or reboot the node",
-                                       finding->summary);
-    judge_name_board(judge, finding);
+    GString *message = g_string_new(finding->summary);
+    g_string_append(message, "; restart slurmd once all are back, or reboot the node");
+    name_missing_boards(judge, finding, message);
+    finding->message = g_string_free(message, FALSE);
     g_ptr_array_insert(verdict->findings, 0, finding);
+}
+
+static void update_memo(const Judge *judge)
+{
+    memo_enter_boot(judge->memo, judge->snapshot->boot_id);
+    for (const Source *const *source = sources; *source && !judge->snapshot->in_job; source++) {
+        if ((*source)->update_memo)
+            (*source)->update_memo(judge, sources_readings(judge->snapshot, *source));
+    }
+    judge->verdict->memo = memo_format(judge->memo);
+}
+
+static gboolean was_read_in_full(const Snapshot *snapshot)
+{
+    Gap gap = { 0 };
+    g_autofree char *why = sources_find_gap(snapshot, NULL, &gap);
+
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
+        if (gpu->state != GPU_READ)
+            return FALSE;
+    }
+    return !why && snapshot->gpus->len > 0;
 }
 
 Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria)
@@ -142,9 +182,11 @@ Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria)
     const GArray *table = rule_table();
     g_autoptr(GPtrArray) explained = g_ptr_array_new();
     Verdict *verdict = verdict_new(criteria->gpus, snapshot->gpus_found);
-    Judge judge = { .snapshot = snapshot, .criteria = criteria, .verdict = verdict };
+    g_autoptr(GKeyFile) memo = memo_load(criteria->memo);
+    Judge judge = { .snapshot = snapshot, .criteria = criteria, .verdict = verdict, .memo = memo };
     Gap gap = { 0 };
 
+    update_memo(&judge);
     for (guint i = 0; i < table->len; i++) {
         const Row *row = &g_array_index(table, Row, i);
 
@@ -159,6 +201,7 @@ Verdict *rules_judge(const Snapshot *snapshot, const Criteria *criteria)
     /* Whatever the site ignores, a node that was not read is never called healthy. */
     if (!verdict->unknown)
         verdict->unknown = sources_find_gap(snapshot, explained, &gap);
+    verdict->unread = !was_read_in_full(snapshot);
     if (criteria->registration_refused)
         judge_refused_registration(&judge);
     verdict_conclude(verdict);

@@ -11,10 +11,7 @@ enum { MAX_FAILURE = 400 };
 
 /* Jobs control what the last one reads, so it stays last. */
 const Source *const sources[] = {
-    &nvidia_source,
-    &site_checks_source,
-    &process_source,
-    NULL,
+    &nvidia_source, &site_checks_source, &intermittent_source, &process_source, NULL,
 };
 
 void sources_write_probe(GString *script, const Settings *settings, const ProbeRequest *request)
@@ -36,20 +33,6 @@ gint64 sources_probe_time_s(const Settings *settings, const ProbeRequest *reques
             total_s += (*source)->probe_time_s(settings, request);
     }
     return total_s;
-}
-
-Section *sources_find_cut_call(const Evidence *evidence, int least_ms)
-{
-    g_return_val_if_fail(evidence, NULL);
-    for (const Source *const *source = sources; *source; source++) {
-        for (const char *const *name = (*source)->hanging_sections; name && *name; name++) {
-            Section *section = evidence_section(evidence, *name);
-
-            if (section && section->end == SECTION_CUT && section->elapsed_ms >= least_ms)
-                return section;
-        }
-    }
-    return NULL;
 }
 
 static void parse_host(Snapshot *snapshot, const Section *section)
@@ -75,6 +58,7 @@ Snapshot *sources_parse(const Evidence *evidence)
 {
     g_return_val_if_fail(evidence, NULL);
     Snapshot *snapshot = snapshot_new();
+    snapshot->taken = evidence->taken;
     if (evidence->failure) {
         snapshot->failure = text_clean(evidence->failure, MAX_FAILURE);
         snapshot->failure_code = evidence->failure_code;

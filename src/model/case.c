@@ -23,6 +23,7 @@ Case *case_array_add(GPtrArray *cases, Node *node)
 
     c->node = node;
     c->history = history_new(node->name);
+    c->suspects = g_ptr_array_new_with_free_func(g_free);
     c->events = event_array_new();
     c->closed = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
     g_ptr_array_add(cases, c);
@@ -36,6 +37,7 @@ static void case_free(Case *c)
     g_free(c->skipped);
     g_clear_pointer(&c->snapshot, snapshot_free);
     verdict_free(c->verdict);
+    g_ptr_array_unref(c->suspects);
     g_free(c->doubt);
     g_free(c->evidence);
     g_free(c->test_output);
@@ -54,6 +56,28 @@ GPtrArray *case_array_new(void)
 Result case_result(const Case *c)
 {
     return c->verdict ? c->verdict->result : RESULT_SKIPPED;
+}
+
+static gboolean is_suspect(const Case *c, const char *word)
+{
+    return word && g_ptr_array_find_with_equal_func(c->suspects, word, g_str_equal, NULL);
+}
+
+gboolean case_confirms(const Case *c, const Finding *finding)
+{
+    return finding->severity == SEVERITY_FAULT &&
+           (is_suspect(c, finding->code) || is_suspect(c, finding->gpu.pci));
+}
+
+const Finding *case_confirmed_fault(const Case *c)
+{
+    if (!c->verdict)
+        return NULL;
+    FOR_EACH (const Finding, finding, c->verdict->findings) {
+        if (case_confirms(c, finding))
+            return finding;
+    }
+    return NULL;
 }
 
 void case_set_action(Case *c, Action action, const char *format, ...)

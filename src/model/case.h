@@ -39,13 +39,13 @@ typedef struct {
     char *skipped;    /* why it is not checked; else NULL */
     gboolean silenced;
 
-    Snapshot *snapshot; /* NULL if it was not probed */
-    Verdict *verdict;   /* NULL if it was not judged */
-    gboolean reached;   /* the probe ran on it */
-    gboolean confirmed; /* two probes showed a fault */
-    char *doubt;        /* the cause of a fault that the second probe did not show */
-    char *evidence;     /* in its saved form, if it is faulty */
-    TestState test;     /* of the incident's open test */
+    Snapshot *snapshot;  /* NULL if it was not probed */
+    Verdict *verdict;    /* NULL if it was not judged */
+    gboolean reached;    /* the probe ran on it */
+    GPtrArray *suspects; /* the code and the GPU's address of each fault in its earlier probes */
+    char *doubt;         /* the cause of a fault that no later probe showed */
+    char *evidence;      /* in its saved form, if it is faulty */
+    TestState test;      /* of the incident's open test */
     char *test_output;
 
     Decision decision;
@@ -64,6 +64,12 @@ GPtrArray *case_array_new(void);
 Case *case_array_add(GPtrArray *cases, Node *node);
 
 Result case_result(const Case *c);
+
+/* Whether the finding is a fault, and an earlier probe showed its code or a fault of its GPU. */
+gboolean case_confirms(const Case *c, const Finding *finding);
+
+/* The first such finding in the verdict, or NULL. */
+const Finding *case_confirmed_fault(const Case *c);
 
 /* Sets the action, and its words if `format` is not NULL. */
 void case_set_action(Case *c, Action action, const char *format, ...) G_GNUC_PRINTF(3, 4);

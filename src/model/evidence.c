@@ -15,12 +15,15 @@ void expectations_overlay(Expectations *to, const Expectations *from)
         text_set(&to->driver_version, from->driver_version);
     if (from->vbios_version)
         text_set(&to->vbios_version, from->vbios_version);
+    if (from->ignore_gpus)
+        text_set(&to->ignore_gpus, from->ignore_gpus);
 }
 
 void expectations_clear(Expectations *expect)
 {
     g_free(expect->driver_version);
     g_free(expect->vbios_version);
+    g_free(expect->ignore_gpus);
     *expect = EXPECTATIONS_NONE;
 }
 
@@ -42,7 +45,9 @@ void criteria_free(Criteria *criteria)
         return;
     expectations_clear(&criteria->expect);
     g_hash_table_unref(criteria->severities);
+    g_free(criteria->gres_types);
     g_free(criteria->shortage);
+    g_free(criteria->memo);
     g_free(criteria->acknowledged.boot_id);
     g_ptr_array_unref(criteria->boards);
     g_ptr_array_unref(criteria->lasting);

@@ -15,9 +15,10 @@ typedef struct {
     int max_temperature_c;
     char *driver_version; /* accepted versions, separated by commas */
     char *vbios_version;  /* likewise */
+    char *ignore_gpus;    /* addresses, UUIDs, serials and patterns of models, likewise */
 } Expectations;
 
-#define EXPECTATIONS_NONE ((Expectations){ -1, -1, -1, NULL, NULL })
+#define EXPECTATIONS_NONE ((Expectations){ -1, -1, -1, NULL, NULL, NULL })
 
 /* The kernel log lines that a person has dealt with: those of one boot up to a time stamp. */
 typedef struct {
@@ -27,8 +28,9 @@ typedef struct {
 
 typedef struct {
     /* From the settings and the node's GRES */
-    int gpus; /* GPUs and MIG devices, as Slurm counts them; -1 if not stated */
-    int boot_grace_s;
+    int gpus;         /* GPUs and MIG devices, as Slurm counts them; -1 if not stated */
+    char *gres_types; /* those of them that have a type, as in "a100:2,v100:2"; or NULL */
+    int boot_grace_s; /* -1 in the output of the standalone probe, which has no settings */
     Expectations expect;
     /* From a finding's code, or "xid.N", to its Severity. Site checks are here as "check-NAME". */
     GHashTable *severities;
@@ -41,6 +43,7 @@ typedef struct {
     LogPosition acknowledged;
     GPtrArray *boards;  /* GpuId: the board last seen in each slot */
     GPtrArray *lasting; /* the finding_key() of each warning that is a fault if it shows again */
+    char *memo;         /* see model/memo.h; may be NULL */
 } Criteria;
 
 /* Copies into `to` whatever `from` states. */
@@ -58,6 +61,8 @@ void criteria_set_severity(Criteria *criteria, const char *key, Severity severit
 gboolean criteria_get_severity(const Criteria *criteria, const char *key, Severity *severity);
 
 void log_position_set(LogPosition *position, const char *boot_id, double uptime_s);
+
+#define EVIDENCE_MAX_SECTIONS 1024
 
 /* Sections that several folders read. Each source names its own. */
 #define SECTION_HOST "host"           /* lines of uptime=SECONDS, boot_id=ID and cgroup=LINE */

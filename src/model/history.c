@@ -16,6 +16,7 @@ const char *const event_kind_names[EVENT_KINDS + 1] = {
     [EVENT_RESUME_FAILED] = "resume failed",
     [EVENT_HANDED_OVER] = "left alone",
     [EVENT_UNKNOWN] = "unknown",
+    [EVENT_LOG_UNREADABLE] = "kernel log unreadable",
     [EVENT_WARNING] = "warning",
     [EVENT_REPAIRED] = "recovered, held for a person",
     [EVENT_RECOVERED] = "recovered",
@@ -120,6 +121,7 @@ History *history_new(const char *node)
     History *history = g_new0(History, 1);
 
     history->node = g_strdup(node);
+    history->log_misses = -1;
     history->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     history->boards = gpu_id_array_new();
     return history;
@@ -134,6 +136,7 @@ void history_free(History *history)
     g_hash_table_unref(history->warnings);
     g_free(history->acknowledged.boot_id);
     g_ptr_array_unref(history->boards);
+    g_free(history->memo);
     g_free(history);
 }
 

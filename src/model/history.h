@@ -22,6 +22,7 @@ typedef enum {
     EVENT_RESUME_FAILED,
     EVENT_HANDED_OVER, /* someone edited our reason */
     EVENT_UNKNOWN,
+    EVENT_LOG_UNREADABLE, /* the kernel log was read before, and cannot be now */
     EVENT_WARNING,
     EVENT_REPAIRED, /* our drain passes, but only a person may resume it */
     EVENT_RECOVERED,
@@ -145,11 +146,13 @@ typedef struct {
     Incident *incident; /* the open one, or NULL */
     int unknown_sweeps;
     gboolean unknown_reported;
+    int log_misses;       /* sweeps since the kernel log was read; -1 if never, or once reported */
     GHashTable *warnings; /* from a finding_key() to a Streak */
     LogPosition acknowledged;
     int resumes;             /* by us, in the last week */
     GPtrArray *boards;       /* GpuId: the board last seen in each slot */
     gboolean boards_changed; /* since they were read from the store */
+    char *memo;              /* see model/memo.h; may be NULL */
 } History;
 
 /* Planned work on a node. */

@@ -2,6 +2,7 @@ libchecker_a_SOURCES += \
 	src/model/case.c src/model/case.h \
 	src/model/evidence.c src/model/evidence.h \
 	src/model/history.c src/model/history.h \
+	src/model/memo.c src/model/memo.h \
 	src/model/message.c src/model/message.h \
 	src/model/node.c src/model/node.h \
 	src/model/overview.c src/model/overview.h \

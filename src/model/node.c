@@ -51,6 +51,7 @@ Node *node_copy(const Node *node)
     *copy = *node;
     copy->name = g_strdup(node->name);
     copy->address = g_strdup(node->address);
+    copy->gres_types = g_strdup(node->gres_types);
     copy->features = g_strdupv(node->features);
     copy->partitions = g_strdupv(node->partitions);
     copy->reason = g_strdup(node->reason);
@@ -63,6 +64,7 @@ void node_free(Node *node)
         return;
     g_free(node->name);
     g_free(node->address);
+    g_free(node->gres_types);
     g_strfreev(node->features);
     g_strfreev(node->partitions);
     g_free(node->reason);

@@ -44,8 +44,9 @@ typedef enum {
 typedef struct {
     char *name;
     char *address;
-    guint state; /* NodeState bits */
-    int gpus;    /* by its GRES; -1 where there is no Slurm to ask */
+    guint state;      /* NodeState bits */
+    int gpus;         /* by its GRES; -1 where there is no Slurm to ask */
+    char *gres_types; /* those of them that have a type, as in "a100:2,v100:2"; or NULL */
     char **features;
     char **partitions;
     char *reason;       /* NULL if none; a resume may leave a stale one */

@@ -10,6 +10,7 @@ typedef enum {
     PROBE_KERNEL_LOG = 1 << 1,
     PROBE_PROCESSES = 1 << 2,  /* whose the GPUs' processes are; needs PROBE_GPUS */
     PROBE_DETAILS = 1 << 3,    /* and their command lines and containers, which are never saved */
+    PROBE_DAILY = 1 << 4,      /* the calls that are too costly for every sweep; needs PROBE_GPUS */
     PROBE_POD_LOGS = 1 << 8,   /* the names of the logs of pods, if the GPUs have processes */
     PROBE_CHECKPOINT = 1 << 9, /* which devices the kubelet gave to which pod */
 } ProbeParts;
@@ -21,8 +22,10 @@ typedef struct {
     const Node *node;
     ProbeParts parts;
     GPtrArray *checks;   /* SiteCheck; may be NULL */
-    GPtrArray *commands; /* ProbeCommand, of probe/prober.h; may be NULL */
+    GPtrArray *commands; /* ProbeCommand, of probe/script.h; may be NULL */
     int budget_s;        /* for the whole probe; 0 leaves it to the settings */
     int delay_s;         /* before it starts */
-    gpointer context;    /* the caller's own */
+    /* For this machine: a call that the budget cuts short runs on, for a later probe to find. */
+    gboolean leave_calls;
+    gpointer context; /* the caller's own */
 } ProbeRequest;

@@ -152,6 +152,14 @@ typedef struct {
     Expectations expect;
 } ExpectGroup;
 
+/* A [findings NAME] section, which applies to nodes in the same way. */
+typedef struct {
+    char *section;
+    char *nodes;
+    char **features;
+    GHashTable *severities; /* from a code or "xid.N" to its Severity */
+} FindingsGroup;
+
 /* A [check NAME] section, which applies to nodes in the same way. */
 typedef struct {
     char *section;
@@ -178,10 +186,10 @@ typedef struct {
     IdleSettings idle;
     PrometheusSettings prometheus;
     KubernetesSettings kubernetes;
-    GHashTable *findings;     /* from a code or "xid.N" to its Severity */
-    GPtrArray *expect_groups; /* ExpectGroup, in file order */
-    GPtrArray *checks;        /* SiteCheck, in file order */
-    GHashTable *origins;      /* from "SECTION.KEY" to "FILE:LINE", for what the file states */
+    GPtrArray *findings_groups; /* FindingsGroup: [findings], then the named ones in file order */
+    GPtrArray *expect_groups;   /* ExpectGroup, in file order */
+    GPtrArray *checks;          /* SiteCheck, in file order */
+    GHashTable *origins;        /* from "SECTION.KEY" to "FILE:LINE", for what the file states */
 } Settings;
 
 /* Where the file states that key, as FILE:LINE; NULL if it does not. */

@@ -18,6 +18,7 @@ Snapshot *snapshot_new(void)
 
     snapshot->uptime_s = -1;
     snapshot->gpus = g_ptr_array_new();
+    snapshot->ignored = g_ptr_array_new();
     snapshot->gpus_found = -1;
     snapshot->log_end_s = -1;
     snapshot->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
@@ -36,6 +37,7 @@ void snapshot_free(Snapshot *snapshot)
     g_free(snapshot->boot_id);
     g_free(snapshot->driver_version);
     g_ptr_array_unref(snapshot->gpus);
+    g_ptr_array_unref(snapshot->ignored);
     g_ptr_array_unref(snapshot->processes);
     g_ptr_array_unref(snapshot->containers);
     g_ptr_array_unref(snapshot->trace_problems);

@@ -46,12 +46,14 @@ typedef struct {
     char *failure; /* why the probe did not run to its end; else NULL */
     CheckerError failure_code;
     gboolean in_job; /* the probe ran in a Slurm job's cgroup, which may hide GPUs */
+    gint64 taken;
     char *boot_id;
     double uptime_s;
 
     char *driver_version;
-    GPtrArray *gpus; /* Gpu, the lost ones too, in the driver's order */
-    int gpus_found;  /* as Slurm counts, with MIG devices in place of their GPUs; -1 if not known */
+    GPtrArray *gpus;    /* Gpu, the lost ones too, in the driver's order */
+    GPtrArray *ignored; /* Gpu: those of ignore_gpus, even absent ones, which are not in `gpus` */
+    int gpus_found; /* as Slurm counts, with MIG devices in place of their GPUs; -1 if not known */
 
     Call kernel_log;
     guint log_events; /* the distinct errors in it */
@@ -66,7 +68,7 @@ typedef struct {
     GData *readings; /* each source's own, under its name */
 } Snapshot;
 
-/* With nothing known. The source that adds GPUs sets the function that frees them. */
+/* With nothing known. The source that adds GPUs sets the functions that free them. */
 Snapshot *snapshot_new(void) G_GNUC_WARN_UNUSED_RESULT;
 void snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)

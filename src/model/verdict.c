@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "model/verdict.h"
 
+#include "util/scan.h"
 #include "util/text.h"
+
+#define BOARDS "boards"
+
+enum { MAX_TEXT = 4096 };
 
 const char *const severity_names[] = { "ignore", "note", "warning", "fault", NULL };
 const char *const remedy_names[] = {
@@ -52,6 +57,40 @@ GpuId *gpu_id_array_find(const GPtrArray *ids, const char *pci)
             return id;
     }
     return NULL;
+}
+
+void gpu_id_array_write(const GPtrArray *boards, GKeyFile *file)
+{
+    for (guint i = 0; i < boards->len; i++) {
+        const GpuId *board = boards->pdata[i];
+        g_autofree char *key = g_strdup_printf("%u", i);
+        g_autofree char *index = g_strdup_printf("%d", board->index);
+        const char *values[] = { index, board->pci, board->uuid, board->serial };
+
+        g_key_file_set_string_list(file, BOARDS, key, values, board->serial ? 4 : 3);
+    }
+}
+
+gboolean gpu_id_array_read(GPtrArray *boards, GKeyFile *file)
+{
+    g_auto(GStrv) keys = g_key_file_get_keys(file, BOARDS, NULL, NULL);
+
+    for (char **key = keys; key && *key; key++) {
+        gsize count = 0;
+        g_auto(GStrv) values = g_key_file_get_string_list(file, BOARDS, *key, &count, NULL);
+
+        if (count < 3)
+            return FALSE;
+        const char *index = values[0];
+        const char *address = values[1];
+        g_autofree char *pci = scan_pci(&address);
+        g_autofree char *uuid = text_clean(values[2], MAX_TEXT);
+        g_autofree char *serial = values[3] ? text_clean(values[3], MAX_TEXT) : NULL;
+        if (!pci)
+            return FALSE;
+        gpu_id_array_add(boards, &(GpuId){ scan_number(&index), pci, uuid, serial });
+    }
+    return TRUE;
 }
 
 Finding *finding_new(const char *code, Severity severity, Remedy remedy)
@@ -112,6 +151,7 @@ Verdict *verdict_new(int expected, int found)
     verdict->found = found;
     verdict->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
     verdict->outcomes = g_array_new(FALSE, FALSE, sizeof(RuleOutcome));
+    verdict->resets = g_ptr_array_new_with_free_func(g_free);
     return verdict;
 }
 
@@ -122,6 +162,8 @@ void verdict_free(Verdict *verdict)
     g_free(verdict->unknown);
     g_ptr_array_unref(verdict->findings);
     g_array_unref(verdict->outcomes);
+    g_free(verdict->memo);
+    g_ptr_array_unref(verdict->resets);
     g_free(verdict);
 }
 

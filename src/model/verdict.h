@@ -54,6 +54,10 @@ void gpu_id_array_add(GPtrArray *ids, const GpuId *id);
 /* The one at that address, which may be NULL; or NULL. */
 GpuId *gpu_id_array_find(const GPtrArray *ids, const char *pci);
 
+/* Boards, which have an address and a UUID, as a group of a key file. FALSE if it is damaged. */
+void gpu_id_array_write(const GPtrArray *boards, GKeyFile *file);
+gboolean gpu_id_array_read(GPtrArray *boards, GKeyFile *file);
+
 /* A finding about no GPU in particular, with its texts still NULL. */
 Finding *finding_new(const char *code, Severity severity, Remedy remedy);
 
@@ -78,10 +82,13 @@ typedef struct {
 typedef struct {
     Result result;
     char *unknown;       /* why the node could not be judged in full, cleaned; else NULL */
+    gboolean unread;     /* some GPU was not read, even if a lowered severity leaves a warning */
     int expected;        /* GPUs and MIG devices, as Slurm counts them; -1 if not stated */
     int found;           /* the same count from the node; -1 if not known */
     GPtrArray *findings; /* Finding, in the order of the rules */
     GArray *outcomes;    /* RuleOutcome, in the same order */
+    char *memo;          /* for the node's next probe; see model/memo.h */
+    GPtrArray *resets;   /* the address of each GPU whose reset this probe is the first to prove */
 } Verdict;
 
 extern const char *const result_names[];

@@ -28,6 +28,7 @@ typedef enum {
     SUGGEST_REMEDY = 1 << 3,
     SUGGEST_NOTHING = 1 << 4,
     FAULT_IS_GONE = 1 << 5,
+    ONE_FOR_ALL = 1 << 6, /* the nodes share one paragraph, since one cause is likely */
 } NoticeFlags;
 
 /* What the paragraph holds, for each kind of event that has more than the usual lines. */
@@ -40,6 +41,7 @@ static const NoticeFlags contents[EVENT_KINDS] = {
     [EVENT_NEW_FAULT] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
     [EVENT_REPLACE] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
     [EVENT_UNKNOWN] = SUGGEST_SILENCE,
+    [EVENT_LOG_UNREADABLE] = ONE_FOR_ALL,
     [EVENT_WARNING] = SHOW_FINDINGS,
     [EVENT_REPAIRED] = FAULT_IS_GONE,
     [EVENT_RECOVERED] = FAULT_IS_GONE | SUGGEST_NOTHING,
@@ -144,7 +146,7 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
         append_remedy(text, incident, program);
     if (incident_has_our_drain(incident))
         g_string_append_printf(text, "    %s resume %s  # once it is repaired%s\n", program, node,
-                               incident->finding->needs_boot ? "; add --force after a GPU reset"
+                               incident->finding->needs_boot ? "; a GPU reset may need --force"
                                                              : "");
 }
 
@@ -278,8 +280,15 @@ static char *compose_subject(const GPtrArray *groups, FoldFunc fold)
     return g_string_free(subject, FALSE);
 }
 
-static void append_paragraphs(GString *body, const GPtrArray *group, guint most)
+static void append_paragraphs(GString *body, const GPtrArray *group, guint most, FoldFunc fold)
 {
+    if (has(first_of(group), ONE_FOR_ALL)) {
+        g_autofree char *heading = headline(group, G_MAXSIZE, fold);
+        const char *text = first_of(group)->text;
+
+        g_string_append_printf(body, "\n%s%s", heading, text + strcspn(text, "\n"));
+        return;
+    }
     for (guint i = 0; i < MIN(group->len, most); i++)
         g_string_append_printf(body, "\n%s", ((const Event *)group->pdata[i])->text);
     if (group->len > most)
@@ -301,7 +310,8 @@ Message *notice_digest(const GPtrArray *events, const GPtrArray *nodes, const ch
     }
     FOR_EACH (const GPtrArray, group, groups)
         append_paragraphs(body, group,
-                          events->len > MAX_PARAGRAPHS ? PARAGRAPHS_OF_A_GROUP : MAX_PARAGRAPHS);
+                          events->len > MAX_PARAGRAPHS ? PARAGRAPHS_OF_A_GROUP : MAX_PARAGRAPHS,
+                          fold);
     if (nodes || store_failure)
         g_string_append_c(body, '\n');
     if (nodes)

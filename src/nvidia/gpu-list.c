@@ -21,9 +21,12 @@ Gpu *nvidia_gpu_new(void)
         .gpu.memory_total_mib = -1,
         .gpu.links_up = -1,
         .uncorrectable_errors = -1,
+        .corrected_errors = -1,
         .retired_pages = -1,
         .pcie_width = -1,
         .pcie_max_width = -1,
+        .pcie_generation = -1,
+        .pcie_max_generation = -1,
         .nvlinks_down = -1,
     };
     return &own->gpu;
@@ -39,6 +42,7 @@ void nvidia_gpu_free(gpointer gpu)
     g_free(own->complaint);
     g_free(own->recovery_words);
     g_free(own->fabric_words);
+    g_free(own->licence_words);
     g_free(own);
 }
 
@@ -106,7 +110,9 @@ static void take_readings(Gpu *listed, Gpu *read)
     fill_in(&listed->model, read->model);
     listed->mig_devices = MAX(listed->mig_devices, read->mig_devices);
     listed->links_up = read->links_up;
+    nvidia_gpu(listed)->listed_units = before.listed_units;
     nvidia_gpu(listed)->nvlinks_down = before.nvlinks_down;
+    nvidia_gpu(listed)->nvlinks_down_mask = before.nvlinks_down_mask;
     nvidia_gpu(listed)->nvlinks_all_inactive = before.nvlinks_all_inactive;
 }
 
@@ -158,10 +164,48 @@ void gpu_list_merge(Nvidia *nvidia, GPtrArray *read)
     }
 }
 
+Slot *gpu_list_find_slot(const Nvidia *nvidia, const char *pci)
+{
+    FOR_EACH (Slot, slot, nvidia->slots) {
+        if (g_strcmp0(slot->id.pci, pci) == 0)
+            return slot;
+    }
+    return NULL;
+}
+
+Slot *gpu_list_slot(Nvidia *nvidia, const char *pci)
+{
+    Slot *slot = gpu_list_find_slot(nvidia, pci);
+
+    if (slot || !pci || nvidia->slots->len == GPU_LIST_MAX)
+        return slot;
+    slot = g_new0(Slot, 1);
+    slot->id = (GpuId){ .index = -1, .pci = g_strdup(pci) };
+    g_ptr_array_add(nvidia->slots, slot);
+    return slot;
+}
+
+void gpu_list_free_slot(gpointer slot)
+{
+    gpu_id_clear(&((Slot *)slot)->id);
+    g_free(((Slot *)slot)->start_failure);
+    g_free(slot);
+}
+
+int gpu_list_units(const Gpu *gpu)
+{
+    return gpu->mig == FLAG_YES ? gpu->mig_devices : MAX(gpu->mig_devices, 1);
+}
+
 void gpu_list_identify(Nvidia *nvidia, const GpuId *id)
 {
     Gpu *gpu = snapshot_gpu_at(nvidia->snapshot, id->pci);
+    Slot *slot = gpu_list_slot(nvidia, id->pci);
 
+    if (slot) {
+        fill_in(&slot->id.uuid, id->uuid);
+        fill_in(&slot->id.serial, id->serial);
+    }
     /* A listed GPU that gave no readings has a UUID but no address. */
     if (!gpu && id->uuid)
         gpu = first_unread(nvidia, id->uuid);

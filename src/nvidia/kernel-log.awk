@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Condenses dmesg on the node. Of each distinct GPU event it prints the first line, a count and
-# the latest line, in the order in which the events last happened. src/parse/kernel-log.c reads
-# the result, and tells events apart in the same way.
+# the latest line, in the order in which the events last happened. kernel-log.c reads the
+# result, and tells events apart in the same way.
 #
 # POSIX awk with no single quote, and comments only on lines of their own: the probe embeds it.
-# The last line of the input is "MARK status NAME N", with MARK in the variable "mark".
+# The first line of the input is MARK, and the last is "MARK status NAME N ...".
 
 BEGIN {
+    getline mark
+    NR = 0
     address = "[0-9a-fA-F]+:[0-9a-fA-F]+:[0-9a-fA-F]+(\\.[0-7])?"
     xid = "^(NVRM: |nvidia-nvswitch[0-9]+: S)Xid \\((PCI:)?" address "( [^)]*)?\\): [0-9]+"
     off_bus = "^NVRM: GPU (at )?(PCI:)?" address ":? (GPU )?has fallen off the bus"
     off_bus_opening = "^NVRM: The NVIDIA GPU " address
+    not_started = "^NVRM: GPU " address ": RmInitAdapter failed"
     identity = "^NVRM: GPU at (PCI:)?" address ": GPU-"
 }
 
@@ -86,6 +89,8 @@ function finish_xid(    number, variant, key) {
     number = held_number + 0
     if (held_switch) {
         variant = held_text ~ /^, Fatal/
+        if ((number == 10004 || number == 10006) && index(tolower(held_text), "shutting down"))
+            variant = 1
         if (held_text !~ /^, (Severity|Data) /)
             keep(held_gpu, "sxid " held_number " " variant, "sxid " variant, held)
     } else {
@@ -128,6 +133,8 @@ function read_driver_record(message) {
         opening_lines = 0
         if (index(message, "NVRM: fallen off the bus"))
             follow_opening("")
+    } else if (message ~ not_started) {
+        keep(address_in(message), "start", "start", clip($0))
     } else if (message ~ identity) {
         named = address_in(message)
         if (named in names || ++gpus <= 64)
@@ -203,7 +210,8 @@ END {
     if (held != "")
         finish_xid()
     ended = index(last, mark " status ") == 1
-    for (i = 1; ended && last !~ / 0$/ && i <= 3 && i < NR; i++) {
+    split(last, ending, " ")
+    for (i = 1; ended && ending[4] != 0 && i <= 3 && i < NR; i++) {
         if (i in complaint)
             print complaint[i]
     }

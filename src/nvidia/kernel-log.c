@@ -80,6 +80,14 @@ static int xid_detail(int number, const char *text)
     return number >= 144 && number <= 150 && strstr(driver_words(text), " Fatal ");
 }
 
+static int sxid_detail(int number, const char *text)
+{
+    /* An overheated switch says this in place of Fatal. */
+    if ((number == 10004 || number == 10006) && strcasestr(text, "shutting down"))
+        return 1;
+    return g_str_has_prefix(text, ", Fatal");
+}
+
 /* From ", pid=4242, name=python3, ...". A name with a comma in it is cut there. */
 static char *process_in(const char *text)
 {
@@ -142,7 +150,7 @@ static void read_xid(Reader *reader, const char *at, gboolean is_switch, double 
     /* An SXid is followed by lines with its number that only dump registers. */
     if (is_switch && (g_str_has_prefix(at, ", Severity ") || g_str_has_prefix(at, ", Data ")))
         return;
-    like.detail = is_switch ? g_str_has_prefix(at, ", Fatal") : xid_detail(like.number, at);
+    like.detail = is_switch ? sxid_detail(like.number, at) : xid_detail(like.number, at);
 
     KernelEvent *event = add_line(reader, &like);
     char *process = event ? process_in(at) : NULL;
@@ -155,6 +163,16 @@ static void read_xid(Reader *reader, const char *at, gboolean is_switch, double 
 static void add_off_bus(Reader *reader, char *pci, double stamp_s)
 {
     add_line(reader, &(KernelEvent){ .pci = pci, .number = XID_OFF_BUS, .stamp_s = stamp_s });
+}
+
+/* No event: the line means something only while nvidia-smi does not list that GPU. */
+static void add_start_failure(Reader *reader, const char *pci)
+{
+    Slot *slot = gpu_list_slot(reader->nvidia, pci);
+
+    reader->previous = NULL;
+    if (slot && !slot->start_failure)
+        slot->start_failure = text_clean(reader->record->str, MAX_LINE);
 }
 
 /* Reads what follows "NVRM: GPU ". */
@@ -176,6 +194,10 @@ static void read_gpu_line(Reader *reader, const char *at, double stamp_s)
 
         gpu_list_identify(reader->nvidia, &(GpuId){ .pci = pci, .uuid = uuid });
         text_set(&reader->named_pci, pci);
+        return;
+    }
+    if (g_str_has_prefix(at, "RmInitAdapter failed")) {
+        add_start_failure(reader, pci);
         return;
     }
     scan_literal(&at, "GPU ");

@@ -1,41 +1,105 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh disable=SC2016,SC2030,SC2031,SC2034,SC2154
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# Asks nvidia-smi and the kernel log. It follows probe/probe.sh, and source.c sets these variables:
+# Asks the PCI bus, nvidia-smi and the kernel log. It follows probe/probe.sh, and source.c sets:
 #   smi         nvidia-smi's name or path
 #   smi_limit   seconds for each nvidia-smi call, or 0
 #   daemons     the programs that may use a GPU outside any job, separated by commas; empty unless
 #               processes are to be traced
-#   xml_awk, kernel_awk   the two filters
+#   bus_awk, xml_awk, kernel_awk   the filters; the first two run as one program
+
+# Sets driver to what a device is bound to: ours, other or none. A virtual function is never ours.
+driver_of() {
+    driver=none
+    [ ! -L "$1/driver" ] && [ ! -e "$1/physfn" ] || driver=other
+    # shellcheck disable=SC3013 # dash, bash and BusyBox all have -ef.
+    [ -e "$1/physfn" ] || ! [ "$1/driver" -ef "$1/driver/../$2" ] || driver=ours
+}
+
+# Lists the displays, accelerators and NVSwitches, by files that the kernel answers from memory.
+# Sets bus_gpus and bridges, the devices that bus.awk may have to ask.
+read_bus() {
+    devices=0 bus_gpus='' bridges='' switches=''
+    for device in "$root"/sys/bus/pci/devices/*; do
+        class='' vendor='' model=''
+        read -r class <"$device/class"
+        [ -z "$class" ] || devices=$((devices + 1))
+        case $class in
+        0x03* | 0x1200* | 0x0680* | 0x0207*) read -r vendor <"$device/vendor" ;;
+        *) continue ;;
+        esac
+        case $vendor,$class in
+        0x15b3,0x0207*)
+            [ -e "$device/physfn" ] || bridges="$bridges ${device##*/}"
+            continue
+            ;;
+        0x10de,0x0680*)
+            driver_of "$device" nvidia-nvswitch
+            switches=yes
+            ;;
+        *) driver_of "$device" nvidia ;;
+        esac
+        case $vendor,$class,$driver in
+        *,other) ;;
+        0x10de,0x03*) bus_gpus="$bus_gpus ${device##*/}" ;;
+        esac
+        read -r model <"$device/device"
+        printf 'device=%s %s %s %s %s\n' "${device##*/}" "$vendor" "${model:--}" "$class" "$driver"
+    done
+    echo "devices=$devices"
+    for device in "$root"/proc/driver/nvidia-nvswitch/devices/*; do
+        [ -e "$device" ] && switches=yes && printf 'nvswitch=%s\n' "${device##*/}"
+    done
+    for name in $running; do
+        echo "running=$name"
+    done
+    # The bridge of a B200 board is worth looking for only where the fabric manager is missing.
+    case $switches,$running in
+    yes,* | *nv-fabricmanage*) bridges='' ;;
+    *kthreadd*) ;;
+    *) bridges='' ;;
+    esac
+}
+
+# filter_xml [AWK-OPTION...]: for the end of a pipeline, where it takes the place of the subshell.
+filter_xml() {
+    exec "$awk" -v folder="$root/sys/bus/pci/devices" -v gpus="$bus_gpus" -v bridges="$bridges" \
+        "$@" "$bus_awk
+$xml_awk"
+}
 
 read_xml() {
-    tagged "$@" | until_status | "$awk" -v mark="$mark" "$xml_awk"
+    marked tagged "$@" | until_status | filter_xml
 }
 
 # The same, with the pids on descriptor 4, which an nvidia-smi that hangs must not hold open.
 read_xml_and_pids() {
     {
         exec 4>&-
-        tagged "$@"
-    } | until_status |
-        "$awk" -v mark="$mark" -v daemons="$daemons" -v pids_to=/dev/stderr "$xml_awk" 2>&4
+        marked tagged "$@"
+    } | until_status | filter_xml -v daemons="$daemons" -v pids_to=/dev/stderr 2>&4
 }
 
-# xml_step SECTION COMMAND...: a step that also adds to pids, if processes are to be traced.
+# xml_step STEP SECTION COMMAND...: runs that kind of step, and adds to pids if processes are to be
+# traced. It sets status to 15 if the XML shows that a GPU is lost.
 xml_step() {
-    name=$1
-    shift
+    kind=$1 name=$2
+    shift 2
     if [ -z "$daemons" ]; then
-        step "$name" "$smi_limit" read_xml "$@"
+        "$kind" "$name" "$smi_limit" read_xml "$@"
         return
     fi
     {
         found=$(
             exec 4>&1 >&3 3>&-
             set_traps
-            step "$name" "$smi_limit" read_xml_and_pids "$@"
-        ) || return
+            leave=''
+            "$kind" "$name" "$smi_limit" read_xml_and_pids "$@" || exit 1
+            [ "$status" != 15 ] || exit 15
+        )
+        status=$?
     } 3>&1
+    [ "$status" -eq 0 ] || [ "$status" -eq 15 ] || return
     found=${found#"$mark pids"}
     case $found in
     *[!0-9\ ]*) ;;
@@ -51,33 +115,53 @@ query_each_gpu() {
     return 0
 }
 
+# A new call would only queue behind an earlier one that is stuck, or that was left running.
+may_call() {
+    [ "$smi_limit" -eq 0 ] || [ "$oldest_call" -lt "$smi_limit" ] || skip list stuck || return
+    [ -z "$leave" ] || [ "$oldest_call" -lt 10 ] || skip list cut earlier-call
+}
+
 # Stops at the first call that does not return, so that a hang costs one time limit.
 query_gpus() {
     find_program "$smi" || skip list absent || return
     smi=$found
-    ! is_stuck "$smi_limit" || skip list stuck || return
-    step list "$smi_limit" tagged "$smi" -L || return
+    may_call || return
+    call_step list "$smi_limit" tagged "$smi" -L || return
     listed=$status
-    xml_step xml "$smi" -q -x || return
-    step nvlink "$smi_limit" tagged "$smi" nvlink -s || return
+    xml_step call_step xml "$smi" -q -x || return
+    queried=$status bus_gpus='' bridges=''
+    call_step nvlink "$smi_limit" tagged "$smi" nvlink -s || return
     # One lost GPU hides the others from a query for all.
-    case $listed in
-    15 | 255) xml_step survivors query_each_gpu ;;
+    case $listed,$queried in
+    15,* | 255,* | *,15) xml_step step survivors query_each_gpu ;;
     esac
 }
 
 # Leaves time for the kernel log, which often says why nvidia-smi hung.
 probe_gpus() {
-    reserve=2
-    query_gpus
+    scan_processes nv-fabricmanage nvlsm
+    quick_step bus read_bus
+    reserve=2 answered=''
+    query_gpus && [ "$listed" -eq 0 ] && answered=yes
     reserve=0
 }
 
 read_kernel_log() {
-    reported dmesg | "$awk" -v mark="$mark" "$kernel_awk"
+    marked reported dmesg | "$awk" "$kernel_awk"
 }
 
 probe_kernel_log() {
     command -v dmesg >/dev/null || skip kernel absent || return
     step kernel "$1" read_kernel_log
+}
+
+# Only the default table shows a corrupt infoROM. The rest of it, with its process names, stays here.
+read_table() {
+    marked tagged "$smi" | until_status | "$awk" '
+        NR == 1 { mark = $0 }
+        index($0, mark " status ") == 1 || (/^WARNING: infoROM/ && ++warnings <= 256)'
+}
+
+probe_table() {
+    [ -z "$answered" ] || call_step table "$smi_limit" read_table
 }

@@ -1,25 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The rules about the driver, the count of GPUs and nvidia-smi itself, and what was not read. */
+/* The rules about the driver, the GPUs that it has lost, and nvidia-smi itself. */
 #include "nvidia/private.h"
 
 #include <string.h>
 
+#include "util/scan.h"
 #include "util/text.h"
 
 #define SLOW_MS 10000
-
-/* The command behind one of the calls, for messages. */
-static const char *command_of(SmiCall which)
-{
-    static const char *const commands[CALL_COUNT] = {
-        "nvidia-smi -L",
-        "nvidia-smi -q -x",
-        "nvidia-smi nvlink -s",
-        "nvidia-smi -q -x -i",
-    };
-
-    return commands[which];
-}
+#define MEMO_INFOROM "corrupt infoROMs"
 
 /* The first of -L and -q -x to give that answer. The other calls fail for reasons of their own. */
 static const Call *find_answer(const Nvidia *nvidia, SmiAnswer answer)
@@ -31,7 +20,7 @@ static const Call *find_answer(const Nvidia *nvidia, SmiAnswer answer)
     return NULL;
 }
 
-static gboolean require_list(Judge *judge)
+gboolean rules_require_list(Judge *judge)
 {
     if (judge->verdict->found < 0)
         judge_unknown(judge, "nvidia-smi gave no list of GPUs");
@@ -56,7 +45,7 @@ void rule_driver(Judge *judge)
     if (call)
         judge_report(judge, &(Sign){ .cause = texts[answer].cause, .evidence = call->words }, "%s",
                      texts[answer].what);
-    require_list(judge);
+    rules_require_list(judge);
 }
 
 /* An accepted version may stop at a dot: 550 accepts 550.163.01. */
@@ -109,6 +98,17 @@ GpuAnswer rule_vbios_version(Judge *judge, const Gpu *gpu)
     return GPU_JUDGED;
 }
 
+GpuAnswer rule_vgpu_unlicensed(Judge *judge, const Gpu *gpu)
+{
+    const char *words = nvidia_gpu(gpu)->licence_words;
+
+    if (words)
+        judge_report(judge,
+                     &(Sign){ .cause = "vGPU unlicensed", .gpu = &gpu->id, .evidence = words },
+                     "has no vGPU licence, and runs slowed down");
+    return GPU_JUDGED;
+}
+
 static gboolean fell_off_bus(const Nvidia *nvidia, const Gpu *gpu)
 {
     FOR_EACH (const KernelEvent, event, nvidia->events) {
@@ -116,7 +116,7 @@ static gboolean fell_off_bus(const Nvidia *nvidia, const Gpu *gpu)
             !g_strcmp0(event->pci, gpu->id.pci))
             return TRUE;
     }
-    return FALSE;
+    return gpu->id.pci && gpu->state == GPU_UNREACHABLE && bus_has_lost(nvidia, gpu->id.pci);
 }
 
 static void report_lost(Judge *judge, const Gpu *gpu)
@@ -153,63 +153,8 @@ void rule_gpu_lost(Judge *judge)
         judge_report(judge, &(Sign){ .cause = "GPU lost", .evidence = call->words },
                      "a GPU is lost, and nvidia-smi does not say which");
     }
-    if (require_list(judge) && judge->verdict->found < MAX(judge->criteria->gpus, 1))
+    if (rules_require_list(judge) && judge->verdict->found < MAX(judge->criteria->gpus, 1))
         judge_unknown(judge, "a GPU is missing");
-}
-
-void rule_gpu_missing(Judge *judge)
-{
-    const Nvidia *nvidia = judge->readings;
-    const Call *list = &nvidia->smi[CALL_LIST];
-    int expected = judge->criteria->gpus;
-    int found = judge->verdict->found;
-    g_autofree char *cause = NULL;
-
-    if (!require_list(judge))
-        return;
-    if (nvidia->answers[CALL_LIST] == SMI_GPU_LOST) {
-        judge_unknown(judge, "a GPU is lost");
-    } else if (expected < 0 && found == 0) {
-        judge_report(judge, &(Sign){ .cause = "no GPU found", .evidence = list->words },
-                     "no GPU found");
-    } else if (expected < 0) {
-        judge_unknown(judge, "the expected count is not known");
-    } else if (found < expected) {
-        cause = g_strdup_printf("%d of %d GPU%s found", found, expected, text_plural(expected));
-        judge_report(judge, &(Sign){ .cause = cause, .evidence = list->words }, "%s%s", cause,
-                     found == nvidia->listed_gpus ? "" : ", counting MIG devices");
-    }
-}
-
-void rule_gpu_extra(Judge *judge)
-{
-    int expected = judge->criteria->gpus;
-    int found = judge->verdict->found;
-
-    if (expected < 0) {
-        judge_unknown(judge, "the expected count is not known");
-    } else if (require_list(judge) && found > expected) {
-        judge_report(judge, &(Sign){ .cause = "more GPUs than GRES" },
-                     "%d GPU%s found, %d expected", found, text_plural(found), expected);
-    }
-}
-
-void rule_attached_count(Judge *judge)
-{
-    const Nvidia *nvidia = judge->readings;
-    int attached = nvidia->attached_gpus;
-
-    if (!require_list(judge))
-        return;
-    if (attached < 0) {
-        judge_unknown(judge, "the count was not read");
-    } else if (nvidia->answers[CALL_LIST] == SMI_GPU_LOST) {
-        judge_unknown(judge, "a GPU is lost");
-    } else if (attached != nvidia->listed_gpus) {
-        judge_report(judge, &(Sign){ .cause = "GPU counts disagree" },
-                     "nvidia-smi lists %d GPU%s but says that %d are attached", nvidia->listed_gpus,
-                     text_plural(nvidia->listed_gpus), attached);
-    }
 }
 
 /* A rule about every call can pass only when -L and -q -x ran, and no other call was cut off. */
@@ -217,7 +162,7 @@ static void require_all_calls(Judge *judge)
 {
     const Nvidia *nvidia = judge->readings;
 
-    for (int i = 0; i < CALL_COUNT; i++) {
+    for (int i = 0; i < CALL_TABLE; i++) {
         const Call *call = &nvidia->smi[i];
 
         if ((i <= CALL_XML || call->name) && !call_is_done(call))
@@ -236,8 +181,9 @@ void rule_smi_hang(Judge *judge)
     for (int i = 0; i < CALL_COUNT; i++) {
         const Call *call = &nvidia->smi[i];
 
-        if (call->name && call->end == SECTION_TIMEOUT) {
-            judge_report(judge, &sign, "%s hangs: it timed out with no answer", command_of(i));
+        /* The survivors' section is several calls, which may only be slow. */
+        if (call->name && call->end == SECTION_TIMEOUT && i != CALL_SURVIVORS) {
+            judge_report(judge, &sign, "%s hangs: it timed out with no answer", smi_command(i));
             return;
         }
         if (call->name && call->end == SECTION_STUCK) {
@@ -267,7 +213,7 @@ void rule_smi_failed(Judge *judge)
         const Call *call = &nvidia->smi[i];
 
         if (has_failed(judge->readings, i)) {
-            g_autofree char *what = call_describe(command_of(i), call);
+            g_autofree char *what = call_describe(smi_command(i), call);
 
             judge_report(judge, &(Sign){ .cause = "nvidia-smi fails", .evidence = call->words },
                          "%s", what);
@@ -289,156 +235,62 @@ void rule_smi_slow(Judge *judge)
 
         if (call_is_done(call) && call->elapsed_ms > SLOW_MS) {
             judge_report(judge, &(Sign){ .cause = "nvidia-smi is slow" },
-                         "%s is slow: it took %.1f s", command_of(i), call->elapsed_ms / 1000.0);
+                         "%s is slow: it took %.1f s", smi_command(i), call->elapsed_ms / 1000.0);
             return;
         }
     }
 }
 
+static gboolean says_corrupt(const Nvidia *nvidia)
+{
+    for (int i = 0; i < CALL_COUNT; i++) {
+        if (nvidia->smi[i].status == STATUS_INFOROM)
+            return TRUE;
+    }
+    return nvidia->corrupt->len > 0;
+}
+
+/* Only the daily call shows a corrupt infoROM, so the memo keeps its answer for other probes. */
+void inforom_update_memo(const Judge *judge, const Nvidia *nvidia)
+{
+    const Call *table = &nvidia->smi[CALL_TABLE];
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    if (call_is_done(table))
+        memo_note_daily(judge->memo, judge->snapshot->taken);
+    if (!says_corrupt(nvidia) && !(call_is_done(table) && table->status == 0))
+        return;
+    FOR_EACH (const char, pci, nvidia->corrupt)
+        g_string_append_printf(list, "%s;", *pci ? pci : "?");
+    if (says_corrupt(nvidia) && list->len == 0)
+        g_string_append(list, "?;");
+    g_key_file_set_value(judge->memo, MEMO_BOOT, MEMO_INFOROM, list->str);
+}
+
+static void report_corrupt(Judge *judge, const char *address)
+{
+    g_autofree char *pci = scan_pci(&address);
+    const Gpu *gpu = snapshot_gpu_at(judge->snapshot, pci);
+    const GpuId unlisted = { .index = -1, .pci = pci };
+    g_autofree char *warning =
+        pci ? g_strconcat("WARNING: infoROM is corrupted at gpu ", pci, NULL) : NULL;
+    Sign sign = { .cause = "infoROM corrupt",
+                  .gpu = gpu ? &gpu->id : &unlisted,
+                  .evidence = warning };
+
+    if (!pci || !ignore_has(judge->snapshot, pci))
+        judge_report(judge, &sign, "has a corrupt infoROM");
+}
+
 void rule_inforom_corrupt(Judge *judge)
 {
-    const Nvidia *nvidia = judge->readings;
-    const Gpu *gpu = snapshot_gpu_at(nvidia->snapshot, nvidia->inforom_pci);
-    const GpuId unlisted = { .index = -1, .pci = nvidia->inforom_pci };
-    const Sign sign = { .cause = "infoROM corrupt",
-                        .gpu = gpu ? &gpu->id : &unlisted,
-                        .evidence = nvidia->inforom_words };
+    g_auto(GStrv) list =
+        g_key_file_get_string_list(judge->memo, MEMO_BOOT, MEMO_INFOROM, NULL, NULL);
 
-    if (nvidia->inforom_words || nvidia->smi[CALL_LIST].status == 14 ||
-        nvidia->smi[CALL_XML].status == 14)
-        judge_report(judge, &sign, "has a corrupt infoROM");
-    require_list(judge);
-}
-
-/* What was not read. A node is checked when -L and -q -x were read; all else is optional. */
-
-static int count_in_state(const Nvidia *nvidia, GpuState state)
-{
-    int count = 0;
-
-    FOR_EACH (const Gpu, gpu, nvidia->gpus)
-        count += gpu->state == state;
-    return count;
-}
-
-gboolean gaps_list_is_unreadable(const Nvidia *nvidia)
-{
-    return nvidia->answers[CALL_LIST] == SMI_OK && nvidia->listed_gpus == 0 &&
-           nvidia->smi[CALL_LIST].words && nvidia->answers[CALL_XML] != SMI_NO_DEVICES;
-}
-
-static char *gap_in_call(const Nvidia *nvidia, SmiCall which, Gap *gap)
-{
-    const Call *call = &nvidia->smi[which];
-
-    if (nvidia->snapshot->failure && (!call->name || call->end == SECTION_BROKEN)) {
-        *gap = (Gap){ GAP_PROBE_FAILED, NULL };
-        return g_strdup(nvidia->snapshot->failure);
-    }
-    if (call->name && call->end == SECTION_ABSENT) {
-        *gap = (Gap){ GAP_NO_PROGRAM,
-                      "install the driver there, or give its path in [probe] nvidia_smi" };
-        return call_describe("nvidia-smi", call);
-    }
-    return call_describe(command_of(which), call);
-}
-
-static char *gap_in_xml(const Nvidia *nvidia, Gap *gap)
-{
-    const Call *xml = &nvidia->smi[CALL_XML];
-    int unread = count_in_state(nvidia, GPU_UNREAD);
-    gboolean any_read = count_in_state(nvidia, GPU_READ) > 0;
-
-    if (!call_is_done(xml))
-        return gap_in_call(nvidia, CALL_XML, gap);
-    if (unread == 0 ||
-        (nvidia->answers[CALL_XML] == SMI_OK && nvidia->snapshot->processes_listed && any_read))
-        return NULL;
-    if (nvidia->answers[CALL_XML] != SMI_OK)
-        return gap_in_call(nvidia, CALL_XML, gap);
-    return g_strdup_printf("the output of nvidia-smi -q -x cannot be read%s%s",
-                           xml->words ? ": " : "", xml->words ? xml->words : "");
-}
-
-char *gaps_find(gconstpointer readings, Gap *gap)
-{
-    const Nvidia *nvidia = readings;
-
-    *gap =
-        (Gap){ GAP_NO_ANSWER, "check that nvidia-smi works on the node for the user who logs in" };
-    if (nvidia->listed_units < 0)
-        return gap_in_call(nvidia, CALL_LIST, gap);
-    if (gaps_list_is_unreadable(nvidia))
-        return g_strdup_printf("the output of nvidia-smi -L cannot be read: %s",
-                               nvidia->smi[CALL_LIST].words);
-    /* A call that was cut short may have been about to hang. */
-    for (int i = CALL_NVLINK; i < CALL_COUNT; i++) {
-        SectionEnd end = nvidia->smi[i].end;
-
-        if (nvidia->smi[i].name && (end == SECTION_CUT || end == SECTION_BROKEN))
-            return gap_in_call(nvidia, i, gap);
-    }
-    return gap_in_xml(nvidia, gap);
-}
-
-static void note_missing(Judge *judge, const char *what, const char *why)
-{
-    judge_report(judge, &(Sign){ .cause = "reading missing" }, "%s: %s", what, why);
-}
-
-static void note_kernel_log(Judge *judge)
-{
-    const Nvidia *nvidia = judge->readings;
-    const Call *call = &nvidia->snapshot->kernel_log;
-
-    if (nvidia->log_whole)
+    if (!rules_require_list(judge))
         return;
-    if (call_is_done(call) && call->status == 0) {
-        note_missing(judge, "part of the kernel log was not read",
-                     "it has too many distinct events");
-        return;
-    }
-    g_autofree char *why = call_describe("dmesg", call);
-    note_missing(judge, "the kernel log was not read, so Xids go unseen", why);
-}
-
-static void note_links(Judge *judge)
-{
-    const Nvidia *nvidia = judge->readings;
-    const Call *call = &nvidia->smi[CALL_NVLINK];
-    g_autofree char *why = NULL;
-
-    /* Where no count is stated, a refusal is just a GPU without NVLink. */
-    if (judge->criteria->expect.nvlinks <= 0 && (!call->name || call_is_done(call)))
-        return;
-    FOR_EACH (const Gpu, gpu, nvidia->gpus) {
-        if (!why && gpu->state == GPU_READ && gpu->links_up < 0 && gpu->mig != FLAG_YES)
-            why = call_describe(command_of(CALL_NVLINK), call);
-    }
-    if (why)
-        note_missing(judge, "not every GPU's NVLinks were read", why);
-}
-
-void rule_reading_missing(Judge *judge)
-{
-    const Nvidia *nvidia = judge->readings;
-    Gap gap = { 0 };
-    g_autofree char *why_unread = gaps_find(nvidia, &gap);
-    int unread = 0;
-
-    if (why_unread) {
-        judge_unknown(judge, "the GPUs were not checked");
-        return;
-    }
-    if (nvidia->snapshot->failure)
-        note_missing(judge, "the probe ended early", nvidia->snapshot->failure);
-    FOR_EACH (const Gpu, gpu, nvidia->gpus)
-        unread += gpu->state == GPU_UNREAD || (gpu->state == GPU_READ && !nvidia_gpu(gpu)->answers);
-    if (unread > 0) {
-        judge_report(judge, &(Sign){ .cause = "reading missing" },
-                     "nvidia-smi -q -x has no readings for %d listed GPU%s", unread,
-                     text_plural(unread));
-    }
-    note_links(judge);
-    note_kernel_log(judge);
+    if (!list)
+        judge_unknown(judge, "only a sweep reads it, once a day");
+    for (char **address = list; address && *address; address++)
+        report_corrupt(judge, *address);
 }

@@ -17,12 +17,30 @@ static const struct {
     { "driver not loaded", SMI_NO_DRIVER },
     { "find libnvidia-ml", SMI_NO_LIBRARY },
     { "gpu is lost", SMI_GPU_LOST },
+    { "gpu requires reset", SMI_GPU_LOST },
+    { "fallen off the bus", SMI_GPU_LOST },
     { "insufficient permissions", SMI_REFUSED },
     { "blocked by the operating system", SMI_REFUSED },
+    { "insufficient memory", SMI_REFUSED },
+    { "cannot allocate memory", SMI_REFUSED },
+    { "out of memory", SMI_REFUSED },
+    { "cannot fork", SMI_REFUSED },
+    { "resource temporarily unavailable", SMI_REFUSED },
+    { "too many open files", SMI_REFUSED },
     { "no devices found", SMI_NO_DEVICES },
     { "no devices were found", SMI_NO_DEVICES },
     { "failed to initialize nvml", SMI_FAILED },
 };
+
+const char *smi_command(SmiCall which)
+{
+    static const char *const commands[CALL_COUNT] = {
+        "nvidia-smi -L",       "nvidia-smi -q -x", "nvidia-smi nvlink -s",
+        "nvidia-smi -q -x -i", "nvidia-smi",
+    };
+
+    return commands[which];
+}
 
 static guint find_phrase(const char *line)
 {
@@ -34,19 +52,18 @@ static guint find_phrase(const char *line)
     return row;
 }
 
+/* Bad usage, no such operation, no permission, blocked, and the shell's two for no program. */
+static gboolean is_refusal(int status)
+{
+    return (status >= 2 && status <= 4) || status == 17 || status == 126 || status == 127;
+}
+
 static SmiAnswer answer_for_status(int status)
 {
     switch (status) {
     case 0:
-    case 14: /* a corrupt infoROM, after the usual output */
+    case STATUS_INFOROM: /* after the usual output */
         return SMI_OK;
-    case 2:
-    case 3:
-    case 4:
-    case 17:
-    case 126: /* these two are the shell's: it could not be started */
-    case 127:
-        return SMI_REFUSED;
     case 6:
         return SMI_NO_DEVICES;
     case 8:
@@ -60,14 +77,17 @@ static SmiAnswer answer_for_status(int status)
         return SMI_GPU_LOST;
     case 18:
         return SMI_MISMATCH;
-    default:
+    case 255:
         return SMI_UNEXPLAINED;
+    default: /* a refusal of nvidia-smi's, a wrapper's or the shell's, or a signal */
+        return SMI_REFUSED;
     }
 }
 
 /*
  * Reads "Unable to determine the ... for gpu ADDRESS: why", where newer drivers put "GPU2: " before
- * the address. Returns the address, or NULL for any other line and for a lack of permission.
+ * the address. Returns the address, or NULL for any other line and for a lack of permission or
+ * of memory.
  */
 static char *scan_unreachable(const char *line, int *index)
 {
@@ -140,8 +160,9 @@ static void count_listed(Nvidia *nvidia)
 {
     FOR_EACH (const Gpu, gpu, nvidia->gpus) {
         if (!gpu->id.pci) {
+            nvidia_gpu(gpu)->listed_units = gpu_list_units(gpu);
             nvidia->listed_gpus++;
-            nvidia->listed_units += MAX(gpu->mig_devices, 1);
+            nvidia->listed_units += gpu_list_units(gpu);
         }
     }
 }
@@ -198,10 +219,11 @@ static void read_link_line(Gpu *gpu, const char *line)
 {
     NvidiaGpu *own = nvidia_gpu(gpu);
     const char *at = line;
+    int number = scan_literal(&at, "Link ") ? scan_number(&at) : -1;
     gboolean up = FALSE;
     gboolean down = FALSE;
 
-    if (scan_literal(&at, "Link ") && scan_number(&at) >= 0 && scan_literal(&at, ":")) {
+    if (number >= 0 && scan_literal(&at, ":")) {
         at = scan_blanks(at);
         down = strcasestr(at, "inactive") != NULL;
         /* Any other state, such as a link asleep to save power, is not a link that is down. */
@@ -213,6 +235,8 @@ static void read_link_line(Gpu *gpu, const char *line)
     }
     gpu->links_up = MAX(gpu->links_up, 0) + up;
     own->nvlinks_down = MAX(own->nvlinks_down, 0) + down;
+    if (down && number < 64)
+        own->nvlinks_down_mask |= G_GUINT64_CONSTANT(1) << number;
     if (up || down)
         own->nvlinks_all_inactive = gpu->links_up == 0;
 }
@@ -232,6 +256,12 @@ void smi_parse_nvlink(Nvidia *nvidia, const GString *text)
         else if (gpu)
             read_link_line(gpu, at);
     }
+    /* A call that was killed may have stopped in the middle of a GPU's links. */
+    if (gpu && answer_for_status(nvidia->smi[CALL_NVLINK].status) == SMI_REFUSED &&
+        gpu->links_up + nvidia_gpu(gpu)->nvlinks_down > 0) {
+        gpu->links_up = nvidia_gpu(gpu)->nvlinks_down = -1;
+        nvidia_gpu(gpu)->nvlinks_all_inactive = FALSE;
+    }
 }
 
 static gboolean is_result(const char *line)
@@ -244,13 +274,29 @@ static void read_inforom_warning(Nvidia *nvidia, const char *line)
 {
     const char *at = strcasestr(line, " at gpu ");
 
-    if (nvidia->inforom_words)
+    if (!strcasestr(line, "infoROM is corrupted") || nvidia->corrupt->len == GPU_LIST_MAX)
         return;
-    nvidia->inforom_words = text_clean(line, 200);
-    if (at) {
-        at += strlen(" at gpu ");
-        nvidia->inforom_pci = scan_pci(&at);
-    }
+    at = at ? at + strlen(" at gpu ") : "";
+    g_autofree char *pci = scan_pci(&at);
+    if (!g_ptr_array_find_with_equal_func(nvidia->corrupt, pci ? pci : "", g_str_equal, NULL))
+        g_ptr_array_add(nvidia->corrupt, g_strdup(pci ? pci : ""));
+}
+
+/* The table has process names in it, so only the status makes a warning believable. */
+void smi_parse_table(Nvidia *nvidia, const GString *text)
+{
+    g_auto(Lines) lines = lines_of(text);
+    const char *line = NULL;
+
+    while (nvidia->smi[CALL_TABLE].status == STATUS_INFOROM && (line = lines_next(&lines)))
+        read_inforom_warning(nvidia, line);
+}
+
+/* A shell or sudo may complain of the machine, and then run nvidia-smi all the same. */
+static gboolean is_wrappers_complaint(const char *line, guint row)
+{
+    return row < G_N_ELEMENTS(phrases) && phrases[row].answer == SMI_REFUSED &&
+           !strcasestr(line, "NVML") && !g_str_has_prefix(line, "Unable to ");
 }
 
 void smi_parse_errors(Nvidia *nvidia, SmiCall which, const GString *text)
@@ -261,6 +307,7 @@ void smi_parse_errors(Nvidia *nvidia, SmiCall which, const GString *text)
     const char *line = NULL;
     guint best = G_N_ELEMENTS(phrases);
     gboolean unreachable = FALSE;
+    gboolean wrapper_complains = FALSE;
 
     while ((line = lines_next(&lines))) {
         int index = -1;
@@ -270,10 +317,14 @@ void smi_parse_errors(Nvidia *nvidia, SmiCall which, const GString *text)
             continue;
         g_autofree char *pci = scan_unreachable(line, &index);
         guint row = find_phrase(line);
+        if (is_wrappers_complaint(line, row)) {
+            wrapper_complains = TRUE;
+            row = G_N_ELEMENTS(phrases);
+        }
         if (pci) {
             gpu_list_mark_unreachable(nvidia, index, pci, line);
             unreachable = TRUE;
-        } else if (strcasestr(line, "infoROM is corrupted")) {
+        } else {
             read_inforom_warning(nvidia, line);
         }
         if (!call->words || row < best) {
@@ -287,9 +338,11 @@ void smi_parse_errors(Nvidia *nvidia, SmiCall which, const GString *text)
         *answer = SMI_GPU_LOST;
     else if (best < G_N_ELEMENTS(phrases))
         *answer = phrases[best].answer;
+    else if (wrapper_complains && answer_for_status(call->status) != SMI_OK)
+        *answer = SMI_REFUSED;
     else
         *answer = answer_for_status(call->status);
     /* "Failed to initialize NVML" for a reason that we do not know, with a status that we do. */
-    if (*answer == SMI_FAILED && answer_for_status(call->status) == SMI_REFUSED)
+    if (*answer == SMI_FAILED && is_refusal(call->status))
         *answer = SMI_REFUSED;
 }

@@ -4,7 +4,7 @@
  * walk through the table below. Expat never sees a process name, a DTD, an entity or a byte that
  * is not ASCII: each could make it reject the document of a healthy node.
  */
-#include "nvidia/private.h"
+#include "nvidia/readings.h"
 
 #include <expat.h>
 #include <string.h>
@@ -15,278 +15,6 @@
 #define MAX_DEPTH 32
 #define ROOT_START "<nvidia_smi_log"
 #define ROOT_END "</nvidia_smi_log>"
-
-typedef enum {
-    FIELD_NONE,
-    /* The core readings: "Unknown Error" means a dead GPU here, and is harmless elsewhere. */
-    FIELD_TEMPERATURE,
-    FIELD_PERFORMANCE_STATE,
-    FIELD_ECC_MODE,
-    FIELD_MEMORY_TOTAL,
-    FIELD_MEMORY_USED,
-    FIELD_LAST_CORE = FIELD_MEMORY_USED,
-
-    FIELD_COLLAPSED, /* an error that stands in place of an element's children */
-    FIELD_ADDRESS,
-    FIELD_MODEL,
-    FIELD_UUID,
-    FIELD_SERIAL,
-    FIELD_VBIOS,
-    FIELD_PERSISTENCE,
-    FIELD_MIG_MODE,
-    FIELD_UTILIZATION,
-    FIELD_RECOVERY_ACTION,
-    FIELD_RESET_REQUIRED,
-    FIELD_DRAIN_AND_RESET,
-    FIELD_PCIE_WIDTH,
-    FIELD_PCIE_MAX_WIDTH,
-    FIELD_HW_SLOWDOWN,
-    FIELD_HW_THERMAL,
-    FIELD_SW_THERMAL,
-    FIELD_POWER_BRAKE,
-    FIELD_SRAM_THRESHOLD,
-    FIELD_UNREPAIRABLE,
-    FIELD_CHANNEL_REPAIR,
-    FIELD_TPC_REPAIR,
-    FIELD_RETIREMENT_PENDING,
-    FIELD_BLACKLIST_PENDING,
-    FIELD_REMAP_PENDING,
-    FIELD_REMAP_FAILURE,
-    FIELD_FABRIC_STATE,
-    FIELD_FABRIC_STATUS,
-    FIELD_FABRIC_SUMMARY,
-    FIELD_FABRIC_BANDWIDTH,
-    /* Each of these is the sum of several elements. */
-    FIELD_UNCORRECTABLE,
-    FIELD_MIG_UNCORRECTABLE,
-    FIELD_RETIRED_PAGES,
-    FIELD_COUNT
-} Field;
-
-#define READING_SIZE 80
-
-/* Starts as all zeros. */
-typedef struct {
-    char texts[FIELD_COUNT][READING_SIZE];
-    int mig_devices;
-} Readings;
-
-/* Only the values that a field is known to take are believed: any other text is no reading. */
-
-static const char *const core_names[FIELD_LAST_CORE + 1] = {
-    [FIELD_TEMPERATURE] = "temperature",   [FIELD_PERFORMANCE_STATE] = "performance state",
-    [FIELD_ECC_MODE] = "ECC mode",         [FIELD_MEMORY_TOTAL] = "memory size",
-    [FIELD_MEMORY_USED] = "memory in use",
-};
-
-static int number_in(const char *text)
-{
-    return scan_number(&text);
-}
-
-static gboolean is(const char *text, const char *value)
-{
-    return g_ascii_strcasecmp(text, value) == 0;
-}
-
-/* Nothing to read, and no sign of trouble. */
-static gboolean is_absent(const char *text)
-{
-    static const char *const placeholders[] = {
-        "",
-        "N/A",
-        "[N/A]",
-        "Not Supported",
-        "[Not Supported]",
-        "Insufficient Permissions",
-        "Function Not Found",
-        "Requested functionality has been deprecated",
-        NULL,
-    };
-
-    return text_index(placeholders, text) >= 0;
-}
-
-static gboolean says_lost(const char *text)
-{
-    return strstr(text, "GPU is lost") != NULL;
-}
-
-static gboolean says_reset(const char *text)
-{
-    return strstr(text, "GPU requires reset") != NULL;
-}
-
-static gboolean says_error(const char *text)
-{
-    return strstr(text, "Unknown Error") != NULL;
-}
-
-static gboolean has_value(const char *text)
-{
-    return !is_absent(text) && !says_lost(text) && !says_reset(text) && !says_error(text);
-}
-
-static char *value_in(const char *text)
-{
-    return has_value(text) ? g_strdup(text) : NULL;
-}
-
-static Flag flag_in(const char *text)
-{
-    static const char *const yes[] = { "Yes", "Enabled", "Active", "True", "1", NULL };
-    static const char *const no[] = { "No", "Disabled", "Not Active", "False", "0", NULL };
-
-    if (text_index(no, text) >= 0)
-        return FLAG_NO;
-    return text_index(yes, text) >= 0 ? FLAG_YES : FLAG_UNKNOWN;
-}
-
-static Flag either_flag(const char *one, const char *other)
-{
-    return MAX(flag_in(one), flag_in(other));
-}
-
-/* Records the text of an element: printable ASCII, without white space around it. */
-static void readings_set(Readings *readings, Field field, const char *text)
-{
-    char *slot = readings->texts[field];
-    gint64 so_far = field >= FIELD_UNCORRECTABLE ? number_in(slot) : -1;
-
-    if (field == FIELD_COLLAPSED && !says_lost(text) && !says_reset(text))
-        return;
-    if (so_far < 0)
-        g_strlcpy(slot, text, READING_SIZE);
-    else if (number_in(text) > 0)
-        g_snprintf(slot, READING_SIZE, "%" G_GINT64_FORMAT, so_far + number_in(text));
-}
-
-static void read_state(Gpu *gpu, const Readings *readings)
-{
-    NvidiaGpu *own = nvidia_gpu(gpu);
-
-    gpu->state = GPU_READ;
-    for (int field = FIELD_NONE + 1; field < FIELD_COUNT; field++) {
-        const char *text = readings->texts[field];
-        gboolean core = field <= FIELD_LAST_CORE;
-        GpuState state = GPU_READ;
-
-        if (says_lost(text) || (core && says_error(text)))
-            state = GPU_SILENT;
-        else if (says_reset(text))
-            state = GPU_NEEDS_RESET;
-        else if (core && has_value(text))
-            own->answers = TRUE;
-
-        if (state > gpu->state) {
-            gpu->state = state;
-            g_free(own->complaint);
-            own->complaint = g_strdup_printf("%s: %s", core ? core_names[field] : "reading", text);
-        }
-    }
-}
-
-/* Drivers from 570 name an action; 535 and 550 have two flags. */
-static void read_recovery(Gpu *gpu, const Readings *readings)
-{
-    NvidiaGpu *own = nvidia_gpu(gpu);
-    const char *action = readings->texts[FIELD_RECOVERY_ACTION];
-    const char *required = readings->texts[FIELD_RESET_REQUIRED];
-    Flag reset = either_flag(required, readings->texts[FIELD_DRAIN_AND_RESET]);
-
-    if (has_value(action) && !is(action, "None")) {
-        if (strcasestr(action, "reboot"))
-            own->recovery = RECOVERY_REBOOT;
-        else
-            own->recovery = strcasestr(action, "reset") ? RECOVERY_RESET : RECOVERY_OTHER;
-        own->recovery_words = g_strdup_printf("gpu_recovery_action: %s", action);
-    } else if (reset == FLAG_YES) {
-        own->recovery = RECOVERY_RESET;
-        own->recovery_words =
-            g_strdup(flag_in(required) == FLAG_YES ? "reset_required: Yes"
-                                                   : "drain_and_reset_recommended: Yes");
-    } else if (is(action, "None") || reset == FLAG_NO) {
-        own->recovery = RECOVERY_NONE;
-    }
-}
-
-static void read_fabric(Gpu *gpu, const Readings *readings)
-{
-    NvidiaGpu *own = nvidia_gpu(gpu);
-    const char *state = readings->texts[FIELD_FABRIC_STATE];
-    const char *status = readings->texts[FIELD_FABRIC_STATUS];
-    const char *summary = readings->texts[FIELD_FABRIC_SUMMARY];
-
-    if (is(state, "Not Started") || is(state, "In Progress")) {
-        own->fabric = FABRIC_NOT_READY;
-        own->fabric_words = g_strdup_printf("state: %s", state);
-    } else if (!is(state, "Completed")) {
-        /* The status and the health mean something only once registration has completed. */
-        own->fabric = FABRIC_UNKNOWN;
-    } else if (!is(status, "Success") && !is_absent(status)) {
-        own->fabric = FABRIC_FAILED;
-        own->fabric_words = g_strdup_printf("status: %s", status);
-    } else if (has_value(summary) && !is(summary, "Healthy")) {
-        own->fabric = is(summary, "Unhealthy") ? FABRIC_FAILED : FABRIC_DEGRADED;
-        own->fabric_words = g_strdup_printf("health: %s", summary);
-    } else if (is(readings->texts[FIELD_FABRIC_BANDWIDTH], "Degraded")) {
-        own->fabric = FABRIC_DEGRADED;
-        own->fabric_words = g_strdup("bandwidth: Degraded");
-    } else if (is(status, "Success")) {
-        own->fabric = FABRIC_READY;
-    }
-}
-
-static void read_memory(Gpu *gpu, const Readings *readings)
-{
-    NvidiaGpu *own = nvidia_gpu(gpu);
-    const char(*texts)[READING_SIZE] = readings->texts;
-
-    gpu->memory_used_mib = number_in(texts[FIELD_MEMORY_USED]);
-    gpu->memory_total_mib = number_in(texts[FIELD_MEMORY_TOTAL]);
-    own->ecc = flag_in(texts[FIELD_ECC_MODE]);
-    /* An A100 in MIG mode counts only for each of its instances. */
-    own->uncorrectable_errors =
-        MAX(number_in(texts[FIELD_UNCORRECTABLE]), number_in(texts[FIELD_MIG_UNCORRECTABLE]));
-    own->retired_pages = number_in(texts[FIELD_RETIRED_PAGES]);
-    own->alarms[ALARM_SRAM_THRESHOLD] = flag_in(texts[FIELD_SRAM_THRESHOLD]);
-    own->alarms[ALARM_UNREPAIRABLE] = flag_in(texts[FIELD_UNREPAIRABLE]);
-    own->alarms[ALARM_REMAP_FAILED] = flag_in(texts[FIELD_REMAP_FAILURE]);
-    own->alarms[ALARM_REMAP_PENDING] = flag_in(texts[FIELD_REMAP_PENDING]);
-    own->alarms[ALARM_RETIREMENT_PENDING] =
-        either_flag(texts[FIELD_RETIREMENT_PENDING], texts[FIELD_BLACKLIST_PENDING]);
-    own->alarms[ALARM_REPAIR_PENDING] =
-        either_flag(texts[FIELD_CHANNEL_REPAIR], texts[FIELD_TPC_REPAIR]);
-}
-
-static Gpu *readings_to_gpu(const Readings *readings)
-{
-    const char(*texts)[READING_SIZE] = readings->texts;
-    const char *address = texts[FIELD_ADDRESS];
-    Gpu *gpu = nvidia_gpu_new();
-
-    gpu->id.pci = scan_pci(&address);
-    gpu->id.uuid = scan_uuid(texts[FIELD_UUID]);
-    gpu->id.serial = scan_serial(texts[FIELD_SERIAL]);
-    gpu->model = value_in(texts[FIELD_MODEL]);
-    nvidia_gpu(gpu)->vbios_version = value_in(texts[FIELD_VBIOS]);
-    gpu->mig_devices = readings->mig_devices;
-    gpu->mig = flag_in(texts[FIELD_MIG_MODE]);
-    nvidia_gpu(gpu)->persistence = flag_in(texts[FIELD_PERSISTENCE]);
-    gpu->temperature_c = number_in(texts[FIELD_TEMPERATURE]);
-    gpu->utilization_percent = number_in(texts[FIELD_UTILIZATION]);
-    nvidia_gpu(gpu)->pcie_width = number_in(texts[FIELD_PCIE_WIDTH]);
-    nvidia_gpu(gpu)->pcie_max_width = number_in(texts[FIELD_PCIE_MAX_WIDTH]);
-    nvidia_gpu(gpu)->alarms[ALARM_POWER_BRAKE] = flag_in(texts[FIELD_POWER_BRAKE]);
-    nvidia_gpu(gpu)->hw_slowdown = flag_in(texts[FIELD_HW_SLOWDOWN]);
-    nvidia_gpu(gpu)->hw_thermal_slowdown = flag_in(texts[FIELD_HW_THERMAL]);
-    nvidia_gpu(gpu)->alarms[ALARM_THERMAL_SLOWDOWN] = flag_in(texts[FIELD_SW_THERMAL]);
-    read_state(gpu, readings);
-    read_recovery(gpu, readings);
-    read_fabric(gpu, readings);
-    read_memory(gpu, readings);
-    return gpu;
-}
 
 typedef struct Element Element;
 
@@ -334,10 +62,15 @@ static const Element in_gpu[] = {
     BRANCH("gpu_reset_status",
         LEAF("reset_required", FIELD_RESET_REQUIRED),
         LEAF("drain_and_reset_recommended", FIELD_DRAIN_AND_RESET)),
+    BRANCH("gpu_virtualization_mode", LEAF("virtualization_mode", FIELD_VIRTUALIZATION)),
+    BRANCH("vgpu_software_licensed_product", LEAF("license_status", FIELD_LICENCE)),
     BRANCH("mig_mode", LEAF("current_mig", FIELD_MIG_MODE)),
     BRANCH("mig_devices", { "mig_device", FIELD_NONE, in_mig_device }),
     BRANCH("pci",
         BRANCH("pci_gpu_link_info",
+            BRANCH("pcie_gen",
+                LEAF("max_link_gen", FIELD_PCIE_MAX_GENERATION),
+                LEAF("current_link_gen", FIELD_PCIE_GENERATION)),
             BRANCH("link_widths",
                 LEAF("max_link_width", FIELD_PCIE_MAX_WIDTH),
                 LEAF("current_link_width", FIELD_PCIE_WIDTH)))),
@@ -350,6 +83,9 @@ static const Element in_gpu[] = {
     BRANCH("ecc_errors",
         BRANCH("volatile",
             BRANCH("double_bit", LEAF("total", FIELD_UNCORRECTABLE)), /* before Turing */
+            BRANCH("single_bit", LEAF("total", FIELD_CORRECTED)),
+            LEAF("dram_correctable", FIELD_CORRECTED),
+            LEAF("sram_correctable", FIELD_CORRECTED),
             LEAF("dram_uncorrectable", FIELD_UNCORRECTABLE),
             LEAF("sram_uncorrectable", FIELD_UNCORRECTABLE),
             LEAF("sram_uncorrectable_parity", FIELD_UNCORRECTABLE),
@@ -376,11 +112,12 @@ static const Element in_gpu[] = {
 };
 /* clang-format on */
 
-enum { ROOT_GPU, ROOT_DRIVER_VERSION, ROOT_ATTACHED_GPUS };
+enum { ROOT_GPU, ROOT_DRIVER_VERSION, ROOT_KMD_VERSION, ROOT_ATTACHED_GPUS };
 
 static const Element in_root[] = {
     [ROOT_GPU] = { "gpu", FIELD_NONE, in_gpu },
     [ROOT_DRIVER_VERSION] = LEAF("driver_version", FIELD_NONE),
+    [ROOT_KMD_VERSION] = LEAF("kmd_version", FIELD_NONE), /* its newer name */
     [ROOT_ATTACHED_GPUS] = LEAF("attached_gpus", FIELD_NONE),
     { 0 },
 };
@@ -461,7 +198,8 @@ static void read_leaf(Reader *reader, const Element *element)
     if (element == &in_root[ROOT_ATTACHED_GPUS]) {
         if (reader->nvidia->attached_gpus < 0)
             reader->nvidia->attached_gpus = scan_number(&text);
-    } else if (element == &in_root[ROOT_DRIVER_VERSION]) {
+    } else if (element == &in_root[ROOT_DRIVER_VERSION] || element == &in_root[ROOT_KMD_VERSION]) {
+        reader->text[strcspn(text, " ")] = '\0';
         if (g_ascii_isdigit(*text))
             text_set(&reader->nvidia->snapshot->driver_version, text);
     } else {

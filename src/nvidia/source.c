@@ -3,6 +3,7 @@
 #include "nvidia/private.h"
 
 extern const char embedded_nvidia_sh[];
+extern const char embedded_bus_awk[];
 extern const char embedded_xml_awk[];
 extern const char embedded_kernel_log_awk[];
 
@@ -24,6 +25,7 @@ static void write_probe(GString *script, const Settings *settings, const ProbeRe
     g_string_append_printf(script, "smi_limit=%d\n", settings->misc.check_timeout_s);
     source_append_quoted(script, "smi=", smi ? smi : "nvidia-smi");
     source_append_quoted(script, "daemons=", request->parts & PROBE_PROCESSES ? daemons : "");
+    source_append_quoted(script, "bus_awk=", embedded_bus_awk);
     source_append_quoted(script, "xml_awk=", embedded_xml_awk);
     source_append_quoted(script, "kernel_awk=", embedded_kernel_log_awk);
     g_string_append(script, embedded_nvidia_sh);
@@ -31,6 +33,8 @@ static void write_probe(GString *script, const Settings *settings, const ProbeRe
         g_string_append(script, "probe_gpus\n");
     if (request->parts & PROBE_KERNEL_LOG)
         g_string_append_printf(script, "probe_kernel_log %d\n", KERNEL_LOG_LIMIT_S);
+    if (request->parts & PROBE_DAILY)
+        g_string_append(script, "probe_table\n");
 }
 
 static gint64 probe_time_s(const Settings *settings, G_GNUC_UNUSED const ProbeRequest *request)
@@ -41,15 +45,13 @@ static gint64 probe_time_s(const Settings *settings, G_GNUC_UNUSED const ProbeRe
 static void parse_list(Nvidia *nvidia, const Section *section)
 {
     const GString *text = call_record(&nvidia->smi[CALL_LIST], section);
-    SmiAnswer answer = SMI_NO_ANSWER;
 
+    nvidia->earlier_call = section && section->end == SECTION_CUT &&
+                           g_str_has_prefix(section->text->str, "earlier-call");
     if (!text)
         return;
     smi_parse_list(nvidia, text);
     smi_parse_errors(nvidia, CALL_LIST, text);
-    answer = nvidia->answers[CALL_LIST];
-    if (answer != SMI_OK && answer != SMI_GPU_LOST && answer != SMI_NO_DEVICES)
-        nvidia->listed_gpus = nvidia->listed_units = -1;
 }
 
 /* TRUE if the document is whole. */
@@ -78,11 +80,11 @@ static void parse_details(Nvidia *nvidia, const Evidence *evidence)
         smi_parse_nvlink(nvidia, links);
     nvidia->snapshot->processes_listed =
         parse_xml(nvidia, CALL_XML, evidence_section(evidence, SECTION_XML), xml_errors);
-    parse_xml(nvidia, CALL_SURVIVORS, evidence_section(evidence, SECTION_SURVIVORS),
-              survivor_errors);
+    nvidia->survivors_whole = parse_xml(
+        nvidia, CALL_SURVIVORS, evidence_section(evidence, SECTION_SURVIVORS), survivor_errors);
 
     /* The errors come last, when the addresses of the other GPUs show which one each is about. */
-    for (SmiCall which = CALL_XML; which < CALL_COUNT; which++) {
+    for (SmiCall which = CALL_XML; which <= CALL_SURVIVORS; which++) {
         if (call_is_done(&nvidia->smi[which]))
             smi_parse_errors(nvidia, which, errors[which]);
     }
@@ -100,6 +102,36 @@ static void parse_kernel_log(Nvidia *nvidia, const Section *section)
     kernel_log_parse(nvidia, text);
 }
 
+static void parse_table(Nvidia *nvidia, const Section *section)
+{
+    const GString *text = call_record(&nvidia->smi[CALL_TABLE], section);
+
+    if (text)
+        smi_parse_table(nvidia, text);
+}
+
+static void discard_worthless_answers(Nvidia *nvidia)
+{
+    /* On a node with another maker's GPUs, the failures of NVIDIA's driver say nothing. */
+    for (int i = 0; bus_has_only_others(nvidia) && i < CALL_COUNT; i++)
+        nvidia->answers[i] = SMI_REFUSED;
+    SmiAnswer answer = nvidia->answers[CALL_LIST];
+    if (answer != SMI_OK && answer != SMI_GPU_LOST && answer != SMI_NO_DEVICES)
+        nvidia->listed_gpus = nvidia->listed_units = -1;
+}
+
+/* -L shows a GPU in MIG mode that has no instances like any other. Only the XML has its mode. */
+static int count_units(const Nvidia *nvidia)
+{
+    int units = nvidia->listed_units;
+
+    FOR_EACH (const Gpu, gpu, nvidia->gpus) {
+        if (units > 0 && gpu_list_units(gpu) == 0)
+            units -= nvidia_gpu(gpu)->listed_units;
+    }
+    return units;
+}
+
 static gpointer parse(Snapshot *snapshot, const Evidence *evidence)
 {
     Nvidia *nvidia = g_new(Nvidia, 1);
@@ -109,13 +141,22 @@ static gpointer parse(Snapshot *snapshot, const Evidence *evidence)
                         .listed_gpus = -1,
                         .listed_units = -1,
                         .attached_gpus = -1,
+                        .corrupt = g_ptr_array_new_with_free_func(g_free),
+                        .slots = g_ptr_array_new_with_free_func(gpu_list_free_slot),
+                        .bus_devices = -1,
                         .events = g_ptr_array_new_with_free_func(kernel_event_free) };
     g_ptr_array_set_free_func(snapshot->gpus, nvidia_gpu_free);
+    g_ptr_array_set_free_func(snapshot->ignored, nvidia_gpu_free);
     parse_list(nvidia, evidence_section(evidence, SECTION_LIST));
     parse_details(nvidia, evidence);
+    parse_table(nvidia, evidence_section(evidence, SECTION_TABLE));
+    bus_parse(nvidia, evidence_section(evidence, SECTION_BUS),
+              evidence_section(evidence, SECTION_XML));
     parse_kernel_log(nvidia, evidence_section(evidence, SECTION_KERNEL));
+    ignore_apply(nvidia, evidence->criteria);
+    discard_worthless_answers(nvidia);
     if (!snapshot->in_job && !gaps_list_is_unreadable(nvidia))
-        snapshot->gpus_found = nvidia->listed_units;
+        snapshot->gpus_found = count_units(nvidia);
     return nvidia;
 }
 
@@ -125,19 +166,27 @@ static void free_readings(gpointer readings)
 
     for (int i = 0; i < CALL_COUNT; i++)
         call_clear(&nvidia->smi[i]);
-    g_free(nvidia->inforom_words);
-    g_free(nvidia->inforom_pci);
+    g_ptr_array_unref(nvidia->corrupt);
+    g_ptr_array_unref(nvidia->slots);
     g_ptr_array_unref(nvidia->events);
     g_free(nvidia);
+}
+
+static void update_memo(const Judge *judge, gconstpointer readings)
+{
+    reset_update_memo(judge, readings);
+    inforom_update_memo(judge, readings);
+    count_update_memo(judge, readings);
+    ignore_update_memo(judge, readings);
 }
 
 const Source nvidia_source = {
     .name = "nvidia",
     .write_probe = write_probe,
     .probe_time_s = probe_time_s,
-    .hanging_sections = (const char *const[]){ SECTION_LIST, SECTION_XML, SECTION_NVLINK, NULL },
     .parse = parse,
     .free_readings = free_readings,
+    .update_memo = update_memo,
     .rules = nvidia_rules,
     .causes = nvidia_causes,
     .service = NVIDIA_SERVICE,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What the numbers of Xids and SXids mean, and the rule that reports them.
+ * What the numbers of Xids and SXids mean.
  *
  * The classes follow the immediate action in NVIDIA's Xid catalog of October 2025, for Ampere and
  * later. Xid 109 is only a warning, as in NVIDIA's own device plugin: jobs can cause it.
@@ -87,182 +87,81 @@ static const Row xids[] = {
     { 170, 170, WARNING, "confidential computing error" },
     { 171, 171, WARNING, "an Xid 48 was in DRAM" },
     { 172, 172, WARNING, "an Xid 48 was in SRAM" },
+    /* These are in newer drivers than the catalog. */
+    { 173, 173, RESET, "an error that needs a reset" },
+    { 174, 174, APPLICATION, "an error in a program" },
+    { 175, 175, RESET, "an error that needs a reset" },
+    { 176, 176, WARNING, "an error in the GPU" },
 };
 
 /* By the value that Xid 154 changes to. */
-static const XidInfo recovery_actions[] = {
-    { XID_CLASS_HARMLESS, REMEDY_NONE, "the driver needs no recovery" },
-    { RESET, REMEDY_NONE, "the driver asks for a reset" },
-    { XID_CLASS_REBOOT, REMEDY_NONE, "the driver asks for a reboot" },
-    { WARNING, REMEDY_NONE, "the driver asks to stop peer-to-peer traffic" },
-    { RESET, REMEDY_NONE, "the driver asks for a drain and a reset" },
-    { WARNING, REMEDY_NONE, "the driver asks to recover the IMEX domain" },
-    { RESET, REMEDY_NONE, "the driver asks for a bus reset" },
-    { XID_CLASS_REBOOT, REMEDY_NONE, "the driver asks for a reboot" },
+static const Row recovery_actions[] = {
+    { 0, 0, XID_CLASS_HARMLESS, "the driver needs no recovery" },
+    { 1, 1, RESET, "the driver asks for a reset" },
+    { 2, 2, XID_CLASS_REBOOT, "the driver asks for a reboot" },
+    { 3, 3, WARNING, "the driver asks to stop peer-to-peer traffic" },
+    { 4, 4, RESET, "the driver asks for a drain and a reset" },
+    { 5, 5, WARNING, "the driver asks to recover the IMEX domain" },
+    { 6, 6, RESET, "the driver asks for a bus reset" },
+    { 7, 7, XID_CLASS_REBOOT, "the driver asks for a reboot" },
 };
 
-/* Any other SXid is fatal if its line says so. */
-static const Row sxids[] = {
-    { 12020, 12020, SXID_CLASS_FATAL, NULL },     { 22003, 22003, SXID_CLASS_FATAL, NULL },
-    { 22011, 22011, SXID_CLASS_FATAL, NULL },     { 23001, 23017, SXID_CLASS_FATAL, NULL },
-    { 11012, 11012, SXID_CLASS_CORRECTED, NULL }, { 11021, 11023, SXID_CLASS_CORRECTED, NULL },
-    { 12021, 12021, SXID_CLASS_CORRECTED, NULL }, { 12023, 12023, SXID_CLASS_CORRECTED, NULL },
-    { 15008, 15008, SXID_CLASS_CORRECTED, NULL }, { 15011, 15011, SXID_CLASS_CORRECTED, NULL },
-    { 19049, 19049, SXID_CLASS_CORRECTED, NULL }, { 19055, 19055, SXID_CLASS_CORRECTED, NULL },
-    { 19057, 19057, SXID_CLASS_CORRECTED, NULL }, { 19059, 19059, SXID_CLASS_CORRECTED, NULL },
-    { 19062, 19062, SXID_CLASS_CORRECTED, NULL }, { 19065, 19065, SXID_CLASS_CORRECTED, NULL },
-    { 19068, 19068, SXID_CLASS_CORRECTED, NULL }, { 19071, 19071, SXID_CLASS_CORRECTED, NULL },
-    { 24001, 24003, SXID_CLASS_CORRECTED, NULL },
+/* These two kinds are fatal whatever their lines say. Any other SXid is fatal if it says so. */
+static const int fatal_to_fabric[][2] = {
+    { 12020, 12020 }, { 22003, 22003 }, { 22011, 22011 }, { 23001, 23017 }, { 0 },
+};
+static const int fatal_to_switch[][2] = {
+    { 10007, 10007 }, { 26002, 26002 }, { 26006, 26006 }, { 0 }
 };
 
-static const Row *find_row(const Row *rows, gsize count, int number)
+static const int corrected[][2] = {
+    { 11012, 11012 }, { 11021, 11023 }, { 12021, 12021 }, { 12023, 12023 },
+    { 15008, 15008 }, { 15011, 15011 }, { 19049, 19049 }, { 19055, 19055 },
+    { 19057, 19057 }, { 19059, 19059 }, { 19062, 19062 }, { 19065, 19065 },
+    { 19068, 19068 }, { 19071, 19071 }, { 24001, 24003 }, { 0 },
+};
+
+#define SXID_AT_BOOT 22013
+
+static XidInfo look_up(const Row *rows, gsize count, int number, const char *unknown)
 {
     for (gsize i = 0; i < count; i++) {
         if (number >= rows[i].first && number <= rows[i].last)
-            return &rows[i];
+            return (XidInfo){ .class = rows[i].class, .meaning = rows[i].meaning };
     }
-    return NULL;
+    return (XidInfo){ .class = WARNING, .meaning = unknown };
+}
+
+static gboolean is_in(const int ranges[][2], int number)
+{
+    for (gsize i = 0; ranges[i][0]; i++) {
+        if (number >= ranges[i][0] && number <= ranges[i][1])
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static XidInfo describe_sxid(const KernelEvent *event)
 {
-    const Row *row = find_row(sxids, G_N_ELEMENTS(sxids), event->number);
-
-    if (row && row->class == SXID_CLASS_FATAL)
-        return (XidInfo){ SXID_CLASS_FATAL, REMEDY_REBOOT, "fatal to the whole fabric" };
-    if (event->detail)
-        return (XidInfo){ SXID_CLASS_FATAL, REMEDY_NONE, "fatal" };
-    if (row)
-        return (XidInfo){ SXID_CLASS_CORRECTED, REMEDY_NONE, "corrected ECC error" };
-    return (XidInfo){ SXID_CLASS_NONFATAL, REMEDY_NONE, "not fatal" };
+    if (is_in(fatal_to_fabric, event->number))
+        return (XidInfo){ SXID_CLASS_FATAL, REMEDY_REBOOT, "fatal to the whole fabric", FALSE };
+    if (event->detail || is_in(fatal_to_switch, event->number))
+        return (XidInfo){ .class = SXID_CLASS_FATAL, .meaning = "fatal" };
+    if (is_in(corrected, event->number))
+        return (XidInfo){ .class = SXID_CLASS_CORRECTED, .meaning = "corrected ECC error" };
+    if (event->number == SXID_AT_BOOT)
+        return (XidInfo){ SXID_CLASS_NONFATAL, REMEDY_NONE, "usual while a node boots", TRUE };
+    return (XidInfo){ .class = SXID_CLASS_NONFATAL, .meaning = "not fatal" };
 }
 
 XidInfo xid_describe(const KernelEvent *event)
 {
     if (event->is_switch)
         return describe_sxid(event);
-    if (event->number == XID_RECOVERY_ACTION) {
-        if (event->detail >= 0 && event->detail < (int)G_N_ELEMENTS(recovery_actions))
-            return recovery_actions[event->detail];
-        return (XidInfo){ WARNING, REMEDY_NONE, "the driver asks for an unknown recovery action" };
-    }
+    if (event->number == XID_RECOVERY_ACTION)
+        return look_up(recovery_actions, G_N_ELEMENTS(recovery_actions), event->detail,
+                       "the driver asks for an unknown recovery action");
     if (event->detail)
-        return (XidInfo){ RESET, REMEDY_NONE, "fatal NVLink error" };
-    const Row *row = find_row(xids, G_N_ELEMENTS(xids), event->number);
-    if (!row)
-        return (XidInfo){ WARNING, REMEDY_NONE, "of unknown meaning" };
-    return (XidInfo){ row->class, REMEDY_NONE, row->meaning };
-}
-
-/*
- * A reset leaves old lines in the log. So lines that a person has acknowledged do not count, and an
- * old line about a GPU that reads clean is no fault, though its rule still fails.
- */
-
-#define STALE_S (24 * 60 * 60)
-
-static gboolean is_acknowledged(const Judge *judge, const KernelEvent *event)
-{
-    const LogPosition *acknowledged = &judge->criteria->acknowledged;
-
-    return acknowledged->boot_id &&
-           g_strcmp0(acknowledged->boot_id, judge->snapshot->boot_id) == 0 && event->stamp_s >= 0 &&
-           event->stamp_s <= acknowledged->uptime_s;
-}
-
-/* Of a GPU's recovery actions only the latest holds. */
-static gboolean is_superseded(const Nvidia *nvidia, const KernelEvent *event)
-{
-    if (event->is_switch || event->number != XID_RECOVERY_ACTION)
-        return FALSE;
-    FOR_EACH (const KernelEvent, other, nvidia->events) {
-        if (other->position > event->position && other->number == event->number &&
-            !other->is_switch && other->detail >= 0 && g_str_equal(other->pci, event->pci))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-static gboolean all_read_clean(const Nvidia *nvidia)
-{
-    FOR_EACH (const Gpu, gpu, nvidia->gpus) {
-        if (!rules_gpu_reads_clean(gpu))
-            return FALSE;
-    }
-    return nvidia->gpus->len > 0;
-}
-
-static gboolean is_stale(const Nvidia *nvidia, const KernelEvent *event, const Gpu *gpu)
-{
-    if (event->stamp_s < 0 || nvidia->snapshot->uptime_s - event->stamp_s <= STALE_S)
-        return FALSE;
-    return event->is_switch ? all_read_clean(nvidia) : gpu && rules_gpu_reads_clean(gpu);
-}
-
-static char *describe_event(const KernelEvent *event, const XidInfo *info, gboolean stale)
-{
-    GString *text = g_string_new(NULL);
-
-    if (event->is_switch)
-        g_string_printf(text, "NVSwitch %s logged SXid %d (%s)", event->pci, event->number,
-                        info->meaning);
-    else if (info->class == XID_CLASS_OFF_BUS)
-        g_string_printf(text, "fell off the bus%s", event->numbered ? " (Xid 79)" : "");
-    else
-        g_string_printf(text, "logged Xid %d (%s)", event->number, info->meaning);
-
-    /* The driver logs one such event in several lines, and names whichever process noticed. */
-    if (info->class != XID_CLASS_OFF_BUS) {
-        if (event->count > 1)
-            g_string_append_printf(text, " %" G_GINT64_FORMAT " times", event->count);
-        if (event->process)
-            g_string_append_printf(text, "%s in process %s", event->count > 1 ? ", last" : "",
-                                   event->process);
-    }
-    if (stale)
-        g_string_append(text, ", over a day ago, and shows no fault now");
-    return g_string_free(text, FALSE);
-}
-
-static char *name_cause(const KernelEvent *event, const XidInfo *info)
-{
-    if (event->is_switch)
-        return g_strdup_printf("NVSwitch SXid %d at %s", event->number, event->pci);
-    if (info->class == XID_CLASS_OFF_BUS)
-        return g_strdup(event->numbered ? "Xid 79, GPU off bus" : "GPU off the bus");
-    return g_strdup_printf("Xid %d", event->number);
-}
-
-static void report_event(Judge *judge, const KernelEvent *event, const XidInfo *info)
-{
-    const Gpu *gpu = snapshot_gpu_at(judge->snapshot, event->pci);
-    const GpuId unlisted = { .index = -1, .pci = event->pci };
-    gboolean stale = is_stale(judge->readings, event, gpu);
-    g_autofree char *cause = name_cause(event, info);
-    g_autofree char *text = describe_event(event, info, stale);
-    g_autofree char *setting = g_strdup_printf("xid.%d", event->number);
-    g_autofree char *lines =
-        g_strjoin("\n", event->first_line, event->count > 1 ? event->latest_line : NULL, NULL);
-    Sign sign = { .cause = cause, .evidence = lines, .setting = setting, .remedy = info->remedy };
-
-    if (!event->is_switch)
-        sign.gpu = gpu ? &gpu->id : &unlisted;
-    if (stale)
-        sign.at_most = SEVERITY_WARNING;
-    judge_report(judge, &sign, "%s", text);
-}
-
-void rule_xid(Judge *judge)
-{
-    XidClass class = (XidClass)judge->rule->variant;
-    const Nvidia *nvidia = judge->readings;
-
-    if (!nvidia->log_whole)
-        judge_unknown(judge, "the kernel log was not read in full");
-    FOR_EACH (const KernelEvent, event, nvidia->events) {
-        XidInfo info = xid_describe(event);
-
-        if (info.class == class && !is_acknowledged(judge, event) && !is_superseded(nvidia, event))
-            report_event(judge, event, &info);
-    }
+        return (XidInfo){ .class = RESET, .meaning = "fatal NVLink error" };
+    return look_up(xids, G_N_ELEMENTS(xids), event->number, "of unknown meaning");
 }

@@ -4,24 +4,28 @@
 # text too.
 #
 # POSIX awk with no single quote, and comments only on lines of their own: the probe embeds it.
-# The last line of the input is "MARK status NAME N", with MARK in the variable "mark". It is
-# printed last but for one more, "MARK pids PID...", which lists the processes that were kept. That
-# one goes to the file "pids_to" if there is one. A program named in "daemons" leaves <daemon/>.
+# It follows bus.awk. The first line of the input is MARK, and the last is "MARK status NAME N ...".
+# That is printed last but for one more, "MARK pids PID...", which lists the processes that were
+# kept. That one goes to the file "pids_to" if there is one. A program named in "daemons" leaves
+# <daemon/>. The exit status is 15 if a GPU may be lost.
 
 BEGIN {
+    getline mark
+    NR = 0
     list = "supported_clocks accounted_processes retired_pagelist row_remapper_histogram"
     list = list " applications_clocks default_applications_clocks deferred_clocks max_clocks"
     list = list " max_customer_boost_clocks clock_policy supported_gpu_target_temp voltage"
     list = list " encoder_stats fbc_stats power_smoothing power_profiles module_power_readings"
     list = list " gpu_memory_power_readings cc_protected_memory_usage dram_encryption_mode"
     list = list " driver_model gpu_operation_mode inforom_bbx_flush pci_bridge_chip ibmnpu"
-    list = list " bar1_memory_usage clocks clocks_event_reasons_counters gpu_virtualization_mode"
+    list = list " bar1_memory_usage clocks clocks_event_reasons_counters host_vgpu_mode"
     list = list " capabilities product_brand product_architecture display_mode display_attached"
     list = list " display_active addressing_mode accounting_mode accounting_mode_buffer_size"
     list = list " multigpu_board c2c_mode sparse_operation_mode compute_mode pci_bus pci_device"
     list = list " pci_domain pci_base_class pci_sub_class tx_util rx_util atomic_caps_outbound"
     list = list " atomic_caps_inbound encoder_util decoder_util jpeg_util ofa_util"
     list = list " default_power_limit requested_power_limit min_power_limit max_power_limit"
+    list = list " vgpu_heterogeneous_mode"
     for (i = split("event throttle", words, " "); i > 0; i--) {
         reason = " clocks_" words[i] "_reason_"
         list = list reason "gpu_idle" reason "applications_clocks_setting" reason "sync_boost"
@@ -105,6 +109,7 @@ function filter(line,    tag, opening) {
     } else if (index(tag, "<pid>")) {
         note_pid(tag)
     }
+    watch_bus(tag)
     print line
 }
 
@@ -118,11 +123,15 @@ NR > 1 { filter(last) }
 
 END {
     if (index(last, mark " status ") == 1) {
+        split(last, words, " ")
+        ask_bus(words[4])
         print last
         if (pids_to == "")
             print mark " pids" pids
         else
             print mark " pids" pids > pids_to
+        if (any_lost || words[4] == 15 || words[4] == 255)
+            exit 15
     } else if (NR) {
         filter(last)
     }

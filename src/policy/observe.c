@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "rule/rule.h"
+#include "health/health.h"
 #include "util/text.h"
 
 enum { REPORT_WARNING_AFTER_SWEEPS = 2, REPORT_UNKNOWN_AFTER_SWEEPS = 3 };
@@ -31,25 +31,72 @@ static gboolean knows_fault(const Incident *incident, const Finding *finding)
             !strstr(incident->codes, placed));
 }
 
-const Finding *observe_find_new_fault(const Case *c)
+const Finding *observe_find_new_fault(const Case *c, gboolean confirmed)
 {
     FOR_EACH (const Finding, finding, c->verdict->findings) {
-        if (finding->severity == SEVERITY_FAULT && !knows_fault(c->history->incident, finding))
+        if (finding->severity == SEVERITY_FAULT && (!confirmed || case_confirms(c, finding)) &&
+            !knows_fault(c->history->incident, finding))
             return finding;
     }
     return NULL;
 }
 
-static void learn_faults(Incident *incident, const Verdict *verdict)
+static void learn_fault(Incident *incident, const Finding *finding)
 {
-    FOR_EACH (const Finding, finding, verdict->findings) {
-        g_auto(GStrv) known = text_split(incident->codes, " ");
-        g_autofree char *key = fault_key(finding);
-        g_autofree char *more = g_strconcat(incident->codes, " ", key, NULL);
+    g_auto(GStrv) known = text_split(incident->codes, " ");
+    g_autofree char *key = fault_key(finding);
+    g_autofree char *more = g_strconcat(incident->codes, " ", key, NULL);
 
-        if (finding->severity == SEVERITY_FAULT && !g_strv_contains((const char **)known, key))
-            text_set(&incident->codes, more);
+    if (finding->severity == SEVERITY_FAULT && !g_strv_contains((const char **)known, key))
+        text_set(&incident->codes, more);
+}
+
+/* Whether a fault in the incident's list, with that rule, is one that a reset at `pci` ends. */
+static gboolean is_ended_by_reset(const Incident *incident, const char *key, const Rule *rule,
+                                  const char *pci)
+{
+    g_autofree char *placed = rule ? g_strconcat(rule->code, "@", pci, NULL) : NULL;
+
+    if (!rule || rule->remedy != REMEDY_RESET)
+        return FALSE;
+    if (strchr(key, '@'))
+        return g_str_equal(key, placed);
+    /* A bare code is the first fault's. The hook's reason has its address only in the cause. */
+    if (g_str_equal(key, incident->finding->code))
+        return g_str_has_suffix(incident->finding->cause, pci);
+    return strstr(incident->codes, placed) != NULL;
+}
+
+/* The incident needs no reboot once every fault that called for one has had its reset. */
+static void forget_reset_faults(Incident *incident, const char *pci)
+{
+    g_auto(GStrv) keys = text_split(incident->codes, " ");
+    g_autoptr(GString) left = g_string_new(NULL);
+    gboolean any_ended = FALSE;
+    gboolean needs_boot = FALSE;
+
+    for (char **key = keys; *key; key++) {
+        g_autofree char *code = g_strndup(*key, strcspn(*key, "@"));
+        const Rule *rule = rules_find(code);
+
+        if (is_ended_by_reset(incident, *key, rule, pci)) {
+            any_ended = TRUE;
+            continue;
+        }
+        needs_boot |= rule && rule->traits & RULE_NEEDS_BOOT;
+        g_string_append_printf(left, "%s%s", left->len ? " " : "", *key);
     }
+    text_set(&incident->codes, left->str);
+    if (any_ended && !needs_boot)
+        incident->finding->needs_boot = FALSE;
+}
+
+void policy_note_verdict(Case *c)
+{
+    g_return_if_fail(c && c->verdict);
+    text_set(&c->history->memo, c->verdict->memo);
+    for (guint i = 0; c->history->incident && i < c->verdict->resets->len; i++)
+        forget_reset_faults(c->history->incident, c->verdict->resets->pdata[i]);
 }
 
 static void report_new_fault(const Policy *policy, Case *c, const Finding *finding)
@@ -63,19 +110,21 @@ static void report_new_fault(const Policy *policy, Case *c, const Finding *findi
     gpu_id_copy(&event->gpu, &finding->gpu);
 }
 
-static void observe_fault(const Policy *policy, Case *c, const Finding *first)
+static void observe_fault(const Policy *policy, Case *c)
 {
     Incident *incident = c->history->incident;
     const Finding *same = verdict_find(c->verdict, incident->finding->code, SEVERITY_FAULT);
-    gboolean counts = c->confirmed && !c->silenced;
-    const Finding *new_fault = counts ? observe_find_new_fault(c) : NULL;
+    const Finding *confirmed = case_confirmed_fault(c);
+    const Finding *new_fault = c->silenced ? NULL : observe_find_new_fault(c, TRUE);
     gboolean needs_boot = FALSE;
 
     /* The event of an adopted drain lists every fault that the node has by then. */
-    if (counts || incident->adopted)
-        learn_faults(incident, c->verdict);
-    if (!incident_was_drained(incident) && c->confirmed) {
-        incident_set_finding(incident, finding_copy(first));
+    FOR_EACH (const Finding, finding, c->verdict->findings) {
+        if (incident->adopted || (case_confirms(c, finding) && !c->silenced))
+            learn_fault(incident, finding);
+    }
+    if (!incident_was_drained(incident) && confirmed) {
+        incident_set_finding(incident, finding_copy(confirmed));
         if (new_fault)
             incident->reported = 0;
     } else if (same && !incident->boot_id && !incident->rebooted) {
@@ -109,16 +158,16 @@ static void assume_boot(const Policy *policy, const Case *c)
 
 void observe_faults(const Policy *policy, Case *c)
 {
-    const Finding *first = c->verdict ? verdict_first(c->verdict, SEVERITY_FAULT) : NULL;
+    const Finding *confirmed = case_confirmed_fault(c);
     const Snapshot *snapshot = c->snapshot;
 
-    if (first && c->confirmed && !c->history->incident && !c->silenced)
-        incident_open(c, finding_copy(first), policy->now);
+    if (confirmed && !c->history->incident && !c->silenced)
+        incident_open(c, finding_copy(confirmed), policy->now);
     Incident *incident = c->history->incident;
     if (!incident)
         return;
-    if (first)
-        observe_fault(policy, c, first);
+    if (case_result(c) == RESULT_FAULTY)
+        observe_fault(policy, c);
     if (!snapshot || !snapshot->boot_id)
         return;
     if (!incident->boot_id)
@@ -137,6 +186,7 @@ void policy_add_history(const History *history, Criteria *criteria)
 
     log_position_set(&criteria->acknowledged, history->acknowledged.boot_id,
                      history->acknowledged.uptime_s);
+    text_set(&criteria->memo, history->memo);
     FOR_EACH (const GpuId, board, history->boards)
         gpu_id_array_add(criteria->boards, board);
     g_hash_table_iter_init(&iter, history->warnings);
@@ -168,6 +218,13 @@ static void end_streaks(const Case *c, GHashTable *seen)
     }
 }
 
+static gboolean has_lasted(const Finding *finding, const Streak *streak)
+{
+    const Rule *rule = rules_find(finding->code);
+
+    return streak->sweeps >= REPORT_WARNING_AFTER_SWEEPS || (rule && rule->traits & RULE_AT_ONCE);
+}
+
 static void observe_warnings(const Policy *policy, Case *c)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -182,8 +239,7 @@ static void observe_warnings(const Policy *policy, Case *c)
         Streak *streak = history_streak(c->history, key);
         streak->sweeps = MIN(streak->sweeps + 1, ESCALATE_AFTER_SWEEPS);
         /* An incident's own notices list the node's warnings. */
-        if (streak->sweeps >= REPORT_WARNING_AFTER_SWEEPS && !streak->reported &&
-            !c->history->incident) {
+        if (has_lasted(finding, streak) && !streak->reported && !c->history->incident) {
             streak->reported = TRUE;
             if (!first)
                 first = finding;
@@ -205,11 +261,12 @@ static char *why_unknown(const Case *c)
 
     if (c->verdict->result == RESULT_UNKNOWN)
         return g_strdup(c->verdict->unknown);
-    if (c->verdict->result != RESULT_FAULTY && incident_has_our_drain(incident) &&
-        verdict_outcome(c->verdict, incident->finding->code) == OUTCOME_UNKNOWN)
+    if (c->verdict->result == RESULT_FAULTY || !incident_has_our_drain(incident))
+        return NULL;
+    if (verdict_outcome(c->verdict, incident->finding->code) == OUTCOME_UNKNOWN)
         return g_strdup_printf("the rule %s, which drained it, cannot be checked",
                                incident->finding->code);
-    return NULL;
+    return c->verdict->unread ? g_strdup("it is drained, and not all its GPUs can be read") : NULL;
 }
 
 static void observe_unknown(const Policy *policy, Case *c)
@@ -239,6 +296,29 @@ static void observe_unknown(const Policy *policy, Case *c)
         g_ptr_array_add(c->events, event);
 }
 
+/* A refusal is reported at once. A call that was killed or ran out of time must be so again. */
+static void observe_kernel_log(const Policy *policy, Case *c)
+{
+    const Call *call = &c->snapshot->kernel_log;
+    History *history = c->history;
+    gboolean refused = call_is_done(call) ? call->status < 128 : call->end == SECTION_ABSENT;
+
+    if (call_is_done(call) && call->status == 0) {
+        history->log_misses = 0;
+        return;
+    }
+    if (!call->name || history->log_misses < 0 ||
+        (++history->log_misses < REPORT_UNKNOWN_AFTER_SWEEPS && !refused))
+        return;
+    g_autofree char *why = call_describe("dmesg", call);
+    Event *event =
+        event_new(c->node->name, EVENT_LOG_UNREADABLE, "dmesg no longer works", policy->now);
+    event->note =
+        g_strdup_printf("No Xid is found until it works again. On %s, %s.", c->node->name, why);
+    g_ptr_array_add(c->events, event);
+    history->log_misses = -1;
+}
+
 void observe_streaks(const Policy *policy, Case *c)
 {
     if (!c->verdict) {
@@ -247,6 +327,7 @@ void observe_streaks(const Policy *policy, Case *c)
     }
     observe_warnings(policy, c);
     observe_unknown(policy, c);
+    observe_kernel_log(policy, c);
 }
 
 /* Boards, so that a finding can name one that no longer answers */
@@ -267,33 +348,52 @@ static void record_swap(const Policy *policy, Case *c, const GpuId *was, const G
     g_ptr_array_add(c->events, event);
 }
 
+static void note_board(const Policy *policy, Case *c, const GpuId *id)
+{
+    History *history = c->history;
+    GpuId *board = gpu_id_array_find(history->boards, id->pci);
+    gboolean swapped =
+        board && (differ(board->uuid, id->uuid) || differ(board->serial, id->serial));
+
+    if (!id->pci || !id->uuid || (board && !swapped && (board->serial || !id->serial)))
+        return;
+    if (swapped)
+        record_swap(policy, c, board, id);
+    if (board)
+        gpu_id_copy(board, id);
+    else
+        gpu_id_array_add(history->boards, id);
+    history->boards_changed = TRUE;
+}
+
+/* A board is forgotten when the node is healthy without it, and no finding names it any more. */
+static gboolean is_forgotten(const Case *c, const GpuId *board)
+{
+    Result result = case_result(c);
+
+    if ((result != RESULT_OK && result != RESULT_WARNING) || c->verdict->unread ||
+        judge_has_board(c->snapshot, board) ||
+        verdict_find(c->verdict, CODE_GPU_MISSING, SEVERITY_NOTE))
+        return FALSE;
+    FOR_EACH (const Finding, finding, c->verdict->findings) {
+        if (g_str_equal(finding->code, CODE_GPU_GONE) && !g_strcmp0(finding->gpu.pci, board->pci))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 void observe_boards(const Policy *policy, Case *c)
 {
     History *history = c->history;
-    Result result = case_result(c);
 
     if (!c->snapshot)
         return;
-    FOR_EACH (const Gpu, gpu, c->snapshot->gpus) {
-        const GpuId *id = &gpu->id;
-        GpuId *board = gpu_id_array_find(history->boards, id->pci);
-        gboolean swapped =
-            board && (differ(board->uuid, id->uuid) || differ(board->serial, id->serial));
-
-        if (!id->pci || !id->uuid || (board && !swapped && (board->serial || !id->serial)))
-            continue;
-        if (swapped)
-            record_swap(policy, c, board, id);
-        if (board)
-            gpu_id_copy(board, id);
-        else
-            gpu_id_array_add(history->boards, id);
-        history->boards_changed = TRUE;
-    }
-    /* If a node is healthy without one of its boards, that was removed on purpose. */
-    for (guint i = history->boards->len;
-         i-- > 0 && (result == RESULT_OK || result == RESULT_WARNING);) {
-        if (!judge_has_board(c->snapshot, history->boards->pdata[i])) {
+    FOR_EACH (const Gpu, gpu, c->snapshot->gpus)
+        note_board(policy, c, &gpu->id);
+    FOR_EACH (const Gpu, gpu, c->snapshot->ignored)
+        note_board(policy, c, &gpu->id);
+    for (guint i = history->boards->len; i-- > 0;) {
+        if (is_forgotten(c, history->boards->pdata[i])) {
             g_ptr_array_remove_index(history->boards, i);
             history->boards_changed = TRUE;
         }

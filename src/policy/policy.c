@@ -4,11 +4,6 @@
 
 #include "util/text.h"
 
-static gboolean is_confirmed_fault(const Case *c)
-{
-    return c->confirmed && case_result(c) == RESULT_FAULTY;
-}
-
 static gboolean may_drain(const Node *node)
 {
     return !(node->state & (NODE_OUT | NODE_REBOOTING | NODE_INVALID_REG | NODE_POWERED_DOWN |
@@ -23,13 +18,14 @@ gboolean policy_wants_confirmation(const Case *c)
         return FALSE;
     if (!incident || !(c->node->state & NODE_OUT) || recovery_is_after_reboot(c))
         return TRUE;
-    return incident_has_our_drain(incident) && !incident->adopted && observe_find_new_fault(c);
+    return incident_has_our_drain(incident) && !incident->adopted &&
+           observe_find_new_fault(c, FALSE);
 }
 
 gboolean policy_needs_cluster(const Policy *policy, const Case *c)
 {
     return !c->silenced &&
-           ((is_confirmed_fault(c) && may_drain(c->node)) || recovery_wants_reboot(policy, c));
+           ((case_confirmed_fault(c) && may_drain(c->node)) || recovery_wants_reboot(policy, c));
 }
 
 /* Says whose reason or which state keeps us from the node. */
@@ -76,7 +72,7 @@ static gboolean has_recovered(const Case *c)
     const char *code = c->history->incident->finding->code;
     Result result = case_result(c);
 
-    if ((result != RESULT_OK && result != RESULT_WARNING) || c->doubt)
+    if ((result != RESULT_OK && result != RESULT_WARNING) || c->verdict->unread || c->doubt)
         return FALSE;
     for (guint i = 0; i < c->verdict->outcomes->len; i++) {
         const RuleOutcome *rule = &g_array_index(c->verdict->outcomes, RuleOutcome, i);
@@ -99,7 +95,7 @@ static void decide_undrained(const Policy *policy, Case *c)
         incident_close(policy, c);
     } else if (case_result(c) == RESULT_FAULTY && !may_drain(c->node)) {
         leave_fault_alone(policy, c, c->node);
-    } else if (is_confirmed_fault(c)) {
+    } else if (case_confirmed_fault(c)) {
         c->decision.act = ACT_DRAIN;
         c->decision.reason = reason_format(c->history->incident->finding);
         case_set_action(c, ACTION_WOULD_DRAIN, NULL);

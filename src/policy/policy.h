@@ -26,6 +26,9 @@ void policy_forget(const Policy *policy, Case *c);
 /* Adds what the rules need to know of a node's history. */
 void policy_add_history(const History *history, Criteria *criteria);
 
+/* Takes what a new verdict leaves for the node's next probe, which may be in this run. */
+void policy_note_verdict(Case *c);
+
 /* Whether the fault in the case's verdict could lead to anything, and so needs a second probe. */
 gboolean policy_wants_confirmation(const Case *c);
 
@@ -59,6 +62,7 @@ typedef enum {
     BAR_NOT_CHECKED,
     BAR_FAULTY,
     BAR_UNKNOWN,
+    BAR_UNREAD,
     BAR_DOUBT,
     BAR_RULE_NOT_PASSED,
     /* These bar only the sweep. */

@@ -54,13 +54,13 @@ void recovery_resumed(const Policy *policy, Case *c);
 
 /* What a probe adds to the history (observe.c) */
 
-/* The first fault in the case's verdict that its open incident has not had, or NULL. */
-const Finding *observe_find_new_fault(const Case *c);
+/* The verdict's first fault, or confirmed one, that the open incident has not had; or NULL. */
+const Finding *observe_find_new_fault(const Case *c, gboolean confirmed);
 
 /* Opens an incident for a confirmed fault, and keeps an open one up with the latest probe. */
 void observe_faults(const Policy *policy, Case *c);
 
-/* Counts the consecutive sweeps with each warning or an unknown result, and reports them once. */
+/* Counts consecutive sweeps with a warning, no result or no kernel log, and reports each once. */
 void observe_streaks(const Policy *policy, Case *c);
 
 /* Notes which board sits in which slot. */

@@ -72,6 +72,8 @@ Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
         return BAR_FAULTY;
     if (result == RESULT_UNKNOWN)
         return BAR_UNKNOWN;
+    if (c->verdict->unread)
+        return BAR_UNREAD;
     if (c->doubt)
         return BAR_DOUBT;
     if (verdict_outcome(c->verdict, incident->finding->code) != OUTCOME_PASS)
@@ -111,6 +113,7 @@ char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
         [BAR_NOT_CHECKED] = "it was not checked",
         [BAR_FAULTY] = "it is still faulty",
         [BAR_UNKNOWN] = "it could not be checked",
+        [BAR_UNREAD] = "not all its GPUs could be read",
         [BAR_DOUBT] = "it showed a fault in one of two probes",
         [BAR_SILENCED] = "it is silenced",
         [BAR_NO_HISTORY] = "the history cannot be read",
@@ -254,7 +257,7 @@ gboolean recovery_is_after_reboot(const Case *c)
 
 void recovery_judge_reboot(const Policy *policy, Case *c)
 {
-    if (!c->confirmed || !recovery_is_after_reboot(c))
+    if (!case_confirmed_fault(c) || !recovery_is_after_reboot(c))
         return;
     c->history->incident->finding->remedy = REMEDY_REPLACE;
     recovery_restart(c);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "probe/framing.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -11,7 +12,7 @@
 #define MAGIC "gpu-checker-evidence"
 
 /*
- * What Slurm and the history knew is a key file in a section, which a release that does not know it
+ * The criteria that the first release did not have are a key file in a section, which that release
  * ignores. No node can send a section with this name, since the framing allows no dot.
  */
 #define SECTION_KNOWN "criteria.known"
@@ -105,6 +106,8 @@ static void append_known(GString *out, const Criteria *criteria)
 
     if (criteria->registration_refused)
         g_key_file_set_boolean(file, "slurm", "registration_refused", TRUE);
+    if (criteria->gres_types)
+        g_key_file_set_string(file, "slurm", "gres_types", criteria->gres_types);
     if (criteria->shortage)
         g_key_file_set_string(file, "slurm", "shortage", criteria->shortage);
     if (criteria->acknowledged.boot_id) {
@@ -114,14 +117,11 @@ static void append_known(GString *out, const Criteria *criteria)
     if (criteria->lasting->len > 0)
         g_key_file_set_string_list(file, "warnings", "lasting",
                                    (const char **)criteria->lasting->pdata, criteria->lasting->len);
-    for (guint i = 0; i < criteria->boards->len; i++) {
-        const GpuId *board = criteria->boards->pdata[i];
-        g_autofree char *key = g_strdup_printf("%u", i);
-        g_autofree char *index = g_strdup_printf("%d", board->index);
-        const char *values[] = { index, board->pci, board->uuid, board->serial };
-
-        g_key_file_set_string_list(file, "boards", key, values, board->serial ? 4 : 3);
-    }
+    gpu_id_array_write(criteria->boards, file);
+    if (criteria->expect.ignore_gpus)
+        g_key_file_set_string(file, "expect", "ignore_gpus", criteria->expect.ignore_gpus);
+    if (criteria->memo)
+        g_key_file_set_string(file, "memo", "text", criteria->memo);
     g_autofree char *data = g_key_file_to_data(file, NULL, NULL);
     g_autoptr(GString) text = g_string_new(data);
     if (text->len > 0 && text->len <= MAX_KNOWN_BYTES)
@@ -244,22 +244,6 @@ static char *get_clean(GKeyFile *file, const char *group, const char *key)
     return raw ? text_clean(raw, MAX_TEXT) : NULL;
 }
 
-static gboolean read_board(GKeyFile *file, const char *key, GPtrArray *boards)
-{
-    gsize count = 0;
-    g_auto(GStrv) values = g_key_file_get_string_list(file, "boards", key, &count, NULL);
-    GpuId board = { 0 };
-
-    if (count < 3 || !read_int(&board.index, values[0]))
-        return FALSE;
-    board.pci = text_clean(values[1], MAX_TEXT);
-    board.uuid = text_clean(values[2], MAX_TEXT);
-    board.serial = values[3] ? text_clean(values[3], MAX_TEXT) : NULL;
-    gpu_id_array_add(boards, &board);
-    gpu_id_clear(&board);
-    return TRUE;
-}
-
 static gboolean read_known(const GString *text, Criteria *criteria)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
@@ -275,12 +259,10 @@ static gboolean read_known(const GString *text, Criteria *criteria)
     g_auto(GStrv) lasting = g_key_file_get_string_list(file, "warnings", "lasting", NULL, NULL);
     for (char **key = lasting; key && *key; key++)
         g_ptr_array_add(criteria->lasting, g_strdup(*key));
-    g_auto(GStrv) boards = g_key_file_get_keys(file, "boards", NULL, NULL);
-    for (char **key = boards; key && *key; key++) {
-        if (!read_board(file, *key, criteria->boards))
-            return FALSE;
-    }
-    return TRUE;
+    criteria->gres_types = get_clean(file, "slurm", "gres_types");
+    criteria->expect.ignore_gpus = get_clean(file, "expect", "ignore_gpus");
+    criteria->memo = g_key_file_get_string(file, "memo", "text", NULL);
+    return gpu_id_array_read(criteria->boards, file);
 }
 
 /* Moves that section into the criteria. */
@@ -339,13 +321,63 @@ static gboolean read_lines(Evidence *evidence, char *rest, GError **error)
     return error_set(error, "the evidence is cut short: its last line is not \"end\"");
 }
 
+/* Just past EVIDENCE_RAW_START at the start of a line, which a login's banner may precede. */
+static const char *find_raw_start(const char *text, gsize length)
+{
+    static const char start[] = "\n" EVIDENCE_RAW_START " ";
+    const char *at = memmem(text, length, start, strlen(start));
+
+    if (g_str_has_prefix(text, start + 1))
+        return text + strlen(start + 1);
+    return at ? at + strlen(start) : NULL;
+}
+
+static void drop_carriage_returns(GString *text)
+{
+    gsize kept = 0;
+
+    for (gsize i = 0; i < text->len; i++) {
+        if (text->str[i] != '\r' || text->str[i + 1] != '\n')
+            text->str[kept++] = text->str[i];
+    }
+    g_string_truncate(text, kept);
+}
+
+static Evidence *read_raw(const char *start, gsize length, GError **error)
+{
+    g_autofree char *line = g_strndup(start, MIN(strcspn(start, "\n"), MAX_TEXT));
+    g_auto(GStrv) words = text_split(line, " ");
+
+    if (!words[0])
+        return error_set_null(error, "the probe's first line is damaged");
+    if (find_raw_start(start, length))
+        return error_set_null(error, "a second probe follows; a file may have only one probe");
+    g_autofree char *node = text_clean(words[1] ? words[1] : "unnamed", MAX_TEXT);
+    g_autoptr(Framing) framing = framing_new(node, words[0]);
+    framing_feed(framing, start, length, 0);
+    /* A text that was pasted may have lost its last line end. */
+    framing_feed(framing, "\n", 1, 0);
+    if (!framing->finished)
+        return error_set_null(error, "the probe's output is cut short: it has no \"finish\" line");
+    Evidence *evidence = framing_close(framing, CHECKER_ERROR_FAILED, NULL);
+    evidence->criteria->boot_grace_s = -1;
+    return evidence;
+}
+
 /* Takes a file that a mail program or an editor gave a BOM or CRLF line ends, too. */
 Evidence *evidence_parse(const char *text, gsize length, GError **error)
 {
-    g_autoptr(Evidence) evidence = evidence_new("unnamed");
-    g_autofree char *copy = g_strndup(text, length);
+    g_autoptr(GString) copy = g_string_new_len(text, (gssize)length);
 
-    if (!read_lines(evidence, g_str_has_prefix(copy, "\xef\xbb\xbf") ? copy + 3 : copy, error))
+    if (g_str_has_prefix(copy->str, "\xef\xbb\xbf"))
+        g_string_erase(copy, 0, 3);
+    drop_carriage_returns(copy);
+    const char *raw =
+        g_str_has_prefix(copy->str, MAGIC) ? NULL : find_raw_start(copy->str, copy->len);
+    if (raw)
+        return read_raw(raw, copy->len - (gsize)(raw - copy->str), error);
+    g_autoptr(Evidence) evidence = evidence_new("unnamed");
+    if (!read_lines(evidence, copy->str, error))
         return NULL;
     return g_steal_pointer(&evidence);
 }

@@ -5,12 +5,17 @@
 #include "model/evidence.h"
 
 #define EVIDENCE_MAX_BYTES (64 << 20)
-#define EVIDENCE_MAX_SECTIONS 1024
+
+/* The standalone probe's output has a line of this, its mark and the node's name. */
+#define EVIDENCE_RAW_START "gpu-checker-probe 1"
 
 /* The caller frees it. */
 char *evidence_format(const Evidence *evidence) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The caller owns the result; NULL sets an error that names the line. */
+/*
+ * Reads that text, or the output of the standalone probe. The caller owns the result; NULL sets an
+ * error that names the line.
+ */
 Evidence *evidence_parse(const char *text, gsize length, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The same from a file or, for "-", from standard input. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "probe/evidence-file.h"
+#include "util/scan.h"
 #include "util/text.h"
 
 enum { MAX_UNFRAMED_BYTES = 2048, MAX_MARKER_BYTES = 256 };
@@ -59,7 +59,18 @@ static void begin_section(Framing *framing, const char *name, const char *limit,
         return;
     framing->open = evidence_add(evidence, name);
     framing->open_limit_s = MAX(read_number(limit), 0);
+    framing->open_is_timed = FALSE;
     framing->changed_ms = now_ms;
+}
+
+static void time_section(Framing *framing, const char *began, const char *ended)
+{
+    double began_s = scan_seconds(&began);
+    double ended_s = scan_seconds(&ended);
+
+    framing->open_is_timed = began_s >= 0 && ended_s >= began_s;
+    if (framing->open_is_timed)
+        framing->open->elapsed_ms = (int)MIN((ended_s - began_s) * 1000 + 0.5, G_MAXINT);
 }
 
 static void end_section(Framing *framing, const char *how, gint64 now_ms)
@@ -71,14 +82,15 @@ static void end_section(Framing *framing, const char *how, gint64 now_ms)
         section->status = -1;
     else if (section->status < 0)
         section->end = SECTION_BROKEN;
-    section->elapsed_ms = (int)MIN(now_ms - framing->changed_ms, G_MAXINT);
+    if (!framing->open_is_timed)
+        section->elapsed_ms = (int)MIN(now_ms - framing->changed_ms, G_MAXINT);
     framing->changed_ms = now_ms;
 }
 
 static void take_marker(Framing *framing, const char *text, gsize length, gint64 now_ms)
 {
     g_autofree char *line = g_strndup(text, MIN(length, MAX_MARKER_BYTES));
-    g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", 3);
+    g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", 5);
     guint count = g_strv_length(words);
     Section *open = framing->open;
 
@@ -89,16 +101,19 @@ static void take_marker(Framing *framing, const char *text, gsize length, gint64
     else if (open && open->text->len == 1)
         g_string_truncate(open->text, 0);
 
-    if (count == 1 && g_str_equal(words[0], "finish"))
+    if (count == 1 && g_str_equal(words[0], "finish")) {
         framing->finished = TRUE;
-    else if (count == 3 && g_str_equal(words[0], "begin"))
+    } else if (count == 3 && g_str_equal(words[0], "begin")) {
         begin_section(framing, words[1], words[2], now_ms);
-    else if (count != 3 || !open || !g_str_equal(words[1], open->name))
+    } else if (count < 3 || !open || !g_str_equal(words[1], open->name)) {
         return;
-    else if (g_str_equal(words[0], "status"))
+    } else if (g_str_equal(words[0], "status")) {
         open->status = read_number(words[2]);
-    else if (g_str_equal(words[0], "end"))
+        if (count == 5)
+            time_section(framing, words[3], words[4]);
+    } else if (count == 3 && g_str_equal(words[0], "end")) {
         end_section(framing, words[2], now_ms);
+    }
 }
 
 static void take_line(Framing *framing, const char *line, gsize length, gint64 now_ms)

@@ -2,9 +2,10 @@
 /*
  * Splits a probe's output into sections. Only lines that start with the probe's random mark count:
  *
- *   MARK begin NAME LIMIT    MARK status NAME N    MARK end NAME HOW    MARK finish
+ *   MARK begin NAME LIMIT    MARK status NAME N [BEGAN ENDED]    MARK end NAME HOW    MARK finish
  *
- * so a banner or a process name is never read as a result, nor partial output as complete.
+ * so a banner or a process name is never read as a result, nor partial output as complete. BEGAN
+ * and ENDED are the node's uptime, which times a command however late its output is read.
  */
 #pragma once
 
@@ -17,7 +18,8 @@ typedef struct {
     GString *unframed; /* the end of what came outside any section */
     Section *open;     /* NULL between sections */
     int open_limit_s;
-    gint64 changed_ms; /* when the last section began or ended */
+    gboolean open_is_timed; /* by the node */
+    gint64 changed_ms;      /* when the last section began or ended */
     gboolean finished;
 } Framing;
 

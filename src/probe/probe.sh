@@ -1,13 +1,17 @@
 # shellcheck shell=sh disable=SC2016,SC2034,SC2154
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# What every probe runs on a node. prober.c puts these variables before it:
-#   mark     a random word that starts each framing line, so that no output can forge one
+# What every probe runs on a node. script.c puts these variables before it:
+#   mark     a random word that starts each framing line, so that no output can forge one. Any user
+#            can read a command line, so a filter gets the mark as the first line of its input.
 #   tag      the process name that marks our own calls into a driver, for this node
 #   budget   seconds for everything
-# Each source's part follows. It frames a command with "step", and may use "reported", "tagged",
-# "until_status", "skip", "find_program", "is_stuck" and these variables:
+#   leave    not empty if a call that the budget cuts short is to be left running
+# Each source's part follows. It frames a command with "step", "call_step" or "quick_step", and may
+# use "reported", "tagged", "marked", "until_status", "skip", "find_program", "scan_processes" and
+# these variables:
 #   awk      the awk to run
+#   root     what stands before /sys and /proc: nothing, except on a simulated node
 #   reserve  seconds of the budget that steps must leave for later ones
 #   pids     the processes on the GPUs, which one source lists and another traces
 # Lines that hold only a comment are not sent. Nothing in a probe writes to a file.
@@ -45,22 +49,22 @@ start() {
     PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
     LC_ALL=C
     export PATH LC_ALL
-    job='' timer='' reserve=0 pids=''
+    job='' timer='' calling='' reserve=0 pids='' root=${GPU_CHECKER_SYSROOT-}
     read -r began _ </proc/uptime
     set_traps
     choose_awk
     # Simulated clusters on one machine may give their nodes the same names.
-    [ -n "${GPU_CHECKER_SYSROOT-}" ] || return 0
-    read -r boot <"$GPU_CHECKER_SYSROOT/proc/sys/kernel/random/boot_id" || return 0
+    [ -n "$root" ] || return 0
+    read -r boot <"$root/proc/sys/kernel/random/boot_id" || return 0
     tag=${tag%??????}${boot%%??-*}
 }
 
-# Sets state and born (in hundredths of a second after boot) for a process of ours.
+# Sets state, parent and born (in hundredths of a second after boot) for a process of ours.
 look_at() {
-    read -r stat <"/proc/$1/stat" || return
+    read -r stat <"/proc/$1/stat" || return 1
     # shellcheck disable=SC2086
     set -- ${stat##*) }
-    state=$1 born=${20}
+    state=$1 parent=$2 born=${20}
 }
 
 # Sets uid to a process's real user.
@@ -74,14 +78,17 @@ owner_of() {
 # Kills a process and its descendants. A tagged shell is only asked to leave, which it does once
 # its command has gone: while the driver holds on to that, the tag tells later probes.
 # Parents are read from "status", where a process's name cannot look like a field as in "stat".
+# Sets caught if a tagged shell had a command running, as far as hidepid lets us see.
 end_tree() {
     [ -n "$1" ] && kill -s STOP "$1" || return
     # shellcheck disable=SC2013
     for child in $(grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status); do
         child=${child#/proc/}
         end_tree "${child%/*}"
+        set -- "$1" with-child
     done
     if read -r comm <"/proc/$1/comm" && [ "$comm" = "$tag" ]; then
+        [ $# -eq 1 ] && [ -r /proc/1/status ] || caught=yes
         kill -s TERM "$1"
         kill -s CONT "$1"
     else
@@ -89,58 +96,117 @@ end_tree() {
     fi
 }
 
-# is_stuck LIMIT: whether an earlier probe's tagged call is still there, past that limit. The tag
-# holds a slash, which no program's file name can, so a user cannot put it on a set-uid process.
-is_stuck() {
-    [ "$1" -gt 0 ] || return
-    # shellcheck disable=SC2013
-    for tagged in $(grep -lsxF "$tag" /proc/[0-9]*/comm); do
-        tagged=${tagged#/proc/}
-        tagged=${tagged%/*}
-        { owner_of self && me=$uid && owner_of "$tagged" && [ "$uid" = "$me" ]; } || continue
-        now=$(look_at self && echo "$born")
-        look_at "$tagged" && [ "$state" != Z ] && [ $((now - born)) -ge $(($1 * 100)) ] &&
-            return
+# The tag holds a slash, which no program's file name can, so a user cannot put it on a set-uid
+# process.
+note_tagged() {
+    owner_of self && me=$uid && owner_of "$1" && [ "$uid" = "$me" ] || return
+    now=$(look_at self && echo "$born")
+    look_at "$1" && [ "$state" != Z ] && age=$(((now - born) / 100)) || return
+    [ "$age" -le "$oldest_call" ] || oldest_call=$age
+}
+
+# scan_processes NAME...: sets running to those of the names that a live process has, and adds
+# kthreadd if the host's processes can be seen. Sets oldest_call to the seconds for which another
+# probe's tagged call has been running, or -1.
+scan_processes() {
+    names=" $* " running='' oldest_call=-1
+    for name; do
+        set -- "$@" -e "$name"
+        shift
     done
-    return 1
+    # shellcheck disable=SC2013
+    for file in $(grep -lsxF -e "$tag" -e kthreadd "$@" /proc/[0-9]*/comm \
+        ${root:+"$root"/proc/[0-9]*/comm}); do
+        read -r comm <"$file" || continue
+        case $comm,$file in
+        "$tag",/proc/*)
+            file=${file#/proc/}
+            note_tagged "${file%/*}"
+            ;;
+        "kthreadd,$root/proc/2/comm") running="$running kthreadd" ;;
+        *,"$root"/proc/*)
+            read -r stat <"${file%/*}/stat" || stat=''
+            case ${stat##*) },$names in
+            Z*) ;;
+            *" $comm "*) running="$running $comm" ;;
+            esac
+            ;;
+        esac
+    done
+}
+
+# Gives a command's status, and the node's uptime before and after it.
+say_status() {
+    read -r call_ended _ </proc/uptime
+    say status "$section" "$status" "$call_began" "$call_ended"
+    return "$status"
 }
 
 # Runs a command and reports its status. This and the next are for use in a subshell.
 reported() {
+    read -r call_began _ </proc/uptime
     "$@" 2>&1
     status=$?
-    say status "$section" "$status"
-    return "$status"
+    say_status
 }
 
 tagged() {
     trap 'exit 1' HUP TERM
+    read -r call_began _ </proc/uptime
     printf %s "$tag" >/proc/self/comm
     "$@" 2>&1
     status=$?
     printf sh >/proc/self/comm
-    say status "$section" "$status"
-    return "$status"
+    say_status
+}
+
+# Begins a pipeline whose filters need the mark.
+marked() {
+    printf '%s\n' "$mark"
+    "$@"
 }
 
 # Ends the input at the status line, even if a child left in the background holds the pipe. For use
-# in the middle of a pipeline, where it takes the place of the subshell.
+# in the middle of a pipeline that "marked" begins, where it takes the place of the subshell.
 until_status() {
-    exec sed "/^$mark status /q"
+    exec sed -e 1h -e '/^[^ ]* status /!b' -e G \
+        -e '/^\([^ ]*\) .*\n\1$/{' -e 's/\n.*//' -e q -e '}' -e 's/\n.*//'
 }
 
+# skip SECTION HOW [WHY]
 skip() {
     say begin "$1" 0
+    [ $# -eq 2 ] || echo "$3"
     say end "$1" "$2"
     return 1
 }
 
 # After a long hang, the timer's number may belong to another process, which is younger than this
 # one. A quick step is spared the look: a shell reads /proc one byte at a time.
+# This runs in a trap, where bash's bare "return" gives the status from before the trap.
 timer_is_ours() {
     read -r ended _ </proc/uptime
-    [ "${ended%.*}" -le $((${step_began%.*} + 1)) ] && return
+    [ "${ended%.*}" -le $((${step_began%.*} + 1)) ] && return 0
     look_at self && own_birth=$born && look_at "$timer" && [ "$born" -le "$own_birth" ]
+}
+
+job_is_running() {
+    read -r me _ </proc/self/stat
+    look_at "$job" && [ "$state" != Z ] && [ "$parent" = "$me" ]
+}
+
+# For a step whose time is up. If its shell was killed, or could not start the call, as on a node
+# that has run out of memory or of processes, then nothing has hung.
+give_up() {
+    if ! job_is_running; then
+        late=broken
+    elif [ "$late" != cut ] || [ -z "$calling" ] || [ -z "$leave" ]; then
+        caught=''
+        end_tree "$job"
+        [ "$late" = cut ] || [ -z "$calling" ] || [ -n "$caught" ] || late=broken
+    fi
+    job=''
+    say end "$section" "$late"
 }
 
 # step SECTION LIMIT COMMAND...: frames a command, and sets status. Fails if it ran out of time.
@@ -158,17 +224,14 @@ step() {
     sleep "$limit" >/dev/null &
     timer=$!
     {
+        # A shell that cannot fork exits on the spot.
+        trap 'timer_is_ours && kill -s KILL "$timer"' EXIT
         "$@"
-        status=$?
-        timer_is_ours && kill -s KILL "$timer"
-        exit "$status"
     } &
     job=$!
     if wait "$timer"; then
         timer=''
-        end_tree "$job"
-        job=''
-        say end "$section" "$late"
+        give_up
         return 1
     fi
     timer=''
@@ -177,22 +240,36 @@ step() {
     say end "$section" 'done'
 }
 
-# GPU_CHECKER_SYSROOT lets a simulated node have its own boot and cgroup.
-probe_host() {
-    say begin host 0
-    proc=${GPU_CHECKER_SYSROOT-}/proc
-    read -r line _ <"$proc/uptime" && echo "uptime=$line"
-    read -r line <"$proc/sys/kernel/random/boot_id" && echo "boot_id=$line"
+# A step whose command makes one tagged call.
+call_step() {
+    [ ! -w /proc/self/comm ] || calling=yes
+    step "$@"
+    set -- $?
+    calling=''
+    return "$1"
+}
+
+# quick_step SECTION FUNCTION: frames a function that starts no process, and reads only files that
+# cannot block.
+quick_step() {
+    say begin "$1" 0
+    "$2"
+    say status "$1" 0
+    say end "$1" 'done'
+}
+
+read_host() {
+    read -r line _ <"$root/proc/uptime" && echo "uptime=$line"
+    read -r line <"$root/proc/sys/kernel/random/boot_id" && echo "boot_id=$line"
     while read -r line; do
         printf 'cgroup=%s\n' "$line"
-    done <"$proc/self/cgroup"
-    say status host 0
-    say end host 'done'
+    done <"$root/proc/self/cgroup"
 }
 
 # Keeps the last lines, where a tool gives its conclusion.
 run_command() {
-    reported /bin/sh -c "$1" | until_status | "$awk" '
+    marked reported /bin/sh -c "$1" | until_status | "$awk" '
+        BEGIN { getline; NR = 0 }
         { kept[NR % 40] = substr($0, 1, 400) }
         END { for (n = (NR > 40 ? NR - 39 : 1); n <= NR; n++) print kept[n % 40] }'
 }

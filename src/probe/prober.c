@@ -6,14 +6,11 @@
 #include <poll.h>
 #include <sys/resource.h>
 
-#include "health/health.h"
 #include "probe/framing.h"
 #include "probe/ssh/ssh.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
-
-extern const char embedded_probe_sh[];
 
 enum {
     /* How long after a step's limit the node may take to say that the step ran out of time. */
@@ -25,8 +22,6 @@ enum {
     BATCH_US_PER_WORKER = 300,
     MAX_BATCH_US = 20000,
     PACKETS_PER_TURN = 32,
-    SPARE_S = 10,
-    TAG_DIGITS = 9, /* a process name has 15 characters */
 };
 
 typedef struct {
@@ -43,7 +38,8 @@ typedef struct {
     char *stage; /* the failure to report at a deadline */
     CheckerError stage_code;
     gsize received;
-    gint64 quiet_ms; /* the deadline for its next sign of progress */
+    gboolean has_left_call; /* its last probe has left a call running */
+    gint64 quiet_ms;        /* the deadline for its next sign of progress */
     gint64 final_ms;
 } Slot;
 
@@ -57,77 +53,6 @@ struct Prober {
     ProbeDone done;
     gpointer data;
 };
-
-static void command_free(gpointer command)
-{
-    g_free(((ProbeCommand *)command)->line);
-    g_free(command);
-}
-
-GPtrArray *probe_commands_new(void)
-{
-    return g_ptr_array_new_with_free_func(command_free);
-}
-
-void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
-                        ...)
-{
-    g_return_if_fail(commands && section && !g_str_has_prefix(section, SECTION_CHECK_PREFIX));
-    va_list args;
-
-    ProbeCommand *command = g_new(ProbeCommand, 1);
-    va_start(args, format);
-    *command = (ProbeCommand){ section, limit_s, g_strdup_vprintf(format, args) };
-    va_end(args);
-    g_ptr_array_add(commands, command);
-}
-
-/* The seconds that the request may take on the node. */
-static int script_budget_s(const Settings *settings, const ProbeRequest *request)
-{
-    gint64 needed_s = sources_probe_time_s(settings, request) + SPARE_S;
-
-    if (request->budget_s > 0)
-        return request->budget_s;
-    if (settings->misc.check_timeout_s == 0 || settings_origin(settings, "probe", "deadline_s"))
-        return settings->probe.deadline_s;
-    for (guint i = 0; request->commands && i < request->commands->len; i++)
-        needed_s += ((const ProbeCommand *)request->commands->pdata[i])->limit_s;
-    return MAX(settings->probe.deadline_s, (int)MIN(needed_s, G_MAXINT / 2));
-}
-
-/* bash, which is RHEL's sh, takes a script from a pipe with one system call for each byte. */
-static void prepend_bulk_read(GString *script)
-{
-    g_autofree char *line = g_strdup_printf(
-        "[ -z \"${BASH_VERSINFO-}\" ] || eval \"$(PATH=/usr/bin:/bin; exec head -c %zu)\"\n",
-        script->len);
-
-    g_string_prepend(script, line);
-}
-
-/* The text for `/bin/sh -s`: probe.sh, each source's part, and the commands, framed by `mark`. */
-static char *script_build(const Settings *settings, const ProbeRequest *request, const char *mark)
-{
-    g_autofree char *digest =
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, request->node->name, -1);
-    /* The braces make the shell read it all first: a script cut short runs nothing. */
-    GString *script = g_string_new("{\n");
-
-    g_string_append_printf(script, "mark=%s tag=gpuck/%.*s budget=%d\n", mark, TAG_DIGITS, digest,
-                           script_budget_s(settings, request));
-    g_string_append(script, embedded_probe_sh);
-    g_string_append(script, "start\nprobe_host\n");
-    sources_write_probe(script, settings, request);
-    for (guint i = 0; request->commands && i < request->commands->len; i++) {
-        const ProbeCommand *command = request->commands->pdata[i];
-
-        source_append_command(script, command->section, command->limit_s, command->line);
-    }
-    g_string_append(script, "finish\n} </dev/null\n");
-    prepend_bulk_read(script);
-    return g_string_free(script, FALSE);
-}
 
 /* Each worker takes a descriptor. Free ones are counted, since any number may be inherited. */
 static guint count_possible_workers(guint wanted)
@@ -196,6 +121,15 @@ void prober_add(Prober *prober, const ProbeRequest *request)
     g_queue_insert_after(&prober->waiting, before, task);
 }
 
+static gboolean was_cut(const Evidence *evidence)
+{
+    FOR_EACH (const Section, section, evidence->sections) {
+        if (section->end == SECTION_CUT)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Gives the caller the evidence that the slot's task has so far. */
 static void finish_task(Prober *prober, Slot *slot, CheckerError code, const char *cause)
 {
@@ -206,13 +140,17 @@ static void finish_task(Prober *prober, Slot *slot, CheckerError code, const cha
         return;
     Evidence *evidence = framing_close(framing, code, cause);
     evidence->taken = clock_now();
+    slot->has_left_call = task->request.leave_calls && framing->finished && was_cut(evidence);
     g_clear_pointer(&slot->stage, g_free);
     prober->done(&task->request, evidence, prober->data);
 }
 
 static void abandon(Prober *prober, Slot *slot, CheckerError code, const char *cause)
 {
-    worker_stop(&slot->worker);
+    if (slot->has_left_call)
+        worker_leave(&slot->worker);
+    else
+        worker_stop(&slot->worker);
     slot->busy = FALSE;
     finish_task(prober, slot, code, cause);
 }
@@ -247,6 +185,7 @@ static void start(Prober *prober, Slot *slot, Task *task, const GError *no_worke
     slot->task = task;
     slot->framing = framing_new(node->name, mark);
     slot->received = 0;
+    slot->has_left_call = FALSE;
     slot->quiet_ms = clock_after_s(settings->ssh.connect_timeout_s);
     slot->final_ms = clock_after_s((gint64)script_budget_s(settings, &task->request) + extra_s);
     set_stage(prober, slot, "the probe timed out before it started");

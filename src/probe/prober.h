@@ -6,21 +6,9 @@
 #pragma once
 
 #include "model/evidence.h"
-#include "model/request.h"
+#include "probe/script.h"
 
 #define PROBER_MAX_OUTPUT_BYTES (8 << 20)
-
-/* A shell command to run on the node. No rule judges it: the caller reads its section. */
-typedef struct {
-    const char *section; /* static; lower-case letters, digits and dashes */
-    int limit_s;
-    char *line;
-} ProbeCommand;
-
-/* An empty array that owns its commands. */
-GPtrArray *probe_commands_new(void) G_GNUC_WARN_UNUSED_RESULT;
-void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
-                        ...) G_GNUC_PRINTF(4, 5);
 
 typedef struct Prober Prober;
 

@@ -142,15 +142,21 @@ gboolean worker_assign(const Worker *worker, const char *name, const char *addre
            worker_send(worker->channel, PACKET_GO, "", 0);
 }
 
-void worker_stop(Worker *worker)
+void worker_leave(Worker *worker)
 {
     if (!worker->pid)
         return;
-    /* Not SIGKILL: a local probe still has its nvidia-smi to end. */
-    kill(-worker->pid, SIGTERM);
     child_kill(worker->pid);
     close(worker->channel);
     *worker = (Worker){ 0, -1 };
+}
+
+void worker_stop(Worker *worker)
+{
+    /* Not SIGKILL: a local probe still has its nvidia-smi to end. */
+    if (worker->pid)
+        kill(-worker->pid, SIGTERM);
+    worker_leave(worker);
 }
 
 /* The transport that starts a program here */

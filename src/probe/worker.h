@@ -64,6 +64,9 @@ gboolean worker_assign(const Worker *worker, const char *name, const char *addre
 /* Ends it, and whatever it started. */
 void worker_stop(Worker *worker);
 
+/* Ends it alone. What it started runs on in its session, where no signal to our group reaches. */
+void worker_leave(Worker *worker);
+
 /* Sends as many packets as the bytes need (-1: up to the NUL). FALSE if the other end is closed. */
 gboolean worker_send(int channel, PacketType type, const char *bytes, gssize length);
 

@@ -76,7 +76,7 @@ probe_details() {
 list_pod_logs() {
     for folder in containers pods; do
         # shellcheck disable=SC2012 # The kubelet's names are plain.
-        ls "${GPU_CHECKER_SYSROOT-}/var/log/$folder" 2>/dev/null | head -n 2000
+        ls "$root/var/log/$folder" 2>/dev/null | head -n 2000
     done
 }
 
@@ -86,5 +86,5 @@ probe_pod_logs() {
 
 # probe_checkpoint LIMIT FILE
 probe_checkpoint() {
-    step checkpoint "$1" reported head -c 1048576 -- "${GPU_CHECKER_SYSROOT-}$2"
+    step checkpoint "$1" reported head -c 1048576 -- "$root$2"
 }

@@ -57,19 +57,27 @@ json_t *json_document(const char *key, json_t *list)
     return json_pack("{si so}", "version", 1, key, list);
 }
 
-static void add_details(json_t *node, const Case *c)
+static void add_gpus(json_t *list, const GPtrArray *gpus, gboolean ignored)
 {
-    json_t *gpus = json_array();
-    json_t *rules = json_array();
-
-    for (guint i = 0; c->verdict && i < c->snapshot->gpus->len; i++) {
-        const Gpu *gpu = c->snapshot->gpus->pdata[i];
+    FOR_EACH (const Gpu, gpu, gpus) {
         json_t *entry = gpu_id_is_known(&gpu->id) ? json_gpu_id(&gpu->id) : json_object();
 
         json_object_set_new(entry, "model", json_text(gpu->model));
         json_object_set_new(entry, "answers", json_boolean(gpu->state == GPU_READ));
         json_object_set_new(entry, "temperature_c", json_reading(gpu->temperature_c));
-        json_array_append_new(gpus, entry);
+        json_object_set_new(entry, "ignored", json_boolean(ignored));
+        json_array_append_new(list, entry);
+    }
+}
+
+static void add_details(json_t *node, const Case *c)
+{
+    json_t *gpus = json_array();
+    json_t *rules = json_array();
+
+    if (c->verdict) {
+        add_gpus(gpus, c->snapshot->gpus, FALSE);
+        add_gpus(gpus, c->snapshot->ignored, TRUE);
     }
     for (guint i = 0; c->verdict && i < c->verdict->outcomes->len; i++) {
         const RuleOutcome *rule = &g_array_index(c->verdict->outcomes, RuleOutcome, i);

@@ -46,8 +46,12 @@ static GArray *list_slots(const Case *c)
 
         g_array_append_vals(slots, &(Slot){ &gpu->id, gpu }, 1);
     }
-    for (guint i = 0; i < c->history->boards->len && (int)slots->len < c->node->gpus; i++)
-        add_absent(slots, c->history->boards->pdata[i]);
+    for (guint i = 0; i < c->history->boards->len && (int)slots->len < c->node->gpus; i++) {
+        const GpuId *board = c->history->boards->pdata[i];
+
+        if (!c->verdict || !c->snapshot || !judge_has_board(c->snapshot, board))
+            add_absent(slots, board);
+    }
     return slots;
 }
 

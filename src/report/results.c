@@ -27,6 +27,15 @@ static char *describe_findings(const Verdict *verdict, Severity severity)
     return others ? g_strdup_printf("%s (and %d more)", shown, others) : g_steal_pointer(&shown);
 }
 
+static char *describe_faults(const Case *c)
+{
+    g_autofree char *faults = describe_findings(c->verdict, SEVERITY_FAULT);
+
+    if (!c->doubt)
+        return g_steal_pointer(&faults);
+    return g_strdup_printf("%s, not confirmed: the probe before showed %s", faults, c->doubt);
+}
+
 char *results_detail(const Case *c)
 {
     g_return_val_if_fail(c, NULL);
@@ -34,7 +43,7 @@ char *results_detail(const Case *c)
     case RESULT_SKIPPED:
         return g_strdup(c->skipped);
     case RESULT_FAULTY:
-        return describe_findings(c->verdict, SEVERITY_FAULT);
+        return describe_faults(c);
     case RESULT_WARNING:
         return describe_findings(c->verdict, SEVERITY_WARNING);
     case RESULT_UNKNOWN:
@@ -195,6 +204,21 @@ static void add_reading(Table *table, int value, const char *unit)
         table_addf(table, "%d%s", value, unit);
 }
 
+static void add_gpu(Table *table, const Gpu *gpu, const char *state, Tint tint)
+{
+    add_reading(table, gpu->id.index, "");
+    table_add_or_dash(table, gpu->id.pci);
+    table_add(table, state);
+    table_tint(table, tint);
+    table_add_or_dash(table, gpu->model);
+    add_reading(table, gpu->temperature_c, " C");
+    add_reading(table, gpu->utilization_percent, "%");
+    add_reading(table, gpu->links_up, "");
+    add_reading(table, gpu->mig_devices > 0 ? gpu->mig_devices : -1, "");
+    table_add_or_dash(table, gpu->id.serial);
+    table_add_or_dash(table, gpu->id.uuid);
+}
+
 static void render_gpus(const Snapshot *snapshot, gboolean colour, GString *out)
 {
     static const struct {
@@ -208,19 +232,10 @@ static void render_gpus(const Snapshot *snapshot, gboolean colour, GString *out)
     g_autoptr(Table) table =
         table_new(">GPU\tPCI\tSTATE\tMODEL\t>TEMP\t>LOAD\t>NVLINKS\t>MIG\tSERIAL\tUUID");
 
-    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
-        add_reading(table, gpu->id.index, "");
-        table_add_or_dash(table, gpu->id.pci);
-        table_add(table, states[gpu->state].name);
-        table_tint(table, states[gpu->state].tint);
-        table_add_or_dash(table, gpu->model);
-        add_reading(table, gpu->temperature_c, " C");
-        add_reading(table, gpu->utilization_percent, "%");
-        add_reading(table, gpu->links_up, "");
-        add_reading(table, gpu->mig_devices > 0 ? gpu->mig_devices : -1, "");
-        table_add_or_dash(table, gpu->id.serial);
-        table_add_or_dash(table, gpu->id.uuid);
-    }
+    FOR_EACH (const Gpu, gpu, snapshot->gpus)
+        add_gpu(table, gpu, states[gpu->state].name, states[gpu->state].tint);
+    FOR_EACH (const Gpu, gpu, snapshot->ignored)
+        add_gpu(table, gpu, "ignored", TINT_FAINT);
     if (!table_is_empty(table))
         g_string_append_c(out, '\n');
     table_render(table, colour, out);

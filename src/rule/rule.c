@@ -68,13 +68,15 @@ static Finding *make_finding(const Rule *rule, const Sign *sign, Severity severi
                              const char *what)
 {
     Remedy remedy = sign->remedy != REMEDY_NONE ? sign->remedy : rule->remedy;
-    Finding *finding = finding_new(rule->code, severity, remedy);
+    Finding *finding = finding_new(rule->code, severity, sign->no_remedy ? REMEDY_NONE : remedy);
     GString *message = g_string_new(NULL);
     const char *advice = advice_for(rule, sign);
 
     if (sign->gpu) {
         gpu_id_copy(&finding->gpu, sign->gpu);
         append_name(message, sign->gpu);
+    } else if (sign->about) {
+        gpu_id_copy(&finding->gpu, sign->about);
     }
     g_string_append(message, what);
     finding->summary = g_strdup(message->str);
@@ -101,47 +103,30 @@ static void escalate_if_lasting(const Judge *judge, Finding *finding)
                                        message, ESCALATE_AFTER_SWEEPS);
 }
 
-gboolean judge_has_board(const Snapshot *snapshot, const GpuId *board)
+static gboolean is_among(const GPtrArray *gpus, const GpuId *board)
 {
-    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
+    FOR_EACH (const Gpu, gpu, gpus) {
         if (g_strcmp0(gpu->id.pci, board->pci) == 0 || g_strcmp0(gpu->id.uuid, board->uuid) == 0)
             return TRUE;
     }
     return FALSE;
 }
 
-static void name_missing_boards(const Judge *judge, Finding *finding)
+gboolean judge_has_board(const Snapshot *snapshot, const GpuId *board)
 {
-    GString *message = g_string_new(finding->message);
-    const GpuId *missing = NULL;
-    guint count = 0;
-
-    FOR_EACH (const GpuId, board, judge->criteria->boards) {
-        if (judge_has_board(judge->snapshot, board))
-            continue;
-        missing = board;
-        g_string_append_printf(
-            message, "%s %s (%s %s)", count++ ? "," : "; seen before and gone:", board->pci,
-            board->serial ? "serial" : "UUID", board->serial ? board->serial : board->uuid);
-    }
-    if (count == 1)
-        gpu_id_copy(&finding->gpu, missing);
-    g_free(finding->message);
-    finding->message = g_string_free(message, FALSE);
+    return is_among(snapshot->gpus, board) || is_among(snapshot->ignored, board);
 }
 
-void judge_name_board(const Judge *judge, Finding *finding)
+/* Names the board that a finding is about from those seen before, if it cannot name itself. */
+static void name_board(const Judge *judge, GpuId *gpu)
 {
-    GpuId *gpu = &finding->gpu;
     const GpuId *board = gpu_id_array_find(judge->criteria->boards, gpu->pci);
 
-    if (board && (!gpu->uuid || g_strcmp0(gpu->uuid, board->uuid) == 0)) {
-        text_set(&gpu->uuid, board->uuid);
-        if (!gpu->serial)
-            text_set(&gpu->serial, board->serial);
-    } else if (!gpu_id_is_known(gpu) && g_str_equal(finding->code, CODE_GPU_MISSING)) {
-        name_missing_boards(judge, finding);
-    }
+    if (!board || (gpu->uuid && g_strcmp0(gpu->uuid, board->uuid) != 0))
+        return;
+    text_set(&gpu->uuid, board->uuid);
+    if (!gpu->serial)
+        text_set(&gpu->serial, board->serial);
 }
 
 static void excuse_as_booting(Judge *judge, const Sign *sign)
@@ -159,7 +144,7 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
 {
     g_return_if_fail(sign && sign->cause);
     const Rule *rule = judge->rule;
-    Severity severity = rule->severity;
+    Severity severity = sign->severity != SEVERITY_IGNORE ? sign->severity : rule->severity;
     gboolean chosen = criteria_get_severity(judge->criteria, rule->code, &severity);
     va_list arguments;
 
@@ -186,7 +171,7 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
     finding->escalates = (rule->traits & RULE_ESCALATES) && !chosen;
     if (finding->escalates)
         escalate_if_lasting(judge, finding);
-    judge_name_board(judge, finding);
+    name_board(judge, &finding->gpu);
     g_ptr_array_add(judge->verdict->findings, finding);
 }
 
@@ -233,6 +218,7 @@ void judge_rule(Judge *judge, const Rule *rule, gconstpointer readings)
     *judge = (Judge){ .snapshot = judge->snapshot,
                       .criteria = judge->criteria,
                       .verdict = judge->verdict,
+                      .memo = judge->memo,
                       .rule = rule,
                       .readings = readings };
 

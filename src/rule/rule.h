@@ -3,10 +3,12 @@
 #pragma once
 
 #include "model/evidence.h"
+#include "model/memo.h"
 #include "model/snapshot.h"
 #include "model/verdict.h"
 
 #define CODE_GPU_MISSING "gpu-missing"
+#define CODE_GPU_GONE "gpu-gone"
 
 enum {
     /* The consecutive sweeps in which a warning with RULE_ESCALATES must show to become a fault. */
@@ -28,6 +30,7 @@ typedef enum {
     RULE_ESCALATES = 1 << 2,  /* its warning becomes a fault when it lasts */
     RULE_BLINDS = 1 << 3,     /* its finding is the reason why other readings are missing */
     RULE_BY_CAUSE = 1 << 4,   /* its findings differ by their causes, and not by their GPUs */
+    RULE_AT_ONCE = 1 << 5,    /* its warning is reported without waiting for a second sweep */
 } RuleTraits;
 
 /* A rule fails by reporting. It passes unless it does that or calls judge_unknown(). */
@@ -46,6 +49,7 @@ struct Judge {
     const Snapshot *snapshot;
     const Criteria *criteria;
     Verdict *verdict;
+    GKeyFile *memo; /* the criteria's, as the sources have updated it for this probe */
 
     /* Of the rule at hand. */
     const Rule *rule;
@@ -58,13 +62,16 @@ struct Judge {
 
 /* What a rule saw. Only the cause is required. */
 typedef struct {
-    const char *cause; /* our own words and checked numbers; the GPU's address is added */
-    const GpuId *gpu;  /* the message then starts with the GPU's name */
+    const char *cause;  /* our own words and checked numbers; the GPU's address is added */
+    const GpuId *gpu;   /* the message then starts with the GPU's name */
+    const GpuId *about; /* in place of that: the finding's GPU, which the texts do not start with */
     const char *evidence;
     const char *setting; /* a key of the site's severities that overrides the rule's code */
     Remedy remedy;       /* with its usual advice, in place of the rule's */
+    gboolean no_remedy;  /* the rule's would not help */
     const char *advice;  /* in place of any other */
-    Severity at_most;    /* unless SEVERITY_IGNORE, a limit on the severity */
+    Severity severity; /* unless SEVERITY_IGNORE, in place of the rule's; the site's overrides it */
+    Severity at_most;  /* unless SEVERITY_IGNORE, a limit on the severity */
 } Sign;
 
 /* Runs a rule on its source's readings, and adds its findings and its outcome to the verdict. */
@@ -79,8 +86,5 @@ void judge_unknown(Judge *judge, const char *why);
 /* Whether the two are different GPUs of the same model. */
 gboolean judge_are_twins(const Gpu *gpu, const Gpu *other);
 
-/* Names the board that a finding is about from those seen before, if it cannot name itself. */
-void judge_name_board(const Judge *judge, Finding *finding);
-
-/* Whether a board that was seen before is among the snapshot's GPUs, in any slot. */
+/* Whether a board that was seen before is among the snapshot's GPUs, in any slot, or is ignored. */
 gboolean judge_has_board(const Snapshot *snapshot, const GpuId *board);

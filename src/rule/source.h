@@ -29,15 +29,19 @@ typedef struct {
     void (*write_probe)(GString *script, const Settings *settings, const ProbeRequest *request);
     /* The seconds that those calls may take together, which the probe's budget then allows. */
     gint64 (*probe_time_s)(const Settings *settings, const ProbeRequest *request);
-    /* The sections in which a timeout is a fault, ended by NULL. */
-    const char *const *hanging_sections;
 
     /*
      * Reads its sections, of which any may be missing or hold anything. It may add to the snapshot,
-     * and returns the readings that only its own functions see.
+     * and returns the readings that only its own functions see. The evidence has its criteria.
      */
     gpointer (*parse)(Snapshot *snapshot, const Evidence *evidence);
     GDestroyNotify free_readings;
+
+    /*
+     * Writes into the judge's memo what later probes must know, before any rule runs. It is called
+     * again for the same probe when that is judged again, and must then change nothing.
+     */
+    void (*update_memo)(const Judge *judge, gconstpointer readings);
 
     /* Faults, then warnings, then notes, and last a rule with no code. */
     const Rule *rules;

@@ -68,5 +68,8 @@ char *hostlist_fold(const GPtrArray *names) G_GNUC_WARN_UNUSED_RESULT;
 /* How many GPUs and MIG devices a node's GRES string names; NULL names none. */
 int gres_count_gpus(const char *gres);
 
+/* Those that have a type, as in "a100:2,v100:2", for the caller to free; NULL if none has. */
+char *gres_list_types(const char *gres) G_GNUC_WARN_UNUSED_RESULT;
+
 /* Reads the reason that Slurm gives a node which registered with too few GPUs. */
 gboolean gres_parse_shortage(const char *reason, int *reported, int *configured);

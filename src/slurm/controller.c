@@ -17,8 +17,8 @@
 #include "util/error.h"
 #include "util/text.h"
 
-/* Name, address, state, GPUs, features, partitions, reason, its time, boot time. */
-#define NODE_TYPE "(ayayuiayayayxx)"
+/* Name, address, state, GPUs, GRES types, features, partitions, reason, its time, boot time. */
+#define NODE_TYPE "(ayayuiayayayayxx)"
 
 static const struct {
     guint32 theirs;
@@ -136,24 +136,28 @@ static guint convert_state(guint32 theirs)
 
 static GVariant *pack_node(const node_info_t *info)
 {
-    return g_variant_new("(^ay^ayui^ay^ay^ayxx)", info->name,
-                         info->node_addr ? info->node_addr : info->name,
-                         convert_state(info->node_state), gres_count_gpus(info->gres),
-                         or_empty(info->features_act ? info->features_act : info->features),
-                         or_empty(info->partitions), or_empty(info->reason),
-                         (gint64)info->reason_time, (gint64)info->boot_time);
+    g_autofree char *types = gres_list_types(info->gres);
+
+    return g_variant_new(
+        "(^ay^ayui^ay^ay^ay^ayxx)", info->name, info->node_addr ? info->node_addr : info->name,
+        convert_state(info->node_state), gres_count_gpus(info->gres), or_empty(types),
+        or_empty(info->features_act ? info->features_act : info->features),
+        or_empty(info->partitions), or_empty(info->reason), (gint64)info->reason_time,
+        (gint64)info->boot_time);
 }
 
 static Node *unpack_node(GVariant *packed)
 {
     Node *node = g_new0(Node, 1);
+    const char *types = NULL;
     const char *features = NULL;
     const char *partitions = NULL;
     const char *reason = NULL;
 
-    g_variant_get(packed, "(^ay^ayui^&ay^&ay^&ayxx)", &node->name, &node->address, &node->state,
-                  &node->gpus, &features, &partitions, &reason, &node->reason_time,
+    g_variant_get(packed, "(^ay^ayui^&ay^&ay^&ay^&ayxx)", &node->name, &node->address, &node->state,
+                  &node->gpus, &types, &features, &partitions, &reason, &node->reason_time,
                   &node->boot_time);
+    node->gres_types = *types ? g_strdup(types) : NULL;
     node->features = text_split(features, ",");
     node->partitions = text_split(partitions, ",");
     node->reason = *reason ? g_strdup(reason) : NULL;

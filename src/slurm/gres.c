@@ -54,6 +54,26 @@ int gres_count_gpus(const char *gres)
     return (int)MIN(total, G_MAXINT);
 }
 
+char *gres_list_types(const char *gres)
+{
+    g_autofree char *plain = without_parentheses(gres ? gres : "");
+    g_auto(GStrv) entries = g_strsplit(plain, ",", -1);
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    for (char **entry = entries; *entry; entry++) {
+        g_auto(GStrv) fields = g_strsplit(*entry, ":", -1);
+        guint count = g_strv_length(fields);
+
+        /* Slurm always gives the count, so two fields have no type. */
+        if (count < 3 || !g_str_equal(fields[0], "gpu") || g_str_equal(fields[1], "no_consume"))
+            continue;
+        g_strcanon(fields[1], G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.+", '_');
+        g_string_append_printf(list, "%s%s:%" G_GINT64_FORMAT, list->len ? "," : "", fields[1],
+                               count_in(fields[count - 1]));
+    }
+    return list->len ? g_strdup(list->str) : NULL;
+}
+
 gboolean gres_parse_shortage(const char *reason, int *reported, int *configured)
 {
     static const char phrase[] = "gres/gpu count reported lower than configured (";

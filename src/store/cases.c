@@ -140,8 +140,8 @@ static void load_history(Store *store, History *history, gint64 now)
 {
     const SqlValue *node = VALUES(TEXT(history->node));
     Row row = sql_query(store,
-                        "SELECT unknown_sweeps, unknown_told, settled_boot_id, settled_uptime"
-                        " FROM nodes WHERE node = ?",
+                        "SELECT unknown_sweeps, unknown_told, settled_boot_id, settled_uptime,"
+                        " log_misses, memo FROM nodes WHERE node = ?",
                         node);
 
     while (sql_next(&row)) {
@@ -149,6 +149,8 @@ static void load_history(Store *store, History *history, gint64 now)
         history->unknown_reported = sql_integer(&row) != 0;
         history->acknowledged.boot_id = sql_text(&row);
         history->acknowledged.uptime_s = sql_real(&row);
+        history->log_misses = (int)sql_integer(&row);
+        history->memo = sql_text(&row);
     }
     row = sql_query(store, "SELECT key, sweeps, told FROM warnings WHERE node = ?", node);
     while (sql_next(&row)) {
@@ -184,19 +186,25 @@ gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now, GErr
     return sql_check(store, error);
 }
 
+static void save_node(Store *store, const History *history)
+{
+    if (history->unknown_sweeps || history->unknown_reported || history->acknowledged.boot_id ||
+        history->log_misses >= 0 || history->memo)
+        sql_run(store, "REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?)",
+                VALUES(TEXT(history->node), INTEGER(history->unknown_sweeps),
+                       INTEGER(history->unknown_reported), TEXT(history->acknowledged.boot_id),
+                       REAL(history->acknowledged.uptime_s), INTEGER(history->log_misses),
+                       TEXT(history->memo)));
+    else
+        sql_run(store, "DELETE FROM nodes WHERE node = ?", VALUES(TEXT(history->node)));
+}
+
 static void save_streaks(Store *store, const History *history)
 {
     GHashTableIter iter;
     gpointer key = NULL;
     gpointer streak = NULL;
 
-    if (history->unknown_sweeps || history->unknown_reported || history->acknowledged.boot_id)
-        sql_run(store, "REPLACE INTO nodes VALUES (?, ?, ?, ?, ?)",
-                VALUES(TEXT(history->node), INTEGER(history->unknown_sweeps),
-                       INTEGER(history->unknown_reported), TEXT(history->acknowledged.boot_id),
-                       REAL(history->acknowledged.uptime_s)));
-    else
-        sql_run(store, "DELETE FROM nodes WHERE node = ?", VALUES(TEXT(history->node)));
     sql_run(store, "DELETE FROM warnings WHERE node = ?", VALUES(TEXT(history->node)));
     g_hash_table_iter_init(&iter, history->warnings);
     while (g_hash_table_iter_next(&iter, &key, &streak))
@@ -246,6 +254,7 @@ static void save_case(Store *store, const Case *c, gint64 now)
             event->incident = latest->id;
         save_event(store, event);
     }
+    save_node(store, c->history);
     save_streaks(store, c->history);
     if (c->history->boards_changed)
         save_boards(store, c->history, now);

@@ -95,6 +95,10 @@ static const char *const steps[] = {
     "  WHEN told LIKE '%needs replacement;%' THEN 'needs replacement'"
     "  WHEN rebooted <> 0 AND standing = 'rebooting' THEN 'rebooting'"
     "  ELSE 'drained' END;",
+
+    /* Step 5. model/memo.h describes the memo. */
+    ("ALTER TABLE nodes ADD COLUMN log_misses INTEGER NOT NULL DEFAULT -1;"
+     "ALTER TABLE nodes ADD COLUMN memo TEXT;"),
 };
 
 int schema_version(void)

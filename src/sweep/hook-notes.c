@@ -8,6 +8,7 @@
 #define LAST_RUN "last run"
 #define SEEN "seen"
 #define ACKNOWLEDGED "settled"
+#define MEMO "memo"
 
 #define SECTION_NOTES "hook-notes"
 
@@ -27,11 +28,21 @@ static void write_position(GKeyFile *file, const char *group, const LogPosition 
     g_key_file_set_double(file, group, "uptime_s", position->uptime_s);
 }
 
+static HookNotes *notes_new(void)
+{
+    HookNotes *notes = g_new0(HookNotes, 1);
+
+    notes->boards = gpu_id_array_new();
+    return notes;
+}
+
 static void read_notes(GKeyFile *file, HookNotes *notes)
 {
     notes->unconfirmed.boot_id = g_key_file_get_string(file, LAST_RUN, "boot_id", NULL);
-    notes->unconfirmed.cut = g_key_file_get_boolean(file, LAST_RUN, "cut", NULL);
-    notes->unconfirmed.fault = g_key_file_get_boolean(file, LAST_RUN, "fault", NULL);
+    notes->unconfirmed.suspects = g_key_file_get_string_list(file, LAST_RUN, "faults", NULL, NULL);
+    notes->memo = g_key_file_get_string(file, MEMO, "text", NULL);
+    if (!gpu_id_array_read(notes->boards, file))
+        g_ptr_array_set_size(notes->boards, 0);
     read_position(file, SEEN, &notes->seen);
     read_position(file, ACKNOWLEDGED, &notes->acknowledged);
 }
@@ -41,11 +52,14 @@ static char *format_notes(const HookNotes *notes)
     const Unconfirmed *unconfirmed = &notes->unconfirmed;
     g_autoptr(GKeyFile) file = g_key_file_new();
 
-    if (unconfirmed->boot_id && (unconfirmed->cut || unconfirmed->fault)) {
+    if (unconfirmed->boot_id && unconfirmed->suspects && *unconfirmed->suspects) {
         g_key_file_set_string(file, LAST_RUN, "boot_id", unconfirmed->boot_id);
-        g_key_file_set_boolean(file, LAST_RUN, "cut", unconfirmed->cut);
-        g_key_file_set_boolean(file, LAST_RUN, "fault", unconfirmed->fault);
+        g_key_file_set_string_list(file, LAST_RUN, "faults", (const char **)unconfirmed->suspects,
+                                   g_strv_length(unconfirmed->suspects));
     }
+    if (notes->memo)
+        g_key_file_set_string(file, MEMO, "text", notes->memo);
+    gpu_id_array_write(notes->boards, file);
     write_position(file, SEEN, &notes->seen);
     write_position(file, ACKNOWLEDGED, &notes->acknowledged);
     return g_key_file_to_data(file, NULL, NULL);
@@ -53,7 +67,7 @@ static char *format_notes(const HookNotes *notes)
 
 HookNotes *hook_notes_load(const char *state_dir, const char *node)
 {
-    HookNotes *notes = g_new0(HookNotes, 1);
+    HookNotes *notes = notes_new();
     g_autoptr(GKeyFile) file = g_key_file_new();
 
     notes->path = state_dir_node_file(state_dir, "hook", node);
@@ -79,6 +93,9 @@ void hook_notes_free(HookNotes *notes)
     g_free(notes->path);
     g_free(notes->text);
     g_free(notes->unconfirmed.boot_id);
+    g_strfreev(notes->unconfirmed.suspects);
+    g_ptr_array_unref(notes->boards);
+    g_free(notes->memo);
     g_free(notes->seen.boot_id);
     g_free(notes->acknowledged.boot_id);
     g_free(notes);
@@ -98,7 +115,7 @@ static double position_in_boot_s(const LogPosition *position, const char *boot_i
 static double find_noted_end_s(const Section *section, const char *boot_id)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autoptr(HookNotes) notes = g_new0(HookNotes, 1);
+    g_autoptr(HookNotes) notes = notes_new();
 
     if (!section || section->end != SECTION_DONE ||
         !g_key_file_load_from_data(file, section->text->str, section->text->len, 0, NULL))
@@ -129,8 +146,8 @@ static void take_notes(const ProbeRequest *request, Evidence *taken, gpointer da
 
 static gboolean may_be_acknowledged(const Case *c)
 {
-    return c->confirmed && !c->silenced && !(c->node->state & NODE_OUT) && c->snapshot->boot_id &&
-           c->snapshot->log_events > 0;
+    return case_confirmed_fault(c) && !c->silenced && !(c->node->state & NODE_OUT) &&
+           c->snapshot->boot_id && c->snapshot->log_events > 0;
 }
 
 void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray *cases)
@@ -149,7 +166,10 @@ void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray 
             state_dir_node_file(settings->misc.state_dir, "hook", c->node->name);
         g_autofree char *quoted = g_shell_quote(path);
         g_autoptr(GPtrArray) commands = probe_commands_new();
-        probe_commands_add(commands, SECTION_NOTES, READ_LIMIT_S, "cat %s", quoted);
+        /* A command's output is cut to its last lines, so this takes just two groups. */
+        probe_commands_add(
+            commands, SECTION_NOTES, READ_LIMIT_S,
+            "grep -A 2 -xF -e '[" SEEN "]' -e '[" ACKNOWLEDGED "]' %s | grep -vx -e --", quoted);
         prober_add(prober, &(ProbeRequest){ .node = c->node,
                                             .commands = commands,
                                             .budget_s = 2 * READ_LIMIT_S,

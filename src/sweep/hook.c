@@ -11,6 +11,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"
+#include "util/text.h"
 
 enum {
     FIRST_ANSWER_S = 15,    /* for Slurm, before the probe */
@@ -64,16 +65,23 @@ static void load_history_from_notes(const Settings *settings, const GPtrArray *c
     }
     log_position_set(&c->history->acknowledged, notes->acknowledged.boot_id,
                      notes->acknowledged.uptime_s);
+    text_set(&c->history->memo, notes->memo);
+    FOR_EACH (const GpuId, board, notes->boards)
+        gpu_id_array_add(c->history->boards, board);
 }
 
 /* Probes, parses, judges and confirms. */
-static void examine(const Site *site, const GPtrArray *cases, HookNotes *notes, gint64 deadline_ms)
+static void examine(const Site *site, const GPtrArray *cases, HookNotes *notes,
+                    gboolean has_history, gint64 deadline_ms)
 {
     ExamineOptions options = {
         .parts = PROBE_HEALTH,
         .site_checks = TRUE,
+        .daily = has_history,
         .confirm = TRUE,
         .deadline_ms = deadline_ms - AFTER_PROBES_MS,
+        /* Without a limit, no later run would call it a hang. */
+        .leave_calls = site->settings->misc.check_timeout_s > 0,
         .unconfirmed = &notes->unconfirmed,
     };
     g_autoptr(GError) error = NULL;
@@ -133,8 +141,18 @@ static void save_notes(const Settings *settings, const Case *c, HookNotes *notes
 
     if (!settings->hook.standalone && (incident_was_drained(incident) || notes->seen.boot_id))
         snapshot_mark_log_end(c->snapshot, &notes->seen);
-    if (!hook_notes_save(notes, &error))
+    if (!settings->hook.standalone) {
+        text_set(&notes->memo, c->history->memo);
+        g_ptr_array_unref(notes->boards);
+        notes->boards = g_ptr_array_ref(c->history->boards);
+    }
+    if (hook_notes_save(notes, &error))
+        return;
+    /* Until a node has had a fault, the hook can check it without them. */
+    if (notes->seen.boot_id || (notes->unconfirmed.suspects && *notes->unconfirmed.suspects))
         log_failure("%s", error->message);
+    else
+        log_problem("%s", error->message);
 }
 
 static void check_and_act(const Site *site, StoreHandle *store, Cluster *cluster,
@@ -152,7 +170,7 @@ static void check_and_act(const Site *site, StoreHandle *store, Cluster *cluster
     policy.has_history = store->store != NULL;
 
     if (!c->skipped)
-        examine(site, cases, notes, cluster->deadline_ms);
+        examine(site, cases, notes, policy.has_history, cluster->deadline_ms);
 
     if (reconcile(site, &policy, cluster, cases)) {
         act_plan(&policy, store, cluster, cases);

@@ -11,7 +11,7 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
                         gboolean show_progress, GError **error)
 {
     ExamineOptions options = {
-        .parts = PROBE_HEALTH,
+        .parts = PROBE_HEALTH | PROBE_DAILY,
         .site_checks = TRUE,
         .watch_drains = TRUE,
         .show_progress = show_progress,

@@ -79,6 +79,8 @@ typedef struct {
     Unconfirmed unconfirmed;
     LogPosition seen; /* how far the kernel log went while the node had our drain */
     LogPosition acknowledged;
+    GPtrArray *boards; /* these two as in a History */
+    char *memo;
 } HookNotes;
 
 /* A file that is missing or damaged gives empty notes. */

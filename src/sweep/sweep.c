@@ -22,12 +22,13 @@ gboolean sweep_lock(const Settings *settings, int wait_s)
 
 /* Probes, parses, judges and confirms. */
 static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cases,
-                        SweepOptions sweep, GError **error)
+                        SweepOptions sweep, gboolean has_history, GError **error)
 {
     ExamineOptions options = {
         .parts = PROBE_HEALTH,
         .new_keys = sweep.dry_run ? NEW_KEYS_FORGET : NEW_KEYS_KEEP,
         .site_checks = TRUE,
+        .daily = has_history,
         .confirm = TRUE,
         .watch_drains = !sweep.dry_run,
         .show_progress = sweep.show_progress,
@@ -108,7 +109,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     policy.has_history = store.store != NULL;
 
     /* Probe, parse, judge, confirm. */
-    if (!examine(site, cluster, cases, options, &error))
+    if (!examine(site, cluster, cases, options, policy.has_history, &error))
         return end_early(settings, &store, cluster, options, summary.started_ms, error);
     if (!examine_reached_any(cases, &error))
         log_failure("%s", error->message);

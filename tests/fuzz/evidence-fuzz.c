@@ -20,6 +20,8 @@ void fuzz_seeds(void)
     node->failure = g_strdup("the node stopped answering");
     broken = evidence_format(node);
     fuzz_seed(broken);
+    fuzz_seed(EVIDENCE_RAW_START " M gpu01\nM begin list 9\nGPU 0: A\nM status list 0 1.0 1.5\n"
+                                 "M end list done\nM finish\n");
 }
 
 static void check_round_trip(const Evidence *evidence)

@@ -63,6 +63,7 @@ Evidence *fuzz_node(void)
         keep_first_gpu(model, SECTION_LIST, "GPU 1:", "");
         keep_first_gpu(model, SECTION_NVLINK, "GPU 1:", "");
         keep_first_gpu(model, SECTION_XML, "<gpu id=\"00000000:1A", "</nvidia_smi_log>\n");
+        keep_first_gpu(model, SECTION_BUS, "device=0000:1a", "");
         fixture_replace(model, SECTION_XML, "<attached_gpus>4", "<attached_gpus>1");
     }
     for (guint i = 0; i < model->sections->len; i++) {
@@ -102,7 +103,7 @@ void fuzz_assert_clean(const char *text)
 static void check_snapshot(const Snapshot *snapshot, const Nvidia *nvidia)
 {
     ASSERT_ALL_CLEAN(snapshot->failure, snapshot->boot_id, snapshot->driver_version,
-                     nvidia->inforom_words, nvidia->inforom_pci, snapshot->kernel_log.words);
+                     snapshot->kernel_log.words);
     for (int i = 0; i < CALL_COUNT; i++)
         fuzz_assert_clean(nvidia->smi[i].words);
     g_assert_cmpint(nvidia->listed_gpus, <=, nvidia->listed_units);

@@ -16,7 +16,9 @@ void fuzz_one(const GString *input)
     gint64 count = gres_count_gpus(input->str);
     int reported = -1;
     int configured = -1;
+    g_autofree char *types = gres_list_types(input->str);
 
+    fuzz_assert_clean(types);
     g_assert_cmpint(count, >=, 0);
     g_assert_cmpint(gres_count_gpus(longer), ==, MIN(count + 3, G_MAXINT));
     if (gres_parse_shortage(input->str, &reported, &configured))

@@ -17,6 +17,7 @@ void fuzz_seeds(void)
     fuzz_seed("<4>[   12.5][ T77] NVRM: The NVIDIA GPU 0000:0a:00.0\n"
               "  NVRM: (PCI ID: 10de:2330) installed in this system has\n"
               "  NVRM: fallen off the bus and is not responding to commands.\n");
+    fuzz_seed("[  885.2] NVRM: GPU 0000:1a:00.0: RmInitAdapter failed! (0x24:0x72:1568)\n");
     fuzz_seed("kernel: nvidia-nvswitch0: SXid (PCI:0000:c1:00.0): 20034, Fatal, Link 3\n"
               "... 2 lines left out\n");
 }

@@ -95,7 +95,7 @@ END
     run -1 gpu_checker check 'gpu[01-02]'
     run -3 gpu_checker check 'gpu[01-03]'
     run -2 gpu_checker check
-    [[ ${lines[0]} == NODE*RESULT*DETAIL && ${lines[1]} == 'gpu04  FAULTY   3 of 4 GPUs found' ]]
+    [[ ${lines[0]} == NODE*RESULT*DETAIL && ${lines[1]} == 'gpu04  FAULTY   3 of 4 GPUs found: '* ]]
     [[ ${lines[4]} == '4 nodes: 1 ok, 1 warning, 1 faulty, 1 unknown, 0 skipped ('*' s)' ]]
 }
 

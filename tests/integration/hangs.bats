@@ -37,8 +37,9 @@ END
     gpu_checker check >screen 3>&- &
     others_are_done() { [[ $(call_count all dmesg) == 3 ]]; }
     wait_until 60 others_are_done
+    # That kills the call, which leaves the node unknown.
     sandbox fix hng01
-    exits 2 wait $!
+    exits 3 wait $!
     grep '^4 nodes: 3 ok' screen
 }
 

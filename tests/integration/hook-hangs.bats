@@ -1,26 +1,37 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The hook on a node whose nvidia-smi hangs. Two of its runs take their whole budget.
+# The hook on a node whose nvidia-smi hangs or is slow. Its first run takes its whole budget.
 
 # bats file_tags=slow
 load helpers
 
 # A stuck call is marked with its node's name, which no other suite should share.
-setup_file() { sandbox_up --nodes 3 --prefix cut; }
+setup_file() { sandbox_up --nodes 4 --prefix cut; }
 
-@test "a call that the budget cuts short is unknown, and a hang in the second consecutive run" {
-    config_set misc check_timeout_s 60
+@test "a call that the budget cuts short runs on, and is a hang only past check_timeout_s" {
+    config_set misc check_timeout_s 600
     sandbox break cut01 hang
     sandbox break cut02 hang-unkillable
     sandbox break cut03 hang-query
-    hooks cut01 cut02 cut03
+    sandbox break cut04 slow-all=22
+    hooks cut01 cut02 cut03 cut04
     for node in cut01 cut02 cut03; do has_verdict "$node" unknown 'cut short'; done
-    [[ -z $(drained_nodes) ]]
-    sandbox uptime cut03 1000 # A new boot starts the count again.
+    has_verdict cut04 'unknown smi-slow' 'cut short'
+    stuck_calls_are 3 'cut[01-03]'
+    session=$(ps -o sid= -p "$(sandbox stuck cut01)")
+    ((session != $(ps -o sid= -p $$)))
+
     hooks cut01 cut02 cut03
-    has_verdict cut01 'faulty smi-hang'
-    has_verdict cut02 'faulty smi-hang'
-    has_verdict cut03 unknown 'cut short'
-    [[ $(drained_nodes) == 'cut01 cut02' ]]
+    for node in cut01 cut02 cut03; do has_verdict "$node" unknown 'still running'; done
+    [[ -z $(drained_nodes) && $(call_count 'cut[01-03]' -L) == 3 ]]
+
+    # The slow node's call ends by itself, and the others are past this limit by now.
+    wait_until 20 stuck_calls_are 0 cut04
+    sandbox fix cut04
+    config_set misc check_timeout_s 30
+    hooks cut01 cut02 cut03 cut04
+    for node in cut01 cut02 cut03; do has_verdict "$node" 'faulty smi-hang' 'still stuck'; done
+    has_verdict cut04 ok
+    [[ $(drained_nodes) == 'cut01 cut02 cut03' ]]
 }
 
 @test "a second hook on a node leaves it to the first" {

@@ -122,7 +122,8 @@ results() {
 # bats test_tags=sanitize
 @test "GPUs: over 256 the node is unknown" {
     seq -f 'GPU %.0f: A (UUID: GPU-1)' 0 255 | with_section list 0 >most
-    capped 0 32 check --from most --gpus 256
+    capped 3 32 check --from most --gpus 256 --json
+    [[ $output == *'"found": 256,'* && $output != *'the limit'* ]]
     seq -f 'GPU %.0f: A (UUID: GPU-1)' 0 250000 | with_section list 0 >listed
     { echo '<nvidia_smi_log>' && repeat '<gpu/>' 1000000; } | with_section xml 0 >elements
     for file in listed elements; do

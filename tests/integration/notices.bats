@@ -197,7 +197,8 @@ teardown() {
     sweep
     sandbox break gpu01 log-unreadable
     for _ in 1 2 3 4; do sweep; done
-    [[ $(mail_count) == 2 && $(mail_header Subject) == *'gpu01 unknown: the rule gpu-off-bus'* ]]
+    # The second mail says that dmesg no longer works.
+    [[ $(mail_count) == 3 && $(mail_header Subject) == *'gpu01 unknown: the rule gpu-off-bus'* ]]
 }
 
 @test "a group over the cap stays in service when one of its nodes cannot be reached" {

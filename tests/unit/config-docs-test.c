@@ -33,8 +33,11 @@ static char *find(const Ini *ini, const Setting *row)
     g_auto(GStrv) sections = ini_sections(ini);
 
     for (char **section = sections; *section; section++) {
-        if (g_str_has_prefix(*section, row->section))
-            return ini_get_raw(ini, *section, row->key);
+        char *value =
+            g_str_has_prefix(*section, row->section) ? ini_get_raw(ini, *section, row->key) : NULL;
+
+        if (value)
+            return value;
     }
     return NULL;
 }

@@ -170,7 +170,7 @@ static void test_mail_server(void)
 static void test_named_sections(void)
 {
     g_autoptr(Settings) settings =
-        load("[findings]\ncheck-b = fault\nXid.079 = Note\n[check a]\ncommand = date +%s # now\n"
+        load("[check a]\ncommand = date +%s # now\n"
              "  timeout_s=5 true\n[check:b]\ncommand = b\nfeatures = f, g\n"
              "[check.c]\ncommand = c\nseverity = note\n[expect all]\ndriver_version = 1.2, 3\n"
              "[expect big]\nnodes = g[1-2]\nnvlinks = 0\n");
@@ -188,10 +188,34 @@ static void test_named_sections(void)
     g_assert_cmpint(groups[0]->expect.nvlinks, ==, -1);
     g_assert_cmpint(groups[1]->expect.nvlinks, ==, 0);
     g_assert_nonnull(settings_origin(settings, groups[1]->section, "nodes"));
-    g_assert_true(g_hash_table_lookup(settings->findings, "check-b") ==
+}
+
+static void test_findings(void)
+{
+    g_autoptr(Settings) settings =
+        load("[findings old]\nnodes = g[1-2]\nfeatures = v100\ngpu-lost = note\n"
+             "[findings]\ncheck-b = fault\nXid.079 = Note\n[check b]\ncommand = b\n");
+    FindingsGroup **groups = (FindingsGroup **)settings->findings_groups->pdata;
+
+    g_assert_cmpuint(settings->findings_groups->len, ==, 2);
+    g_assert_true(g_hash_table_lookup(groups[0]->severities, "check-b") ==
                   GINT_TO_POINTER(SEVERITY_FAULT));
-    g_assert_true(g_hash_table_lookup(settings->findings, "xid.79") ==
+    g_assert_true(g_hash_table_lookup(groups[0]->severities, "xid.79") ==
                   GINT_TO_POINTER(SEVERITY_NOTE));
+    g_assert_cmpstr(groups[1]->nodes, ==, "g[1-2]");
+    assert_list(groups[1]->features, "v100");
+    g_assert_cmpuint(g_hash_table_size(groups[1]->severities), ==, 1);
+}
+
+static void test_ignore_gpus(void)
+{
+    g_autoptr(Settings) settings =
+        load("[expect a]\nignore_gpus = 00000000:3B:00.0 5b:00.0, PCI:0001:9b:00,*DGX Display*\n"
+             "  GPU-ab12 1650000000001,, Tesla T4\n");
+
+    g_assert_cmpstr(((ExpectGroup *)settings->expect_groups->pdata[0])->expect.ignore_gpus, ==,
+                    "0000:3b:00.0,0000:5b:00.0,0001:9b:00.0,*DGX Display*,GPU-ab12,1650000000001,"
+                    "Tesla T4");
 }
 
 /* A file, and part of its error. No error may show the password, which is hunter2. */
@@ -256,6 +280,15 @@ static const char *const mistakes[][2] = {
     { "[findings]\ncheck-a = note", "unknown key \"check-a\"" },
     { "[findings]\nxid.79 = warn", "did you mean warning?" },
     { "[findings]\nxid.79 = note\nxid.079 = fault", "f.ini:3: duplicate key xid.79" },
+    { "[findings]\nnodes = g1", "f.ini:2: nodes needs a section with a name" },
+    { "[findings a]\nnode = g1", "in [findings a]; did you mean nodes?" },
+    { "[findings a]\ngpu-lost = bad", "[findings a] gpu-lost: " },
+    { "[expect a]\nignore_gpus = 3b:00", "\"3b:00\" is not a PCI address" },
+    { "[expect a]\nignore_gpus = 0000:3b:00.9", "is not a PCI address" },
+    { "[expect a]\nignore_gpus = 2 3", "an index can pass to another GPU" },
+    { "[expect a]\nignore_gpus = GPU 2", "an index can pass to another GPU" },
+    { "[expect a]\nignore_gpus = 3b:00.0, \"*T4\"", "leave out the quotes" },
+    { "[expect a]\nignore_gpus = 3b:00.0 # RMA 7", "a comment needs a line of its own" },
     { "[check]", "needs a name" },
     { "[check a]", "has no command" },
     { "[check a_B]\ncommand = x", "lower-case letters, digits and dashes" },
@@ -358,5 +391,7 @@ int main(int argc, char **argv)
     g_test_add_func("/config/error-codes", test_error_codes);
     g_test_add_func("/config/search", test_search);
     g_test_add_func("/config/working-directory-trust", test_working_directory_trust);
+    g_test_add_func("/config/findings", test_findings);
+    g_test_add_func("/config/ignore-gpus", test_ignore_gpus);
     return scratch_run_tests();
 }

@@ -127,6 +127,33 @@ static void test_damaged(void)
         assert_refused(cases[i][0], strlen(cases[i][0]), cases[i][1]);
 }
 
+#define RAW_START EVIDENCE_RAW_START " M gpu07\r\n"
+#define RAW_LIST                                                                                   \
+    "\r\nM begin list 9\r\nGPU 0\r\n\r\nM status list 0 1.00 1.50\r\nM end list done\r\n"
+
+static void test_standalone_output(void)
+{
+    static const char *const texts[] = { RAW_START RAW_LIST "M finish",
+                                         "\xef\xbb\xbf" RAW_START RAW_LIST "M finish\n",
+                                         "Welcome\n" RAW_START RAW_LIST "M finish\nBye\n" };
+    static const char *const refused[][2] = {
+        { RAW_START RAW_LIST, "cut short" },
+        { RAW_START "M finish\n" RAW_START "M finish\n", "only one probe" },
+        { EVIDENCE_RAW_START " \n", "damaged" },
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_autoptr(Evidence) evidence = parse(texts[i]);
+
+        g_assert_cmpstr(evidence->node, ==, "gpu07");
+        g_assert_null(evidence->failure);
+        g_assert_cmpstr(evidence_section(evidence, SECTION_LIST)->text->str, ==, "GPU 0\n");
+        g_assert_cmpint(evidence_section(evidence, SECTION_LIST)->elapsed_ms, ==, 500);
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(refused); i++)
+        assert_refused(refused[i][0], strlen(refused[i][0]), refused[i][1]);
+}
+
 static void test_load(void)
 {
     static const char *const cases[][2] = {
@@ -155,6 +182,7 @@ int main(int argc, char **argv)
     g_test_add_func("/evidence-file/mailed", test_mailed);
     g_test_add_func("/evidence-file/cut-anywhere", test_cut_anywhere);
     g_test_add_func("/evidence-file/damaged", test_damaged);
+    g_test_add_func("/evidence-file/standalone-output", test_standalone_output);
     g_test_add_func("/evidence-file/load", test_load);
     return scratch_run_tests();
 }

@@ -119,6 +119,12 @@ static void test_times(void)
     g_assert_cmpint(framing->open_limit_s, ==, 60);
     framing_feed(framing, END("a", "0"), strlen(END("a", "0")), 3500);
     g_assert_cmpint(evidence_section(framing->evidence, "a")->elapsed_ms, ==, 2500);
+
+    /* The node's own times hold, however late they are read. */
+    framing_feed(framing, BEGIN("b"), strlen(BEGIN("b")), 4000);
+    framing_feed(framing, END("b", "0 99.90 100.15"), strlen(END("b", "0 99.90 100.15")), 30000);
+    g_assert_cmpint(evidence_section(framing->evidence, "b")->elapsed_ms, ==, 250);
+    g_assert_cmpint(evidence_section(framing->evidence, "b")->status, ==, 0);
 }
 
 static void test_too_many_sections(void)

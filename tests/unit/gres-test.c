@@ -26,6 +26,23 @@ static void test_count(void)
         g_assert_cmpint(gres_count_gpus(cases[i].gres), ==, cases[i].gpus);
 }
 
+static void test_types(void)
+{
+    static const char *const cases[][2] = {
+        { NULL, NULL },
+        { "gpu:4(S:0-1),gpu:no_consume:2,shard:l4:30", NULL },
+        { "gpu:4090:5", "4090:5" },
+        { "gpu:l4:no_consume:3(S:0-1,3),gpu:h100_2g.20gb:2(S:2)", "l4:3,h100_2g.20gb:2" },
+        { "gpu:a\033;b:1", "a__b:1" },
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *types = gres_list_types(cases[i][0]);
+
+        g_assert_cmpstr(types, ==, cases[i][1]);
+    }
+}
+
 static void test_shortage(void)
 {
     int has = -1;
@@ -48,6 +65,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/gres/count", test_count);
+    g_test_add_func("/gres/types", test_types);
     g_test_add_func("/gres/shortage", test_shortage);
     return g_test_run();
 }

@@ -65,11 +65,12 @@ static void test_many_processes(void)
         g_string_append_printf(processes, "<process_info>\n<pid>%d</pid>\n</process_info>\n", pid);
     fixture_set(node, 2, "processes", processes->str);
     for (const char *const *awk = fixture_awks(); *awk; awk++) {
-        g_autoptr(GString) output = fixture_run_awk(*awk, "nvidia/xml.awk", xml_of(node), 15);
+        g_autoptr(GString) output = fixture_run_awk(*awk, FIXTURE_XML_AWK, xml_of(node), 15);
 
         g_assert_null(strstr(output->str, "<pid>257<"));
         g_assert_nonnull(strstr(output->str, "<processes_left_out>744<"));
-        g_assert_nonnull(strstr(output->str, "\nMARK status name 15\nMARK pids 4000 4001 1 2 "));
+        g_assert_nonnull(
+            strstr(output->str, "\nMARK status name 15 10.00 10.05\nMARK pids 4000 4001 1 2 "));
         g_assert_true(g_str_has_suffix(output->str, " 255 256 4003\n"));
     }
 }
@@ -79,9 +80,9 @@ static void test_status_survives_a_cut(void)
     g_autoptr(GString) text = g_string_new("No good\n<process_name>sec\nret");
 
     for (const char *const *awk = fixture_awks(); *awk; awk++) {
-        g_autoptr(GString) output = fixture_run_awk(*awk, "nvidia/xml.awk", text, 143);
+        g_autoptr(GString) output = fixture_run_awk(*awk, FIXTURE_XML_AWK, text, 143);
 
-        g_assert_cmpstr(output->str, ==, "No good\nMARK status name 143\nMARK pids\n");
+        g_assert_cmpstr(output->str, ==, "No good\nMARK status name 143 10.00 10.05\nMARK pids\n");
     }
 }
 
@@ -94,11 +95,12 @@ static void test_unread_elements(void)
                                            "\t<pci_bus_id>0</pci_bus_id>\n");
 
     for (const char *const *awk = fixture_awks(); *awk; awk++) {
-        g_autoptr(GString) output = fixture_run_awk(*awk, "nvidia/xml.awk", text, 0);
+        g_autoptr(GString) output = fixture_run_awk(*awk, FIXTURE_XML_AWK, text, 0);
 
-        g_assert_cmpstr(output->str, ==,
-                        "\t<rx_util>GPU is lost\n\t<tx_util>1</tx_util><uuid>GPU-1</uuid>\n"
-                        "\t<pci_bus_id>0</pci_bus_id>\nMARK status name 0\nMARK pids\n");
+        g_assert_cmpstr(
+            output->str, ==,
+            "\t<rx_util>GPU is lost\n\t<tx_util>1</tx_util><uuid>GPU-1</uuid>\n"
+            "\t<pci_bus_id>0</pci_bus_id>\nMARK status name 0 10.00 10.05\nMARK pids\n");
     }
 }
 
@@ -140,7 +142,7 @@ static void test_loose_join(void)
     g_assert_cmpint(snapshot_gpu_at(snapshot, "0000:2a:00.0")->id.index, ==, 2);
 
     fixture_replace(node, SECTION_XML, last, "");
-    fixture_expect(node, "ok reading-missing:note");
+    fixture_expect(node, "unknown");
 }
 
 static void test_collapsed_containers(void)
@@ -161,19 +163,6 @@ static void test_collapsed_containers(void)
     }
 }
 
-static void test_gpu_without_readings(void)
-{
-    static const char *const core[] = { "temperature", "performance_state", "ecc_mode",
-                                        "fb_memory_usage" };
-    g_autoptr(Evidence) node = fixture_node();
-
-    for (int gpu = 0; gpu < 4; gpu++) {
-        for (gsize i = 0; i < G_N_ELEMENTS(core); i++)
-            fixture_set(node, gpu, core[i], "N/A");
-        fixture_expect(node, "ok reading-missing:note");
-    }
-}
-
 /* Whatever the bytes, there is a verdict, and its texts are fit to show. */
 static void test_mutations(void)
 {
@@ -187,6 +176,7 @@ static void test_mutations(void)
             node, SECTION_KERNEL, round % 2,
             "[1.0] NVRM: Xid (PCI:0000:1a:00): 154, pid=1, name=a, changed to 0x1 (Reset)\n"
             "[2.0] NVRM: GPU at PCI:0000:1a:00: GPU-1\n[2.0] NVRM: GPU Board Serial Number: 1\n");
+        fixture_put(node, SECTION_TABLE, 14, "WARNING: infoROM is corrupted at gpu 0000:2A:00.0\n");
         if (round % 3 == 0)
             fixture_replace(node, SECTION_LIST,
                             "GPU 1:", "Unable to determine for GPU1: 0000:1A:00.0:");
@@ -214,6 +204,5 @@ int main(int argc, char **argv)
     g_test_add_func("/xml/loose-join", test_loose_join);
     g_test_add_func("/xml/mutations", test_mutations);
     g_test_add_func("/xml/collapsed-containers", test_collapsed_containers);
-    g_test_add_func("/xml/gpu-without-readings", test_gpu_without_readings);
     return g_test_run();
 }

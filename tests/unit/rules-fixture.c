@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "probe/evidence-file.h"
 #include "util/text.h"
 
 char *fixture_gpu_xml(int index)
@@ -32,11 +33,14 @@ Evidence *fixture_node(void)
 {
     Evidence *evidence = evidence_new("gpu01");
     Section *host = fixture_put(evidence, SECTION_HOST, 0, "uptime=200000.25\n");
+    GString *bus = fixture_put(evidence, SECTION_BUS, 0, FIXTURE_SWITCH "devices=9\n")->text;
     GString *list = fixture_put(evidence, SECTION_LIST, 0, "")->text;
     GString *xml = fixture_put(evidence, SECTION_XML, 0, FIXTURE_XML_START)->text;
     GString *links = fixture_put(evidence, SECTION_NVLINK, 0, "")->text;
 
     fixture_put(evidence, SECTION_KERNEL, 0, "[    0.000000] Linux version 6.1.0\n");
+    fixture_put(evidence, SECTION_TABLE, 0, "");
+    g_string_append(bus, "running=kthreadd\nrunning=nv-fabricmanage\n");
     g_string_append(host->text,
                     "boot_id=" FIXTURE_BOOT_ID "\ncgroup=0::/user.slice/user-0.slice\n");
     g_string_append(xml, "\t<driver_version>580.65.06</driver_version>\n"
@@ -47,6 +51,7 @@ Evidence *fixture_node(void)
             "GPU %d: NVIDIA Example 80GB (UUID: GPU-0000000%d-aaaa-bbbb-cccc-dddddddddddd)\n", i,
             i);
 
+        g_string_append_printf(bus, "device=0000:%da:00.0 0x10de 0x2330 0x030200 ours\n", i);
         g_string_append(list, heading);
         g_string_append(xml, gpu);
         g_string_append(links, heading);
@@ -58,7 +63,7 @@ Evidence *fixture_node(void)
     evidence->criteria->gpus = 4;
     evidence->criteria->boot_grace_s = 300;
     evidence->criteria->expect =
-        (Expectations){ 4, 16, 85, g_strdup("550, 580.65.06"), g_strdup("96.00.74.00.0d") };
+        (Expectations){ 4, 16, 85, g_strdup("550, 580.65.06"), g_strdup("96.00.74.00.0d"), NULL };
     return evidence;
 }
 
@@ -105,6 +110,61 @@ void fixture_set(Evidence *evidence, int gpu, const char *element, const char *c
     splice(text, start, find(start, close), content);
 }
 
+void fixture_set_all(Evidence *evidence, const char *element, const char *content)
+{
+    for (int gpu = 0; gpu < 4; gpu++)
+        fixture_set(evidence, gpu, element, content);
+}
+
+/* From the line that starts with `heading` to the next that starts as that does, or the end. */
+static void replace_entry(Evidence *evidence, const char *section, int gpu, gboolean keep_heading,
+                          const char *lines)
+{
+    GString *text = evidence_section(evidence, section)->text;
+    g_autofree char *heading = g_strdup_printf("GPU %d: ", gpu);
+    const char *start = find(text->str, heading);
+    const char *next = strstr(start, "\nGPU ");
+
+    splice(text, keep_heading ? find(start, "\n") + 1 : start,
+           next ? next + 1 : text->str + text->len, lines);
+}
+
+void fixture_unlist(Evidence *evidence, int gpu)
+{
+    GString *xml = evidence_section(evidence, SECTION_XML)->text;
+    g_autofree char *opening = g_strdup_printf("<gpu id=\"00000000:%dA", gpu);
+    const char *start = find(xml->str, opening);
+    char *attached = NULL;
+
+    splice(xml, start, find(start, "</gpu>") + strlen("</gpu>"), "");
+    attached = xml->str + (find(xml->str, "</attached_gpus>") - xml->str) - 1;
+    (*attached)--;
+    replace_entry(evidence, SECTION_LIST, gpu, FALSE, "");
+    replace_entry(evidence, SECTION_NVLINK, gpu, FALSE, "");
+}
+
+void fixture_set_links(Evidence *evidence, int gpu, const char *lines)
+{
+    replace_entry(evidence, SECTION_NVLINK, gpu, TRUE, lines);
+}
+
+void fixture_remember(const Evidence *evidence)
+{
+    g_autoptr(Verdict) verdict = fixture_judge(evidence);
+
+    text_set(&evidence->criteria->memo, verdict->memo);
+}
+
+void fixture_expect_message(const Evidence *evidence, const char *code, const char *part)
+{
+    g_autoptr(Verdict) verdict = fixture_judge(evidence);
+    const Finding *finding = verdict_find(verdict, code, SEVERITY_NOTE);
+
+    g_assert_nonnull(finding);
+    if (!strstr(finding->message, part))
+        g_assert_cmpstr(finding->message, ==, part);
+}
+
 Verdict *fixture_judge(const Evidence *evidence)
 {
     g_autoptr(Snapshot) snapshot = sources_parse(evidence);
@@ -119,6 +179,13 @@ Verdict *fixture_judge(const Evidence *evidence)
             g_error("the cause \"%s\" is missing from its source's causes", finding->cause);
     }
     return verdict;
+}
+
+Outcome fixture_outcome(const Evidence *evidence, const char *code)
+{
+    g_autoptr(Verdict) verdict = fixture_judge(evidence);
+
+    return verdict_outcome(verdict, code);
 }
 
 char *fixture_summary(const Verdict *verdict)
@@ -140,8 +207,13 @@ void fixture_expect(const Evidence *evidence, const char *summary)
 {
     g_autoptr(Verdict) verdict = fixture_judge(evidence);
     g_autofree char *actual = fixture_summary(verdict);
+    g_autofree char *text = evidence_format(evidence);
+    g_autoptr(Evidence) saved = evidence_parse(text, strlen(text), NULL);
+    g_autoptr(Verdict) replayed = fixture_judge(saved);
+    g_autofree char *again = fixture_summary(replayed);
 
     g_assert_cmpstr(actual, ==, summary);
+    g_assert_cmpstr(again, ==, summary);
 }
 
 const char *const *fixture_awks(void)
@@ -162,22 +234,26 @@ const char *const *fixture_awks(void)
 
 GString *fixture_run_awk(const char *awk, const char *program, const GString *text, int status)
 {
-    g_autofree char *source = g_test_build_filename(G_TEST_DIST, "..", "src", program, NULL);
-    g_autoptr(GString) input = g_string_new_len(text->str, (gssize)text->len);
+    g_auto(GStrv) names = g_strsplit(program, " ", -1);
+    g_autoptr(GString) command = g_string_new("env LC_ALL=C ");
+    g_autoptr(GString) input =
+        g_string_append_len(g_string_new("MARK\n"), text->str, (gssize)text->len);
     g_autofree char *path = NULL;
-    g_autofree char *command = NULL;
     g_autofree char *output = NULL;
     int wait_status = -1;
 
-    if (input->len > 0 && input->str[input->len - 1] != '\n')
+    if (input->str[input->len - 1] != '\n')
         g_string_append_c(input, '\n');
-    g_string_append_printf(input, "MARK status name %d\n", status);
+    g_string_append_printf(input, "MARK status name %d 10.00 10.05\n", status);
     close(g_file_open_tmp(NULL, &path, NULL));
     g_assert_true(g_file_set_contents(path, input->str, (gssize)input->len, NULL));
-    command = g_strdup_printf("env LC_ALL=C %s -v mark=MARK -f '%s' '%s'", awk, source, path);
-    g_assert_true(g_spawn_command_line_sync(command, &output, NULL, &wait_status, NULL));
+    g_string_append(command, awk);
+    for (char **name = names; *name; name++)
+        g_string_append_printf(command, " -f '%s/../src/%s'", g_test_get_dir(G_TEST_DIST), *name);
+    g_string_append_printf(command, " '%s'", path);
+    g_assert_true(g_spawn_command_line_sync(command->str, &output, NULL, &wait_status, NULL));
     g_unlink(path);
-    g_assert_cmpint(wait_status, ==, 0);
+    g_assert_true(wait_status == 0 || wait_status == FIXTURE_AWK_SAW_LOST << 8);
     return g_string_new(output);
 }
 
@@ -185,7 +261,7 @@ void fixture_filter(Evidence *evidence, const char *name, const char *awk)
 {
     Section *section = evidence_section(evidence, name);
     const char *program =
-        g_str_equal(name, SECTION_KERNEL) ? "nvidia/kernel-log.awk" : "nvidia/xml.awk";
+        g_str_equal(name, SECTION_KERNEL) ? "nvidia/kernel-log.awk" : FIXTURE_XML_AWK;
     g_autoptr(GString) output = fixture_run_awk(awk, program, section->text, section->status);
 
     g_string_truncate(output, find(output->str, "MARK status name ") - output->str);

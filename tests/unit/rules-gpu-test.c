@@ -1,13 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The rules about readings and links, each firing and not firing. */
+/* The rules about readings, each firing and not firing. */
 #include "rules-fixture.h"
-
-static Outcome outcome_of(const Evidence *evidence, const char *code)
-{
-    g_autoptr(Verdict) verdict = fixture_judge(evidence);
-
-    return verdict_outcome(verdict, code);
-}
 
 /* Else a node that some rule drained could never come back. */
 static void test_healthy_passes_every_rule(void)
@@ -19,7 +12,7 @@ static void test_healthy_passes_every_rule(void)
         /* That one needs Slurm's jobs as well. */
         Outcome wanted = g_str_equal(*code, CODE_LEFTOVER) ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 
-        g_assert_cmpstr(outcome_of(node, *code) == wanted ? *code : NULL, ==, *code);
+        g_assert_cmpstr(fixture_outcome(node, *code) == wanted ? *code : NULL, ==, *code);
     }
 }
 
@@ -52,6 +45,13 @@ static const struct {
       "faulty ecc-uncorrectable:fault" },
     { "volatile", "<double_bit><total>1</total></double_bit>", "faulty ecc-uncorrectable:fault" },
     { "volatile", "<single_bit><total>900</total></single_bit>", "ok" },
+    { "dram_correctable", "9999999", "ok" },
+    { "dram_correctable", "20000000", "warning ecc-corrected:warning" },
+    { "volatile", "<sram_correctable>99999999999</sram_correctable>",
+      "warning ecc-corrected:warning" },
+    { "volatile", "<single_bit><total>60000000</total></single_bit>",
+      "warning ecc-corrected:warning" },
+    { "aggregate", "<dram_correctable>60000000</dram_correctable>", "ok" },
     { "mig_devices",
       "<mig_device><ecc_error_count><volatile_count><sram_uncorrectable>1</sram_uncorrectable>"
       "</volatile_count></ecc_error_count></mig_device>",
@@ -78,11 +78,17 @@ static const struct {
     { "state", "Not Started", "faulty fabric-not-ready:fault" },
     { "state", "Not Supported", "ok" },
     { "status", "Insufficient Resources", "faulty fabric-failed:fault" },
+    { "status", "Insufficient Permissions", "faulty fabric-failed:fault" },
+    { "status", "Not Supported", "warning fabric-absent:warning" },
+    { "status", "N/A", "ok" },
     { "summary", "Unhealthy", "faulty fabric-failed:fault" },
     { "summary", "Limited Capacity", "warning fabric-degraded:warning" },
     { "summary", "N/A", "ok" },
     { "bandwidth", "Degraded", "warning fabric-degraded:warning" },
     { "current_link_width", "8x", "warning pcie-narrow:warning" },
+    { "current_link_gen", "3", "warning pcie-slow:warning" },
+    { "license_status", "Unlicensed (Restricted)", "warning vgpu-unlicensed:warning" },
+    { "license_status", "Licensed (Expiry: N/A)", "ok" },
     { "vbios_version", "96.00.74.00.01", "warning vbios-version:warning" },
     { "persistence_mode", "Disabled", "ok persistence-off:note" },
 };
@@ -144,16 +150,17 @@ static void test_missing_readings(void)
     g_autoptr(Evidence) node = fixture_node();
 
     fixture_set(node, 1, "remapped_rows", "N/A");
-    g_assert_cmpint(outcome_of(node, "remap-failed"), ==, OUTCOME_UNKNOWN);
+    g_assert_cmpint(fixture_outcome(node, "remap-failed"), ==, OUTCOME_UNKNOWN);
     /* A display card beside the others has no such reading to give. */
     fixture_set(node, 1, "product_name", "NVIDIA Display");
-    g_assert_cmpint(outcome_of(node, "remap-failed"), ==, OUTCOME_PASS);
+    g_assert_cmpint(fixture_outcome(node, "remap-failed"), ==, OUTCOME_PASS);
     fixture_set(node, 1, "current_mig", "Enabled");
-    g_assert_cmpint(outcome_of(node, "remap-failed"), ==, OUTCOME_UNKNOWN);
+    fixture_set(node, 1, "mig_devices", "<mig_device></mig_device>");
+    g_assert_cmpint(fixture_outcome(node, "remap-failed"), ==, OUTCOME_UNKNOWN);
 
     for (int gpu = 0; gpu < 4; gpu++)
         fixture_set(node, gpu, "fabric", "N/A");
-    g_assert_cmpint(outcome_of(node, "fabric-failed"), ==, OUTCOME_UNKNOWN);
+    g_assert_cmpint(fixture_outcome(node, "fabric-failed"), ==, OUTCOME_UNKNOWN);
     fixture_expect(node, "ok");
 }
 
@@ -167,57 +174,16 @@ static void test_ecc_off_everywhere(void)
     fixture_expect(node, "ok");
 }
 
-static void test_pcie_against_twins(void)
+static void test_licence_by_mode(void)
 {
     g_autoptr(Evidence) node = fixture_node();
 
-    expectations_clear(&node->criteria->expect);
-    fixture_set(node, 1, "current_link_width", "8x");
-    fixture_expect(node, "warning pcie-narrow:warning");
-    fixture_set(node, 1, "gpu_util", "0 %");
+    fixture_set(node, 0, "license_status", "Unlicensed");
+    fixture_set(node, 0, "virtualization_mode", "VGPU");
+    fixture_expect(node, "warning vgpu-unlicensed:warning");
+    fixture_set(node, 0, "virtualization_mode", "Pass-Through");
+    fixture_filter(node, SECTION_XML, fixture_awks()[0]);
     fixture_expect(node, "ok");
-    g_assert_cmpint(outcome_of(node, "pcie-narrow"), ==, OUTCOME_UNKNOWN);
-    fixture_set(node, 1, "gpu_util", "99 %");
-    fixture_set(node, 1, "max_link_width", "8x");
-    fixture_expect(node, "ok");
-}
-
-static void test_links(void)
-{
-    g_autoptr(Evidence) node = fixture_node();
-
-    fixture_replace(node, SECTION_NVLINK, "Link 2: 25 GB/s", "Link 2: <inactive>");
-    fixture_expect(node, "faulty nvlink-missing:fault nvlink-down:warning");
-    node->criteria->expect.nvlinks = -1;
-    fixture_expect(node, "warning nvlink-down:warning");
-    node->criteria->expect.nvlinks = 3;
-    fixture_expect(node, "ok");
-    node->criteria->expect.nvlinks = 4;
-    fixture_set(node, 0, "current_mig", "Enabled");
-    fixture_expect(node, "ok");
-    g_assert_cmpint(outcome_of(node, "nvlink-missing"), ==, OUTCOME_PASS);
-}
-
-static void test_no_links(void)
-{
-    g_autoptr(Evidence) node = fixture_node();
-
-    fixture_replace(
-        node, SECTION_NVLINK,
-        "\t Link 0: 25 GB/s\n\t Link 1: 25 GB/s\n\t Link 2: 25 GB/s\n\t Link 3: 25 GB/s\n",
-        "NVML: Unable to retrieve NVLink information as all links are inActive\n");
-    fixture_expect(node, "faulty nvlink-missing:fault nvlink-down:warning");
-    node->criteria->expect.nvlinks = -1;
-    fixture_expect(node, "warning nvlink-down:warning");
-    /* Beside a single bridged pair it is a card without a bridge. */
-    fixture_set(node, 3, "product_name", "NVIDIA Other");
-    fixture_expect(node, "ok");
-
-    fixture_put(node, SECTION_NVLINK, 0, "");
-    fixture_expect(node, "ok");
-    node->criteria->expect.nvlinks = 4;
-    fixture_expect(node, "ok reading-missing:note");
-    g_assert_cmpint(outcome_of(node, "nvlink-missing"), ==, OUTCOME_UNKNOWN);
 }
 
 static void test_driver_version(void)
@@ -228,6 +194,9 @@ static void test_driver_version(void)
     fixture_expect(node, "ok");
     fixture_replace(node, SECTION_XML, "550.163.01", "580.65.061");
     fixture_expect(node, "warning driver-version:warning");
+    fixture_replace(node, SECTION_XML, "<driver_version>580.65.061</driver_version>",
+                    "<kmd_version>615.71.09</kmd_version>");
+    fixture_expect_message(node, "driver-version", "the driver is 615.71.09, not");
 }
 
 int main(int argc, char **argv)
@@ -238,9 +207,7 @@ int main(int argc, char **argv)
     g_test_add_func("/rules/power-brake-on-an-old-driver", test_power_brake_on_an_old_driver);
     g_test_add_func("/rules/missing-readings", test_missing_readings);
     g_test_add_func("/rules/ecc-off-everywhere", test_ecc_off_everywhere);
-    g_test_add_func("/rules/pcie-against-twins", test_pcie_against_twins);
-    g_test_add_func("/rules/links", test_links);
-    g_test_add_func("/rules/no-links", test_no_links);
+    g_test_add_func("/rules/licence-by-mode", test_licence_by_mode);
     g_test_add_func("/rules/driver-version", test_driver_version);
     return g_test_run();
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "rules-fixture.h"
+#include "util/text.h"
 
 #define NOW "[199000.000001] "
 #define OLD "[ 1000.500000] "
@@ -17,6 +18,7 @@
 
 #define OFF_BUS "faulty gpu-off-bus:fault"
 #define RESET "faulty xid-reset:fault"
+#define SWITCH_FATAL "faulty sxid-fatal:fault"
 #define WARNING "warning xid-warning:warning"
 #define APPLICATION "ok xid-application:note"
 
@@ -24,6 +26,8 @@ static Evidence *node_with_log(const char *log)
 {
     Evidence *node = fixture_node();
 
+    /* With None, an Xid 154 would prove that the reset was done. */
+    fixture_set(node, 1, "gpu_recovery_action", "N/A");
     fixture_put(node, SECTION_KERNEL, 0, log);
     return node;
 }
@@ -38,6 +42,10 @@ static const struct {
     { NOW XID "64, pid=7, Row remapper failed", "faulty xid-replace:fault" },
     { NOW XID "151, Key rotation", "faulty xid-reboot:fault" },
     { NOW XID "109, pid=7, name=a, CTX SWITCH TIMEOUT", WARNING },
+    { NOW XID "173, x", RESET },
+    { NOW XID "174, pid=7, name=a, x", APPLICATION },
+    { NOW XID "175, x", RESET },
+    { NOW XID "176, x", WARNING },
     { NOW XID "9999, new", WARNING },
     { NOW XID "94, pid=7, name=a, Contained", APPLICATION },
     { NOW XID "45, pid=7, name=a, Ch 1 caused by previous Xid 79", APPLICATION },
@@ -81,6 +89,15 @@ static const struct {
     { NOW SXID "23001, egress error", "faulty sxid-fatal:fault" },
     { NOW SXID "12028, Non-fatal, Link 32", "warning sxid-nonfatal:warning" },
     { NOW SXID "11012, Non-fatal, Link 1 single bit", "ok sxid-corrected:note" },
+    { NOW SXID "22013, Non-fatal, Link 57 Minion Link DLREQ interrupt", "ok sxid-nonfatal:note" },
+    { NOW SXID "10007, x", SWITCH_FATAL },
+    { NOW SXID "26002, x", SWITCH_FATAL },
+    { NOW SXID "26006, x", SWITCH_FATAL },
+    { NOW SXID "10006, Temperature 120C | Shutting Down", SWITCH_FATAL },
+    { NOW SXID "10006, Temperature 100C", "warning sxid-nonfatal:warning" },
+    { NOW SXID "10004, 100C\n" NOW SXID "10004, 120C, Shutting Down\n" NOW SXID "10004, 100C",
+      SWITCH_FATAL " sxid-nonfatal:warning" },
+    { NOW SXID "10005, Shutting Down", "warning sxid-nonfatal:warning" },
 
     /* What users choose can neither cause a fault nor hide one. */
     { NOW "a[7]: segfault at 0 in " XID "79, x", "ok" },
@@ -215,6 +232,121 @@ static void test_severity_by_number(void)
     fixture_expect(node, "faulty xid-reset:warning xid-application:fault");
 }
 
+static void test_usual_sxid(void)
+{
+    g_autoptr(Evidence) node = node_with_log(NOW SXID "22013, Non-fatal, x\n");
+
+    criteria_set_severity(node->criteria, "sxid-nonfatal", SEVERITY_FAULT);
+    fixture_expect(node, "ok sxid-nonfatal:note");
+    criteria_set_severity(node->criteria, "xid.22013", SEVERITY_WARNING);
+    fixture_expect(node, "warning sxid-nonfatal:warning");
+}
+
+#define UNCONTAINED(stamp) "[" stamp "] " XID "95, Uncontained\n"
+#define ASKS(stamp) "[" stamp "] " ACTION "0x1 (GPU Reset Required)\n"
+
+static Evidence *node_that_reads_none(const char *log)
+{
+    Evidence *node = fixture_node();
+
+    fixture_put(node, SECTION_KERNEL, 0, log);
+    return node;
+}
+
+static void test_what_a_reset_ends(void)
+{
+    static const char *const cases[][2] = {
+        { UNCONTAINED("199000.0") ASKS("199000.1"), "ok" },
+        { ASKS("199000.0") UNCONTAINED("199000.1"), "ok" },
+        /* Nothing shows that the request still stood so much later. */
+        { ASKS("190000.0") UNCONTAINED("199000.0"), "warning xid-reset:warning" },
+        /* Nobody asked for it, or not for that GPU. */
+        { UNCONTAINED("199000.0"), RESET },
+        { ASKS("199000.0") NOW "NVRM: Xid (PCI:0000:2a:00): 95, x", RESET },
+        /* Other classes. */
+        { ASKS("199000.0") NOW XID "64, x", "faulty xid-replace:fault" },
+        { ASKS("199000.0") NOW XID "79, x", OFF_BUS },
+        /* Logged after the readings were taken, or after the driver took its request back. */
+        { UNCONTAINED("200000.5") ASKS("200000.6"), RESET " xid-reset:fault" },
+        { ASKS("199000.0") "[199001.0] " ACTION "0x0 (None)\n" UNCONTAINED("199002.0"), RESET },
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Evidence) node = node_that_reads_none(cases[i][0]);
+
+        g_test_message("%u", i);
+        fixture_expect(node, cases[i][1]);
+        fixture_remember(node);
+        fixture_expect(node, cases[i][1]);
+    }
+}
+
+static void log_more(Evidence *node, const char *lines)
+{
+    g_string_append(evidence_section(node, SECTION_KERNEL)->text, lines);
+}
+
+static void test_lines_after_a_reset(void)
+{
+    g_autoptr(Evidence) node = node_that_reads_none(UNCONTAINED("199000.0") ASKS("199000.1"));
+
+    fixture_remember(node);
+    log_more(node, UNCONTAINED("199500.0"));
+    fixture_expect(node, RESET);
+    fixture_remember(node);
+    fixture_expect(node, RESET);
+    log_more(node, ASKS("199600.0"));
+    fixture_expect(node, "ok");
+}
+
+static void test_lines_while_a_reset_is_due(void)
+{
+    g_autoptr(Evidence) node = node_that_reads_none(ASKS("190000.0"));
+
+    fixture_set(node, 1, "gpu_recovery_action", "Reset");
+    fixture_remember(node);
+    log_more(node, UNCONTAINED("199000.0"));
+    fixture_set(node, 1, "gpu_recovery_action", "None");
+    evidence_section(node, SECTION_KERNEL)->status = 1;
+    fixture_remember(node);
+    evidence_section(node, SECTION_KERNEL)->status = 0;
+    fixture_expect(node, "ok");
+}
+
+static void test_acknowledged_request_proves_nothing(void)
+{
+    g_autoptr(Evidence) node = node_that_reads_none(UNCONTAINED("199000.0") ASKS("199000.1"));
+
+    fixture_set(node, 1, "gpu_recovery_action", "Reset");
+    fixture_remember(node);
+    log_position_set(&node->criteria->acknowledged, FIXTURE_BOOT_ID, 199000.1);
+    fixture_set(node, 1, "gpu_recovery_action", "None");
+    log_more(node, "[199100.0] " XID "119, x\n");
+    fixture_expect(node, RESET);
+}
+
+static void test_reset_asked_by_a_reading(void)
+{
+    g_autoptr(Evidence) node = node_that_reads_none(UNCONTAINED("199000.0"));
+    g_autofree char *asked = NULL;
+
+    fixture_set(node, 1, "gpu_recovery_action", "Reset");
+    fixture_expect(node, RESET " recovery-action:fault");
+    fixture_remember(node);
+    asked = g_strdup(node->criteria->memo);
+    fixture_set(node, 1, "gpu_recovery_action", "N/A");
+    fixture_expect(node, RESET);
+    fixture_set(node, 1, "gpu_recovery_action", "None");
+    fixture_expect(node, "ok");
+    fixture_remember(node);
+    log_more(node, UNCONTAINED("199500.0"));
+    fixture_expect(node, RESET);
+
+    text_set(&node->criteria->memo, asked);
+    fixture_replace(node, SECTION_HOST, FIXTURE_BOOT_ID, "another");
+    fixture_expect(node, RESET);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -225,5 +357,11 @@ int main(int argc, char **argv)
     g_test_add_func("/kernel/acknowledged", test_acknowledged);
     g_test_add_func("/kernel/old-line-on-a-sick-gpu", test_old_line_on_a_sick_gpu);
     g_test_add_func("/kernel/severity-by-number", test_severity_by_number);
+    g_test_add_func("/kernel/usual-sxid", test_usual_sxid);
+    g_test_add_func("/kernel/what-a-reset-ends", test_what_a_reset_ends);
+    g_test_add_func("/kernel/lines-after-a-reset", test_lines_after_a_reset);
+    g_test_add_func("/kernel/lines-while-a-reset-is-due", test_lines_while_a_reset_is_due);
+    g_test_add_func("/kernel/acknowledged-request", test_acknowledged_request_proves_nothing);
+    g_test_add_func("/kernel/reset-asked-by-a-reading", test_reset_asked_by_a_reading);
     return g_test_run();
 }

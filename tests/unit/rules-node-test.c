@@ -7,6 +7,7 @@
 #include "util/text.h"
 
 #define GPU_1 "GPU 1: NVIDIA Example 80GB (UUID: GPU-00000001-aaaa-bbbb-cccc-dddddddddddd)"
+#define SUDO_COMPLAINS "sudo: unable to resolve host a: Resource temporarily unavailable\n"
 #define NO_HANDLE "Unable to determine the device handle for "
 
 static void expect_unknown(const Evidence *node, const char *part)
@@ -50,18 +51,29 @@ static void test_failures(void)
         { 255, "Failed to initialize NVML: Driver/library version mismatch", "driver-mismatch" },
         { 12, "NVIDIA-SMI couldn't find libnvidia-ml.so library", "driver-library-missing" },
         { 255, "Failed to initialize NVML: Unknown Error", "smi-failed" },
-        { 139, "", "smi-failed" },
+        { 255, "", "smi-failed" },
+        { 1, "Failed to initialize NVML: Unknown Error", "smi-failed" },
         { 8, "", "smi-failed" },
         { 0, "No devices found.", "gpu-missing" },
         { 6, "No devices were found", "gpu-missing" },
         { 0, "", "gpu-missing" },
         { 15, "", "gpu-lost" },
+        { 16, "GPU requires reset", "gpu-lost" },
+        { 255, SUDO_COMPLAINS "Failed to initialize NVML: Unknown Error", "smi-failed" },
         { 2, "Invalid combination of input arguments.", NULL },
         { 4, "Failed to initialize NVML: Insufficient Permissions", NULL },
         { 4, NO_HANDLE "gpu 0000:1A:00.0: Insufficient Permissions", NULL },
         { 17, "Failed to initialize NVML: GPU access blocked by the operating system", NULL },
         { 17, "Failed to initialize NVML: in other words", NULL },
         { 126, "sh: nvidia-smi: Permission denied", NULL },
+        { 137, "Killed", NULL },
+        { 139, "", NULL },
+        { 124, "", NULL },
+        { 1, "sudo: a password is required", NULL },
+        { 255, "Failed to initialize NVML: Insufficient Memory", NULL },
+        { 255, NO_HANDLE "gpu 0000:1A:00.0: Insufficient Memory", NULL },
+        { 254, "bash: fork: Resource temporarily unavailable", NULL },
+        { 255, "Insufficient Memory", NULL },
         { 0, "This command is disabled here.", NULL },
     };
 
@@ -230,6 +242,88 @@ static void test_lowered_severity_never_means_healthy(void)
     expect_unknown(node, "mismatch");
 }
 
+static void test_lowered_severity_leaves_it_unread(void)
+{
+    g_autoptr(Evidence) hung = node_that_stops(SECTION_NVLINK, SECTION_KERNEL, SECTION_TIMEOUT);
+    g_autoptr(Evidence) lost = fixture_node();
+    g_autoptr(Evidence) short_of_one = fixture_node();
+    g_autoptr(Evidence) empty = node_that_says(6, "No devices were found\n");
+    Evidence *const nodes[] = { hung, lost, short_of_one, empty };
+    const char *const codes[] = { "smi-hang", CODE_GPU_LOST, CODE_GPU_MISSING, CODE_GPU_MISSING };
+
+    fixture_set(lost, 1, "gpu_temp", "GPU is lost");
+    short_of_one->criteria->gpus = 5;
+    for (guint i = 0; i < G_N_ELEMENTS(nodes); i++) {
+        criteria_set_severity(nodes[i]->criteria, codes[i], SEVERITY_WARNING);
+        g_autoptr(Verdict) verdict = fixture_judge(nodes[i]);
+
+        g_assert_cmpint(verdict->result, ==, RESULT_WARNING);
+        g_assert_cmpint(verdict->unread, ==, nodes[i] != short_of_one);
+    }
+}
+
+static void test_wrapper_complains_and_works(void)
+{
+    g_autoptr(Evidence) node = fixture_node();
+
+    g_string_prepend(evidence_section(node, SECTION_LIST)->text, SUDO_COMPLAINS);
+    g_string_prepend(evidence_section(node, SECTION_XML)->text, SUDO_COMPLAINS);
+    fixture_expect(node, "ok");
+}
+
+static void test_listed_but_unread(void)
+{
+    static const char *const core[] = { "gpu_temp", "performance_state", "current_ecc", "used" };
+    g_autoptr(Evidence) blank = fixture_node();
+    g_autoptr(Evidence) left_out = fixture_node();
+
+    fixture_set(blank, 2, "total", "Insufficient Memory");
+    for (guint i = 0; i < G_N_ELEMENTS(core); i++) {
+        fixture_expect(blank, "ok");
+        fixture_set(blank, 2, core[i], i % 2 ? "N/A" : "Insufficient Permissions");
+    }
+    expect_unknown(blank, "no temperature, performance state, memory or ECC mode for GPU 2");
+    fixture_replace(left_out, SECTION_XML, "<gpu id=\"00000000:3A", "</nvidia_smi_log><gpu id=\"");
+    expect_unknown(left_out, "lists GPU 3, but -q -x leaves it out");
+}
+
+static void test_other_makers(void)
+{
+    static const struct {
+        const char *device;
+        const char *maker; /* NULL: the missing driver is a fault */
+    } cases[] = {
+        { "0000:1a:00.0 0x1002 0x74a1 0x120000 other", "AMD" },
+        { "0000:1a:00.0 0x1002 0x740f 0x038000 none", "AMD" },
+        { "0000:1a:00.0 0x8086 0x0bd5 0x038000 other", "Intel" },
+        { "0000:1a:00.0 0x1da3 0x1020 0x120000 other", "Intel" },
+        { "0000:02:00.0 0x1a03 0x2000 0x030000 other", NULL },
+        { "0000:02:00.0 0x102b 0x0536 0x030000 other", NULL },
+        { "0000:02:00.0 0x1002 0x515e 0x030000 other", NULL },
+        { "0000:00:02.0 0x8086 0x9bc8 0x030000 other", NULL },
+        { "0000:1a:00.0 0x1002 0x744c 0x030000 other\n"
+          "device=0000:2a:00.0 0x10de 0x2330 0x030200 other",
+          NULL },
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Evidence) node = node_that_says(9, "");
+        g_autoptr(Evidence) absent = node_that_stops(SECTION_LIST, SECTION_XML, SECTION_ABSENT);
+        g_autoptr(Evidence) working = fixture_node();
+        g_autofree char *bus = g_strdup_printf("device=%s\ndevices=9\n", cases[i].device);
+
+        fixture_put(node, SECTION_BUS, 0, bus);
+        fixture_put(absent, SECTION_BUS, 0, bus);
+        if (cases[i].maker)
+            expect_unknown(node, cases[i].maker);
+        else
+            fixture_expect(node, "faulty driver-not-loaded:fault");
+        expect_unknown(absent, cases[i].maker ? cases[i].maker : "not found");
+        fixture_put(working, SECTION_BUS, 0, bus);
+        fixture_expect(working, "ok");
+    }
+}
+
 static void test_boot_grace(void)
 {
     g_autoptr(Evidence) node = fixture_node();
@@ -284,6 +378,53 @@ static void test_slow_and_inforom(void)
     list->status = 14;
     g_string_append(list->text, "WARNING: infoROM is corrupted at gpu 0000:2A:00.0\n");
     fixture_expect(node, "warning inforom-corrupt:warning smi-slow:warning");
+}
+
+static void test_inforom_is_remembered(void)
+{
+    g_autoptr(Evidence) node = fixture_node();
+    static const char warning[] = "WARNING: infoROM is corrupted at gpu 0000:2A:00.0\n";
+
+    node->taken = 1000000;
+    /* A process's name. */
+    fixture_put(node, SECTION_TABLE, 0, warning);
+    fixture_expect(node, "ok");
+    g_assert_true(memo_is_daily_due(node->criteria->memo, node->taken));
+    fixture_put(node, SECTION_TABLE, 14, warning);
+    fixture_remember(node);
+    g_assert_false(memo_is_daily_due(node->criteria->memo, node->taken + 3600));
+    g_assert_true(memo_is_daily_due(node->criteria->memo, node->taken + 23L * 3600));
+    fixture_drop_from(node, SECTION_TABLE);
+    fixture_expect_message(node, "inforom-corrupt", "GPU 2 (0000:2a:00.0) has a corrupt infoROM");
+    fixture_put(node, SECTION_TABLE, 0, "");
+    fixture_expect(node, "ok");
+
+    fixture_drop_from(node, SECTION_TABLE);
+    fixture_replace(node, SECTION_HOST, FIXTURE_BOOT_ID, "another");
+    fixture_expect(node, "ok");
+    fixture_remember(node);
+    g_assert_true(memo_is_daily_due(node->criteria->memo, node->taken));
+}
+
+static void test_intermittent(void)
+{
+    static const struct {
+        int hour;
+        gboolean warns;
+    } sightings[] = { { 0, FALSE }, { 1, FALSE }, { 25, FALSE }, { 26, FALSE }, { 48, TRUE } };
+    g_autoptr(Evidence) node = fixture_node();
+
+    for (guint i = 0; i < G_N_ELEMENTS(sightings); i++) {
+        node->taken = 1000000 + sightings[i].hour * 3600L;
+        intermittent_note(&node->criteria->memo, "GPU lost", node->taken);
+        fixture_expect(node, sightings[i].warns ? "warning fault-intermittent:warning" : "ok");
+    }
+    fixture_expect_message(node, "fault-intermittent", "3 times in a day; last: GPU lost");
+    node->taken += 3600;
+    fixture_expect(node, "ok");
+    node->taken -= 3600;
+    intermittent_forget(&node->criteria->memo);
+    fixture_expect(node, "ok");
 }
 
 static void test_site_checks(void)
@@ -378,7 +519,8 @@ static void test_missing_board(void)
                      &(GpuId){ -1, (char *)"0000:4a:00.0", (char *)"GPU-gone", (char *)"4;711" });
     verdict = judge_and_replay(node, "faulty gpu-missing:fault");
     g_assert_cmpstr(verdict_first(verdict, SEVERITY_FAULT)->gpu.serial, ==, "4;711");
-    g_assert_cmpstr(verdict_first(verdict, SEVERITY_FAULT)->summary, ==, "4 of 5 GPUs found");
+    g_assert_cmpstr(verdict_first(verdict, SEVERITY_FAULT)->summary, ==,
+                    "4 of 5 GPUs found: 0000:4a:00.0 (serial 4;711) is off the bus");
 }
 
 static void test_refused_registration(void)
@@ -417,6 +559,12 @@ int main(int argc, char **argv)
     g_test_add_func("/rules/endings", test_endings);
     g_test_add_func("/rules/nothing-to-go-by", test_nothing_to_go_by);
     g_test_add_func("/rules/lowered-severity", test_lowered_severity_never_means_healthy);
+    g_test_add_func("/rules/lowered-severity-unread", test_lowered_severity_leaves_it_unread);
+    g_test_add_func("/rules/wrapper-complains-and-works", test_wrapper_complains_and_works);
+    g_test_add_func("/rules/listed-but-unread", test_listed_but_unread);
+    g_test_add_func("/rules/other-makers", test_other_makers);
+    g_test_add_func("/rules/inforom-is-remembered", test_inforom_is_remembered);
+    g_test_add_func("/rules/intermittent", test_intermittent);
     g_test_add_func("/rules/boot-grace", test_boot_grace);
     g_test_add_func("/rules/job-cgroup", test_job_cgroup);
     g_test_add_func("/rules/slow-and-inforom", test_slow_and_inforom);

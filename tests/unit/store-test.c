@@ -107,6 +107,8 @@ static void write_open_incident(Store *store)
     c->evidence = g_strdup("the evidence\n");
     c->history->unknown_sweeps = 3;
     c->history->unknown_reported = TRUE;
+    c->history->log_misses = 2;
+    c->history->memo = g_strdup("[boot]\nid=boot-1\n");
     log_position_set(&c->history->acknowledged, "boot-0", 99.5);
     *history_streak(c->history, "power-brake 0000:3b:00.0") = (Streak){ 2, TRUE };
     gpu_id_array_add(c->history->boards, &board);
@@ -284,6 +286,16 @@ static void check_third_step(const char *dir, int version)
         check_overview(overview);
 }
 
+static void check_fifth_step(const char *dir, int version)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_READ);
+    g_autoptr(GPtrArray) cases = load(store, "gpu02", THEN);
+    const History *history = ((Case *)cases->pdata[0])->history;
+
+    g_assert_cmpint(history->log_misses, ==, version < 5 ? -1 : 2);
+    g_assert_cmpstr(history->memo, ==, version < 5 ? NULL : "[boot]\nid=boot-1\n");
+}
+
 static GBytes *read_file(const char *dir)
 {
     g_autofree char *path = g_build_filename(dir, "gpu-checker.db", NULL);
@@ -363,6 +375,7 @@ static void test_fixtures(void)
         write_file(dir, g_bytes_get_data(fixture, NULL), g_bytes_get_size(fixture));
         check_whole(dir, STORE_READ);
         check_third_step(dir, version);
+        check_fifth_step(dir, version);
         assert_unchanged(dir, fixture);
         check_whole(dir, STORE_WRITE);
         migrated = read_file(dir);

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A damaged memo makes no fault and no unclean text, and what is written from it can be read. */
+#include "fuzz.h"
+
+#include "model/memo.h"
+
+void fuzz_seeds(void)
+{
+    fuzz_seed("[boot]\nid=" FIXTURE_BOOT_ID "\ndaily=0\ncorrupt infoROMs=0000:0a:00.0;?;\n"
+              "reset asked 0000:0a:00.0=true\nreset done 0000:0a:00.0=1000.5\n"
+              "[gone since]\n0000:1a:00.0=5\n[ignored models]\n0000:1a:00.0=A Display\n"
+              "[unconfirmed]\ntime1=1\ntime2=2\ntime3=3\ncause=GPU lost\n");
+}
+
+void fuzz_one(const GString *input)
+{
+    g_autoptr(Evidence) node = fuzz_node();
+
+    fixture_drop_from(node, SECTION_TABLE);
+    node->criteria->memo = g_strdup(input->str);
+    node->criteria->expect.ignore_gpus = g_strdup("0000:1a:00.0,*display");
+    Result result = fuzz_judge(node);
+    g_assert_true(result == RESULT_OK || result == RESULT_WARNING);
+    fixture_remember(node);
+    g_assert_cmpint(fuzz_judge(node), ==, result);
+    intermittent_note(&node->criteria->memo, "GPU lost", 0);
+    g_assert_cmpint(fuzz_judge(node), !=, RESULT_FAULTY);
+}
