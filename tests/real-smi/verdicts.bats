@@ -30,11 +30,12 @@ needs_release() {
     ((${BATS_TEST_DIRNAME##*/} >= $1)) || skip "nvidia-smi shows this from $1 on"
 }
 
-# expect FAULT "RESULT CODE...": exactly that result and those findings.
+# expect FAULT "RESULT CODE...": exactly that result and those findings, with GPUS expected.
 expect() {
     local -A statuses=([ok]=0 [warning]=1 [faulty]=2 [unknown]=3)
     local status=0
-    MOCK_FAULT=$1 "$GPU_CHECKER" -c test.ini check --local --gpus 4 --json >answer || status=$?
+    MOCK_FAULT=$1 "$GPU_CHECKER" -c test.ini check --local --gpus "${GPUS-4}" --json >answer ||
+        status=$?
     echo "with $1, status $status: $(jq -c . answer)"
     [[ $(jq -r '.nodes[0] | [.result, .findings[].code] | join(" ")' answer) == "$2" ]]
     ((status == statuses[${2%% *}]))
@@ -83,6 +84,24 @@ END
 @test "two lost GPUs are both named" {
     MOCK_SECOND_FAULT=unknown-handle expect lost-handle 'faulty gpu-lost gpu-lost'
     [[ $(jq -r '.nodes[0].findings[].gpu.pci' answer | xargs) == "$VICTIM 0000:77:00.0" ]]
+}
+
+@test "an ignored GPU may be lost in any way, and the others are still judged" {
+    printf '[expect all]\nignore_gpus = %s\n' "$VICTIM" >>test.ini
+    for fault in none ecc {lost,unknown}-{handle,calls,readings} reset-{handle,calls,readings}; do
+        GPUS=3 expect "$fault" ok
+        GPUS=3 MOCK_SECOND_FAULT=remap-failure expect "$fault" 'faulty remap-failed'
+    done
+}
+
+@test "the printed probe runs with sh, and its output is judged" {
+    "$GPU_CHECKER" -c test.ini probe --script >probe.sh
+    MOCK_FAULT=none sh probe.sh >healthy
+    run -0 "$GPU_CHECKER" -c test.ini check --from healthy
+    MOCK_FAULT=ecc sh probe.sh >broken
+    run -2 "$GPU_CHECKER" -c test.ini check --json --from broken
+    [[ $(jq -r '.nodes[0].findings[] | "\(.code) \(.gpu.pci)"' <<<"$output") == \
+        "ecc-uncorrectable $VICTIM" ]]
 }
 
 @test "absent GPUs are counted" {

@@ -73,7 +73,7 @@ def probe(lab, report):
     # Through a pipe, as from sshd: bash reads one in single bytes.
     probes = {f"{shell} and {awk}": Command(
         ["sh", "-s"], _use_tools(cluster, folder / f"{shell}-{awk}", shell, awk),
-        r" status (list|xml|nvlink|kernel|processes) 0$", 4, input=script)
+        r" status (list|xml|nvlink|kernel|processes) 0 ", 4, input=script)
         for shell, awk in TOOLS if shutil.which(shell) and shutil.which(awk)}
     bare = Command(["sh", "-c", BARE_COMMANDS], cluster.node_env(), LAST_GPU, 2)
     _report_each(lab, report, {"its commands alone": bare} | {
