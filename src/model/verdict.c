@@ -31,6 +31,17 @@ gboolean gpu_id_is_known(const GpuId *id)
     return id->index >= 0 || id->pci || id->uuid || id->serial;
 }
 
+void gpu_id_fill_in(GpuId *id, const GpuId *known)
+{
+    if (!known || (id->uuid && g_strcmp0(id->uuid, known->uuid) != 0))
+        return;
+    if (!id->pci)
+        id->pci = g_strdup(known->pci);
+    if (!id->serial)
+        id->serial = g_strdup(known->serial);
+    text_set(&id->uuid, known->uuid);
+}
+
 static void gpu_id_free(gpointer id)
 {
     gpu_id_clear(id);

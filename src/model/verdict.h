@@ -45,6 +45,9 @@ void gpu_id_copy(GpuId *to, const GpuId *from);
 void gpu_id_clear(GpuId *id);
 gboolean gpu_id_is_known(const GpuId *id);
 
+/* Copies the address, UUID and serial that `id` lacks, unless `known` is NULL or another board. */
+void gpu_id_fill_in(GpuId *id, const GpuId *known);
+
 /* An empty array that owns its GpuIds. */
 GPtrArray *gpu_id_array_new(void) G_GNUC_WARN_UNUSED_RESULT;
 

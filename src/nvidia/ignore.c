@@ -30,17 +30,6 @@ static gboolean matches(char **items, const Gpu *gpu)
     return FALSE;
 }
 
-static void fill_in_id(GpuId *id, const GpuId *known)
-{
-    if (!known || (id->uuid && g_strcmp0(id->uuid, known->uuid) != 0))
-        return;
-    if (!id->pci)
-        id->pci = g_strdup(known->pci);
-    if (!id->serial)
-        id->serial = g_strdup(known->serial);
-    text_set(&id->uuid, known->uuid);
-}
-
 typedef struct {
     Nvidia *nvidia;
     const Criteria *criteria;
@@ -56,11 +45,11 @@ static gboolean identify(const Filter *filter, Gpu *gpu)
     g_autofree char *remembered = NULL;
 
     gpu_id_copy(&known.id, &gpu->id);
-    fill_in_id(&known.id, slot ? &slot->id : NULL);
+    gpu_id_fill_in(&known.id, slot ? &slot->id : NULL);
     FOR_EACH (const GpuId, board, filter->criteria->boards) {
         if (gpu->id.pci ? !g_strcmp0(board->pci, gpu->id.pci)
                         : !g_strcmp0(board->uuid, gpu->id.uuid))
-            fill_in_id(&known.id, board);
+            gpu_id_fill_in(&known.id, board);
     }
     if (!known.model && known.id.pci)
         known.model = remembered = memo_get_text(filter->memo, MEMO_MODELS, known.id.pci);

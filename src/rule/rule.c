@@ -5,8 +5,6 @@
  */
 #include "rule/source.h"
 
-#include "util/text.h"
-
 /* For each rule and severity: a log full of distinct events must not make an endless report. */
 #define MAX_FINDINGS 64
 
@@ -117,18 +115,6 @@ gboolean judge_has_board(const Snapshot *snapshot, const GpuId *board)
     return is_among(snapshot->gpus, board) || is_among(snapshot->ignored, board);
 }
 
-/* Names the board that a finding is about from those seen before, if it cannot name itself. */
-static void name_board(const Judge *judge, GpuId *gpu)
-{
-    const GpuId *board = gpu_id_array_find(judge->criteria->boards, gpu->pci);
-
-    if (!board || (gpu->uuid && g_strcmp0(gpu->uuid, board->uuid) != 0))
-        return;
-    text_set(&gpu->uuid, board->uuid);
-    if (!gpu->serial)
-        text_set(&gpu->serial, board->serial);
-}
-
 static void excuse_as_booting(Judge *judge, const Sign *sign)
 {
     g_autofree char *cause = cause_of(sign);
@@ -171,7 +157,8 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
     finding->escalates = (rule->traits & RULE_ESCALATES) && !chosen;
     if (finding->escalates)
         escalate_if_lasting(judge, finding);
-    name_board(judge, &finding->gpu);
+    /* A lost GPU shows only its address, so the board last seen there gives the rest. */
+    gpu_id_fill_in(&finding->gpu, gpu_id_array_find(judge->criteria->boards, finding->gpu.pci));
     g_ptr_array_add(judge->verdict->findings, finding);
 }
 
