@@ -203,17 +203,26 @@ char *fixture_summary(const Verdict *verdict)
     return g_string_free(summary, FALSE);
 }
 
+Verdict *fixture_judge_saved(const Evidence *evidence)
+{
+    g_autofree char *text = evidence_format(evidence);
+    g_autoptr(Evidence) saved = evidence_parse(text, strlen(text), NULL);
+
+    return fixture_judge(saved);
+}
+
 void fixture_expect(const Evidence *evidence, const char *summary)
 {
     g_autoptr(Verdict) verdict = fixture_judge(evidence);
     g_autofree char *actual = fixture_summary(verdict);
-    g_autofree char *text = evidence_format(evidence);
-    g_autoptr(Evidence) saved = evidence_parse(text, strlen(text), NULL);
-    g_autoptr(Verdict) replayed = fixture_judge(saved);
+    g_autoptr(Verdict) replayed = fixture_judge_saved(evidence);
     g_autofree char *again = fixture_summary(replayed);
 
     g_assert_cmpstr(actual, ==, summary);
     g_assert_cmpstr(again, ==, summary);
+    for (guint i = 0; i < verdict->findings->len; i++)
+        g_assert_cmpstr(((Finding *)verdict->findings->pdata[i])->message, ==,
+                        ((Finding *)replayed->findings->pdata[i])->message);
 }
 
 const char *const *fixture_awks(void)

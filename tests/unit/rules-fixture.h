@@ -51,6 +51,9 @@ void fixture_expect_message(const Evidence *evidence, const char *code, const ch
 
 Verdict *fixture_judge(const Evidence *evidence);
 
+/* The same, once the evidence has been saved and read again. */
+Verdict *fixture_judge_saved(const Evidence *evidence);
+
 Outcome fixture_outcome(const Evidence *evidence, const char *code);
 
 /* The result and the findings, as in "faulty gpu-lost:fault persistence-off:note". */
@@ -58,7 +61,7 @@ char *fixture_summary(const Verdict *verdict);
 
 /*
  * Judges the evidence and compares its summary. Also checks the form of every finding, and that the
- * evidence gives the same once it has been saved and read again.
+ * evidence gives the same findings, word for word, once it has been saved and read again.
  */
 void fixture_expect(const Evidence *evidence, const char *summary);
 

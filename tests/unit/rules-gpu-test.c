@@ -158,8 +158,7 @@ static void test_missing_readings(void)
     fixture_set(node, 1, "mig_devices", "<mig_device></mig_device>");
     g_assert_cmpint(fixture_outcome(node, "remap-failed"), ==, OUTCOME_UNKNOWN);
 
-    for (int gpu = 0; gpu < 4; gpu++)
-        fixture_set(node, gpu, "fabric", "N/A");
+    fixture_set_all(node, "fabric", "N/A");
     g_assert_cmpint(fixture_outcome(node, "fabric-failed"), ==, OUTCOME_UNKNOWN);
     fixture_expect(node, "ok");
 }

@@ -22,13 +22,20 @@
 #define WARNING "warning xid-warning:warning"
 #define APPLICATION "ok xid-application:note"
 
-static Evidence *node_with_log(const char *log)
+static Evidence *node_that_reads_none(const char *log)
 {
     Evidence *node = fixture_node();
 
+    fixture_put(node, SECTION_KERNEL, 0, log);
+    return node;
+}
+
+static Evidence *node_with_log(const char *log)
+{
+    Evidence *node = node_that_reads_none(log);
+
     /* With None, an Xid 154 would prove that the reset was done. */
     fixture_set(node, 1, "gpu_recovery_action", "N/A");
-    fixture_put(node, SECTION_KERNEL, 0, log);
     return node;
 }
 
@@ -244,14 +251,6 @@ static void test_usual_sxid(void)
 
 #define UNCONTAINED(stamp) "[" stamp "] " XID "95, Uncontained\n"
 #define ASKS(stamp) "[" stamp "] " ACTION "0x1 (GPU Reset Required)\n"
-
-static Evidence *node_that_reads_none(const char *log)
-{
-    Evidence *node = fixture_node();
-
-    fixture_put(node, SECTION_KERNEL, 0, log);
-    return node;
-}
 
 static void test_what_a_reset_ends(void)
 {

@@ -462,38 +462,17 @@ static void test_site_checks(void)
     }
 }
 
-/* The verdict on the evidence must be the verdict on its saved form, word for word. */
-static Verdict *judge_and_replay(const Evidence *node, const char *summary)
-{
-    g_autofree char *text = evidence_format(node);
-    g_autoptr(Evidence) saved = evidence_parse(text, strlen(text), NULL);
-    g_autoptr(Verdict) live = fixture_judge(node);
-    Verdict *replayed = fixture_judge(saved);
-
-    fixture_expect(node, summary);
-    fixture_expect(saved, summary);
-    for (guint i = 0; i < live->findings->len; i++)
-        g_assert_cmpstr(((Finding *)live->findings->pdata[i])->message, ==,
-                        ((Finding *)replayed->findings->pdata[i])->message);
-    return replayed;
-}
-
-static void expect_also_in_replay(const Evidence *node, const char *summary)
-{
-    verdict_free(judge_and_replay(node, summary));
-}
-
 static void test_lasting_warning(void)
 {
     g_autoptr(Evidence) node = fixture_node();
 
     fixture_set(node, 1, "clocks_event_reason_hw_power_brake_slowdown", "Active");
     g_ptr_array_add(node->criteria->lasting, g_strdup("power-brake 0000:2a:00.0"));
-    expect_also_in_replay(node, "warning power-brake:warning");
+    fixture_expect(node, "warning power-brake:warning");
     g_ptr_array_add(node->criteria->lasting, g_strdup("power-brake 0000:1a:00.0"));
-    expect_also_in_replay(node, "faulty power-brake:fault");
+    fixture_expect(node, "faulty power-brake:fault");
     criteria_set_severity(node->criteria, "power-brake", SEVERITY_WARNING);
-    expect_also_in_replay(node, "warning power-brake:warning");
+    fixture_expect(node, "warning power-brake:warning");
 }
 
 static void test_acknowledged_lines(void)
@@ -502,9 +481,9 @@ static void test_acknowledged_lines(void)
 
     fixture_put(node, SECTION_KERNEL, 0, "[199000.500001] NVRM: Xid (PCI:0000:0a:00): 48, x\n");
     log_position_set(&node->criteria->acknowledged, FIXTURE_BOOT_ID, 199000.5);
-    expect_also_in_replay(node, "faulty xid-reset:fault");
+    fixture_expect(node, "faulty xid-reset:fault");
     log_position_set(&node->criteria->acknowledged, FIXTURE_BOOT_ID, 199000.500001);
-    expect_also_in_replay(node, "ok");
+    fixture_expect(node, "ok");
 }
 
 static void test_missing_board(void)
@@ -517,7 +496,8 @@ static void test_missing_board(void)
                      &(GpuId){ -1, (char *)"0000:0a:00.0", (char *)"GPU-here", NULL });
     gpu_id_array_add(node->criteria->boards,
                      &(GpuId){ -1, (char *)"0000:4a:00.0", (char *)"GPU-gone", (char *)"4;711" });
-    verdict = judge_and_replay(node, "faulty gpu-missing:fault");
+    fixture_expect(node, "faulty gpu-missing:fault");
+    verdict = fixture_judge_saved(node);
     g_assert_cmpstr(verdict_first(verdict, SEVERITY_FAULT)->gpu.serial, ==, "4;711");
     g_assert_cmpstr(verdict_first(verdict, SEVERITY_FAULT)->summary, ==,
                     "4 of 5 GPUs found: 0000:4a:00.0 (serial 4;711) is off the bus");
@@ -528,12 +508,12 @@ static void test_refused_registration(void)
     g_autoptr(Evidence) node = fixture_node();
 
     node->criteria->registration_refused = TRUE;
-    expect_also_in_replay(node, "unknown");
+    fixture_expect(node, "unknown");
     node->criteria->shortage = g_strdup("not one of our causes");
-    expect_also_in_replay(node, "unknown");
+    fixture_expect(node, "unknown");
     text_set(&node->criteria->shortage, "3 of 4 GPUs found");
     fixture_set(node, 1, "remapped_row_failure", "Yes");
-    expect_also_in_replay(node, "faulty gpu-missing:fault remap-failed:fault");
+    fixture_expect(node, "faulty gpu-missing:fault remap-failed:fault");
 }
 
 /* Written by the first release, with "gpu-checker probe". */
