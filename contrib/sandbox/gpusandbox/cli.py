@@ -127,6 +127,8 @@ def _add_service_commands(add: Adder) -> None:
         if function in (commands.start, commands.restart):
             option("--gpus", type=count, metavar="N",
                    help="let slurmd find only N GPUs: an invalid registration")
+            option("--clear", action="store_true",
+                   help="start slurmctld without its saved state, as -c does")
 
     option = add("smtp", commands.smtp).add_argument
     option("--tls", choices=("starttls", "smtps"))

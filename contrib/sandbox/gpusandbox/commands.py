@@ -268,7 +268,7 @@ def start(cluster: Cluster, args: Namespace) -> None:
         if name == "munged":
             slurm.start_munged(cluster)
         elif name == "slurmctld":
-            slurm.start_slurmctld(cluster)
+            slurm.start_slurmctld(cluster, args.clear)
         elif name == "smtp":
             mail.launch(cluster, mail.last_behaviour(cluster))
             mail.wait(cluster)

@@ -192,8 +192,9 @@ def start_munged(cluster: Cluster) -> None:
     control.wait_for(cluster, ["munged"], "munged", socket.exists)
 
 
-def start_slurmctld(cluster: Cluster) -> None:
-    control.ask(cluster, "start", "slurmctld", [program("slurmctld"), "-D"],
+def start_slurmctld(cluster: Cluster, clear: bool = False) -> None:
+    control.ask(cluster, "start", "slurmctld",
+                [program("slurmctld"), "-D"] + ["-c"] * clear,
                 _daemon_env(cluster, "head"))
     control.wait_for(cluster, ["slurmctld"], "slurmctld", lambda: (
         control.accepts(cluster.head_address, cluster.ports["slurmctld"])))
