@@ -45,6 +45,13 @@ void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria);
 /* Each SiteCheck to run on the node. The caller owns the array, and not its items. */
 GPtrArray *site_checks(const Site *site, const Node *node) G_GNUC_WARN_UNUSED_RESULT;
 
+/*
+ * A sentence for each entry of a list in the settings that matches no node, feature or partition of
+ * the loaded cluster (unmatched.c). The caller owns the array.
+ */
+GPtrArray *unmatched_find(const Settings *settings,
+                          const Cluster *cluster) G_GNUC_WARN_UNUSED_RESULT;
+
 /* Which nodes a run is about (select.c). The cluster must be loaded. NULL sets the error. */
 
 /*

@@ -4,4 +4,5 @@ libchecker_a_SOURCES += \
 	src/check/holders.c \
 	src/check/select.c \
 	src/check/single.c \
-	src/check/site.c
+	src/check/site.c \
+	src/check/unmatched.c

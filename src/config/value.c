@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * One reader for each type of setting. A value that gpu_checker.py accepted keeps its meaning. One
- * that could be read in two ways, such as a value with a comment after it, is refused.
+ * that could be read in two ways, such as a path with a comment after it, is refused. A list may
+ * have comments, since no item starts with # or ;.
  */
 #include "config/private.h"
 
@@ -239,12 +240,12 @@ static char *replace_all(const char *pattern, const char *text, const char *repl
 }
 
 /*
- * Blanks within a line are left for whoever expands the list. gpu_checker.py accepted quotes or
- * a comment in an item, which then matched no node, so they are dropped and not refused.
+ * Blanks within a line are left for whoever expands the list. gpu_checker.py accepted quotes, which
+ * then matched no node, so they are dropped and not refused.
  */
 static gboolean read_hosts(const Value *value, GError **error G_GNUC_UNUSED)
 {
-    g_autofree char *names = replace_all("(?<![^\\s,])[#;][^,\\n]*|[\"']", value->text, "");
+    g_autofree char *names = replace_all("[\"']", value->text, "");
     g_auto(GStrv) items = text_split(names, ",\n");
     GString *joined = g_string_new(NULL);
 
@@ -325,20 +326,17 @@ static gboolean read_metrics(const Value *value, GError **error)
 }
 
 /* gpu_checker.py's partitions went through a shell, which took quotes away. */
-static gboolean read_words(const Value *value, GError **error)
+static gboolean read_words(const Value *value, GError **error G_GNUC_UNUSED)
 {
-    if (has_comment(value->text))
-        return refuse(value, value->text, "a list of names", NULL, error);
     return store_list(value, text_split(value->text, LIST_SEPARATORS "\"'"));
 }
 
-/* gpu_checker.py's recipients went through a shell too, where # began a comment. */
+/* gpu_checker.py's recipients went through a shell too. */
 static gboolean read_recipients(const Value *value, GError **error)
 {
-    g_autofree char *listed = replace_all("(?<!\\S)#.*", value->text, "");
     g_autofree char *unnamed =
         replace_all("(?<![^\\s,;])(?:\"[^\"]*+\"\\h*+|[^\\s,;<>@\"]++\\h*+){0,9}<([^<>\\s]*+)>",
-                    listed, " \\1 ");
+                    value->text, " \\1 ");
     g_autofree char *bare = replace_all("(?<![^\\s,])'|'(?![^\\s,])|\"|(?<=\\S);", unnamed, " ");
     g_auto(GStrv) words = text_split(bare, LIST_SEPARATORS);
 
@@ -435,15 +433,32 @@ static gboolean check_form(const Setting *row, const char *text, GError **error)
     return TRUE;
 }
 
+/* A list's text without its comments. The caller frees it. */
+static char *take_items(const Setting *row, const char *text)
+{
+    /* A list that was pasted from a web page may have no-break spaces between its items. */
+    g_autofree char *plain = replace_all("\\p{Zs}", text, " ");
+
+    /* In "gpu07;gpu08" and "a@x ; b@y" it may be meant as a comma, so it stays, and is refused. */
+    if (row->type == TYPE_HOSTS)
+        return replace_all("(#|(?<![^\\s,]);|;(?![^\\s,]*\\d)).*", plain, "");
+    if (row->type == TYPE_RECIPIENTS)
+        return replace_all("(?<![^\\s,])(#|;(?!.*@)).*", plain, "");
+    g_autofree char *items = replace_all("(?<![^\\s,])[#;].*", plain, "");
+    return replace_all(";", items, ",");
+}
+
 gboolean value_set(const Setting *row, gpointer base, const char *text, const char *directory,
                    GError **error)
 {
-    /* A list that was pasted from a web page may have no-break spaces between its items. */
     g_autofree char *copy =
-        types[row->type].form == FORM_ITEMS ? replace_all("\\p{Zs}", text, " ") : g_strdup(text);
+        types[row->type].form == FORM_ITEMS ? take_items(row, text) : g_strdup(text);
     const char *stripped = g_strstrip(copy);
     Value value = { row, stripped, directory, G_STRUCT_MEMBER_P(base, row->offset) };
 
+    /* A section whose "nodes" had only a comment would apply to every node. */
+    if (!*stripped && has_comment(text) && table_is_named(row->section))
+        return error_set(error, "the value is only a comment; give one, or remove the line");
     if (!*stripped && row->fallback && types[row->type].field == FIELD_IS_STRING)
         value.text = row->fallback;
     return check_indented_keys(row, text, error) && check_form(row, stripped, error) &&

@@ -60,6 +60,9 @@ Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made,
  */
 char **hostlist_expand(const char *text, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* The entries as they were written, such as gpu[01,03] and cpu1. The caller frees them. */
+char **hostlist_split(const char *text) G_GNUC_WARN_UNUSED_RESULT;
+
 /* The names (char *) as one sorted list, for the caller to free. */
 char *hostlist_fold(const GPtrArray *names) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -118,6 +118,19 @@ char **hostlist_expand(const char *text, GError **error)
     return (char **)g_ptr_array_free(names, FALSE);
 }
 
+char **hostlist_split(const char *text)
+{
+    g_autofree char *copy = g_strdup(text ? text : "");
+    gboolean in_bracket = FALSE;
+
+    for (char *at = copy; *at; at++) {
+        in_bracket = *at == '[' || (in_bracket && *at != ']');
+        if (*at == ',' && !in_bracket)
+            *at = ' ';
+    }
+    return text_split(copy, " \t\r\n");
+}
+
 char *hostlist_fold(const GPtrArray *names)
 {
     g_return_val_if_fail(names, NULL);

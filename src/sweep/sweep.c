@@ -20,6 +20,14 @@ gboolean sweep_lock(const Settings *settings, int wait_s)
     return error != NULL;
 }
 
+static void log_unmatched(const Settings *settings, const Cluster *cluster)
+{
+    g_autoptr(GPtrArray) unmatched = unmatched_find(settings, cluster);
+
+    FOR_EACH (const char, sentence, unmatched)
+        log_fault("%s", sentence);
+}
+
 /* Probes, parses, judges and confirms. */
 static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cases,
                         SweepOptions sweep, gboolean has_history, GError **error)
@@ -101,6 +109,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     }
 
     /* Select. A mistake in the settings leaves the store untouched. */
+    log_unmatched(settings, cluster);
     g_autoptr(GPtrArray) cases = select_configured(site, cluster, &policy.nodes_in_scope, &error);
     if (!cases)
         return end_early(settings, &store, cluster, options, summary.started_ms, error);

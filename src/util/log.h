@@ -26,7 +26,7 @@ void log_close(void);
 /* To the info file. Syslog gets the lines of all three. */
 void log_info(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Something wrong with a node: to both files. */
+/* Something wrong with a node, or a setting that does nothing: to both files. */
 void log_fault(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Something wrong with the run itself: to both files and to standard error. */

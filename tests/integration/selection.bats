@@ -179,3 +179,15 @@ refused() {
     : >empty.conf
     SLURM_CONF=$PWD/empty.conf refused Slurm
 }
+
+@test "a comment in a host list excludes nothing, and an entry that matches no node is named" {
+    config_set nodes exclude_nodes 'gpu[01,77], gpu02-gpu03 gpu[90-91] # fan, gpu04 is fine'
+    config_set 'findings odd' nodes gpu99 features no-such
+    run_json 0 sweep
+    [[ $(nodes_where '.name | test("gpu0[1-4]")') == 'gpu02 gpu03 gpu04' ]]
+    run -0 gpu_checker doctor
+    for text in "$output" "$(<"$SANDBOX_DIR/logs/error.log")"; do
+        [[ $(grep -o "'[^']*' matches no node" <<<"$text" | cut -d"'" -f2 | xargs) == \
+            'gpu02-gpu03 gpu[90-91] gpu99 no-such' ]]
+    done
+}

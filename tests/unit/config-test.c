@@ -218,6 +218,31 @@ static void test_ignore_gpus(void)
                     "Tesla T4");
 }
 
+static void test_comments_in_lists(void)
+{
+    g_autoptr(Settings) settings =
+        load("[nodes]\npartitions_to_check = a # b, c\nstates_to_check = idle ; mixed, down\n"
+             "exclude_nodes = gpu07 # fan, gpu08 is fine\n  gpu09; loud, gpu10\n  gpu11#x, gpu12\n"
+             "include_nodes = gpu01;gpu02\n"
+             "[email]\nenabled = 1\nto = a@x; b@y # and, c@z\n  d@z ; on call\n"
+             "[idle]\nexempt_users = ann; bob # for now, eve\ncc = a@x,#b@y\n"
+             "[expect a]\nnodes = g1 ; not, g2\nfeatures = h100 #, a100\n"
+             "ignore_gpus = 3b:00.0 # RMA 7, 5b:00.0\n");
+    const ExpectGroup *group = settings->expect_groups->pdata[0];
+
+    assert_list(settings->nodes.partitions, "a");
+    g_assert_cmpuint(settings->nodes.states_to_check, ==, NODE_IDLE);
+    g_assert_cmpstr(settings->nodes.exclude, ==, "gpu07,gpu09,gpu11");
+    /* It is refused when it is expanded. */
+    g_assert_cmpstr(settings->nodes.include, ==, "gpu01;gpu02");
+    assert_list(settings->email.to, "a@x|b@y|d@z");
+    g_assert_cmpstr(settings->idle.exempt_users, ==, "ann,bob");
+    assert_list(settings->idle.cc, "a@x");
+    g_assert_cmpstr(group->nodes, ==, "g1");
+    assert_list(group->features, "h100");
+    g_assert_cmpstr(group->expect.ignore_gpus, ==, "0000:3b:00.0");
+}
+
 /* A file, and part of its error. No error may show the password, which is hunter2. */
 static const char *const mistakes[][2] = {
     { "[misc]\n\ndo_drain_node = true",
@@ -244,7 +269,6 @@ static const char *const mistakes[][2] = {
     { "[nodes]\nstates_to_check = idle,alloc", "is not a node state; did you mean allocated?" },
     { "[nodes]\nstates_not_to_check = drained", "did you mean drain?" },
     { "[nodes]\ninclude_nodes =\n exclude_nodes = a", "exclude_nodes is indented" },
-    { "[nodes]\npartitions_to_check = gpu # all", "a comment needs a line of its own" },
     { "[probe]\ntransport = local", "is not one of ssh, command" },
     { "[probe]\ntransport = command", "f.ini:2: [probe] transport: this transport needs" },
     { "[probe]\ncommand = ssh 'a", "is not closed" },
@@ -252,7 +276,7 @@ static const char *const mistakes[][2] = {
     { "[drain]\nmax_drained_nodes = 0.1", "a percentage from 0% to 100%" },
     { "[email]\nenabled = true\nto =", "f.ini:2: [email] enabled: mail is enabled but has no" },
     { "[email]\nenabled = 1\nto = -oQ/tmp", "is not a mail address" },
-    { "[email]\nenabled = 1\nto = a@x ; us", "a comment needs a line of its own" },
+    { "[email]\nenabled = 1\nto = a@x ; b@y", "a comment needs a line of its own" },
     { "[email]\nenabled = 1\nto = a\nfrom = Ops o@x", "or Name <address>" },
     { "[email]\nenabled = 1\nto = a\nsmtp_user = u", "also needs smtp_password" },
     { "[email]\nenabled = 1\nto = a\nsmtp_password = hunter2", "also needs smtp_user" },
@@ -288,7 +312,7 @@ static const char *const mistakes[][2] = {
     { "[expect a]\nignore_gpus = 2 3", "an index can pass to another GPU" },
     { "[expect a]\nignore_gpus = GPU 2", "an index can pass to another GPU" },
     { "[expect a]\nignore_gpus = 3b:00.0, \"*T4\"", "leave out the quotes" },
-    { "[expect a]\nignore_gpus = 3b:00.0 # RMA 7", "a comment needs a line of its own" },
+    { "[expect a]\nnodes = # gpu07", "the value is only a comment" },
     { "[check]", "needs a name" },
     { "[check a]", "has no command" },
     { "[check a_B]\ncommand = x", "lower-case letters, digits and dashes" },
@@ -393,5 +417,6 @@ int main(int argc, char **argv)
     g_test_add_func("/config/working-directory-trust", test_working_directory_trust);
     g_test_add_func("/config/findings", test_findings);
     g_test_add_func("/config/ignore-gpus", test_ignore_gpus);
+    g_test_add_func("/config/comments-in-lists", test_comments_in_lists);
     return scratch_run_tests();
 }
