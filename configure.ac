@@ -63,6 +63,9 @@ PKG_CHECK_MODULES([EXPAT], [expat], [], [MISSING([expat], [libexpat1-dev], [expa
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26], [],
     [MISSING([SQLite 3.26], [libsqlite3-dev], [sqlite-devel])])
 
+dnl Before glibc 2.34, this has a library of its own.
+AC_SEARCH_LIBS([timer_create], [rt])
+
 dnl Neither libslurm nor iniparser has a pkg-config file everywhere.
 AC_CHECK_HEADER([slurm/slurm.h], [AC_CHECK_LIB([slurm], [slurm_init], [SLURM_LIBS=-lslurm])])
 AS_IF([test -z "$SLURM_LIBS"],

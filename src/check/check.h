@@ -45,10 +45,14 @@ void site_overlay_saved(const Site *site, const Node *node, Criteria *criteria);
 /* Each SiteCheck to run on the node. The caller owns the array, and not its items. */
 GPtrArray *site_checks(const Site *site, const Node *node) G_GNUC_WARN_UNUSED_RESULT;
 
-/*
- * A sentence for each entry of a list in the settings that matches no node, feature or partition of
- * the loaded cluster (unmatched.c). The caller owns the array.
- */
+/* An entry of a list in the settings that matches no node, feature or partition (unmatched.c) */
+
+typedef struct {
+    const char *section;
+    char *sentence;
+} Unmatched;
+
+/* Each of them, in the loaded cluster. The caller owns the array. */
 GPtrArray *unmatched_find(const Settings *settings,
                           const Cluster *cluster) G_GNUC_WARN_UNUSED_RESULT;
 
@@ -75,8 +79,11 @@ GPtrArray *select_named(const Cluster *cluster, const char *list, int gpus,
  */
 GPtrArray *select_local(const Site *site, int gpus) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Once the history is loaded: stops skipping our own drains that need a probe. */
-void select_own_drains(const Settings *settings, const GPtrArray *cases);
+/* Once the history is loaded: stops skipping our own drains, where a probe can learn something. */
+void select_own_drains(const GPtrArray *cases);
+
+/* The same for "check", which adds only those that a sweep might resume, or has never probed. */
+void select_pending_drains(const Settings *settings, const GPtrArray *cases);
 
 /* Why a probe of the node could learn nothing now, or NULL. */
 const char *select_why_no_probe(const Node *node);
@@ -89,10 +96,13 @@ char *select_own_name(void) G_GNUC_WARN_UNUSED_RESULT;
 
 /* What the store knows of the nodes (select.c). Without a store, they have no history. */
 
-/* Fills in the histories and silences, and reconciles the histories with the nodes' states. */
-void check_load_history(const Settings *settings, StoreHandle *store, const GPtrArray *cases);
+/*
+ * Fills in the histories and silences, and reconciles the histories with the nodes' states. FALSE
+ * if the histories were not read.
+ */
+gboolean check_load_history(const Settings *settings, StoreHandle *store, const GPtrArray *cases);
 
-/* Marks the silenced cases. */
+/* Marks the cases that are silenced, or were until lately. */
 void check_load_silences(StoreHandle *store, const GPtrArray *cases);
 
 /* Probe, parse, judge, confirm (examine.c) */
@@ -109,10 +119,11 @@ typedef struct {
     gboolean site_checks;
     gboolean daily;   /* add PROBE_DAILY where the node's memo says that it is due */
     gboolean confirm; /* probe again where a fault could lead to an action */
-    /* Read the kernel log of skipped nodes that we drained: a person's resume acknowledges it. */
-    gboolean watch_drains;
+    /* Read the kernel log of skipped nodes that have an incident, to acknowledge it. */
+    gboolean read_logs;
     gboolean show_progress;   /* on standard error */
     gint64 deadline_ms;       /* for all probes; 0 leaves each probe's limit to the settings */
+    gint64 give_up_ms;        /* the same, but no probe's limit is changed for it */
     gboolean leave_calls;     /* as in a ProbeRequest */
     Unconfirmed *unconfirmed; /* for a single case: read, then replaced; may be NULL */
 } ExamineOptions;
@@ -124,7 +135,7 @@ typedef struct {
 gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions *options,
                        const GPtrArray *cases, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* FALSE, with an error that gives one node's cause, if nodes were probed and none was reached. */
+/* FALSE, with one node's cause, if nodes in service were probed and no node was reached. */
 gboolean examine_reached_any(const GPtrArray *cases, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Parses the evidence, and judges it by its own criteria. */

@@ -172,9 +172,9 @@ static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer
     show_progress(examination);
 }
 
-static gboolean is_reachable_drain(const Case *c)
+static gboolean is_reachable_incident(const Case *c)
 {
-    return incident_was_drained(c->history->incident) && !select_why_no_probe(c->node) &&
+    return c->history->incident && !select_why_no_probe(c->node) &&
            !(c->node->state & NODE_NOT_RESPONDING);
 }
 
@@ -189,7 +189,7 @@ static void request_first_probe(Examination *examination, Case *c)
 
     if (!c->skipped)
         request.parts = options->parts | (examination->jobs ? PROBE_PROCESSES : 0);
-    else if (options->watch_drains && is_reachable_drain(c))
+    else if (options->read_logs && is_reachable_incident(c))
         request.parts = PROBE_KERNEL_LOG;
     else
         return;
@@ -210,6 +210,8 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
     g_autoptr(Prober) prober = prober_new(site->settings, options->new_keys, error);
     if (!prober)
         return FALSE;
+    if (options->give_up_ms)
+        prober_set_deadline(prober, options->give_up_ms);
     g_autoptr(GHashTable) jobs = holders_index(cluster ? cluster_jobs(cluster) : NULL);
     g_autoptr(GHashTable) probes = g_hash_table_new(NULL, NULL);
     Examination examination = { site, options, prober, jobs, probes, 0, 0 };
@@ -233,7 +235,7 @@ gboolean examine_reached_any(const GPtrArray *cases, GError **error)
     FOR_EACH (const Case, c, cases) {
         if (c->reached)
             return TRUE;
-        if (c->verdict && !missed)
+        if (c->verdict && !missed && !(c->node->state & NODE_OUT))
             missed = c;
     }
     if (!missed)

@@ -155,9 +155,9 @@ GPtrArray *select_configured(const Site *site, const Cluster *cluster, guint *wi
         Case *c = case_array_add(cases, node_copy(node));
 
         c->skipped = why_skipped(site, node);
-        /* A cluster that is powered down or all drained is no mistake in the settings. */
-        useful |=
-            has_gpus(node) && (!c->skipped || select_why_no_probe(node) || node->state & NODE_OUT);
+        /* It is no mistake if all are off, out or in maintenance, or have yet to register. */
+        useful |= has_gpus(node) && (!c->skipped || select_why_no_probe(node) ||
+                                     node->state & (NODE_OUT | NODE_MAINTENANCE | NODE_UNKNOWN));
     }
     if (!useful)
         return error_set_null(
@@ -218,14 +218,23 @@ GPtrArray *select_local(const Site *site, int gpus)
     return cases;
 }
 
-void select_own_drains(const Settings *settings, const GPtrArray *cases)
+static gboolean is_own_drain(const Case *c)
+{
+    return incident_has_our_drain(c->history->incident) && !select_why_no_probe(c->node);
+}
+
+void select_own_drains(const GPtrArray *cases)
 {
     FOR_EACH (Case, c, cases) {
-        const Incident *incident = c->history->incident;
+        if (is_own_drain(c))
+            g_clear_pointer(&c->skipped, g_free);
+    }
+}
 
-        /* Of a drain that was just adopted, nothing is known yet but its reason. */
-        if (incident_has_our_drain(incident) && !select_why_no_probe(c->node) &&
-            (settings->resume.enabled || !incident->boot_id))
+void select_pending_drains(const Settings *settings, const GPtrArray *cases)
+{
+    FOR_EACH (Case, c, cases) {
+        if (is_own_drain(c) && (settings->resume.enabled || !c->history->incident->boot_id))
             g_clear_pointer(&c->skipped, g_free);
     }
 }
@@ -240,13 +249,15 @@ char *select_own_name(void)
     return g_strndup(name, strcspn(name, "."));
 }
 
-void check_load_history(const Settings *settings, StoreHandle *store, const GPtrArray *cases)
+gboolean check_load_history(const Settings *settings, StoreHandle *store, const GPtrArray *cases)
 {
     Policy policy = { .settings = settings, .now = clock_now() };
     g_autoptr(GError) error = NULL;
 
-    g_return_if_fail(settings && store && cases);
-    if (store->store && !store_load_cases(store->store, cases, policy.now, &error)) {
+    g_return_val_if_fail(settings && store && cases, FALSE);
+    store_handle_check(store);
+    gboolean was_read = store->store && store_load_cases(store->store, cases, policy.now, &error);
+    if (error) {
         store_handle_fail(store, error);
         FOR_EACH (Case, c, cases) {
             history_free(c->history);
@@ -256,6 +267,7 @@ void check_load_history(const Settings *settings, StoreHandle *store, const GPtr
     check_load_silences(store, cases);
     FOR_EACH (Case, c, cases)
         policy_reconcile(&policy, c);
+    return was_read;
 }
 
 void check_load_silences(StoreHandle *store, const GPtrArray *cases)
@@ -263,13 +275,7 @@ void check_load_silences(StoreHandle *store, const GPtrArray *cases)
     g_return_if_fail(store && cases);
     g_autoptr(GError) error = NULL;
 
-    if (!store->store)
-        return;
-    g_autoptr(GHashTable) silences = store_load_silences(store->store, clock_now(), &error);
-    if (!silences) {
+    store_handle_check(store);
+    if (store->store && !store_mark_silenced(store->store, cases, clock_now(), &error))
         store_handle_fail(store, error);
-        return;
-    }
-    FOR_EACH (Case, c, cases)
-        c->silenced = g_hash_table_contains(silences, c->node->name);
 }

@@ -17,11 +17,19 @@ static void add(const Search *search, const char *section, const char *key, cons
                 const char *what)
 {
     g_autofree char *shown = text_clean(entry, 80);
+    Unmatched *unmatched = g_new(Unmatched, 1);
 
-    g_ptr_array_add(search->found,
-                    g_strdup_printf("%s: %s: '%s' matches no %s",
-                                    settings_origin(search->settings, section, key), key, shown,
-                                    what));
+    unmatched->section = section;
+    unmatched->sentence =
+        g_strdup_printf("%s: %s: '%s' matches no %s",
+                        settings_origin(search->settings, section, key), key, shown, what);
+    g_ptr_array_add(search->found, unmatched);
+}
+
+static void unmatched_free(gpointer unmatched)
+{
+    g_free(((Unmatched *)unmatched)->sentence);
+    g_free(unmatched);
 }
 
 static gboolean matches_a_node(const Cluster *cluster, const char *entry)
@@ -68,7 +76,7 @@ static void search_section(const Search *search, const char *section, const char
 GPtrArray *unmatched_find(const Settings *settings, const Cluster *cluster)
 {
     g_return_val_if_fail(settings && cluster && cluster->nodes, NULL);
-    Search search = { settings, cluster, g_ptr_array_new_with_free_func(g_free) };
+    Search search = { settings, cluster, g_ptr_array_new_with_free_func(unmatched_free) };
     g_auto(GStrv) partitions = text_split(settings->idle.exempt_partitions, ",");
 
     search_hosts(&search, "nodes", "exclude_nodes", settings->nodes.exclude);

@@ -3,6 +3,7 @@
 #include "cmd/commands.h"
 
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "sweep/sweep.h"
@@ -12,8 +13,32 @@
 
 enum {
     SWEEP_WAIT_S = 300, /* how long "resume" waits for a running sweep */
+    KILL_AFTER_S = 3,
     REASON_LIMIT = 500
 };
+
+static void give_up(G_GNUC_UNUSED int number)
+{
+    static const char message[] = PACKAGE_NAME ": this run ran out of time\n";
+
+    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+
+    _exit(STATUS_TROUBLE);
+}
+
+/* Ends a wait that has no deadline, such as for a key on a dead file server. */
+static void end_after(int seconds)
+{
+    struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
+    timer_t timer = NULL;
+
+    (void)signal(SIGALRM, give_up);
+    alarm((unsigned)seconds);
+    /* A signal that has a handler does not end a wait for NFS. */
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+        timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_sec = seconds + KILL_AFTER_S },
+                      NULL);
+}
 
 static int sweep(Cli *cli)
 {
@@ -31,6 +56,7 @@ static int sweep(Cli *cli)
 
     if (!cli_parse(cli, entries, 0, 0) || !cli_load_site(cli, CONFIG_REQUIRED))
         return STATUS_TROUBLE;
+    end_after(cli->settings->misc.sweep_timeout_s);
     if (!dry_run)
         log_open(&cli->settings->logger);
     if (!dry_run && !sweep_lock(cli->settings, 0)) {
@@ -63,16 +89,6 @@ const Command command_sweep = {
     .run = sweep,
 };
 
-/* Ends a wait that has no deadline, such as for a configuration on a dead file server. */
-static void give_up(G_GNUC_UNUSED int number)
-{
-    static const char message[] = PACKAGE_NAME ": the hook ran out of time\n";
-
-    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-
-    _exit(STATUS_TROUBLE);
-}
-
 /* slurmd runs this on a node. An alarm ends it before slurmd would. */
 static int hook(Cli *cli)
 {
@@ -83,8 +99,7 @@ static int hook(Cli *cli)
     };
     g_autofree char *name = select_own_name();
 
-    (void)signal(SIGALRM, give_up);
-    alarm(HOOK_BUDGET_S + 1);
+    end_after(HOOK_BUDGET_S + 1);
     if (!cli_parse(cli, entries, 0, 0) ||
         !cli_load_site(cli, CONFIG_REQUIRED | CONFIG_NO_WORKING_DIR))
         return STATUS_TROUBLE;
@@ -153,7 +168,8 @@ const Command command_resume = {
     .description =
         "A drain set by someone else is never removed. An Xid stays in the kernel log\n"
         "until a reboot, so use --force after a GPU reset that the driver did not ask for:\n"
-        "it acknowledges the lines that are in the log now, and they no longer count.",
+        "it acknowledges the lines that are in the log now, and they no longer count. A\n"
+        "failed test and a board that needs replacement need --force too.",
     .run = resume,
 };
 

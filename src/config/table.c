@@ -84,6 +84,7 @@ const Setting table_rows[] = {
       OLD | SETTING_UNUSED },
     SET(misc, state_dir,       PATH,    LOCALSTATEDIR "/lib/gpu-checker"),
     SET(misc, slurm_timeout_s, NUMBER,  "30", RANGE(1, HOUR_S)),
+    SET(misc, sweep_timeout_s, NUMBER,  "3000", RANGE(10, DAY_S)),
     SET(misc, history_days,    NUMBER,  "730", RANGE(1, 36500)),
 
     SET(drain, confirm_delay_s,   NUMBER, "5", RANGE(0, HOUR_S)),

@@ -441,7 +441,9 @@ static char *take_items(const Setting *row, const char *text)
 
     /* In "gpu07;gpu08" and "a@x ; b@y" it may be meant as a comma, so it stays, and is refused. */
     if (row->type == TYPE_HOSTS)
-        return replace_all("(#|(?<![^\\s,]);|;(?![^\\s,]*\\d)).*", plain, "");
+        return replace_all(
+            "(?m)(#|(?<![^\\s,]);|;(?!(?:[A-Za-z][^\\s,\\d]*+\\d[^\\s,]*+[\\h,]*+)++$)).*", plain,
+            "");
     if (row->type == TYPE_RECIPIENTS)
         return replace_all("(?<![^\\s,])(#|;(?!.*@)).*", plain, "");
     g_autofree char *items = replace_all("(?<![^\\s,])[#;].*", plain, "");

@@ -214,11 +214,6 @@ static GPtrArray *test_selection(Checklist *list, const Site *site, const Cluste
         checklist_add(list, GRADE_FAILED, "no node in slurm.conf has GPUs in its GRES");
         checklist_fix(list, "give each GPU node its count there, as in Gres=gpu:4");
     }
-    g_autoptr(GPtrArray) unmatched = unmatched_find(site->settings, cluster);
-    FOR_EACH (const char, sentence, unmatched) {
-        checklist_add(list, GRADE_WARNING, "%s", sentence);
-        checklist_fix(list, "correct it or remove it; a range of nodes is written as gpu[07-09]");
-    }
     return cases;
 }
 

@@ -104,7 +104,7 @@ static char *find_existing(const char *path)
     return existing;
 }
 
-/* A run as root leaves a store and locks there that SlurmUser cannot open. */
+/* If root has owned the folder, it has a store and locks that SlurmUser cannot open. */
 static gboolean check_contents(const char *folder, GError **error)
 {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
@@ -148,12 +148,17 @@ static void test_store_file(Checklist *list, const char *folder)
 
 static void test_store(Checklist *list, const char *state_dir)
 {
-    g_autofree char *existing = find_existing(state_dir);
     g_autofree char *quoted = g_shell_quote(state_dir);
     g_autoptr(GError) error = NULL;
-    gboolean is_made = g_str_equal(existing, state_dir);
 
     checklist_begin(list, "store");
+    if (!state_dir_answers(state_dir, &error)) {
+        checklist_add(list, GRADE_FAILED, "%s", error->message);
+        checklist_fix(list, "repair that mount, or set [misc] state_dir to a local disk");
+        return;
+    }
+    g_autofree char *existing = find_existing(state_dir);
+    gboolean is_made = g_str_equal(existing, state_dir);
     if (!check_folder(existing, &error) || !check_contents(state_dir, &error)) {
         checklist_add(list, GRADE_FAILED, "state_dir %s%s: %s", state_dir,
                       is_made ? "" : " cannot be made", error->message);
@@ -304,36 +309,58 @@ static void report_keys(Checklist *list, const Settings *s)
     }
 }
 
+/* Takes the section's entries out of `unmatched`, if it reports the whole section. */
 static void report_section(Checklist *list, const Site *site, const GPtrArray *nodes,
-                           const char *section, const char *hosts, char **features)
+                           GPtrArray *unmatched, const char *section, const char *hosts,
+                           char **features)
 {
+    g_autoptr(GString) entries = g_string_new(NULL);
+
     FOR_EACH (const Node, node, nodes) {
         if (site_section_applies(site, hosts, features, node))
             return;
     }
-    checklist_add(list, GRADE_WARNING, "%s: [%s] has no effect, since it matches no node",
-                  site->settings->path, section);
+    for (guint i = 0; i < unmatched->len;) {
+        const Unmatched *entry = unmatched->pdata[i++];
+
+        if (g_str_equal(entry->section, section)) {
+            g_string_append_printf(entries, "; %s", entry->sentence);
+            g_ptr_array_remove_index(unmatched, --i);
+        }
+    }
+    checklist_add(list, GRADE_WARNING, "%s: [%s] has no effect, since it matches no node%s",
+                  site->settings->path, section, entries->str);
     checklist_fix(
         list, "remove it, or correct its nodes and features; \"sinfo -o '%%N %%f'\" lists them");
 }
 
-/* `nodes` is NULL if Slurm did not answer. */
-static void test_unused(Checklist *list, const Site *site, const GPtrArray *nodes)
+static void report_lists(Checklist *list, const Site *site, const Cluster *cluster)
 {
     const Settings *settings = site->settings;
+    const GPtrArray *nodes = cluster->nodes;
+    g_autoptr(GPtrArray) unmatched = unmatched_find(settings, cluster);
 
-    checklist_begin(list, "settings");
-    report_keys(list, settings);
-    if (nodes) {
-        FOR_EACH (const ExpectGroup, group, settings->expect_groups)
-            report_section(list, site, nodes, group->section, group->nodes, group->features);
-        FOR_EACH (const FindingsGroup, group, settings->findings_groups) {
-            if (group->nodes || group->features)
-                report_section(list, site, nodes, group->section, group->nodes, group->features);
-        }
-        FOR_EACH (const SiteCheck, check, settings->checks)
-            report_section(list, site, nodes, check->section, check->nodes, check->features);
+    FOR_EACH (const ExpectGroup, group, settings->expect_groups)
+        report_section(list, site, nodes, unmatched, group->section, group->nodes, group->features);
+    FOR_EACH (const FindingsGroup, group, settings->findings_groups) {
+        if (group->nodes || group->features)
+            report_section(list, site, nodes, unmatched, group->section, group->nodes,
+                           group->features);
     }
+    FOR_EACH (const SiteCheck, check, settings->checks)
+        report_section(list, site, nodes, unmatched, check->section, check->nodes, check->features);
+    FOR_EACH (const Unmatched, entry, unmatched) {
+        checklist_add(list, GRADE_WARNING, "%s", entry->sentence);
+        checklist_fix(list, "correct it or remove it; a range of nodes is written as gpu[07-09]");
+    }
+}
+
+static void test_unused(Checklist *list, const Site *site, const Cluster *cluster)
+{
+    checklist_begin(list, "settings");
+    report_keys(list, site->settings);
+    if (cluster->nodes)
+        report_lists(list, site, cluster);
     if (!checklist_has_item(list))
         checklist_add(list, GRADE_OK, "no unused setting was found");
 }
@@ -371,6 +398,6 @@ Checklist *doctor_run(const char *config, const char *nodes, gboolean send_test)
     test_logs(list, &settings->logger);
     test_metrics(list, settings->report.metrics_file);
     doctor_test_servers(list, settings, send_test);
-    test_unused(list, site, cluster->nodes);
+    test_unused(list, site, cluster);
     return list;
 }

@@ -13,12 +13,6 @@ enum { DAY_S = 86400 };
 /* The keys of the times, from the latest. The warning needs them all to be within a day. */
 static const char *const times[] = { "time1", "time2", "time3" };
 
-static void replace_text(char **memo_text, GKeyFile *memo)
-{
-    g_free(*memo_text);
-    *memo_text = memo_format(memo);
-}
-
 void intermittent_note(char **memo_text, const char *cause, gint64 now)
 {
     g_return_if_fail(memo_text && cause);
@@ -31,7 +25,7 @@ void intermittent_note(char **memo_text, const char *cause, gint64 now)
     }
     g_key_file_set_int64(memo, GROUP, times[0], now);
     g_key_file_set_string(memo, GROUP, "cause", cause);
-    replace_text(memo_text, memo);
+    memo_save(memo, memo_text);
 }
 
 void intermittent_forget(char **memo_text)
@@ -40,7 +34,7 @@ void intermittent_forget(char **memo_text)
     g_autoptr(GKeyFile) memo = memo_load(*memo_text);
 
     if (g_key_file_remove_group(memo, GROUP, NULL))
-        replace_text(memo_text, memo);
+        memo_save(memo, memo_text);
 }
 
 static void rule_intermittent(Judge *judge)

@@ -19,6 +19,8 @@ typedef enum {
     ACTION_TESTING,
     ACTION_REBOOTING,
     ACTION_WOULD_REBOOT,
+    ACTION_POWERING_UP,
+    ACTION_WOULD_POWER_UP,
     ACTION_RESUMED,
     ACTION_WOULD_RESUME,
     ACTION_FAILED,
@@ -29,15 +31,18 @@ typedef enum { TEST_NONE, TEST_RUNNING, TEST_PASSED, TEST_FAILED } TestState;
 typedef struct {
     Act act;      /* what is still to be done */
     char *reason; /* for a drain */
+    gboolean by_person;
     Action action;
     char *why; /* a few words that go with the action; may be NULL */
 } Decision;
 
 typedef struct {
     Node *node;
-    History *history; /* never NULL; the policy brings it up to date */
-    char *skipped;    /* why it is not checked; else NULL */
-    gboolean silenced;
+    History *history;     /* never NULL; the policy brings it up to date */
+    char *skipped;        /* why it is not checked; else NULL */
+    gboolean silenced;    /* or in maintenance; once set, it stays for the run */
+    gint64 silence_ended; /* when its latest silence did, if that is recent; else 0 */
+    gboolean handed_back; /* this run has the first probe since people were at work on it */
 
     Snapshot *snapshot;  /* NULL if it was not probed */
     Verdict *verdict;    /* NULL if it was not judged */

@@ -75,6 +75,13 @@ void log_position_set(LogPosition *position, const char *boot_id, double uptime_
     position->uptime_s = uptime_s;
 }
 
+void log_position_advance(LogPosition *position, const LogPosition *to)
+{
+    if (to->boot_id &&
+        (g_strcmp0(position->boot_id, to->boot_id) != 0 || to->uptime_s > position->uptime_s))
+        log_position_set(position, to->boot_id, to->uptime_s);
+}
+
 const char *const section_end_names[] = { "done",   "timeout", "stuck", "cut",
                                           "absent", "broken",  NULL };
 

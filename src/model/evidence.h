@@ -62,6 +62,9 @@ gboolean criteria_get_severity(const Criteria *criteria, const char *key, Severi
 
 void log_position_set(LogPosition *position, const char *boot_id, double uptime_s);
 
+/* Moves `position` to `to`, unless that is unset, or earlier in the same boot. */
+void log_position_advance(LogPosition *position, const LogPosition *to);
+
 #define EVIDENCE_MAX_SECTIONS 1024
 
 /* Sections that several folders read. Each source names its own. */

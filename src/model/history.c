@@ -5,12 +5,16 @@
 
 const char *const event_kind_names[EVENT_KINDS + 1] = {
     [EVENT_OVER_CAP] = "held by the cap",
+    [EVENT_SWEEP_FAILING] = "is failing",
+    [EVENT_SWEEP_WORKS] = "works again",
     [EVENT_DRAIN_FAILED] = "drain failed",
     [EVENT_DRAINED] = "drained",
+    [EVENT_DRAINED_AGAIN] = "drained again",
     [EVENT_WOULD_DRAIN] = "would drain",
     [EVENT_LEFT_ALONE] = "faulty",
     [EVENT_NEW_FAULT] = "new fault",
     [EVENT_REPLACE] = "needs replacement",
+    [EVENT_OUTLIVED] = "still faulty, waits for a person",
     [EVENT_TEST_FAILED] = "test failed",
     [EVENT_REBOOT_FAILED] = "reboot failed",
     [EVENT_RESUME_FAILED] = "resume failed",
@@ -18,24 +22,25 @@ const char *const event_kind_names[EVENT_KINDS + 1] = {
     [EVENT_UNKNOWN] = "unknown",
     [EVENT_LOG_UNREADABLE] = "kernel log unreadable",
     [EVENT_WARNING] = "warning",
+    [EVENT_POWERED_DOWN] = "powered down, waits for a person",
+    [EVENT_UNPROVEN] = "repair not proven, waits for a person",
+    [EVENT_BACK_UNPROVEN] = "in service, repair not proven",
     [EVENT_REPAIRED] = "recovered, held for a person",
     [EVENT_RECOVERED] = "recovered",
     [EVENT_RESUMED] = "resumed",
+    [EVENT_MACHINE_GONE] = "incident closed",
     [EVENT_RESUMED_MANUALLY] = "resumed by hand",
     [EVENT_REBOOTED] = "reboot requested",
+    [EVENT_POWERED_UP] = "power-up requested",
     [EVENT_BOARD_SWAPPED] = "board swapped",
     [EVENT_REMOVED] = "removed from Slurm",
 };
+G_STATIC_ASSERT(EVENT_KINDS <= 32); /* for an incident's `reported` */
 
 const char *event_kind_label(EventKind kind)
 {
     /* To people, "held" means only that the cap keeps a node from being drained. */
     return kind == EVENT_REPAIRED ? "recovered, waits for a person" : event_kind_names[kind];
-}
-
-gboolean event_kind_is_reported(EventKind kind)
-{
-    return kind < EVENT_RESUMED_MANUALLY;
 }
 
 Event *event_new(const char *node, EventKind kind, const char *cause, gint64 now)
@@ -47,6 +52,7 @@ Event *event_new(const char *node, EventKind kind, const char *cause, gint64 now
     event->kind = kind;
     event->cause = g_strdup(cause);
     event->gpu.index = -1;
+    event->is_quiet = kind >= EVENT_REBOOTED;
     return event;
 }
 
@@ -87,6 +93,7 @@ Incident *incident_new(const char *node, Finding *finding, gint64 now)
     incident->node = g_strdup(node);
     incident->finding = finding;
     incident->codes = g_strdup(finding->code);
+    incident->worn = gpu_id_array_new();
     incident->opened = now;
     return incident;
 }
@@ -102,6 +109,7 @@ void incident_free(Incident *incident)
     g_free(incident->last_action);
     g_free(incident->boot_id);
     g_free(incident->seen.boot_id);
+    g_ptr_array_unref(incident->worn);
     g_free(incident->reboot_from);
     g_free(incident);
 }

@@ -6,17 +6,22 @@
 #pragma once
 
 #include "model/evidence.h"
+#include "model/node.h"
 #include "model/verdict.h"
 
 /* In the order of a digest. The store keeps the names, so the order may change. */
 typedef enum {
     EVENT_OVER_CAP,
+    EVENT_SWEEP_FAILING, /* these two kinds are about no node; see EVENT_SUBJECT_SWEEP */
+    EVENT_SWEEP_WORKS,
     EVENT_DRAIN_FAILED,
     EVENT_DRAINED,
+    EVENT_DRAINED_AGAIN, /* Slurm had dropped our drain */
     EVENT_WOULD_DRAIN,
     EVENT_LEFT_ALONE, /* faulty, under a drain set by someone else */
     EVENT_NEW_FAULT,  /* on a node that has our drain already */
-    EVENT_REPLACE,    /* the fault outlived its reboot */
+    EVENT_REPLACE,    /* a hardware fault outlived its reboot */
+    EVENT_OUTLIVED,   /* any other fault did */
     EVENT_TEST_FAILED,
     EVENT_REBOOT_FAILED,
     EVENT_RESUME_FAILED,
@@ -24,19 +29,26 @@ typedef enum {
     EVENT_UNKNOWN,
     EVENT_LOG_UNREADABLE, /* the kernel log was read before, and cannot be now */
     EVENT_WARNING,
-    EVENT_REPAIRED, /* our drain passes, but only a person may resume it */
+    EVENT_POWERED_DOWN,  /* with our drain, so it cannot be probed */
+    EVENT_UNPROVEN,      /* the fault no longer shows, and that proves no repair */
+    EVENT_BACK_UNPROVEN, /* after a silence, in which a person resumed it without proof */
+    EVENT_REPAIRED,      /* our drain passes, but only a person may resume it */
     EVENT_RECOVERED,
     EVENT_RESUMED,
-    /* The rest are for the history alone. */
+    EVENT_MACHINE_GONE, /* a CLOUD node was powered down */
     EVENT_RESUMED_MANUALLY,
+    /* The rest are for the history alone. */
     EVENT_REBOOTED,
+    EVENT_POWERED_UP,
     EVENT_BOARD_SWAPPED,
     EVENT_REMOVED, /* Slurm no longer has the node */
     EVENT_KINDS,
 } EventKind;
 
-/* A change on a node: a line of its history and, for most kinds, a notice. Its texts are cleaned.
- */
+/* What stands in the node's place in an event about the sweep itself. */
+#define EVENT_SUBJECT_SWEEP "sweep"
+
+/* A change on a node: a line of its history, and mostly a notice too. Its texts are cleaned. */
 typedef struct {
     gint64 time;
     gint64 incident; /* its id, or 0 */
@@ -48,6 +60,8 @@ typedef struct {
     char *note;  /* one sentence on what was done and why; may be NULL */
     char *text;  /* the paragraph for a digest; NULL if it is not reported */
     GpuId gpu;
+    gboolean is_quiet; /* it gets no notice; not stored, like the next */
+    gboolean is_muted; /* that is for flapping, so "sweep --quiet" leaves it out too */
 } Event;
 
 /* As the store and the JSON spell it. */
@@ -55,9 +69,6 @@ extern const char *const event_kind_names[];
 
 /* As notices and tables show it. */
 const char *event_kind_label(EventKind kind);
-
-/* Whether it gets a notice, besides its line in the history. */
-gboolean event_kind_is_reported(EventKind kind);
 
 Event *event_new(const char *node, EventKind kind, const char *cause, gint64 now);
 void event_free(Event *event);
@@ -73,7 +84,19 @@ typedef enum {
     ACT_RESUME = 3, /* the wider change that a DOWN node needs */
     ACT_REBOOT = 4,
     ACT_TEST = 5,
+    ACT_PUT_BACK = 6, /* our drain, which Slurm dropped */
+    ACT_POWER_UP = 7,
 } Act;
+
+/* How Slurm came to drop a drain, or its reason. The store keeps these numbers. */
+typedef enum {
+    DROP_NONE = 0,
+    DROP_RESTART = 1,
+    DROP_POWER = 2,
+    DROP_REBOOT = 3,
+    DROP_OUR_POWER_UP = 4,
+    DROP_SLOW_BOOT = 5,
+} Drop;
 
 /*
  * Where an incident stands. gpu-checker(8) has the diagram, and only policy/incident.c changes it.
@@ -88,7 +111,7 @@ typedef enum {
     PHASE_REBOOTING,
     PHASE_PROVING, /* it reads clean, and its passes are counted */
     PHASE_TESTING, /* the latest run of test_command counts */
-    PHASE_WAITING, /* it reads clean, but the sweep may not resume it */
+    PHASE_WAITING, /* the sweep may not resume it */
     PHASE_NEEDS_REPLACEMENT,
     /* It had our drain, and someone has changed the reason. */
     PHASE_HANDED_OVER,
@@ -107,26 +130,33 @@ typedef struct {
 
     /* The fault */
     Finding *finding; /* the one that names the incident */
-    char *codes;      /* all its faults so far, as CODE@PCI, separated by spaces */
+    char *codes;   /* its faults as CODE@PCI, between spaces; with "-" first if a boot ended it */
     char *boot_id; /* in which a fault was last seen; "" for an earlier boot, NULL if not known */
-    LogPosition seen; /* how far the kernel log went while the node was out of service */
+    LogPosition seen; /* how far the kernel log went when we last judged the node */
+    GPtrArray *worn;  /* GpuId: the boards to replace; one without an address stands for any */
 
     /* Our drain */
     gint64 drained;     /* when; 0 if the node never had it */
     char *reason;       /* NULL unless the node has it */
     gint64 reason_time; /* Slurm's for that reason, by its own clock; 0 if not yet known */
     gboolean adopted;   /* it was found in Slurm, and is not yet in the history's events */
+    Drop dropped;       /* unless DROP_NONE, the node lacks it until it is put back */
+    gboolean was_put_back;
+    gboolean was_handed_over; /* and Slurm dropped that drain, so only a person may resume it */
 
     /* Recorded before acting, and cleared with the result */
     Act intent;
     gint64 intended;
 
     /* Recovery */
-    gint64 rebooted;   /* when we asked for its one reboot, or 0 */
-    char *reboot_from; /* the boot that was to end then */
+    gint64 rebooted;     /* when we asked for its one reboot, or 0 */
+    char *reboot_from;   /* the boot that was to end then */
+    gboolean outlived;   /* a fault that is not the hardware's was still there after that reboot */
+    gboolean powered_up; /* we have asked for its one power-up */
     int passes;
     gint64 passing_since;
-    int tests;           /* started so far */
+    int tests; /* started so far */
+    gboolean test_failed;
     gboolean over_limit; /* the node had reached max_per_week, so a person must resume it */
 
     /* For people. These keep a notice from repeating, and decide nothing else. */
@@ -135,7 +165,7 @@ typedef struct {
     char *last_action;   /* what the last sweep did or waited for, in words */
 } Incident;
 
-/* A warning that has shown in the latest sweeps. */
+/* A warning that has shown in the latest sweeps, or their own failure. */
 typedef struct {
     int sweeps;
     gboolean reported;
@@ -149,6 +179,7 @@ typedef struct {
     int log_misses;       /* sweeps since the kernel log was read; -1 if never, or once reported */
     GHashTable *warnings; /* from a finding_key() to a Streak */
     LogPosition acknowledged;
+    Sighting last_out;
     int resumes;             /* by us, in the last week */
     GPtrArray *boards;       /* GpuId: the board last seen in each slot */
     gboolean boards_changed; /* since they were read from the store */
@@ -184,7 +215,7 @@ Incident *incident_new(const char *node, Finding *finding, gint64 now);
 void incident_free(Incident *incident);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Incident, incident_free)
 
-/* Whether the node has the incident's drain now. FALSE for NULL, here and in the next. */
+/* Whether the node has the incident's drain, or is to get it back. FALSE for NULL, as the next. */
 gboolean incident_has_our_drain(const Incident *incident);
 
 /* Whether it has or had. */

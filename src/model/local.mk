@@ -1,6 +1,7 @@
 libchecker_a_SOURCES += \
 	src/model/case.c src/model/case.h \
 	src/model/evidence.c src/model/evidence.h \
+	src/model/handback.c src/model/handback.h \
 	src/model/history.c src/model/history.h \
 	src/model/memo.c src/model/memo.h \
 	src/model/message.c src/model/message.h \

@@ -24,11 +24,16 @@ GKeyFile *memo_load(const char *text)
     return g_key_file_new();
 }
 
-void memo_enter_boot(GKeyFile *memo, const char *boot_id)
+gboolean memo_is_of_boot(GKeyFile *memo, const char *boot_id)
 {
     g_autofree char *known = g_key_file_get_string(memo, MEMO_BOOT, "id", NULL);
 
-    if (!boot_id || g_strcmp0(known, boot_id) == 0)
+    return known && g_strcmp0(known, boot_id) == 0;
+}
+
+void memo_enter_boot(GKeyFile *memo, const char *boot_id)
+{
+    if (!boot_id || memo_is_of_boot(memo, boot_id))
         return;
     g_key_file_remove_group(memo, MEMO_BOOT, NULL);
     g_key_file_set_string(memo, MEMO_BOOT, "id", boot_id);
@@ -39,6 +44,31 @@ char *memo_format(GKeyFile *memo)
     g_autofree char *text = g_key_file_to_data(memo, NULL, NULL);
 
     return *text ? g_steal_pointer(&text) : NULL;
+}
+
+void memo_save(GKeyFile *memo, char **text)
+{
+    g_free(*text);
+    *text = memo_format(memo);
+}
+
+double memo_get_stamp(GKeyFile *memo, const char *name, const char *pci)
+{
+    g_autofree char *key = g_strconcat(name, " ", pci, NULL);
+
+    if (!g_key_file_has_key(memo, MEMO_BOOT, key, NULL))
+        return -1;
+    return g_key_file_get_double(memo, MEMO_BOOT, key, NULL);
+}
+
+void memo_set_stamp(GKeyFile *memo, const char *name, const char *pci, double stamp_s)
+{
+    g_autofree char *key = g_strconcat(name, " ", pci, NULL);
+
+    if (stamp_s < 0)
+        g_key_file_remove_key(memo, MEMO_BOOT, key, NULL);
+    else
+        g_key_file_set_double(memo, MEMO_BOOT, key, stamp_s);
 }
 
 char *memo_get_text(GKeyFile *memo, const char *group, const char *key)

@@ -14,11 +14,20 @@
 /* Never NULL. NULL or damaged text gives an empty memo. */
 GKeyFile *memo_load(const char *text) G_GNUC_WARN_UNUSED_RESULT;
 
+gboolean memo_is_of_boot(GKeyFile *memo, const char *boot_id);
+
 /* Forgets what was known of another boot. A NULL id changes nothing. */
 void memo_enter_boot(GKeyFile *memo, const char *boot_id);
 
 /* The text, for the caller to free; NULL if the memo is empty. */
 char *memo_format(GKeyFile *memo) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Replaces `text` with that of the memo. */
+void memo_save(GKeyFile *memo, char **text);
+
+/* A time stamp of this boot's kernel log, under a name and a GPU's address; -1 stands for none. */
+double memo_get_stamp(GKeyFile *memo, const char *name, const char *pci);
+void memo_set_stamp(GKeyFile *memo, const char *name, const char *pci, double stamp_s);
 
 /* A value, cleaned, for the caller to free; NULL if there is none. */
 char *memo_get_text(GKeyFile *memo, const char *group, const char *key) G_GNUC_WARN_UNUSED_RESULT;

@@ -4,7 +4,10 @@
 
 #include "util/array.h"
 
-/* Slurm's base states and flags, as bits of our own that mean the same on every release. */
+/*
+ * Slurm's base states and flags, as bits of our own that mean the same on every release. The store
+ * and the hook's notes keep these numbers.
+ */
 typedef enum {
     NODE_UNKNOWN = 1 << 0,
     NODE_DOWN = 1 << 1,
@@ -40,6 +43,7 @@ typedef enum {
 #define NODE_BUSY (NODE_ALLOCATED | NODE_MIXED | NODE_COMPLETING)
 #define NODE_OUT (NODE_DRAIN | NODE_DOWN | NODE_FAIL) /* out of service, for a reason */
 #define NODE_REBOOTING (NODE_REBOOT_REQUESTED | NODE_REBOOT_ISSUED)
+#define NODE_OFF (NODE_POWERING_DOWN | NODE_POWERED_DOWN)
 
 typedef struct {
     char *name;
@@ -52,7 +56,17 @@ typedef struct {
     char *reason;       /* NULL if none; a resume may leave a stale one */
     gint64 reason_time; /* seconds since the epoch, or 0 */
     gint64 boot_time;   /* likewise */
+    /* Of slurmctld; both are 0 if it was not asked. */
+    gint64 controller_start;  /* when it last started */
+    gboolean returns_if_down; /* it resumes any DOWN node that registers: ReturnToService=2 */
 } Node;
+
+/* A node as a run last saw it, if it was out of service or silenced then; else all zero. */
+typedef struct {
+    guint state; /* with NODE_MAINTENANCE for a silence too */
+    gint64 boot_time;
+    gint64 controller_start;
+} Sighting;
 
 typedef struct {
     guint32 id;

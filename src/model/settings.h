@@ -46,6 +46,7 @@ typedef struct {
     int check_timeout_s;
     char *state_dir;
     int slurm_timeout_s;
+    int sweep_timeout_s;
     int history_days;
 } MiscSettings;
 

@@ -31,6 +31,16 @@ gboolean gpu_id_is_known(const GpuId *id)
     return id->index >= 0 || id->pci || id->uuid || id->serial;
 }
 
+static gboolean differ(const char *a, const char *b)
+{
+    return a && b && !g_str_equal(a, b);
+}
+
+gboolean gpu_id_differs(const GpuId *a, const GpuId *b)
+{
+    return differ(a->uuid, b->uuid) || differ(a->serial, b->serial);
+}
+
 void gpu_id_fill_in(GpuId *id, const GpuId *known)
 {
     if (!known || (id->uuid && g_strcmp0(id->uuid, known->uuid) != 0))

@@ -33,6 +33,7 @@ typedef struct {
     char *evidence; /* the cleaned lines or readings behind it, or NULL */
     gboolean needs_boot; /* a clean reading proves no repair until the node has rebooted */
     gboolean escalates;  /* a warning that becomes a fault when it lasts */
+    gboolean is_doubted; /* it would be more severe, but its evidence may be out of date */
     gboolean by_cause;   /* its code covers many causes, which are different findings */
 } Finding;
 
@@ -44,6 +45,9 @@ extern const char *const remedy_names[];
 void gpu_id_copy(GpuId *to, const GpuId *from);
 void gpu_id_clear(GpuId *id);
 gboolean gpu_id_is_known(const GpuId *id);
+
+/* Whether a UUID or a serial number shows that these are two boards. */
+gboolean gpu_id_differs(const GpuId *a, const GpuId *b);
 
 /* Copies the address, UUID and serial that `id` lacks, unless `known` is NULL or another board. */
 void gpu_id_fill_in(GpuId *id, const GpuId *known);

@@ -10,6 +10,10 @@
 #include "health/health.h"
 #include "util/text.h"
 
+#define STORE_FAILED                                                                               \
+    "The store has failed: %s.\nUntil it works again, faulty nodes are still drained and "         \
+    "reported, but no node is resumed.\n"
+
 enum {
     MAX_FINDINGS = 8,
     MAX_JOBS = 24,
@@ -28,24 +32,35 @@ typedef enum {
     SUGGEST_REMEDY = 1 << 3,
     SUGGEST_NOTHING = 1 << 4,
     FAULT_IS_GONE = 1 << 5,
-    ONE_FOR_ALL = 1 << 6, /* the nodes share one paragraph, since one cause is likely */
+    ONE_FOR_ALL = 1 << 6,    /* the nodes share one paragraph, since one cause is likely */
+    SUGGEST_DOCTOR = 1 << 7, /* and nothing about a node */
+    SUGGEST_POWER_UP = 1 << 8,
 } NoticeFlags;
 
 /* What the paragraph holds, for each kind of event that has more than the usual lines. */
 static const NoticeFlags contents[EVENT_KINDS] = {
     [EVENT_OVER_CAP] = SHOW_FINDINGS | SUGGEST_SILENCE | SUGGEST_DRAIN,
+    [EVENT_SWEEP_FAILING] = SUGGEST_DOCTOR,
+    [EVENT_SWEEP_WORKS] = SUGGEST_NOTHING,
     [EVENT_DRAIN_FAILED] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
     [EVENT_DRAINED] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
+    [EVENT_DRAINED_AGAIN] = SHOW_FINDINGS | SUGGEST_REMEDY,
     [EVENT_WOULD_DRAIN] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
     [EVENT_LEFT_ALONE] = SHOW_FINDINGS | SUGGEST_DRAIN,
     [EVENT_NEW_FAULT] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
     [EVENT_REPLACE] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
+    [EVENT_OUTLIVED] = SHOW_FINDINGS,
     [EVENT_UNKNOWN] = SUGGEST_SILENCE,
     [EVENT_LOG_UNREADABLE] = ONE_FOR_ALL,
     [EVENT_WARNING] = SHOW_FINDINGS,
+    [EVENT_POWERED_DOWN] = SUGGEST_POWER_UP,
+    [EVENT_UNPROVEN] = SUGGEST_DRAIN | SUGGEST_REMEDY,
+    [EVENT_BACK_UNPROVEN] = FAULT_IS_GONE,
     [EVENT_REPAIRED] = FAULT_IS_GONE,
     [EVENT_RECOVERED] = FAULT_IS_GONE | SUGGEST_NOTHING,
     [EVENT_RESUMED] = FAULT_IS_GONE | SUGGEST_NOTHING,
+    [EVENT_MACHINE_GONE] = FAULT_IS_GONE | SUGGEST_NOTHING,
+    [EVENT_RESUMED_MANUALLY] = FAULT_IS_GONE,
 };
 
 static gboolean has(const Event *event, NoticeFlags flag)
@@ -67,6 +82,8 @@ gboolean notice_wants_jobs(const Event *event)
 static const Incident *incident_of(const Case *c, const Event *event)
 {
     if (!event->since)
+        return NULL;
+    if (event->kind == EVENT_RESUMED_MANUALLY)
         return NULL;
     if (c->history->incident || c->closed->len == 0)
         return c->history->incident;
@@ -133,7 +150,10 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
     const Incident *incident = incident_of(c, event);
     const char *node = c->node->name;
 
-    g_string_append_printf(text, "  Next:\n    %s check -v %s\n", program, node);
+    g_string_append(text, "  Next:\n");
+    if (has(event, SUGGEST_POWER_UP))
+        g_string_append_printf(text, "    scontrol update nodename=%s state=power_up\n", node);
+    g_string_append_printf(text, "    %s check -v %s\n", program, node);
     if (has(event, SUGGEST_SILENCE))
         g_string_append_printf(text, "    %s silence %s --for 4h  # if this is planned work\n",
                                program, node);
@@ -144,10 +164,14 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
                                node, event->cause);
     if (has(event, SUGGEST_REMEDY))
         append_remedy(text, incident, program);
-    if (incident_has_our_drain(incident))
+    if (event->kind == EVENT_UNPROVEN || incident->test_failed)
+        g_string_append_printf(
+            text, "    %s resume --force %s  # if you know that it is repaired\n", program, node);
+    else if (incident_has_our_drain(incident))
         g_string_append_printf(text, "    %s resume %s  # once it is repaired%s\n", program, node,
-                               incident->finding->needs_boot ? "; a GPU reset may need --force"
-                                                             : "");
+                               incident->finding->needs_boot && incident->worn->len == 0
+                                   ? "; a GPU reset may need --force"
+                                   : "");
 }
 
 static void append_time(GString *text, const Event *event)
@@ -178,7 +202,9 @@ char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, cons
     } else if (*identity) {
         g_string_append_printf(text, "  GPU: %s\n", identity);
     }
-    if (!has(event, SUGGEST_NOTHING))
+    if (has(event, SUGGEST_DOCTOR))
+        g_string_append_printf(text, "  Next:\n    %s doctor\n", program);
+    else if (!has(event, SUGGEST_NOTHING))
         append_commands(text, c, event, program);
     return g_string_free(text, FALSE);
 }
@@ -317,9 +343,13 @@ Message *notice_digest(const GPtrArray *events, const GPtrArray *nodes, const ch
     if (nodes)
         append_out_of_service(body, nodes);
     if (store_failure)
-        g_string_append_printf(body,
-                               "The store has failed, so notices may repeat and no node is "
-                               "resumed: %s.\n",
-                               store_failure);
+        g_string_append_printf(body, STORE_FAILED, store_failure);
     return message_new(subject, body->str + (*body->str == '\n'), now);
+}
+
+Message *notice_store_failure(const char *failure, gint64 now)
+{
+    g_autofree char *body = g_strdup_printf(STORE_FAILED, failure);
+
+    return message_new("[gpu-checker] the store has failed", body, now);
 }

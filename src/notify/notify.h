@@ -9,14 +9,24 @@
 /* Gives its paragraph to each unsaved event that is to be reported. The cluster has the jobs. */
 void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtrArray *cases);
 
+/* The same for an event about the sweep itself. */
+void outbox_write_notice(const Settings *settings, Event *event);
+
 /*
  * Queues one digest of all events that are not yet reported, and delivers all that the outbox
  * holds. A message with no recipients goes to whoever [email] names at the time. If the store has
- * failed, it sends the cases' events directly. `cluster` and `cases` may be NULL. What cannot be
- * delivered is logged with log_failure().
+ * failed, it sends the cases' events directly, each once. `cluster` and `cases` may be NULL. What
+ * cannot be delivered is logged with log_failure().
  */
 void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
                  const GPtrArray *cases, gint64 deadline_ms);
+
+/*
+ * For the end of a run: reports the store's failure, unless that has been done. If it has none and
+ * the run `has_saved` its cases, the next failure counts as a new one.
+ */
+void outbox_report_store(const Settings *settings, const StoreHandle *store, gboolean has_saved,
+                         gint64 deadline_ms);
 
 /*
  * Sends to the message's pending recipients, with the signature added, within smtp_timeout_s.

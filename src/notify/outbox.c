@@ -11,6 +11,8 @@
 #include "util/file.h"
 #include "util/log.h"
 
+#define MARK_STORE "store"
+
 enum { LOCK_WAIT_S = 30, DELIVERY_BUDGET_S = 120 };
 
 static const Channel all_channels[] = { CHANNEL_MAIL, CHANNEL_WEBHOOK };
@@ -27,6 +29,30 @@ static char *format_program(const Settings *settings)
     return g_strconcat(PACKAGE_NAME " -c ", quoted, NULL);
 }
 
+/* The reason's time tells one drain from the next. */
+static char *mark_of(const Case *c, const Event *event)
+{
+    return g_strdup_printf("%s %s %s %" G_GINT64_FORMAT, event->node, event_kind_names[event->kind],
+                           event->code ? event->code : "",
+                           c->node->state & NODE_OUT ? c->node->reason_time : 0);
+}
+
+/* A run finds again all that the store failed to record. What it has done itself is always new. */
+static gboolean was_sent_directly(const Settings *settings, const Case *c, const Event *event)
+{
+    g_autofree char *mark = mark_of(c, event);
+
+    return c->decision.action != ACTION_DRAINED && marks_has(settings, mark);
+}
+
+void outbox_write_notice(const Settings *settings, Event *event)
+{
+    g_return_if_fail(settings && event && !event->text);
+    g_autofree char *program = format_program(settings);
+
+    event->text = notice_text(NULL, event, NULL, program);
+}
+
 void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtrArray *cases)
 {
     g_return_if_fail(settings && cluster && cases);
@@ -36,7 +62,7 @@ void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtr
             Event *event = c->events->pdata[j];
             const GPtrArray *jobs = NULL;
 
-            if (event->text || !event_kind_is_reported(event->kind))
+            if (event->text || event->is_quiet || was_sent_directly(settings, c, event))
                 continue;
             if (notice_wants_jobs(event))
                 jobs = cluster_jobs(cluster);
@@ -51,13 +77,13 @@ static Channel configured_channels(const Settings *settings)
            (settings->report.webhook_url ? CHANNEL_WEBHOOK : 0);
 }
 
-static Message *compose(const StoreHandle *store, Cluster *cluster, const GPtrArray *events)
+static Message *compose(Cluster *cluster, const GPtrArray *events, const char *store_failure)
 {
     const GPtrArray *nodes = NULL;
 
     if (cluster && (cluster->nodes || cluster_load(cluster, NULL)))
         nodes = cluster->nodes;
-    return notice_digest(events, nodes, store->failure, hostlist_fold, clock_now());
+    return notice_digest(events, nodes, store_failure, hostlist_fold, clock_now());
 }
 
 static gboolean send_message(const Settings *settings, Channel channel, const Message *message,
@@ -76,51 +102,85 @@ static gboolean send_message(const Settings *settings, Channel channel, const Me
     return mail_send(&email, &addressed, deferred, error);
 }
 
-/* Events that the store saved before it failed may be reported again once it is fixed. */
-static GPtrArray *collect_events(const Settings *settings, Cluster *cluster, const GPtrArray *cases)
+/* TRUE if any channel took it. */
+static gboolean send_directly(const Settings *settings, const Message *message, gint64 deadline_ms)
 {
-    GPtrArray *events = g_ptr_array_new();
+    gboolean any = FALSE;
 
-    if (!cases)
-        return events;
-    outbox_write_notices(settings, cluster, cases);
-    FOR_EACH (const Case, c, cases) {
-        FOR_EACH (Event, event, c->events) {
-            if (event->text)
-                g_ptr_array_add(events, event);
-        }
-    }
-    return events;
-}
-
-static void send_directly(const Settings *settings, const Message *digest, gint64 deadline_ms)
-{
     for (gsize i = 0; i < G_N_ELEMENTS(all_channels); i++) {
         g_autoptr(GError) error = NULL;
 
-        if (configured_channels(settings) & all_channels[i] &&
-            !send_message(settings, all_channels[i], digest, deadline_ms, NULL, &error))
+        if (!(configured_channels(settings) & all_channels[i]))
+            continue;
+        if (send_message(settings, all_channels[i], message, deadline_ms, NULL, &error))
+            any = TRUE;
+        else
             log_failure("%s", error->message);
     }
+    return any;
 }
 
-/* Gives the events that it read and could not queue, for the caller to free; else NULL. */
-static GPtrArray *queue_digest(const Settings *settings, StoreHandle *store, Cluster *cluster)
+/* Events that the store saved before it failed may be reported again once it is fixed. */
+static void send_without_store(const Settings *settings, const StoreHandle *store, Cluster *cluster,
+                               const GPtrArray *cases, gint64 deadline_ms)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Message) digest = NULL;
-    gint64 last = 0;
-    g_autoptr(GPtrArray) events = store_load_unreported(store->store, &last, &error);
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func(g_free);
+    const char *failure = marks_has(settings, MARK_STORE) ? NULL : store->failure;
 
-    if (events && events->len == 0)
-        return NULL;
-    if (events) {
-        digest = compose(store, cluster, events);
-        if (store_queue(store->store, digest, configured_channels(settings), last, &error))
-            return NULL;
+    outbox_write_notices(settings, cluster, cases);
+    FOR_EACH (const Case, c, cases) {
+        FOR_EACH (Event, event, c->events) {
+            if (!event->text)
+                continue;
+            g_ptr_array_add(events, event);
+            g_ptr_array_add(marks, mark_of(c, event));
+        }
     }
-    store_handle_fail(store, error);
-    return g_steal_pointer(&events);
+    if (events->len == 0)
+        return;
+    g_autoptr(Message) digest = compose(cluster, events, failure);
+    if (!send_directly(settings, digest, deadline_ms))
+        return;
+    marks_add(settings, MARK_STORE);
+    FOR_EACH (const char, mark, marks)
+        marks_add(settings, mark);
+}
+
+void outbox_report_store(const Settings *settings, const StoreHandle *store, gboolean has_saved,
+                         gint64 deadline_ms)
+{
+    g_return_if_fail(settings && store);
+    if (!store->failure && has_saved)
+        marks_clear(settings);
+    if (!store->failure || marks_has(settings, MARK_STORE))
+        return;
+    g_autoptr(Message) message = notice_store_failure(store->failure, clock_now());
+    if (send_directly(settings, message, deadline_ms))
+        marks_add(settings, MARK_STORE);
+}
+
+static gboolean tend_backlogs(const Settings *settings, Store *store, GError **error)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(all_channels); i++) {
+        if (configured_channels(settings) & all_channels[i]
+                ? !backlog_fold(store, all_channels[i], clock_now(), error)
+                : !backlog_drop(store, all_channels[i], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean queue_digest(const Settings *settings, Store *store, Cluster *cluster,
+                             GError **error)
+{
+    gint64 last = 0;
+    g_autoptr(GPtrArray) events = store_load_unreported(store, &last, error);
+
+    if (!events || events->len == 0)
+        return events != NULL;
+    g_autoptr(Message) digest = compose(cluster, events, NULL);
+    return store_queue(store, digest, configured_channels(settings), last, error);
 }
 
 /* One message that is refused does not delay the rest, but a server that stalls does. */
@@ -162,7 +222,7 @@ static gboolean deliver(const Settings *settings, Store *store, Channel channel,
 
 static void deliver_all(const Settings *settings, StoreHandle *store, gint64 deadline_ms)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(all_channels) && store->store; i++) {
+    for (gsize i = 0; i < G_N_ELEMENTS(all_channels) && store_handle_can_write(store); i++) {
         g_autoptr(GError) error = NULL;
 
         if (configured_channels(settings) & all_channels[i] &&
@@ -193,28 +253,24 @@ void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
     g_return_if_fail(settings && store && (cluster || !cases));
     g_return_if_fail(!store->store || store->mode == STORE_WRITE);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) unqueued = NULL;
     g_auto(Fd) lock = -1;
 
+    store_handle_check(store);
     if (!configured_channels(settings)) {
-        if (store->store && !store_drop_stale_unreported(store->store, &error))
+        if (store_handle_can_write(store) && (!tend_backlogs(settings, store->store, &error) ||
+                                              !store_drop_stale_unreported(store->store, &error)))
             store_handle_fail(store, error);
         return;
     }
-    if (store->store) {
+    if (store_handle_can_write(store)) {
         if (!lock_outbox(settings, deadline_ms, &lock))
             return;
-        unqueued = queue_digest(settings, store, cluster);
+        if (!tend_backlogs(settings, store->store, &error) ||
+            !queue_digest(settings, store->store, cluster, &error))
+            store_handle_fail(store, error);
     }
-    if (store->store) {
+    if (store_handle_can_write(store))
         deliver_all(settings, store, deadline_ms);
-        return;
-    }
-    if (!unqueued)
-        unqueued = collect_events(settings, cluster, cases);
-    if (unqueued->len > 0) {
-        g_autoptr(Message) digest = compose(store, cluster, unqueued);
-
-        send_directly(settings, digest, deadline_ms);
-    }
+    else if (cases)
+        send_without_store(settings, store, cluster, cases, deadline_ms);
 }

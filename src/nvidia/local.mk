@@ -20,6 +20,7 @@ libchecker_a_SOURCES += \
 	src/nvidia/smi-text.c \
 	src/nvidia/smi-xml.c \
 	src/nvidia/source.c \
+	src/nvidia/swap.c \
 	src/nvidia/xid.c
 
 nvidia_scripts = src/nvidia/nvidia.sh src/nvidia/bus.awk src/nvidia/xml.awk \

@@ -376,6 +376,13 @@ gboolean reset_may_have_ended(const Judge *judge, const KernelEvent *event);
 /* Whether a person has acknowledged the log up to that time stamp, as after a reset by hand. */
 gboolean reset_is_acknowledged(const Judge *judge, double stamp_s);
 
+/* Boards that were swapped without a reboot (swap.c) */
+
+void swap_update_memo(const Judge *judge, const Nvidia *nvidia);
+
+/* Whether the event called for a new board, and its slot has one. */
+gboolean swap_has_ended(const Judge *judge, const KernelEvent *event);
+
 /* The kernel log (rules-log.c) */
 
 /* Reports the kernel log's events of the XidClass that is the rule's variant. */

@@ -18,26 +18,6 @@
 
 enum { AFTERMATH_S = 3600 };
 
-/* -1 if there is none. */
-static double get_stamp(const Judge *judge, const char *name, const char *pci)
-{
-    g_autofree char *key = g_strconcat(name, " ", pci, NULL);
-
-    if (!g_key_file_has_key(judge->memo, MEMO_BOOT, key, NULL))
-        return -1;
-    return g_key_file_get_double(judge->memo, MEMO_BOOT, key, NULL);
-}
-
-static void set_stamp(const Judge *judge, const char *name, const char *pci, double stamp_s)
-{
-    g_autofree char *key = g_strconcat(name, " ", pci, NULL);
-
-    if (stamp_s < 0)
-        g_key_file_remove_key(judge->memo, MEMO_BOOT, key, NULL);
-    else
-        g_key_file_set_double(judge->memo, MEMO_BOOT, key, stamp_s);
-}
-
 static gboolean calls_for_reset(const KernelEvent *event)
 {
     return !event->is_switch && event->stamp_s >= 0 && xid_describe(event).class == XID_CLASS_RESET;
@@ -45,12 +25,14 @@ static gboolean calls_for_reset(const KernelEvent *event)
 
 gboolean reset_has_ended(const Judge *judge, const KernelEvent *event)
 {
-    return calls_for_reset(event) && event->stamp_s <= get_stamp(judge, ENDED, event->pci);
+    return calls_for_reset(event) &&
+           event->stamp_s <= memo_get_stamp(judge->memo, ENDED, event->pci);
 }
 
 gboolean reset_may_have_ended(const Judge *judge, const KernelEvent *event)
 {
-    return calls_for_reset(event) && event->stamp_s <= get_stamp(judge, DOUBTFUL, event->pci);
+    return calls_for_reset(event) &&
+           event->stamp_s <= memo_get_stamp(judge->memo, DOUBTFUL, event->pci);
 }
 
 gboolean reset_is_acknowledged(const Judge *judge, double stamp_s)
@@ -100,8 +82,8 @@ static void advance(const Judge *judge, const Nvidia *nvidia, const char *name, 
 {
     FOR_EACH (const KernelEvent, event, nvidia->events) {
         if (g_str_equal(event->pci, pci) && calls_for_reset(event) && event->stamp_s <= time_s &&
-            event->stamp_s > get_stamp(judge, name, pci))
-            set_stamp(judge, name, pci, event->stamp_s);
+            event->stamp_s > memo_get_stamp(judge->memo, name, pci))
+            memo_set_stamp(judge->memo, name, pci, event->stamp_s);
     }
 }
 
@@ -110,12 +92,12 @@ static void watch_gpu(const Judge *judge, const Nvidia *nvidia, const Gpu *gpu)
     const NvidiaGpu *own = nvidia_gpu(gpu);
     const char *pci = gpu->id.pci;
     const KernelEvent *request = find_request(judge, nvidia, pci);
-    double asked_s = get_stamp(judge, ASKED, pci);
+    double asked_s = memo_get_stamp(judge->memo, ASKED, pci);
     gboolean was_asked = asked_s >= 0 && !reset_is_acknowledged(judge, asked_s);
     double time_s = done_by_s(nvidia, request);
 
     if (own->recovery == RECOVERY_RESET || gpu->state == GPU_NEEDS_RESET || own->until_reset) {
-        set_stamp(judge, ASKED, pci, MAX(nvidia->snapshot->log_end_s, MAX(asked_s, 0)));
+        memo_set_stamp(judge->memo, ASKED, pci, MAX(nvidia->snapshot->log_end_s, MAX(asked_s, 0)));
         return;
     }
     /* The proof waits for a probe that has read the log. */
@@ -123,7 +105,7 @@ static void watch_gpu(const Judge *judge, const Nvidia *nvidia, const Gpu *gpu)
         nvidia->snapshot->log_end_s < 0 ||
         (request && request->stamp_s > nvidia->snapshot->uptime_s))
         return;
-    set_stamp(judge, ASKED, pci, -1);
+    memo_set_stamp(judge->memo, ASKED, pci, -1);
     if (was_asked) {
         advance(judge, nvidia, ENDED, pci, time_s);
     } else if (request) {

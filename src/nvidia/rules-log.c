@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The rule that reports Xids and SXids. A reset leaves old lines in the log. So lines do not count
- * if a person has acknowledged them, or if the reset is proven. An old line about a GPU that reads
- * clean is no fault, though its rule still fails.
+ * if a person has acknowledged them, or if a reset or a new board is proven. A line about a GPU
+ * that reads clean is no fault if it is old, or from before a handback, though its rule still
+ * fails.
  */
 #include "nvidia/private.h"
+
+#include "model/handback.h"
 
 #define STALE_S (24 * 60 * 60)
 
@@ -30,18 +33,27 @@ static gboolean all_read_clean(const Nvidia *nvidia)
     return nvidia->gpus->len > 0;
 }
 
-static gboolean is_stale(const Nvidia *nvidia, const KernelEvent *event, const Gpu *gpu)
+static gboolean is_before_handback(const Judge *judge, const KernelEvent *event, XidClass class)
 {
-    if (event->stamp_s < 0 || nvidia->snapshot->uptime_s - event->stamp_s <= STALE_S)
-        return FALSE;
-    return event->is_switch ? all_read_clean(nvidia) : gpu && rules_gpu_reads_clean(gpu);
+    return event->stamp_s <= (class == XID_CLASS_REPLACE
+                                  ? handback_get_end_for_board(judge->memo, event->pci)
+                                  : handback_get_end(judge->memo));
 }
 
 /* Why the event is at most a warning, as the end of its message; or NULL. */
-static const char *find_doubt(const Judge *judge, const KernelEvent *event, const Gpu *gpu)
+static const char *find_doubt(const Judge *judge, const KernelEvent *event, XidClass class,
+                              const Gpu *gpu)
 {
-    if (is_stale(judge->readings, event, gpu))
-        return ", over a day ago, and shows no fault now";
+    const Nvidia *nvidia = judge->readings;
+    gboolean is_clean =
+        event->is_switch ? all_read_clean(nvidia) : gpu && rules_gpu_reads_clean(gpu);
+
+    if (is_clean && event->stamp_s >= 0) {
+        if (nvidia->snapshot->uptime_s - event->stamp_s > STALE_S)
+            return ", over a day ago, and shows no fault now";
+        if (is_before_handback(judge, event, class))
+            return ", before the node was handed back, and shows no fault now";
+    }
     return reset_may_have_ended(judge, event) ? ", before or after a reset" : NULL;
 }
 
@@ -83,7 +95,7 @@ static void report_event(Judge *judge, const KernelEvent *event, const XidInfo *
 {
     const Gpu *gpu = snapshot_gpu_at(judge->snapshot, event->pci);
     const GpuId unlisted = { .index = -1, .pci = event->pci };
-    const char *doubt = find_doubt(judge, event, gpu);
+    const char *doubt = find_doubt(judge, event, info->class, gpu);
     g_autofree char *cause = name_cause(event, info);
     g_autofree char *text = describe_event(event, info, doubt);
     g_autofree char *setting = g_strdup_printf("xid.%d", event->number);
@@ -113,7 +125,8 @@ void rule_xid(Judge *judge)
         XidInfo info = xid_describe(event);
 
         if (info.class == class && !reset_is_acknowledged(judge, event->stamp_s) &&
-            !is_superseded(nvidia, event) && !reset_has_ended(judge, event))
+            !is_superseded(nvidia, event) && !reset_has_ended(judge, event) &&
+            !swap_has_ended(judge, event))
             report_event(judge, event, &info);
     }
 }

@@ -14,7 +14,9 @@
 #define ANSWER(answer) answer, rule_driver, NULL
 #define ALARM(alarm) alarm, NULL, rule_alarm
 #define XIDS(class) class, rule_xid, NULL
-#define LOGGED (RULE_NEEDS_BOOT | RULE_BY_CAUSE)
+#define SOFTWARE (DRIVER | RULE_SOFTWARE)
+#define IN_LOG (RULE_NEEDS_BOOT | RULE_LOGGED)
+#define LOGGED (IN_LOG | RULE_BY_CAUSE)
 
 #define RESET_LATER "reset the GPU or reboot the node when it is free"
 #define RESTART "check and restart " NVIDIA_SERVICE
@@ -22,17 +24,17 @@
 
 /* clang-format off */
 const Rule nvidia_rules[] = {
-    { "driver-not-loaded", FAULT, REMEDY_REBOOT, DRIVER, ANSWER(SMI_NO_DRIVER),
+    { "driver-not-loaded", FAULT, REMEDY_REBOOT, SOFTWARE, ANSWER(SMI_NO_DRIVER),
       "check that it is built for this kernel, then load it or reboot the node" },
-    { "driver-mismatch", FAULT, REMEDY_REBOOT, DRIVER, ANSWER(SMI_MISMATCH), NULL },
-    { "driver-library-missing", FAULT, REMEDY_NONE, DRIVER, ANSWER(SMI_NO_LIBRARY),
+    { "driver-mismatch", FAULT, REMEDY_REBOOT, SOFTWARE, ANSWER(SMI_MISMATCH), NULL },
+    { "driver-library-missing", FAULT, REMEDY_NONE, SOFTWARE, ANSWER(SMI_NO_LIBRARY),
       "reinstall the driver's packages" },
     { CODE_GPU_LOST, FAULT, REMEDY_REBOOT, RULE_BLINDS, NODE(rule_gpu_lost), NULL },
     { CODE_GPU_MISSING, FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_gpu_missing),
       "reboot the node, and have it serviced if that does not help" },
     { "smi-hang", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_smi_hang), NULL },
-    { "smi-failed", FAULT, REMEDY_REBOOT, DRIVER, NODE(rule_smi_failed), NULL },
-    { "gpu-off-bus", FAULT, REMEDY_REBOOT, RULE_NEEDS_BOOT, XIDS(XID_CLASS_OFF_BUS), NULL },
+    { "smi-failed", FAULT, REMEDY_REBOOT, SOFTWARE, NODE(rule_smi_failed), NULL },
+    { "gpu-off-bus", FAULT, REMEDY_REBOOT, IN_LOG, XIDS(XID_CLASS_OFF_BUS), NULL },
     { "remap-failed", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, ALARM(ALARM_REMAP_FAILED), NULL },
     { "sram-threshold", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT, ALARM(ALARM_SRAM_THRESHOLD), NULL },
     { "memory-unrepairable", FAULT, REMEDY_REPLACE, RULE_NEEDS_BOOT,

@@ -175,6 +175,7 @@ static void free_readings(gpointer readings)
 static void update_memo(const Judge *judge, gconstpointer readings)
 {
     reset_update_memo(judge, readings);
+    swap_update_memo(judge, readings);
     inforom_update_memo(judge, readings);
     count_update_memo(judge, readings);
     ignore_update_memo(judge, readings);

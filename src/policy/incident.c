@@ -11,13 +11,13 @@
 static const guint next_phases[PHASE_COUNT] = {
     [PHASE_OPEN] = TO(OVER_CAP) | TO(DRAINED),
     [PHASE_OVER_CAP] = TO(DRAINED),
-    [PHASE_DRAINED] = SETBACKS | TO(PROVING),
-    [PHASE_REBOOTING] = SETBACKS | TO(PROVING),
+    [PHASE_DRAINED] = SETBACKS | TO(PROVING) | TO(WAITING),
+    [PHASE_REBOOTING] = SETBACKS | TO(PROVING) | TO(WAITING),
     [PHASE_PROVING] = SETBACKS | TO(TESTING) | TO(WAITING),
-    [PHASE_TESTING] = SETBACKS,
+    [PHASE_TESTING] = SETBACKS | TO(WAITING),
     [PHASE_WAITING] = SETBACKS | TO(PROVING),
-    [PHASE_NEEDS_REPLACEMENT] = TO(PROVING) | TO(HANDED_OVER),
-    [PHASE_HANDED_OVER] = 0,
+    [PHASE_NEEDS_REPLACEMENT] = SETBACKS | TO(PROVING) | TO(WAITING),
+    [PHASE_HANDED_OVER] = TO(DRAINED),
 };
 
 void incident_enter(Incident *incident, Phase phase)
@@ -26,8 +26,10 @@ void incident_enter(Incident *incident, Phase phase)
     incident->phase = phase;
     if (SETBACKS & 1U << phase)
         incident->passes = 0;
-    if (phase == PHASE_HANDED_OVER)
+    if (phase == PHASE_HANDED_OVER) {
         g_clear_pointer(&incident->reason, g_free);
+        incident->dropped = DROP_NONE;
+    }
 }
 
 void incident_open(Case *c, Finding *finding, gint64 since)
@@ -50,6 +52,11 @@ void incident_set_finding(Incident *incident, Finding *finding)
     finding->needs_boot |= incident->finding->needs_boot && incident_was_drained(incident);
     finding_free(incident->finding);
     incident->finding = finding;
+}
+
+char *incident_fault_key(const Finding *finding)
+{
+    return g_strconcat(finding->code, "@", finding->gpu.pci, NULL);
 }
 
 Event *incident_record(const Policy *policy, Case *c, EventKind kind, const char *format, ...)

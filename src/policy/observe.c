@@ -14,19 +14,16 @@ enum { REPORT_WARNING_AFTER_SWEEPS = 2, REPORT_UNKNOWN_AFTER_SWEEPS = 3 };
 
 /* Faults */
 
-static char *fault_key(const Finding *finding)
-{
-    return g_strconcat(finding->code, "@", finding->gpu.pci, NULL);
-}
-
 /* A bare code is a fault that was known before its GPU was, as from the hook's reason. */
 static gboolean knows_fault(const Incident *incident, const Finding *finding)
 {
     g_auto(GStrv) known = text_split(incident->codes, " ");
-    g_autofree char *key = fault_key(finding);
+    g_autofree char *key = incident_fault_key(finding);
+    g_autofree char *before_boot = g_strconcat("-", key, NULL);
     g_autofree char *placed = g_strconcat(" ", finding->code, "@", NULL);
 
     return g_strv_contains((const char **)known, key) ||
+           g_strv_contains((const char **)known, before_boot) ||
            (g_strv_contains((const char **)known, finding->code) &&
             !strstr(incident->codes, placed));
 }
@@ -44,59 +41,11 @@ const Finding *observe_find_new_fault(const Case *c, gboolean confirmed)
 static void learn_fault(Incident *incident, const Finding *finding)
 {
     g_auto(GStrv) known = text_split(incident->codes, " ");
-    g_autofree char *key = fault_key(finding);
+    g_autofree char *key = incident_fault_key(finding);
     g_autofree char *more = g_strconcat(incident->codes, " ", key, NULL);
 
     if (finding->severity == SEVERITY_FAULT && !g_strv_contains((const char **)known, key))
         text_set(&incident->codes, more);
-}
-
-/* Whether a fault in the incident's list, with that rule, is one that a reset at `pci` ends. */
-static gboolean is_ended_by_reset(const Incident *incident, const char *key, const Rule *rule,
-                                  const char *pci)
-{
-    g_autofree char *placed = rule ? g_strconcat(rule->code, "@", pci, NULL) : NULL;
-
-    if (!rule || rule->remedy != REMEDY_RESET)
-        return FALSE;
-    if (strchr(key, '@'))
-        return g_str_equal(key, placed);
-    /* A bare code is the first fault's. The hook's reason has its address only in the cause. */
-    if (g_str_equal(key, incident->finding->code))
-        return g_str_has_suffix(incident->finding->cause, pci);
-    return strstr(incident->codes, placed) != NULL;
-}
-
-/* The incident needs no reboot once every fault that called for one has had its reset. */
-static void forget_reset_faults(Incident *incident, const char *pci)
-{
-    g_auto(GStrv) keys = text_split(incident->codes, " ");
-    g_autoptr(GString) left = g_string_new(NULL);
-    gboolean any_ended = FALSE;
-    gboolean needs_boot = FALSE;
-
-    for (char **key = keys; *key; key++) {
-        g_autofree char *code = g_strndup(*key, strcspn(*key, "@"));
-        const Rule *rule = rules_find(code);
-
-        if (is_ended_by_reset(incident, *key, rule, pci)) {
-            any_ended = TRUE;
-            continue;
-        }
-        needs_boot |= rule && rule->traits & RULE_NEEDS_BOOT;
-        g_string_append_printf(left, "%s%s", left->len ? " " : "", *key);
-    }
-    text_set(&incident->codes, left->str);
-    if (any_ended && !needs_boot)
-        incident->finding->needs_boot = FALSE;
-}
-
-void policy_note_verdict(Case *c)
-{
-    g_return_if_fail(c && c->verdict);
-    text_set(&c->history->memo, c->verdict->memo);
-    for (guint i = 0; c->history->incident && i < c->verdict->resets->len; i++)
-        forget_reset_faults(c->history->incident, c->verdict->resets->pdata[i]);
 }
 
 static void report_new_fault(const Policy *policy, Case *c, const Finding *finding)
@@ -120,8 +69,12 @@ static void observe_fault(const Policy *policy, Case *c)
 
     /* The event of an adopted drain lists every fault that the node has by then. */
     FOR_EACH (const Finding, finding, c->verdict->findings) {
-        if (incident->adopted || (case_confirms(c, finding) && !c->silenced))
+        if (incident->adopted || knows_fault(incident, finding) ||
+            (case_confirms(c, finding) && !c->silenced))
             learn_fault(incident, finding);
+        if (finding->severity == SEVERITY_FAULT && finding->remedy == REMEDY_REPLACE &&
+            !c->silenced && (incident_was_drained(incident) || case_confirms(c, finding)))
+            proof_add_worn(c, &finding->gpu);
     }
     if (!incident_was_drained(incident) && confirmed) {
         incident_set_finding(incident, finding_copy(confirmed));
@@ -137,7 +90,7 @@ static void observe_fault(const Policy *policy, Case *c)
     /* A lesser fault after the reboot does not call for another. */
     if (needs_boot || !incident->finding->needs_boot)
         text_set(&incident->boot_id, c->snapshot ? c->snapshot->boot_id : NULL);
-    /* After our reboot, any fault marks the node for replacement, and is reported as that. */
+    /* After our reboot, a fault is reported as one that has outlived it. */
     if (new_fault && incident_has_our_drain(incident) && !incident->adopted &&
         !recovery_is_after_reboot(c))
         report_new_fault(policy, c, new_fault);
@@ -156,7 +109,8 @@ static void assume_boot(const Policy *policy, const Case *c)
     text_set(&incident->boot_id, rebooted ? "" : c->snapshot->boot_id);
 }
 
-void observe_faults(const Policy *policy, Case *c)
+/* Opens an incident for a confirmed fault, and keeps an open one up with the latest probe. */
+static void observe_faults(const Policy *policy, Case *c)
 {
     const Finding *confirmed = case_confirmed_fault(c);
     const Snapshot *snapshot = c->snapshot;
@@ -172,7 +126,9 @@ void observe_faults(const Policy *policy, Case *c)
         return;
     if (!incident->boot_id)
         assume_boot(policy, c);
-    snapshot_mark_log_end(snapshot, &incident->seen);
+    /* What is logged while people are at work is only put in doubt, by their handback. */
+    if (!c->silenced && incident->phase != PHASE_HANDED_OVER)
+        snapshot_mark_log_end(snapshot, &incident->seen);
 }
 
 /* Warnings and unknown results, which count only when they last */
@@ -229,6 +185,7 @@ static void observe_warnings(const Policy *policy, Case *c)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const Finding *first = NULL;
+    Flap flap = FLAP_NONE;
 
     FOR_EACH (const Finding, finding, c->verdict->findings) {
         g_autofree char *key = finding_key(finding);
@@ -239,10 +196,13 @@ static void observe_warnings(const Policy *policy, Case *c)
         Streak *streak = history_streak(c->history, key);
         streak->sweeps = MIN(streak->sweeps + 1, ESCALATE_AFTER_SWEEPS);
         /* An incident's own notices list the node's warnings. */
-        if (has_lasted(finding, streak) && !streak->reported && !c->history->incident) {
-            streak->reported = TRUE;
-            if (!first)
-                first = finding;
+        if (!has_lasted(finding, streak) || streak->reported || c->history->incident)
+            continue;
+        Flap own = flapping_count(policy, c, key);
+        streak->reported = own != FLAP_MUTED;
+        if (streak->reported && (!first || own > flap)) {
+            first = finding;
+            flap = own;
         }
     }
     end_streaks(c, seen);
@@ -251,6 +211,7 @@ static void observe_warnings(const Policy *policy, Case *c)
     Event *event = event_new(c->node->name, EVENT_WARNING, first->cause, policy->now);
     event->code = g_strdup(first->code);
     gpu_id_copy(&event->gpu, &first->gpu);
+    flapping_mark(event, flap);
     g_ptr_array_add(c->events, event);
 }
 
@@ -263,37 +224,51 @@ static char *why_unknown(const Case *c)
         return g_strdup(c->verdict->unknown);
     if (c->verdict->result == RESULT_FAULTY || !incident_has_our_drain(incident))
         return NULL;
-    if (verdict_outcome(c->verdict, incident->finding->code) == OUTCOME_UNKNOWN)
-        return g_strdup_printf("the rule %s, which drained it, cannot be checked",
-                               incident->finding->code);
+    const char *code = proof_find_open_rule(c, incident);
+    if (code && verdict_outcome(c->verdict, code) == OUTCOME_UNKNOWN)
+        return g_strdup_printf("the rule %s, which drained it, cannot be checked", code);
     return c->verdict->unread ? g_strdup("it is drained, and not all its GPUs can be read") : NULL;
+}
+
+static void report_checked_again(const Policy *policy, Case *c)
+{
+    Event *event = event_new(c->node->name, EVENT_RECOVERED, "can be checked again", policy->now);
+
+    flapping_mark(event, flapping_count(policy, c, result_names[RESULT_UNKNOWN]));
+    g_ptr_array_add(c->events, event);
+}
+
+static void report_unknown(const Policy *policy, Case *c, const char *why)
+{
+    Flap flap = flapping_count(policy, c, result_names[RESULT_UNKNOWN]);
+
+    if (flap == FLAP_MUTED)
+        return;
+    Event *event = event_new(c->node->name, EVENT_UNKNOWN, why, policy->now);
+    event->note = g_strdup_printf("It could not be checked in %d consecutive sweeps, so nobody "
+                                  "knows whether its GPUs work. This alone drains no node.",
+                                  REPORT_UNKNOWN_AFTER_SWEEPS);
+    flapping_mark(event, flap);
+    g_ptr_array_add(c->events, event);
+    c->history->unknown_reported = TRUE;
 }
 
 static void observe_unknown(const Policy *policy, Case *c)
 {
     History *history = c->history;
     g_autofree char *why = why_unknown(c);
-    Event *event = NULL;
 
     if (!why) {
         if (history->unknown_reported && !history->incident && c->verdict->result != RESULT_FAULTY)
-            event = event_new(c->node->name, EVENT_RECOVERED, "can be checked again", policy->now);
+            report_checked_again(policy, c);
         history->unknown_sweeps = 0;
         history->unknown_reported = FALSE;
-    } else {
-        history->unknown_sweeps = MIN(history->unknown_sweeps + 1, REPORT_UNKNOWN_AFTER_SWEEPS);
-        if (history->unknown_sweeps == REPORT_UNKNOWN_AFTER_SWEEPS && !history->unknown_reported &&
-            !(c->node->state & NODE_DOWN)) {
-            history->unknown_reported = TRUE;
-            event = event_new(c->node->name, EVENT_UNKNOWN, why, policy->now);
-            event->note =
-                g_strdup_printf("It could not be checked in %d consecutive sweeps, so nobody knows "
-                                "whether its GPUs work. This alone drains no node.",
-                                REPORT_UNKNOWN_AFTER_SWEEPS);
-        }
+        return;
     }
-    if (event)
-        g_ptr_array_add(c->events, event);
+    history->unknown_sweeps = MIN(history->unknown_sweeps + 1, REPORT_UNKNOWN_AFTER_SWEEPS);
+    if (history->unknown_sweeps == REPORT_UNKNOWN_AFTER_SWEEPS && !history->unknown_reported &&
+        !(c->node->state & NODE_DOWN))
+        report_unknown(policy, c, why);
 }
 
 /* A refusal is reported at once. A call that was killed or ran out of time must be so again. */
@@ -332,11 +307,6 @@ void observe_streaks(const Policy *policy, Case *c)
 
 /* Boards, so that a finding can name one that no longer answers */
 
-static gboolean differ(const char *a, const char *b)
-{
-    return a && b && !g_str_equal(a, b);
-}
-
 static void record_swap(const Policy *policy, Case *c, const GpuId *was, const GpuId *is)
 {
     g_autofree char *cause =
@@ -352,8 +322,7 @@ static void note_board(const Policy *policy, Case *c, const GpuId *id)
 {
     History *history = c->history;
     GpuId *board = gpu_id_array_find(history->boards, id->pci);
-    gboolean swapped =
-        board && (differ(board->uuid, id->uuid) || differ(board->serial, id->serial));
+    gboolean swapped = board && gpu_id_differs(board, id);
 
     if (!id->pci || !id->uuid || (board && !swapped && (board->serial || !id->serial)))
         return;
@@ -382,7 +351,7 @@ static gboolean is_forgotten(const Case *c, const GpuId *board)
     return TRUE;
 }
 
-void observe_boards(const Policy *policy, Case *c)
+static void observe_boards(const Policy *policy, Case *c)
 {
     History *history = c->history;
 
@@ -398,4 +367,20 @@ void observe_boards(const Policy *policy, Case *c)
             history->boards_changed = TRUE;
         }
     }
+}
+
+void policy_observe(const Policy *policy, Case *c)
+{
+    g_return_if_fail(policy && c);
+    Incident *incident = c->history->incident;
+
+    people_judge_resume(c);
+    if (incident)
+        proof_follow_boards(c, incident);
+    if (incident && c->test == TEST_FAILED && !incident->test_failed) {
+        incident->test_failed = TRUE;
+        incident->reported &= ~(1U << EVENT_TEST_FAILED);
+    }
+    observe_boards(policy, c);
+    observe_faults(policy, c);
 }

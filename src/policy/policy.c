@@ -43,9 +43,9 @@ static void leave_alone(Case *c, const Node *node)
 static void leave_fault_alone(const Policy *policy, Case *c, const Node *node)
 {
     leave_alone(c, node);
-    if (incident_is_first_notice(c->history->incident, EVENT_LEFT_ALONE))
-        incident_record(policy, c, EVENT_LEFT_ALONE,
-                        "Not drained by us, as it is out of service already: %s.", c->decision.why);
+    flapping_report_fault(policy, c, EVENT_LEFT_ALONE,
+                          "Not drained by us, as it is out of service already: %s.",
+                          c->decision.why);
 }
 
 static void hand_over(const Policy *policy, Case *c, const Node *node)
@@ -83,16 +83,34 @@ static gboolean has_recovered(const Case *c)
     return TRUE;
 }
 
+/* Without a fault in two probes the node is not drained, but its incident stays open. */
+static void decide_faded(const Policy *policy, Case *c)
+{
+    Incident *incident = c->history->incident;
+
+    if (incident->worn->len == 0 && (c->handed_back || !proof_lacks_line(c, incident))) {
+        flapping_report_recovery(policy, c,
+                                 proof_needs_boot(c, incident)
+                                     ? "The fault no longer shows, but the node has not rebooted. "
+                                       "Check that someone has reset the GPU."
+                                     : "The fault has gone; there is nothing to do.");
+        incident_close(policy, c);
+        return;
+    }
+    g_autofree char *why =
+        policy_describe_bar(policy, c, incident->worn->len > 0 ? BAR_WORN : BAR_LINE_GONE);
+    case_set_action(c, ACTION_LEFT_ALONE, "%s", why);
+    if (incident_is_first_notice(incident, EVENT_UNPROVEN))
+        incident_record(policy, c, EVENT_UNPROVEN,
+                        "It shows no fault and is NOT drained, but %s. The incident stays open.",
+                        why);
+}
+
 /* For an incident that never had our drain. */
 static void decide_undrained(const Policy *policy, Case *c)
 {
     if (has_recovered(c)) {
-        incident_record(policy, c, EVENT_RECOVERED, "%s",
-                        recovery_needs_boot(c)
-                            ? "The fault no longer shows, but the node has not rebooted. Unless "
-                              "someone reset the GPU, its record may just have been lost."
-                            : "The fault has gone; there is nothing to do.");
-        incident_close(policy, c);
+        decide_faded(policy, c);
     } else if (case_result(c) == RESULT_FAULTY && !may_drain(c->node)) {
         leave_fault_alone(policy, c, c->node);
     } else if (case_confirmed_fault(c)) {
@@ -102,16 +120,22 @@ static void decide_undrained(const Policy *policy, Case *c)
     }
 }
 
+static void stand_back(Case *c)
+{
+    recovery_restart(c);
+    case_set_action(c, ACTION_SILENCED,
+                    c->node->state & NODE_MAINTENANCE ? "reserved for maintenance" : NULL);
+}
+
 static void decide_one(const Policy *policy, Case *c)
 {
-    observe_boards(policy, c);
-    observe_faults(policy, c);
+    policy_observe(policy, c);
     Incident *incident = c->history->incident;
     if (c->silenced) {
-        recovery_restart(c);
-        case_set_action(c, ACTION_SILENCED, NULL);
+        stand_back(c);
         return;
     }
+    people_report_held(policy, c);
     observe_streaks(policy, c);
     if (!incident)
         return;
@@ -120,12 +144,28 @@ static void decide_one(const Policy *policy, Case *c)
         return;
     }
     /* Without a history, every run would report each of our drains again. */
-    if (incident->adopted && (policy->has_history || incident->id))
+    if (incident->adopted && !policy->lacks_history)
         record_drain(policy, c, "Drained by the hook, or by a sweep that was cut short");
-    if (incident_has_our_drain(incident))
-        recovery_decide(policy, c);
-    else
+    if (!incident_has_our_drain(incident)) {
         hand_over(policy, c, c->node);
+    } else if (incident->dropped) {
+        dropped_decide(policy, c);
+    } else {
+        recovery_decide(policy, c, TRUE);
+        if (policy->has_history && power_is_off(c->node))
+            power_decide(policy, c);
+    }
+}
+
+static void intend(const Policy *policy, Case *c)
+{
+    Incident *incident = c->history->incident;
+
+    if (incident && c->decision.act != ACT_NONE) {
+        incident->intent = c->decision.act;
+        incident->intended = policy->now;
+    }
+    people_note_sighting(c);
 }
 
 void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases)
@@ -136,26 +176,55 @@ void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray
     cap_apply(policy, nodes, cases);
     recovery_limit_reboots(policy, nodes, cases);
     FOR_EACH (Case, c, cases) {
-        Incident *incident = c->history->incident;
-
         if (c->decision.act == ACT_DRAIN && !policy->settings->misc.do_drain_nodes) {
             c->decision.act = ACT_NONE;
-            if (incident_is_first_notice(incident, EVENT_WOULD_DRAIN))
-                incident_record(policy, c, EVENT_WOULD_DRAIN,
-                                "NOT drained, and still taking jobs: do_drain_nodes is off.");
+            flapping_report_fault(policy, c, EVENT_WOULD_DRAIN,
+                                  "NOT drained, and still taking jobs: do_drain_nodes is off.");
         }
-        if (incident && c->decision.act != ACT_NONE) {
-            incident->intent = c->decision.act;
-            incident->intended = policy->now;
-        }
+        intend(policy, c);
     }
+}
+
+/* Takes a later reading of that one node, which lacks the controller's start. */
+static void take_node(const Policy *policy, Case *c, Node *node)
+{
+    node->controller_start = c->node->controller_start;
+    node_free(c->node);
+    c->node = node;
+    policy_reconcile(policy, c);
+}
+
+void policy_tested(const Policy *policy, Case *c)
+{
+    g_return_if_fail(c->decision.act == ACT_TEST);
+    c->decision.act = c->history->incident->intent = ACT_NONE;
+    if (c->test != TEST_PASSED && c->test != TEST_FAILED) {
+        case_set_action(c, ACTION_TESTING, NULL);
+        return;
+    }
+    policy_observe(policy, c);
+    if (c->silenced)
+        stand_back(c);
+    else
+        recovery_decide(policy, c, FALSE);
+    intend(policy, c);
+}
+
+void policy_powering_up(const Policy *policy, Case *c, Node *node)
+{
+    g_return_if_fail(c->decision.act == ACT_NONE && node);
+    take_node(policy, c, node);
+    if (c->history->incident && c->history->incident->dropped && !c->silenced)
+        dropped_decide(policy, c);
+    intend(policy, c);
 }
 
 void policy_lose_history(Policy *policy, const GPtrArray *cases)
 {
     policy->has_history = FALSE;
     FOR_EACH (Case, c, cases) {
-        if (c->decision.act == ACT_NONE || c->decision.act == ACT_DRAIN)
+        if (c->decision.act == ACT_NONE || c->decision.act == ACT_DRAIN ||
+            c->decision.act == ACT_PUT_BACK)
             continue;
         c->decision.act = ACT_NONE;
         case_set_action(c, ACTION_STILL_DRAINED, "the store has failed");
@@ -165,16 +234,23 @@ void policy_lose_history(Policy *policy, const GPtrArray *cases)
 gboolean policy_allows(const Case *c, const Node *node)
 {
     g_return_val_if_fail(c->history->incident && c->decision.act != ACT_NONE, FALSE);
+    const Incident *incident = c->history->incident;
     g_autofree char *ours = reason_ours(node);
+    Act act = c->decision.act;
     guint bars = NODE_REBOOTING;
 
-    if (c->decision.act == ACT_DRAIN)
+    if (node->state & NODE_MAINTENANCE && !c->decision.by_person)
+        return FALSE;
+    if (act == ACT_DRAIN)
         return may_drain(node);
-    if (c->decision.act != ACT_RESUME)
+    if (incident->dropped)
+        return reason_is_nobodys(node);
+    if (act != ACT_RESUME && act != ACT_TEST)
         bars |= NODE_DOWN;
-    if (c->decision.act == ACT_REBOOT)
+    if (act == ACT_REBOOT || act == ACT_TEST)
         bars |= NODE_BUSY;
-    return !(node->state & bars) && incident_owns_drain(c->history->incident, node, ours);
+    return !(node->state & bars) && incident_owns_drain(incident, node, ours) &&
+           (act != ACT_POWER_UP || power_is_off(node));
 }
 
 /* Someone changed the node between the plan and the act. The next run follows up on the rest. */
@@ -183,15 +259,18 @@ static void record_overtaken(const Policy *policy, Case *c, const Node *node, Ac
     g_autofree char *ours = reason_ours(node);
 
     if (act == ACT_DRAIN && ours && node->state & NODE_DRAIN) {
-        g_autoptr(Node) planned = c->node;
-
-        c->node = node_copy(node);
-        policy_reconcile(policy, c);
+        take_node(policy, c, node_copy(node));
         record_drain(policy, c, "Drained by the hook");
         case_set_action(c, ACTION_STILL_DRAINED, "the hook drained it meanwhile");
+    } else if (node->state & NODE_MAINTENANCE) {
+        c->node->state |= NODE_MAINTENANCE;
+        c->silenced = TRUE;
+        stand_back(c);
     } else if (act == ACT_DRAIN) {
         leave_fault_alone(policy, c, node);
     } else {
+        if (act == ACT_PUT_BACK)
+            take_node(policy, c, node_copy(node));
         leave_alone(c, node);
     }
 }
@@ -201,7 +280,7 @@ void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made
     Incident *incident = c->history->incident;
     Act act = c->decision.act;
 
-    g_return_if_fail(incident && act != ACT_NONE && act != ACT_TEST);
+    g_return_if_fail(incident && act != ACT_NONE && (act != ACT_TEST || !made));
     c->decision.act = ACT_NONE;
     incident->intent = ACT_NONE;
     if (!made) {
@@ -210,21 +289,28 @@ void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made
         incident->drained = policy->now;
         text_set(&incident->reason, c->decision.reason);
         incident_enter(incident, PHASE_DRAINED);
+        recovery_restart(c);
         record_drain(policy, c, "Drained");
         case_set_action(c, ACTION_DRAINED, NULL);
+    } else if (act == ACT_PUT_BACK) {
+        dropped_put_back(policy, c, c->decision.reason);
     } else if (act == ACT_REBOOT) {
         recovery_rebooted(policy, c);
+    } else if (act == ACT_POWER_UP) {
+        power_requested(policy, c);
     } else {
         recovery_resumed(policy, c);
     }
+    people_note_sighting(c);
 }
 
 void policy_failed(const Policy *policy, Case *c, const char *cause, gboolean may_take_effect)
 {
     static const EventKind kinds[] = {
-        [ACT_DRAIN] = EVENT_DRAIN_FAILED,   [ACT_UNDRAIN] = EVENT_RESUME_FAILED,
-        [ACT_RESUME] = EVENT_RESUME_FAILED, [ACT_REBOOT] = EVENT_REBOOT_FAILED,
-        [ACT_TEST] = EVENT_TEST_FAILED,
+        [ACT_DRAIN] = EVENT_DRAIN_FAILED,     [ACT_UNDRAIN] = EVENT_RESUME_FAILED,
+        [ACT_RESUME] = EVENT_RESUME_FAILED,   [ACT_REBOOT] = EVENT_REBOOT_FAILED,
+        [ACT_TEST] = EVENT_TEST_FAILED,       [ACT_PUT_BACK] = EVENT_DRAIN_FAILED,
+        [ACT_POWER_UP] = EVENT_RESUME_FAILED,
     };
     Incident *incident = c->history->incident;
     EventKind kind = kinds[c->decision.act];
@@ -236,7 +322,8 @@ void policy_failed(const Policy *policy, Case *c, const char *cause, gboolean ma
     case_set_action(c, ACTION_FAILED, "%s: %s", event_kind_label(kind), cause);
     if (incident_is_first_notice(incident, kind))
         incident_record(policy, c, kind, "%s: %s. The next sweep tries again.",
-                        kind == EVENT_DRAIN_FAILED ? "NOT drained, and still taking jobs"
-                                                   : "It stays drained",
+                        kind == EVENT_DRAIN_FAILED && !(c->node->state & NODE_OUT)
+                            ? "NOT drained, and still taking jobs"
+                            : "It stays drained",
                         cause);
 }

@@ -12,13 +12,20 @@ typedef struct {
     const Settings *settings;
     gint64 now;
     gboolean has_history; /* it is real and will be kept; without that, the sweep resumes no node */
-    guint nodes_in_scope; /* those with GPUs, for the cap */
+    gboolean lacks_history; /* it was not even read, so every drain looks new */
+    guint nodes_in_scope;   /* those with GPUs, for the cap */
 } Policy;
 
-/* Before the plan (reconcile.c, observe.c, policy.c) */
+/* Before the plan (reconcile.c, dropped.c, observe.c, proof.c, policy.c) */
 
-/* Reconciles the history with what Slurm says: crashed runs, the hook's drains, people's edits. */
+/*
+ * Reconciles the history with what Slurm says: crashed runs, the hook's drains, people's work, and
+ * drains that Slurm has dropped. The case must have its silences.
+ */
 void policy_reconcile(const Policy *policy, Case *c);
+
+/* What Slurm shows that it has done since that sighting, and that may have dropped a drain. */
+Drop policy_find_drop(const Sighting *last, const Node *node);
 
 /* Closes the incident of a node that Slurm no longer has. */
 void policy_forget(const Policy *policy, Case *c);
@@ -29,13 +36,16 @@ void policy_add_history(const History *history, Criteria *criteria);
 /* Takes what a new verdict leaves for the node's next probe, which may be in this run. */
 void policy_note_verdict(Case *c);
 
+/* Adds the probe and the test's result to the history. The plan does this first. */
+void policy_observe(const Policy *policy, Case *c);
+
 /* Whether the fault in the case's verdict could lead to anything, and so needs a second probe. */
 gboolean policy_wants_confirmation(const Case *c);
 
 /* Whether the case may get an act that is limited for the whole cluster: a drain or a reboot. */
 gboolean policy_needs_cluster(const Policy *policy, const Case *c);
 
-/* The plan (policy.c, recovery.c) */
+/* The plan (policy.c, bars.c, cap.c) */
 
 /*
  * Plans the whole run: sets each decision, and records each act as the incident's intent. `nodes`
@@ -46,8 +56,20 @@ void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray
 /* The store has failed: cancels every planned act but the drains, since the others rely on it. */
 void policy_lose_history(Policy *policy, const GPtrArray *cases);
 
-/* Decides again about a node whose test was started. */
+/* Decides again about a node whose test was started. One that has ended needs a new probe first. */
 void policy_tested(const Policy *policy, Case *c);
+
+/* Decides again about a node that we are powering up, and takes that node as Slurm now has it. */
+void policy_powering_up(const Policy *policy, Case *c, Node *node);
+
+/* Whether drains that are made at the same moment could exceed the cap. */
+gboolean policy_cap_can_be_exceeded(const Policy *policy, const GPtrArray *nodes);
+
+/* Whether our drain of the node is beyond the cap, counted by the reasons' times and then names. */
+gboolean policy_is_beyond_cap(const Policy *policy, const GPtrArray *nodes, const Node *node);
+
+/* Whether a drain is so, and so new that its hook may be about to lift it. */
+gboolean policy_has_fresh_surplus(const Policy *policy, const GPtrArray *nodes);
 
 typedef enum { RESUME_BY_SWEEP, RESUME_BY_PERSON, RESUME_BY_FORCE } ResumeBy;
 
@@ -65,9 +87,15 @@ typedef enum {
     BAR_UNREAD,
     BAR_DOUBT,
     BAR_RULE_NOT_PASSED,
+    /* It does, but that is no proof of repair. --force overrides these too. */
+    BAR_WORN,
+    BAR_TEST_FAILED,
+    BAR_LINE_GONE,
     /* These bar only the sweep. */
     BAR_SILENCED,
     BAR_NO_HISTORY,
+    BAR_OUTLIVED,
+    BAR_HANDED_OVER,
     BAR_DISABLED,
     BAR_WEEK_LIMIT,
     BAR_NOT_REBOOTED,
@@ -84,7 +112,7 @@ Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by);
 /* That bar in words, for the caller to free. */
 char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The act and its result (policy.c, reconcile.c) */
+/* The act and its result (policy.c, reconcile.c, people.c, cap.c) */
 
 /* Whether the decided act may still be done to the node as it is at the last moment. */
 gboolean policy_allows(const Case *c, const Node *node);
@@ -92,14 +120,29 @@ gboolean policy_allows(const Case *c, const Node *node);
 /* Records the act. `node` is as it was just before, and `made` what policy_allows() said. */
 void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made);
 
+/* Records, in place of that, that the drain was beyond the cap and has been lifted again. */
+void policy_withdrew(const Policy *policy, Case *c);
+
 /* Takes Slurm's time for our drain from the node, to know that drain from a later one. */
 void policy_note_drain(Case *c, const Node *node);
 
 /* Records that the act failed. If it may yet take effect, the intent stays for the next run. */
 void policy_failed(const Policy *policy, Case *c, const char *cause, gboolean may_take_effect);
 
-/* Records that a person resumed our drain, which acknowledges the kernel log as last seen. */
-void policy_resumed_manually(const Policy *policy, Case *c, const char *note);
+/*
+ * Records that a person ended the incident with the resume command, which acknowledges the kernel
+ * log as last seen.
+ */
+void policy_resumed_by_command(const Policy *policy, Case *c, const char *note);
+
+/* The sweep itself (failing.c) */
+
+/*
+ * A sweep counts as failed from its start, since it may be killed, until it ends with no `failure`.
+ * Each gives the event to report, for the caller to free; mostly NULL.
+ */
+Event *policy_sweep_begins(Streak *failed, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
+Event *policy_sweep_ends(Streak *failed, const char *failure, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Our drain reasons, "CAUSE [gpu-checker:CODE]" (reason.c). The caller frees each result. */
 
@@ -110,6 +153,9 @@ char *reason_format(const Finding *finding) G_GNUC_WARN_UNUSED_RESULT;
  * reason that a person edited is not ours.
  */
 char *reason_ours(const Node *node) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Whether the node is in service, or out of it with no reason but Slurm's own words for a state. */
+gboolean reason_is_nobodys(const Node *node);
 
 /* The fault that such a reason names, as far as the reason says. */
 Finding *reason_finding(const char *reason) G_GNUC_WARN_UNUSED_RESULT;

@@ -7,7 +7,20 @@
 #include "health/health.h"
 
 #define TAG " [gpu-checker:"
-#define TIMED_OUT " : reboot timed out"
+#define AND " : "
+#define TIMED_OUT AND "reboot timed out"
+#define NOT_POWERED_UP AND "ResumeTimeout reached"
+
+/* What slurmctld adds to a reason. Some releases write the same words in its place. */
+static const char *const additions[] = {
+    AND "reboot requested",
+    AND "reboot issued",
+    AND "reboot complete",
+    TIMED_OUT,
+    NOT_POWERED_UP,
+    AND "Not responding",
+    AND "Node unexpectedly rebooted",
+};
 
 char *reason_format(const Finding *finding)
 {
@@ -15,15 +28,9 @@ char *reason_format(const Finding *finding)
     return g_strconcat(finding->cause, TAG, finding->code, "]", NULL);
 }
 
-/* Whether the text is nothing but what slurmctld adds to a reason around a reboot. */
+/* Whether the text is nothing but such additions. */
 static gboolean is_slurms_suffix(const char *text)
 {
-    static const char *const additions[] = {
-        " : reboot requested", " : reboot issued",
-        " : reboot complete",  TIMED_OUT,
-        " : Not responding",   " : Node unexpectedly rebooted",
-    };
-
     for (gsize i = 0; *text;) {
         if (i == G_N_ELEMENTS(additions))
             return FALSE;
@@ -57,7 +64,15 @@ static gsize split(const char *reason, char **cause, char **code)
 static gboolean is_out_for_its_reason(const Node *node)
 {
     return node->reason && (node->state & NODE_DRAIN ||
-                            (node->state & NODE_DOWN && strstr(node->reason, TIMED_OUT)));
+                            (node->state & NODE_DOWN && (strstr(node->reason, TIMED_OUT) ||
+                                                         strstr(node->reason, NOT_POWERED_UP))));
+}
+
+gboolean reason_is_nobodys(const Node *node)
+{
+    g_autofree char *added = g_strconcat(AND, node->reason, NULL);
+
+    return !(node->state & NODE_OUT) || !node->reason || is_slurms_suffix(added);
 }
 
 char *reason_ours(const Node *node)
@@ -77,9 +92,13 @@ Finding *reason_finding(const char *reason)
     g_autofree char *code = NULL;
 
     g_return_val_if_fail(reason && strstr(reason, TAG), NULL);
-    split(reason, &cause, &code);
+    if (split(reason, &cause, &code) == 0)
+        g_return_val_if_reached(NULL);
     const Rule *rule = rules_find(code);
     Finding *finding = finding_new(code, SEVERITY_FAULT, rule ? rule->remedy : REMEDY_NONE);
+    const char *place = strstr(cause, " at ");
+    if (place && finding->remedy == REMEDY_REPLACE)
+        finding->gpu.pci = g_strdup(place + strlen(" at "));
     finding->message = g_strdup(cause);
     finding->cause = g_steal_pointer(&cause);
     finding->needs_boot = rule && rule->traits & RULE_NEEDS_BOOT;

@@ -47,6 +47,7 @@ struct Prober {
     const Settings *settings;
     SshTransport *ssh; /* NULL for the other transports */
     NewKeys new_keys;
+    gint64 deadline_ms;
     GQueue waiting; /* Task, by start time */
     Slot *slots;
     guint slot_count;
@@ -78,6 +79,7 @@ Prober *prober_new(const Settings *settings, NewKeys new_keys, GError **error)
     g_autoptr(Prober) prober = g_new0(Prober, 1);
     prober->settings = settings;
     prober->new_keys = new_keys;
+    prober->deadline_ms = CLOCK_NEVER;
     prober->slot_count = count_possible_workers((guint)settings->ssh.fanout);
     prober->slots = g_new0(Slot, prober->slot_count);
     if (settings->probe.transport == TRANSPORT_SSH) {
@@ -86,6 +88,11 @@ Prober *prober_new(const Settings *settings, NewKeys new_keys, GError **error)
             return NULL;
     }
     return g_steal_pointer(&prober);
+}
+
+void prober_set_deadline(Prober *prober, gint64 deadline_ms)
+{
+    prober->deadline_ms = deadline_ms;
 }
 
 static void task_free(Task *task)
@@ -332,7 +339,7 @@ static gboolean poll_workers(Prober *prober, gint64 wake_ms, struct pollfd *poll
     /* A node sends dozens of packets. A pause saves a poll of all the workers for each. */
     if (busy > 1)
         g_usleep(MIN(busy * BATCH_US_PER_WORKER, MAX_BATCH_US));
-    poll(polls, prober->slot_count, clock_left_ms(wake_ms));
+    poll(polls, prober->slot_count, clock_left_ms(MIN(wake_ms, prober->deadline_ms)));
     gint64 polled_ms = clock_ms();
     for (guint i = 0; i < prober->slot_count; i++) {
         Slot *slot = &prober->slots[i];
@@ -356,6 +363,21 @@ static gboolean has_tasks(const Prober *prober)
     return prober->waiting.length > 0;
 }
 
+/* What a node has sent by now still counts. */
+static void give_up(Prober *prober)
+{
+    static const char cause[] = "the sweep ran out of time for its probes; see sweep_timeout_s";
+    Task *task = NULL;
+
+    for (guint i = 0; i < prober->slot_count; i++)
+        abandon(prober, &prober->slots[i], CHECKER_ERROR_FAILED, cause);
+    while ((task = g_queue_pop_head(&prober->waiting))) {
+        Slot slot = { .task = task, .framing = framing_new(task->request.node->name, "") };
+
+        finish_task(prober, &slot, CHECKER_ERROR_FAILED, cause);
+    }
+}
+
 void prober_run(Prober *prober, ProbeDone done, gpointer data)
 {
     g_return_if_fail(prober && done);
@@ -363,8 +385,11 @@ void prober_run(Prober *prober, ProbeDone done, gpointer data)
     g_autofree Packet *packet = g_new(Packet, 1);
     prober->done = done;
     prober->data = data;
-    while (has_tasks(prober) && poll_workers(prober, start_due(prober), polls, packet))
+    while (has_tasks(prober) && clock_left_ms(prober->deadline_ms) > 0 &&
+           poll_workers(prober, start_due(prober), polls, packet))
         continue;
+    if (has_tasks(prober))
+        give_up(prober);
     for (guint i = 0; i < prober->slot_count; i++)
         abandon(prober, &prober->slots[i], CHECKER_ERROR_FAILED, NULL);
     if (prober->ssh && prober->new_keys == NEW_KEYS_KEEP)

@@ -27,6 +27,9 @@ Prober *prober_new(const Settings *settings, NewKeys new_keys,
 void prober_free(Prober *prober);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_free)
 
+/* At that time, every probe that is running or waiting fails. */
+void prober_set_deadline(Prober *prober, gint64 deadline_ms);
+
 /* Queues a copy of the request, with references of its own to `checks` and `commands`. */
 void prober_add(Prober *prober, const ProbeRequest *request);
 

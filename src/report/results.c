@@ -168,9 +168,11 @@ void results_changes(const GPtrArray *cases, GString *out)
     FOR_EACH (const Case, c, cases) {
         if (c->silenced)
             continue;
-        FOR_EACH (const Event, event, c->events)
-            g_string_append_printf(out, "%s %s: %s\n", event->node, event_kind_label(event->kind),
-                                   event->cause);
+        FOR_EACH (const Event, event, c->events) {
+            if (!event->is_muted)
+                g_string_append_printf(out, "%s %s: %s\n", event->node,
+                                       event_kind_label(event->kind), event->cause);
+        }
     }
 }
 

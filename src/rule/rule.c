@@ -136,8 +136,9 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
 
     if (sign->setting)
         criteria_get_severity(judge->criteria, sign->setting, &severity);
-    if (sign->at_most != SEVERITY_IGNORE)
-        severity = MIN(severity, sign->at_most);
+    gboolean is_doubted = sign->at_most != SEVERITY_IGNORE && severity > sign->at_most;
+    if (is_doubted)
+        severity = sign->at_most;
     if (severity == SEVERITY_IGNORE)
         return;
     if (severity == SEVERITY_FAULT && (rule->traits & RULE_BOOT_GRACE) && is_booting(judge)) {
@@ -154,6 +155,7 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     Finding *finding = make_finding(rule, sign, severity, what);
+    finding->is_doubted = is_doubted;
     finding->escalates = (rule->traits & RULE_ESCALATES) && !chosen;
     if (finding->escalates)
         escalate_if_lasting(judge, finding);

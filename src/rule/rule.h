@@ -31,6 +31,8 @@ typedef enum {
     RULE_BLINDS = 1 << 3,     /* its finding is the reason why other readings are missing */
     RULE_BY_CAUSE = 1 << 4,   /* its findings differ by their causes, and not by their GPUs */
     RULE_AT_ONCE = 1 << 5,    /* its warning is reported without waiting for a second sweep */
+    RULE_LOGGED = 1 << 6,     /* its evidence is a kernel log line, which may leave the log */
+    RULE_SOFTWARE = 1 << 7,   /* no new board would help, even if a reboot does not */
 } RuleTraits;
 
 /* A rule fails by reporting. It passes unless it does that or calls judge_unknown(). */

@@ -19,6 +19,8 @@
 
 /* Name, address, state, GPUs, GRES types, features, partitions, reason, its time, boot time. */
 #define NODE_TYPE "(ayayuiayayayayxx)"
+/* What a Node has of slurmctld itself. */
+#define CONTROLLER_TYPE "(xb)"
 
 static const struct {
     guint32 theirs;
@@ -164,17 +166,52 @@ static Node *unpack_node(GVariant *packed)
     return node;
 }
 
+static GVariant *pack_controller(const slurm_conf_t *conf)
+{
+    return g_variant_new(CONTROLLER_TYPE, (gint64)conf->boot_time, conf->ret2service == 2);
+}
+
+static void unpack_controller(GVariant *packed, Node *node)
+{
+    g_variant_get(packed, CONTROLLER_TYPE, &node->controller_start, &node->returns_if_down);
+}
+
 /* These run in a child that exits at once, so they free nothing of libslurm's. */
+static GVariant *fetch_controller(G_GNUC_UNUSED gconstpointer data, GError **error)
+{
+    slurm_conf_t *conf = NULL;
+
+    if (!controller_begin(error))
+        return NULL;
+    if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS)
+        return controller_fail(error);
+    return pack_controller(conf);
+}
+
+gboolean controller_complete_node(Node *node, gint64 deadline_ms, GError **error)
+{
+    g_autoptr(GVariant) answer = child_call(fetch_controller, NULL, deadline_ms, error);
+
+    if (!answer) {
+        g_prefix_error(error, "cannot read from Slurm when slurmctld started: ");
+        return FALSE;
+    }
+    unpack_controller(answer, node);
+    return TRUE;
+}
+
 static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
     node_info_msg_t *nodes = NULL;
     partition_info_msg_t *partitions = NULL;
+    slurm_conf_t *conf = NULL;
     GVariantBuilder packed;
     GVariantBuilder names;
 
     if (!controller_begin(error))
         return NULL;
     if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS ||
+        slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS ||
         slurm_load_partitions(0, &partitions, SHOW_ALL) != SLURM_SUCCESS)
         return controller_fail(error);
     slurm_populate_node_partitions(nodes, partitions);
@@ -187,24 +224,29 @@ static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
     g_variant_builder_init(&names, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     for (guint32 i = 0; i < partitions->record_count; i++)
         g_variant_builder_add(&names, "^ay", or_empty(partitions->partition_array[i].name));
-    return g_variant_new("(a" NODE_TYPE "aay)", &packed, &names);
+    return g_variant_new("(a" NODE_TYPE "aay@" CONTROLLER_TYPE ")", &packed, &names,
+                         pack_controller(conf));
 }
 
 GPtrArray *controller_load_nodes(gint64 deadline_ms, char ***partitions, GError **error)
 {
     g_autoptr(GVariant) answer = child_call(fetch_nodes, NULL, deadline_ms, error);
     g_autoptr(GVariant) packed = NULL;
+    g_autoptr(GVariant) controller = NULL;
 
     if (!answer) {
         g_prefix_error(error, "cannot read the nodes from Slurm: ");
         return NULL;
     }
-    g_variant_get(answer, "(@a" NODE_TYPE "^aay)", &packed, partitions);
+    g_variant_get(answer, "(@a" NODE_TYPE "^aay@" CONTROLLER_TYPE ")", &packed, partitions,
+                  &controller);
     GPtrArray *nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
     for (gsize i = 0; i < g_variant_n_children(packed); i++) {
         g_autoptr(GVariant) one = g_variant_get_child_value(packed, i);
+        Node *node = unpack_node(one);
 
-        g_ptr_array_add(nodes, unpack_node(one));
+        unpack_controller(controller, node);
+        g_ptr_array_add(nodes, node);
     }
     return nodes;
 }
@@ -239,6 +281,7 @@ static int update_node(const Change *change)
         [CHANGE_DRAIN] = NODE_STATE_DRAIN,
         [CHANGE_UNDRAIN] = NODE_STATE_UNDRAIN,
         [CHANGE_RESUME] = NODE_RESUME,
+        [CHANGE_POWER_UP] = NODE_STATE_POWER_UP,
     };
     update_node_msg_t update;
 
@@ -252,6 +295,17 @@ static int update_node(const Change *change)
     return slurm_update_node(&update);
 }
 
+/* For a node that has yet to register, Slurm lifts the drain and still reports an error. */
+static gboolean is_resumed_anyway(const Change *change)
+{
+    int number = errno;
+    gboolean may_be = change->kind == CHANGE_UNDRAIN && number == ESLURM_INVALID_NODE_STATE;
+    GVariant *after = may_be ? fetch_node(change->node, NULL) : NULL;
+
+    errno = number;
+    return after && !(unpack_node(after)->state & NODE_DRAIN);
+}
+
 static GVariant *check_and_change(gconstpointer data, GError **error)
 {
     const Change *change = data;
@@ -260,7 +314,8 @@ static GVariant *check_and_change(gconstpointer data, GError **error)
     if (!packed)
         return NULL;
     gboolean allowed = change->allowed(unpack_node(packed), change->data);
-    if (allowed && change->kind != CHANGE_REBOOT && update_node(change) != SLURM_SUCCESS)
+    if (allowed && change->kind != CHANGE_REBOOT && update_node(change) != SLURM_SUCCESS &&
+        !is_resumed_anyway(change))
         return controller_fail(error);
     return g_variant_new("(b@" NODE_TYPE ")", allowed, packed);
 }

@@ -17,9 +17,13 @@ char *controller_library_version(void) G_GNUC_WARN_UNUSED_RESULT;
 GPtrArray *controller_load_nodes(gint64 deadline_ms, char ***partitions,
                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* One node, without its partitions. The caller owns it. */
+/* One node, without its partitions and what it has of slurmctld. The caller owns it. */
 Node *controller_load_node(const char *name, gint64 deadline_ms,
                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Adds the latter. From 23.11, "scontrol reconfigure" counts as a start of slurmctld. */
+gboolean controller_complete_node(Node *node, gint64 deadline_ms,
+                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Every running or completing Job that we may see. The caller owns the array. */
 GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
@@ -27,7 +31,13 @@ GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error) G_GNUC_WARN_
 /* Whether PrivateData may keep other users' jobs out of that list. */
 gboolean controller_may_hide_jobs(gint64 deadline_ms);
 
-typedef enum { CHANGE_DRAIN, CHANGE_UNDRAIN, CHANGE_RESUME, CHANGE_REBOOT } ChangeKind;
+typedef enum {
+    CHANGE_DRAIN,
+    CHANGE_UNDRAIN,
+    CHANGE_RESUME,
+    CHANGE_REBOOT,
+    CHANGE_POWER_UP
+} ChangeKind;
 
 typedef struct {
     ChangeKind kind;

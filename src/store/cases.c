@@ -9,7 +9,8 @@
     "id, node, code, remedy, cause, message, needs_boot, pci, uuid, serial, gpus, codes, opened, " \
     "drained, closed, reason, standing, told, held_told, intent, intended, boot_id, "              \
     "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, over_limit, " \
-    "reason_time, phase, adopted, unselected"
+    "reason_time, phase, adopted, unselected, dropped, outlived, powered_up, test_failed, "        \
+    "was_put_back, was_handed_over"
 
 enum { WEEK_S = 7 * 86400 };
 
@@ -50,6 +51,17 @@ static Finding *row_finding(Row *row)
     return finding;
 }
 
+static void load_boards(Row row, GPtrArray *boards)
+{
+    while (sql_next(&row)) {
+        GpuId board = { 0 };
+
+        sql_gpu_id(&row, &board);
+        gpu_id_array_add(boards, &board);
+        gpu_id_clear(&board);
+    }
+}
+
 static Incident *row_incident(Row *row)
 {
     Incident *incident = g_new0(Incident, 1);
@@ -83,7 +95,27 @@ static Incident *row_incident(Row *row)
                   row->store->path);
     incident->adopted = sql_integer(row) != 0;
     incident->unselected = sql_integer(row) != 0;
+    incident->dropped = (Drop)sql_integer(row);
+    incident->outlived = sql_integer(row) != 0;
+    incident->powered_up = sql_integer(row) != 0;
+    incident->test_failed = sql_integer(row) != 0;
+    incident->was_put_back = sql_integer(row) != 0;
+    incident->was_handed_over = sql_integer(row) != 0;
+    incident->worn = gpu_id_array_new();
+    load_boards(sql_query(row->store, "SELECT pci, uuid, serial FROM worn WHERE incident = ?",
+                          VALUES(INTEGER(incident->id))),
+                incident->worn);
     return incident;
+}
+
+static void save_worn(Store *store, const Incident *incident)
+{
+    sql_run(store, "DELETE FROM worn WHERE incident = ?", VALUES(INTEGER(incident->id)));
+    if (incident->closed)
+        return;
+    FOR_EACH (const GpuId, board, incident->worn)
+        sql_run(store, "INSERT INTO worn VALUES (?, ?, ?, ?)",
+                VALUES(INTEGER(incident->id), GPU_ID(board)));
 }
 
 /* Gives a new incident its id. */
@@ -94,7 +126,8 @@ static void save_incident(Store *store, Incident *incident)
 
     sql_run(store,
             "REPLACE INTO incidents (" INCIDENT_COLUMNS ") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?,"
-            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+            " ?, ?, ?, ?, ?, ?)",
             VALUES(INTEGER(incident->id), TEXT(incident->node), TEXT(finding->code),
                    TEXT(remedy_names[finding->remedy]), TEXT(finding->cause),
                    TEXT(finding->message), INTEGER(finding->needs_boot), GPU_ID(&finding->gpu),
@@ -107,9 +140,13 @@ static void save_incident(Store *store, Incident *incident)
                    INTEGER(incident->rebooted), TEXT(incident->reboot_from),
                    INTEGER(incident->tests), INTEGER(incident->over_limit),
                    INTEGER(incident->reason_time), TEXT(phase_names[incident->phase]),
-                   INTEGER(incident->adopted), INTEGER(incident->unselected)));
+                   INTEGER(incident->adopted), INTEGER(incident->unselected),
+                   INTEGER(incident->dropped), INTEGER(incident->outlived),
+                   INTEGER(incident->powered_up), INTEGER(incident->test_failed),
+                   INTEGER(incident->was_put_back), INTEGER(incident->was_handed_over)));
     if (!store->failure)
         incident->id = sqlite3_last_insert_rowid(store->db);
+    save_worn(store, incident);
 }
 
 Event *row_event(Row *row)
@@ -127,7 +164,7 @@ Event *row_event(Row *row)
     return event;
 }
 
-static void save_event(Store *store, const Event *event)
+void save_event(Store *store, const Event *event)
 {
     sql_run(store,
             "INSERT INTO events (" EVENT_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -141,7 +178,8 @@ static void load_history(Store *store, History *history, gint64 now)
     const SqlValue *node = VALUES(TEXT(history->node));
     Row row = sql_query(store,
                         "SELECT unknown_sweeps, unknown_told, settled_boot_id, settled_uptime,"
-                        " log_misses, memo FROM nodes WHERE node = ?",
+                        " log_misses, memo, out_state, out_boot, out_controller"
+                        " FROM nodes WHERE node = ?",
                         node);
 
     while (sql_next(&row)) {
@@ -151,6 +189,9 @@ static void load_history(Store *store, History *history, gint64 now)
         history->acknowledged.uptime_s = sql_real(&row);
         history->log_misses = (int)sql_integer(&row);
         history->memo = sql_text(&row);
+        history->last_out.state = (guint)sql_integer(&row);
+        history->last_out.boot_time = sql_integer(&row);
+        history->last_out.controller_start = sql_integer(&row);
     }
     row = sql_query(store, "SELECT key, sweeps, told FROM warnings WHERE node = ?", node);
     while (sql_next(&row)) {
@@ -165,13 +206,7 @@ static void load_history(Store *store, History *history, gint64 now)
         history->incident = row_incident(&row);
     row = sql_query(store, "SELECT pci, uuid, serial FROM placements WHERE node = ? AND until = 0",
                     node);
-    while (sql_next(&row)) {
-        GpuId board = { 0 };
-
-        sql_gpu_id(&row, &board);
-        gpu_id_array_add(history->boards, &board);
-        gpu_id_clear(&board);
-    }
+    load_boards(row, history->boards);
     history->resumes = (int)sql_number(
         store, "SELECT count(*) FROM events WHERE node = ? AND time > ? AND kind = ?",
         VALUES(TEXT(history->node), INTEGER(now - WEEK_S), TEXT(event_kind_names[EVENT_RESUMED])));
@@ -189,12 +224,14 @@ gboolean store_load_cases(Store *store, const GPtrArray *cases, gint64 now, GErr
 static void save_node(Store *store, const History *history)
 {
     if (history->unknown_sweeps || history->unknown_reported || history->acknowledged.boot_id ||
-        history->log_misses >= 0 || history->memo)
-        sql_run(store, "REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?)",
+        history->log_misses >= 0 || history->memo || history->last_out.state)
+        sql_run(store, "REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 VALUES(TEXT(history->node), INTEGER(history->unknown_sweeps),
                        INTEGER(history->unknown_reported), TEXT(history->acknowledged.boot_id),
                        REAL(history->acknowledged.uptime_s), INTEGER(history->log_misses),
-                       TEXT(history->memo)));
+                       TEXT(history->memo), INTEGER(history->last_out.state),
+                       INTEGER(history->last_out.boot_time),
+                       INTEGER(history->last_out.controller_start)));
     else
         sql_run(store, "DELETE FROM nodes WHERE node = ?", VALUES(TEXT(history->node)));
 }

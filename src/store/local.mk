@@ -1,5 +1,6 @@
 libchecker_a_SOURCES += \
 	src/store/cases.c \
+	src/store/handle.c \
 	src/store/outbox.c \
 	src/store/samples.c \
 	src/store/schema.c \

@@ -94,6 +94,22 @@ gboolean store_mark_delivered(Store *store, Channel channel, const Message *mess
     return sql_check(store, error);
 }
 
+gboolean store_replace_messages(Store *store, Channel channel, const GPtrArray *messages,
+                                const Message *summary, GError **error)
+{
+    sql_begin(store);
+    FOR_EACH (const Message, message, messages)
+        sql_run(store, "DELETE FROM outbox WHERE channel = ? AND message_id = ?",
+                VALUES(TEXT(channel_name(channel)), TEXT(message->id)));
+    if (summary) {
+        insert_message(store, summary, channel);
+        sql_run(store,
+                "UPDATE outbox SET rowid = (SELECT min(rowid) - 1 FROM outbox) WHERE rowid = ?",
+                VALUES(INTEGER(sqlite3_last_insert_rowid(store->db))));
+    }
+    return sql_check(store, error);
+}
+
 int store_count_outbox(Store *store, GError **error)
 {
     int count = (int)sql_number(store, "SELECT count(DISTINCT message_id) FROM outbox", NULL);

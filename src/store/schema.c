@@ -99,6 +99,37 @@ static const char *const steps[] = {
     /* Step 5. model/memo.h describes the memo. */
     ("ALTER TABLE nodes ADD COLUMN log_misses INTEGER NOT NULL DEFAULT -1;"
      "ALTER TABLE nodes ADD COLUMN memo TEXT;"),
+
+    /*
+     * Step 6. Until a sweep has seen a node, the latest sweep's time stands for the controller's
+     * start. A silence that has ended is now a handback, so the old ones must go.
+     */
+    "ALTER TABLE nodes ADD COLUMN out_state INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN out_boot INTEGER;"
+    "ALTER TABLE nodes ADD COLUMN out_controller INTEGER;"
+    "INSERT OR IGNORE INTO nodes (node) SELECT node FROM incidents WHERE closed = 0 AND drained;"
+    "UPDATE nodes SET out_state = 512, out_controller = (SELECT max(tried) FROM sweep)"
+    " WHERE node IN (SELECT node FROM incidents WHERE closed = 0 AND drained);"
+
+    "ALTER TABLE incidents ADD COLUMN dropped INTEGER;"
+    "ALTER TABLE incidents ADD COLUMN was_put_back INTEGER;"
+    "ALTER TABLE incidents ADD COLUMN was_handed_over INTEGER;"
+    "ALTER TABLE incidents ADD COLUMN outlived INTEGER;"
+    "ALTER TABLE incidents ADD COLUMN powered_up INTEGER;"
+    "ALTER TABLE incidents ADD COLUMN test_failed INTEGER;"
+    "UPDATE incidents SET outlived = 1, remedy = 'reboot' WHERE closed = 0 AND remedy = 'replace'"
+    " AND code IN ('driver-not-loaded', 'driver-mismatch', 'smi-failed');"
+
+    /* Only open incidents have rows. */
+    "CREATE TABLE worn (incident INTEGER NOT NULL, pci TEXT, uuid TEXT, serial TEXT);"
+    "INSERT INTO worn SELECT id, pci, uuid, serial FROM incidents"
+    " WHERE closed = 0 AND remedy = 'replace';"
+
+    "ALTER TABLE silences ADD COLUMN lifted INTEGER NOT NULL DEFAULT 0;"
+    "DELETE FROM silences WHERE until <= (SELECT max(tried) FROM sweep);"
+
+    "ALTER TABLE sweep ADD COLUMN failures INTEGER;"
+    "ALTER TABLE sweep ADD COLUMN failures_told INTEGER;",
 };
 
 int schema_version(void)

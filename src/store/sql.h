@@ -64,9 +64,10 @@ gboolean sql_check(Store *store, GError **error);
 /* The same for a function that returns `rows`: it frees them and gives NULL on failure. */
 GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
 
-/* An event, which cases.c and outbox.c both read. */
+/* An event, which the other files need too (cases.c). */
 #define EVENT_COLUMNS "node, kind, cause, time, incident, code, note, text, pci, uuid, serial"
 Event *row_event(Row *row);
+void save_event(Store *store, const Event *event);
 
 /* The tables (schema.c) */
 

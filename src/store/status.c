@@ -9,8 +9,9 @@ GHashTable *store_load_silences(Store *store, gint64 now, GError **error)
 {
     g_autoptr(GHashTable) silences =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)silence_free);
-    Row row = sql_query(store, "SELECT node, until, reason, by FROM silences WHERE until > ?",
-                        VALUES(INTEGER(now)));
+    Row row = sql_query(
+        store, "SELECT node, until, reason, by FROM silences WHERE until > ? AND NOT lifted",
+        VALUES(INTEGER(now)));
 
     while (sql_next(&row)) {
         Silence *silence = g_new0(Silence, 1);
@@ -24,17 +25,42 @@ GHashTable *store_load_silences(Store *store, gint64 now, GError **error)
     return sql_check(store, error) ? g_steal_pointer(&silences) : NULL;
 }
 
-gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, GError **error)
+gboolean store_mark_silenced(Store *store, const GPtrArray *cases, gint64 now, GError **error)
+{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    Row row = sql_query(store,
+                        "SELECT node, until > ?1 AND NOT lifted, until FROM silences"
+                        " WHERE until > ?1 - 86400",
+                        VALUES(INTEGER(now)));
+
+    FOR_EACH (Case, c, cases)
+        g_hash_table_insert(by_name, c->node->name, c);
+    while (sql_next(&row)) {
+        Case *c = g_hash_table_lookup(by_name, sql_peek(&row));
+
+        if (c && sql_integer(&row))
+            c->silenced = TRUE;
+        else if (c)
+            c->silence_ended = sql_integer(&row);
+    }
+    return sql_check(store, error);
+}
+
+gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, gint64 now,
+                           GError **error)
 {
     g_return_val_if_fail(nodes, FALSE);
     sql_begin(store);
     for (char **node = nodes; *node; node++) {
         if (silence)
-            sql_run(store, "REPLACE INTO silences VALUES (?, ?, ?, ?)",
+            sql_run(store, "REPLACE INTO silences VALUES (?, ?, ?, ?, 0)",
                     VALUES(TEXT(*node), INTEGER(silence->until), TEXT(silence->reason),
                            TEXT(silence->by)));
         else
-            sql_run(store, "DELETE FROM silences WHERE node = ?", VALUES(TEXT(*node)));
+            sql_run(store,
+                    "UPDATE silences SET until = ?2, lifted = 1 WHERE node = ?1 AND until > ?2 AND "
+                    "NOT lifted",
+                    VALUES(TEXT(*node), INTEGER(now)));
     }
     return sql_check(store, error);
 }
@@ -146,4 +172,25 @@ gint64 store_load_last_complete(Store *store, const char *node, GError **error)
                              VALUES(TEXT(node)));
 
     return sql_check(store, error) ? time : -1;
+}
+
+gboolean store_load_failed_sweeps(Store *store, Streak *failed, GError **error)
+{
+    for (Row row = sql_query(store, "SELECT failures, failures_told FROM sweep", NULL);
+         sql_next(&row);) {
+        failed->sweeps = (int)sql_integer(&row);
+        failed->reported = sql_integer(&row) != 0;
+    }
+    return sql_check(store, error);
+}
+
+gboolean store_save_failed_sweeps(Store *store, const Streak *failed, const Event *event,
+                                  GError **error)
+{
+    sql_begin(store);
+    sql_run(store, "UPDATE sweep SET failures = ?, failures_told = ?",
+            VALUES(INTEGER(failed->sweeps), INTEGER(failed->reported)));
+    if (event)
+        save_event(store, event);
+    return sql_check(store, error);
 }

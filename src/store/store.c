@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Opens, checks, migrates and prunes the store, and lets a run continue when the store fails. */
+/* Opens, checks, migrates and prunes the store. */
 #include "store/sql.h"
 
 #include <errno.h>
@@ -9,7 +9,7 @@
 
 #include "util/error.h"
 #include "util/file.h"
-#include "util/log.h"
+#include "util/mount.h"
 #include "util/text.h"
 
 /* Statements */
@@ -222,7 +222,9 @@ static gboolean open_to_write(Store *store, const char *state_dir, GError **erro
     if (!state_dir_make(state_dir, error))
         return FALSE;
     /* Other users may not read it: a reader can hold a lock that blocks the sweep. */
-    int fd = open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
+    int fd = open(store->path, O_RDWR | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        fd = state_dir_open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
     if (fd < 0)
         return error_set_errno(error, "cannot open %s", store->path);
     close(fd);
@@ -275,7 +277,23 @@ gboolean store_exists(const char *state_dir)
 {
     g_autofree char *path = g_build_filename(state_dir, FILE_NAME, NULL);
 
-    return access(path, F_OK) == 0;
+    return state_dir_answers(state_dir, NULL) && mount_answers(path, NULL) &&
+           access(path, F_OK) == 0;
+}
+
+gboolean store_answers(const Store *store, GError **error)
+{
+    if (mount_answers(store->path, error))
+        return TRUE;
+    g_prefix_error(error, "%s: ", store->path);
+    return FALSE;
+}
+
+gboolean store_test_write(Store *store, GError **error)
+{
+    sql_begin(store);
+    sql_script(store, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
+    return sql_check(store, error);
 }
 
 Store *store_open(const char *state_dir, StoreMode mode, GError **error)
@@ -287,6 +305,8 @@ Store *store_open(const char *state_dir, StoreMode mode, GError **error)
     g_autoptr(Store) store = g_new0(Store, 1);
     store->path = g_build_filename(state_dir, FILE_NAME, NULL);
     store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    if (!state_dir_answers(state_dir, error) || !store_answers(store, error))
+        return NULL;
     /* SQLite takes some truncated files for an empty database, and overwrites them. */
     if (stat(store->path, &info) == 0 && info.st_size > 0 && info.st_size < SMALLEST_DATABASE_BYTES)
         return error_set_null(error, "%s is corrupt: too short for a database", store->path);
@@ -325,34 +345,4 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
     for (gsize i = 0; i < G_N_ELEMENTS(deletions); i++)
         sql_run(store, deletions[i], VALUES(INTEGER(before)));
     return sql_check(store, error);
-}
-
-void store_handle_open(StoreHandle *handle, const char *state_dir, StoreMode mode)
-{
-    g_return_if_fail(handle && !handle->store);
-    g_autoptr(GError) error = NULL;
-
-    handle->mode = mode;
-    handle->store = store_open(state_dir, mode, &error);
-    if (!handle->store)
-        store_handle_fail(handle, error);
-}
-
-void store_handle_fail(StoreHandle *handle, const GError *error)
-{
-    g_return_if_fail(handle && error);
-    log_failure("%s; continuing without the history", error->message);
-    store_handle_clear(handle);
-    handle->failure = g_strdup(error->message);
-}
-
-gboolean store_handle_can_write(const StoreHandle *handle)
-{
-    return handle->store && handle->mode == STORE_WRITE;
-}
-
-void store_handle_clear(StoreHandle *handle)
-{
-    g_clear_pointer(&handle->store, store_close);
-    g_clear_pointer(&handle->failure, g_free);
 }

@@ -26,18 +26,28 @@ Store *store_open(const char *state_dir, StoreMode mode, GError **error) G_GNUC_
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
+/* Whether its file system still does. */
+gboolean store_answers(const Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Finds out whether a write would fail, as on a full disk. */
+gboolean store_test_write(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /*
- * A store that a run can lose. The first failure is logged and closes the store,
- * and the run continues without it. All zero is a handle that was never opened.
+ * A store that a run can lose (handle.c). Each failure is logged, and the run continues. After the
+ * first, a store that was open to write is only read. All zero is a handle that was never opened.
  */
 typedef struct {
     Store *store; /* NULL if it is not open */
     StoreMode mode;
-    char *failure; /* why it was lost; else NULL */
+    char *failure; /* the first; else NULL */
 } StoreHandle;
 
 void store_handle_open(StoreHandle *handle, const char *state_dir, StoreMode mode);
 void store_handle_fail(StoreHandle *handle, const GError *error);
+
+/* For after a long wait: gives the store up if its file system no longer answers. */
+void store_handle_check(StoreHandle *handle);
+
 gboolean store_handle_can_write(const StoreHandle *handle);
 void store_handle_clear(StoreHandle *handle);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoreHandle, store_handle_clear)
@@ -81,6 +91,10 @@ GPtrArray *store_load_outbox(Store *store, Channel channel,
 gboolean store_mark_delivered(Store *store, Channel channel, const Message *message, char **pending,
                               GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Removes the channel's messages in `messages`, and queues `summary`, if any, before the rest. */
+gboolean store_replace_messages(Store *store, Channel channel, const GPtrArray *messages,
+                                const Message *summary, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /* How many messages are pending. */
 int store_count_outbox(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
@@ -113,9 +127,19 @@ GPtrArray *store_load_waste(Store *store, gint64 since, GError **error) G_GNUC_W
 /* The silences that have not ended, from a node's name to its Silence. */
 GHashTable *store_load_silences(Store *store, gint64 now, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Gives each node this silence. NULL removes their silences. */
-gboolean store_set_silence(Store *store, char **nodes, const Silence *silence,
+/* Sets each case's `silenced`, or its `silence_ended` for a day after that. */
+gboolean store_mark_silenced(Store *store, const GPtrArray *cases, gint64 now,
+                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Gives each node this silence. NULL ends their silences. */
+gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, gint64 now,
                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The consecutive sweeps that have not done their job. The event may be NULL. */
+gboolean store_load_failed_sweeps(Store *store, Streak *failed,
+                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
+gboolean store_save_failed_sweeps(Store *store, const Streak *failed, const Event *event,
+                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
  * Replaces the saved overview. Nodes that it does not list stay, unless it is of the `whole`

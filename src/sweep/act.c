@@ -8,11 +8,27 @@
 #include "util/text.h"
 
 enum {
-    /* A test that ends this soon counts in the same sweep, and a longer one in a later sweep. */
-    QUICK_TEST_S = 5,
-    TEST_POLL_US = 50000,
-    READ_BACK_S = 2
+    READ_BACK_S = 2,
+    /* Slurm times a reason to the second, so after this no drain can come before ours. */
+    RECOUNT_AFTER_S = 2,
+    HOOKS_SETTLE_S = 3,
 };
+
+gboolean act_load_cluster(Run *run, GError **error)
+{
+    Policy *policy = &run->policy;
+
+    if (!cluster_load(run->cluster, error))
+        return FALSE;
+    policy->now = clock_now();
+    g_autoptr(GPtrArray) scope =
+        select_scope(run->site, run->cluster, &policy->nodes_in_scope, NULL);
+    /* Such a drain would be adopted, and then look as if a person had resumed it. */
+    if (!scope || run->is_hook || !policy_has_fresh_surplus(policy, run->cluster->nodes))
+        return TRUE;
+    g_usleep((gulong)HOOKS_SETTLE_S * G_USEC_PER_SEC);
+    return cluster_load(run->cluster, error);
+}
 
 gboolean act_needs_cluster(const Policy *policy, const GPtrArray *cases)
 {
@@ -23,33 +39,28 @@ gboolean act_needs_cluster(const Policy *policy, const GPtrArray *cases)
     return FALSE;
 }
 
-gboolean act_reconcile(Policy *policy, Cluster *cluster, const GPtrArray *cases, GError **error)
+gboolean act_reconcile(Run *run, GError **error)
 {
-    if (!cluster_load(cluster, error))
+    if (!act_load_cluster(run, error))
         return FALSE;
-    policy->now = clock_now();
-    FOR_EACH (Case, c, cases) {
-        const Node *fresh = cluster_find(cluster, c->node->name);
+    FOR_EACH (Case, c, run->cases) {
+        const Node *fresh = cluster_find(run->cluster, c->node->name);
 
-        if (!fresh || !policy_needs_cluster(policy, c))
+        if (!fresh || !policy_needs_cluster(&run->policy, c))
             continue;
         node_free(c->node);
         c->node = node_copy(fresh);
-        policy_reconcile(policy, c);
+        policy_reconcile(&run->policy, c);
     }
     return TRUE;
 }
 
-void act_plan(Policy *policy, StoreHandle *store, const Cluster *cluster, const GPtrArray *cases)
+void act_plan(Run *run)
 {
-    check_load_silences(store, cases);
-    FOR_EACH (Case, c, cases) {
-        if (policy->settings->resume.test_command && c->history->incident)
-            resume_test_read(policy->settings, c);
-    }
-    policy->now = clock_now();
-    policy->has_history = store->store != NULL;
-    policy_decide(policy, cluster->nodes, cases);
+    check_load_silences(run->store, run->cases);
+    run->policy.now = clock_now();
+    run->policy.has_history = run->store->store && !run->store->failure;
+    policy_decide(&run->policy, run->cluster->nodes, run->cases);
 }
 
 static gboolean is_allowed(const Node *node, gconstpointer c)
@@ -60,10 +71,9 @@ static gboolean is_allowed(const Node *node, gconstpointer c)
 Node *act_change_node(Cluster *cluster, const Case *c, gboolean *made, GError **error)
 {
     static const ChangeKind kinds[] = {
-        [ACT_DRAIN] = CHANGE_DRAIN,
-        [ACT_UNDRAIN] = CHANGE_UNDRAIN,
-        [ACT_RESUME] = CHANGE_RESUME,
-        [ACT_REBOOT] = CHANGE_REBOOT,
+        [ACT_DRAIN] = CHANGE_DRAIN,    [ACT_UNDRAIN] = CHANGE_UNDRAIN,
+        [ACT_RESUME] = CHANGE_RESUME,  [ACT_REBOOT] = CHANGE_REBOOT,
+        [ACT_PUT_BACK] = CHANGE_DRAIN, [ACT_POWER_UP] = CHANGE_POWER_UP,
     };
     Change change = { kinds[c->decision.act], c->node->name, c->decision.reason, is_allowed, c };
 
@@ -73,18 +83,16 @@ Node *act_change_node(Cluster *cluster, const Case *c, gboolean *made, GError **
 /* Makes our copy of a node show the change, so that the notices count the cluster as it is now. */
 static void update_copy(Node *node, const Decision *decision)
 {
-    if (decision->act == ACT_DRAIN) {
+    if (decision->act == ACT_DRAIN || decision->act == ACT_PUT_BACK) {
         node->state |= NODE_DRAIN;
         text_set(&node->reason, decision->reason);
-    } else if (decision->act != ACT_REBOOT) {
+    } else if (decision->act == ACT_REBOOT) {
+        node->state |= NODE_REBOOT_REQUESTED;
+    } else if (decision->act == ACT_POWER_UP) {
+        node->state |= NODE_POWER_UP;
+    } else {
         node->state &= ~(guint)NODE_OUT;
     }
-}
-
-static void report_failure(const Policy *policy, Case *c, const GError *error)
-{
-    policy_failed(policy, c, error->message, error_code(error) == CHECKER_ERROR_TIMEOUT);
-    log_failure("%s: %s", c->node->name, c->decision.why);
 }
 
 /* If Slurm is slow to answer, the next sweep learns the drain's time. */
@@ -93,70 +101,93 @@ static void read_drain_back(const Cluster *cluster, Case *c)
     g_autoptr(Node) after = controller_load_node(
         c->node->name, clock_within_s(READ_BACK_S, cluster->deadline_ms), NULL);
 
-    if (after)
-        policy_note_drain(c, after);
+    if (!after)
+        return;
+    policy_note_drain(c, after);
+    c->node->reason_time = after->reason_time;
 }
 
-static void act_on_node(const Policy *policy, Cluster *cluster, Case *c)
+static gboolean is_unchanged(const Node *node, gconstpointer drained)
+{
+    const Node *was = drained;
+
+    return node->state & NODE_DRAIN && g_strcmp0(node->reason, was->reason) == 0 &&
+           node->reason_time == was->reason_time;
+}
+
+/* TRUE if the drain that was just made is beyond the cap, and has been lifted again. */
+static gboolean withdraw_surplus(const Run *run, const Case *c)
+{
+    Cluster *cluster = run->cluster;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Node) before = NULL;
+    gboolean made = FALSE;
+
+    if (!policy_cap_can_be_exceeded(&run->policy, cluster->nodes))
+        return FALSE;
+    g_usleep((gulong)RECOUNT_AFTER_S * G_USEC_PER_SEC);
+    Node *node = cluster_load(cluster, &error) ? cluster_find(cluster, c->node->name) : NULL;
+    if (node && policy_is_beyond_cap(&run->policy, cluster->nodes, node))
+        before = cluster_change(cluster,
+                                &(Change){ CHANGE_UNDRAIN, node->name, NULL, is_unchanged, node },
+                                &made, &error);
+    if (error)
+        log_failure("%s stays drained, perhaps beyond the cap: %s", c->node->name, error->message);
+    if (made)
+        node->state &= ~(guint)NODE_DRAIN;
+    return made;
+}
+
+static void act_on_node(const Run *run, Case *c)
 {
     g_autoptr(GError) error = NULL;
+    Act act = c->decision.act;
     gboolean made = FALSE;
-    g_autoptr(Node) before = act_change_node(cluster, c, &made, &error);
-    Node *listed = cluster_find(cluster, c->node->name);
+    g_autoptr(Node) before = act_change_node(run->cluster, c, &made, &error);
 
     if (!before) {
-        report_failure(policy, c, error);
+        policy_failed(&run->policy, c, error->message, error_code(error) == CHECKER_ERROR_TIMEOUT);
+        log_failure("%s: %s", c->node->name, c->decision.why);
         return;
     }
+    if (made && act == ACT_DRAIN && run->is_hook && withdraw_surplus(run, c)) {
+        policy_withdrew(&run->policy, c);
+        return;
+    }
+    Node *listed = cluster_find(run->cluster, c->node->name);
     if (made && listed)
         update_copy(listed, &c->decision);
     if (made)
         update_copy(c->node, &c->decision);
-    policy_acted(policy, c, before, made);
-    if (c->decision.action == ACTION_DRAINED && policy->has_history)
-        read_drain_back(cluster, c);
+    policy_acted(&run->policy, c, before, made);
+    if (made && (act == ACT_DRAIN || act == ACT_PUT_BACK) && run->store->mode == STORE_WRITE)
+        read_drain_back(run->cluster, c);
 }
 
-gboolean act_on_nodes(const Policy *policy, Cluster *cluster, const GPtrArray *cases)
+/* TRUE if there were any changes to make in Slurm, and so a result to save. */
+static gboolean act_on_nodes(const Run *run)
 {
     gboolean any = FALSE;
 
-    FOR_EACH (Case, c, cases) {
+    FOR_EACH (Case, c, run->cases) {
         if (c->decision.act == ACT_NONE || c->decision.act == ACT_TEST)
             continue;
-        act_on_node(policy, cluster, c);
+        act_on_node(run, c);
         any = TRUE;
     }
     return any;
 }
 
-static void wait_for_test(const Policy *policy, Case *c, gint64 until_ms)
+void act_carry_out(Run *run)
 {
-    resume_test_read(policy->settings, c);
-    while (c->test == TEST_RUNNING && clock_ms() < until_ms) {
-        g_usleep(TEST_POLL_US);
-        resume_test_read(policy->settings, c);
-    }
-    policy_tested(policy, c);
-}
+    gboolean has_waited = FALSE;
 
-gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 deadline_ms)
-{
-    gboolean any = FALSE;
-
-    FOR_EACH (Case, c, cases) {
-        g_autoptr(GError) error = NULL;
-
-        if (c->decision.act != ACT_TEST)
-            continue;
-        any = TRUE;
-        if (!resume_test_start(policy->settings, c, deadline_ms, &error))
-            report_failure(policy, c, error);
+    for (gboolean again = TRUE; again;) {
+        persist_cases(&run->policy, run->store, run->cluster, run->cases);
+        if (act_on_nodes(run))
+            persist_cases(&run->policy, run->store, run->cluster, run->cases);
+        again = !has_waited && follow_up_power(run);
+        has_waited = TRUE;
+        again = again || follow_up_tests(run);
     }
-    gint64 until_ms = clock_within_s(QUICK_TEST_S, deadline_ms - QUICK_TEST_S * 1000L);
-    FOR_EACH (Case, c, cases) {
-        if (c->decision.act == ACT_TEST)
-            wait_for_test(policy, c, until_ms);
-    }
-    return any;
 }

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The file in which the hook keeps its notes: the hook writes it, and the sweep reads it too. */
+/* The file in which the hook keeps its notes. The sweep reads it too, and "resume" adds to it. */
 #include "sweep/steps.h"
 
+#include "util/error.h"
 #include "util/file.h"
+#include "util/text.h"
 
 /* The groups of the file. Nodes keep it across upgrades, so the names stay. */
 #define LAST_RUN "last run"
 #define SEEN "seen"
 #define ACKNOWLEDGED "settled"
+#define HANDED_BACK "handed back"
+#define LAST_OUT "last out"
 #define MEMO "memo"
-
-#define SECTION_NOTES "hook-notes"
-
-enum { READ_LIMIT_S = 5 };
 
 static void read_position(GKeyFile *file, const char *group, LogPosition *position)
 {
@@ -26,6 +26,20 @@ static void write_position(GKeyFile *file, const char *group, const LogPosition 
         return;
     g_key_file_set_string(file, group, "boot_id", position->boot_id);
     g_key_file_set_double(file, group, "uptime_s", position->uptime_s);
+}
+
+static void read_sighting(GKeyFile *file, Sighting *sighting)
+{
+    sighting->state = (guint)g_key_file_get_uint64(file, LAST_OUT, "state", NULL);
+    sighting->boot_time = g_key_file_get_int64(file, LAST_OUT, "boot_time", NULL);
+    sighting->controller_start = g_key_file_get_int64(file, LAST_OUT, "controller_start", NULL);
+}
+
+static void write_sighting(GKeyFile *file, const Sighting *sighting)
+{
+    g_key_file_set_uint64(file, LAST_OUT, "state", sighting->state);
+    g_key_file_set_int64(file, LAST_OUT, "boot_time", sighting->boot_time);
+    g_key_file_set_int64(file, LAST_OUT, "controller_start", sighting->controller_start);
 }
 
 static HookNotes *notes_new(void)
@@ -45,6 +59,9 @@ static void read_notes(GKeyFile *file, HookNotes *notes)
         g_ptr_array_set_size(notes->boards, 0);
     read_position(file, SEEN, &notes->seen);
     read_position(file, ACKNOWLEDGED, &notes->acknowledged);
+    read_position(file, HANDED_BACK, &notes->handed_back);
+    read_sighting(file, &notes->last_out);
+    notes->out_at = g_key_file_get_int64(file, LAST_OUT, "time", NULL);
 }
 
 static char *format_notes(const HookNotes *notes)
@@ -62,6 +79,11 @@ static char *format_notes(const HookNotes *notes)
     gpu_id_array_write(notes->boards, file);
     write_position(file, SEEN, &notes->seen);
     write_position(file, ACKNOWLEDGED, &notes->acknowledged);
+    write_position(file, HANDED_BACK, &notes->handed_back);
+    if (notes->last_out.state)
+        write_sighting(file, &notes->last_out);
+    if (notes->out_at)
+        g_key_file_set_int64(file, LAST_OUT, "time", notes->out_at);
     return g_key_file_to_data(file, NULL, NULL);
 }
 
@@ -70,20 +92,28 @@ HookNotes *hook_notes_load(const char *state_dir, const char *node)
     HookNotes *notes = notes_new();
     g_autoptr(GKeyFile) file = g_key_file_new();
 
-    notes->path = state_dir_node_file(state_dir, "hook", node);
-    if (g_key_file_load_from_file(file, notes->path, G_KEY_FILE_NONE, NULL))
+    if (state_dir_answers(state_dir, NULL))
+        notes->path = state_dir_node_file(state_dir, "hook", node);
+    if (notes->path && g_key_file_load_from_file(file, notes->path, G_KEY_FILE_NONE, NULL))
         read_notes(file, notes);
     notes->text = format_notes(notes);
     return notes;
 }
 
-gboolean hook_notes_save(const HookNotes *notes, GError **error)
+gboolean hook_notes_save(HookNotes *notes, gboolean is_test, GError **error)
 {
     g_autofree char *text = format_notes(notes);
+    g_autofree char *folder = notes->path ? g_path_get_dirname(notes->path) : NULL;
+    g_autoptr(GString) whole = g_string_new(text);
 
-    if (g_str_equal(text, notes->text))
+    if (g_str_equal(text, notes->text) && !is_test)
         return TRUE;
-    return g_file_set_contents(notes->path, text, -1, error);
+    if (!folder)
+        return error_set(error, "the hook's notes are not saved, since state_dir does not answer");
+    if (!state_dir_answers(folder, error) || !state_dir_replace(notes->path, whole, error))
+        return FALSE;
+    text_set(&notes->text, text);
+    return TRUE;
 }
 
 void hook_notes_free(HookNotes *notes)
@@ -98,83 +128,50 @@ void hook_notes_free(HookNotes *notes)
     g_free(notes->memo);
     g_free(notes->seen.boot_id);
     g_free(notes->acknowledged.boot_id);
+    g_free(notes->handed_back.boot_id);
     g_free(notes);
 }
 
-typedef struct {
-    const Site *site;
-    Cluster *cluster;
-} NotesReader;
-
-static double position_in_boot_s(const LogPosition *position, const char *boot_id)
-{
-    return g_strcmp0(position->boot_id, boot_id) == 0 ? position->uptime_s : 0;
-}
-
-/* How far the notes say that this boot's log had got while the node had our drain, or 0. */
-static double find_noted_end_s(const Section *section, const char *boot_id)
+HookNotes *hook_notes_parse(const GString *text)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autoptr(HookNotes) notes = notes_new();
 
-    if (!section || section->end != SECTION_DONE ||
-        !g_key_file_load_from_data(file, section->text->str, section->text->len, 0, NULL))
-        return 0;
+    if (!g_key_file_load_from_data(file, text->str, text->len, G_KEY_FILE_NONE, NULL))
+        return NULL;
+    HookNotes *notes = notes_new();
     read_notes(file, notes);
-    return MAX(position_in_boot_s(&notes->seen, boot_id),
-               position_in_boot_s(&notes->acknowledged, boot_id));
+    return notes;
 }
 
-static void take_notes(const ProbeRequest *request, Evidence *taken, gpointer data)
+static char *quote_path(const char *state_dir, const char *node)
 {
-    g_autoptr(Evidence) evidence = taken;
-    const NotesReader *reader = data;
-    Case *c = request->context;
-    const char *boot_id = c->snapshot->boot_id;
-    double end_s = find_noted_end_s(evidence_section(evidence, SECTION_NOTES), boot_id);
+    g_autofree char *path = state_dir_node_file(state_dir, "hook", node);
 
-    /* Written this way round, so that a damaged file's NaN acknowledges nothing. */
-    if (!(end_s > MAX(position_in_boot_s(&c->history->acknowledged, boot_id), 0)))
-        return;
-    /* The hook drains before it writes, so a node that is in service after this was resumed. */
-    g_autoptr(Node) node = cluster_read_node(reader->cluster, c->node->name, NULL);
-    if (!node || node->state & NODE_OUT)
-        return;
-    log_position_set(&c->history->acknowledged, boot_id, MIN(end_s, c->snapshot->log_end_s));
-    examine_judge_again(reader->site, c);
+    return g_shell_quote(path);
 }
 
-static gboolean may_be_acknowledged(const Case *c)
+/* A command's output is cut to its last lines, so this takes only the short groups. */
+char *hook_notes_read_command(const char *state_dir, const char *node)
 {
-    return case_confirmed_fault(c) && !c->silenced && !(c->node->state & NODE_OUT) &&
-           c->snapshot->boot_id && c->snapshot->log_events > 0;
+    g_autofree char *path = quote_path(state_dir, node);
+
+    return g_strdup_printf("grep -A 4 -xF -e '[" SEEN "]' -e '[" ACKNOWLEDGED "]' -e '[" HANDED_BACK
+                           "]' -e '[" LAST_OUT "]' %s | grep -vx -e --",
+                           path);
 }
 
-void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray *cases)
+/* In a key file the later of two values holds, and the hook writes the file anew. */
+char *hook_notes_add_command(const char *state_dir, const char *node,
+                             const LogPosition *acknowledged)
 {
-    const Settings *settings = site->settings;
-    g_autoptr(Prober) prober = NULL;
+    g_autofree char *path = quote_path(state_dir, node);
+    g_autoptr(GKeyFile) file = g_key_file_new();
 
-    FOR_EACH (Case, c, cases) {
-        if (settings->probe.transport == TRANSPORT_LOCAL || !may_be_acknowledged(c))
-            continue;
-        if (!prober)
-            prober = prober_new(settings, NEW_KEYS_FORGET, NULL);
-        if (!prober)
-            return;
-        g_autofree char *path =
-            state_dir_node_file(settings->misc.state_dir, "hook", c->node->name);
-        g_autofree char *quoted = g_shell_quote(path);
-        g_autoptr(GPtrArray) commands = probe_commands_new();
-        /* A command's output is cut to its last lines, so this takes just two groups. */
-        probe_commands_add(
-            commands, SECTION_NOTES, READ_LIMIT_S,
-            "grep -A 2 -xF -e '[" SEEN "]' -e '[" ACKNOWLEDGED "]' %s | grep -vx -e --", quoted);
-        prober_add(prober, &(ProbeRequest){ .node = c->node,
-                                            .commands = commands,
-                                            .budget_s = 2 * READ_LIMIT_S,
-                                            .context = c });
-    }
-    if (prober)
-        prober_run(prober, take_notes, &(NotesReader){ site, cluster });
+    write_position(file, SEEN, acknowledged);
+    write_position(file, ACKNOWLEDGED, acknowledged);
+    write_sighting(file, &(Sighting){ 0 });
+    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
+    g_autofree char *quoted = g_shell_quote(text);
+    return g_strdup_printf("test ! -f %s || test -h %s || printf '\\n%%s' %s >>%s", path, path,
+                           quoted, path);
 }

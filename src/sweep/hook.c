@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#include "model/handback.h"
 #include "notify/notify.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -14,9 +15,9 @@
 #include "util/text.h"
 
 enum {
-    FIRST_ANSWER_S = 15,    /* for Slurm, before the probe */
-    AFTER_PROBES_MS = 8000, /* kept for Slurm and the notices */
-    AFTER_WAIT_MS = 5000,
+    FIRST_ANSWER_S = 15,     /* for Slurm, before the probe */
+    AFTER_PROBES_MS = 10000, /* kept for Slurm, the second count and the notices */
+    AFTER_WAIT_MS = 7000,
     LONGEST_WAIT_MS = 8000,
 };
 
@@ -32,17 +33,19 @@ static gboolean take_lock(const Settings *settings, const char *name)
     return error != NULL;
 }
 
-static GPtrArray *select_own_node(const Site *site, const Cluster *cluster, const char *name,
+static GPtrArray *select_own_node(const Run *run, const char *name, const HookNotes *notes,
                                   GError **error)
 {
-    Node *node = controller_load_node(
-        name, clock_within_s(FIRST_ANSWER_S, cluster_deadline(cluster)), error);
+    gint64 deadline_ms = clock_within_s(FIRST_ANSWER_S, cluster_deadline(run->cluster));
+    g_autoptr(Node) node = controller_load_node(name, deadline_ms, error);
 
-    if (!node)
+    /* What slurmctld has done matters only to a drain, and most nodes have none. */
+    if (!node || ((node->state | notes->last_out.state) & NODE_OUT &&
+                  !controller_complete_node(node, deadline_ms, error)))
         return NULL;
     GPtrArray *cases = case_array_new();
-    Case *c = case_array_add(cases, node);
-    c->skipped = select_why_hook_skips(site, node);
+    Case *c = case_array_add(cases, g_steal_pointer(&node));
+    c->skipped = select_why_hook_skips(run->site, c->node);
     return cases;
 }
 
@@ -53,41 +56,38 @@ static void load_history_from_notes(const Settings *settings, const GPtrArray *c
     g_auto(StoreHandle) store = { 0 };
     Case *c = cases->pdata[0];
 
+    /* If a person has lifted our drain, they have dealt with the lines seen under it. */
+    if (!(c->node->state & NODE_OUT)) {
+        if (!policy_find_drop(&notes->last_out, c->node))
+            log_position_advance(&notes->acknowledged, &notes->seen);
+        log_position_set(&notes->seen, NULL, 0);
+    }
+    log_position_advance(&c->history->acknowledged, &notes->acknowledged);
+    c->history->last_out = notes->last_out;
+    text_set(&c->history->memo, notes->memo);
+    FOR_EACH (const GpuId, board, notes->boards)
+        gpu_id_array_add(c->history->boards, board);
     /* Most nodes have no store, and to read a missing one is to build an empty one. */
     if (store_exists(settings->misc.state_dir))
         store.store = store_open(settings->misc.state_dir, STORE_READ, NULL);
     check_load_silences(&store, cases);
     policy_reconcile(&(Policy){ .settings = settings, .now = clock_now() }, c);
-    /* The node had our drain and is back in service, so a person has dealt with those lines. */
-    if (notes->seen.boot_id && !(c->node->state & NODE_OUT)) {
-        log_position_set(&notes->acknowledged, notes->seen.boot_id, notes->seen.uptime_s);
-        log_position_set(&notes->seen, NULL, 0);
-    }
-    log_position_set(&c->history->acknowledged, notes->acknowledged.boot_id,
-                     notes->acknowledged.uptime_s);
-    text_set(&c->history->memo, notes->memo);
-    FOR_EACH (const GpuId, board, notes->boards)
-        gpu_id_array_add(c->history->boards, board);
+    /* As persist_check_handbacks(). */
+    if (handback_is_due(c->history->memo) && !hook_notes_save(notes, TRUE, NULL))
+        handback_cancel(&c->history->memo, NULL);
 }
 
-/* Probes, parses, judges and confirms. */
-static void examine(const Site *site, const GPtrArray *cases, HookNotes *notes,
-                    gboolean has_history, gint64 deadline_ms)
+/* The notes then have only what "resume --force" has added on the head node. */
+static void load_history_from_store(Run *run, const HookNotes *notes)
 {
-    ExamineOptions options = {
-        .parts = PROBE_HEALTH,
-        .site_checks = TRUE,
-        .daily = has_history,
-        .confirm = TRUE,
-        .deadline_ms = deadline_ms - AFTER_PROBES_MS,
-        /* Without a limit, no later run would call it a hang. */
-        .leave_calls = site->settings->misc.check_timeout_s > 0,
-        .unconfirmed = &notes->unconfirmed,
-    };
-    g_autoptr(GError) error = NULL;
+    const Settings *settings = run->site->settings;
+    const Case *c = run->cases->pdata[0];
 
-    if (!examine_cases(site, NULL, &options, cases, &error))
-        log_failure("%s", error->message);
+    run->policy.lacks_history = !check_load_history(settings, run->store, run->cases);
+    log_position_advance(&c->history->acknowledged, &notes->acknowledged);
+    resume_test_read_all(settings, run->cases);
+    persist_check_handbacks(run->store, run->cases);
+    run->examine.daily = store_handle_can_write(run->store);
 }
 
 /*
@@ -111,42 +111,56 @@ static void wait_for_turn(const char *name, gint64 deadline_ms)
 }
 
 /* Reads the other nodes only for an act. FALSE, with the action set, if the hook may not act. */
-static gboolean reconcile(const Site *site, Policy *policy, Cluster *cluster,
-                          const GPtrArray *cases)
+static gboolean reconcile(Run *run)
 {
-    Case *c = cases->pdata[0];
+    Case *c = run->cases->pdata[0];
     g_autoptr(GPtrArray) scope = NULL;
     g_autoptr(GError) error = NULL;
 
-    if (!act_needs_cluster(policy, cases))
+    if (!act_needs_cluster(&run->policy, run->cases))
         return TRUE;
-    wait_for_turn(c->node->name, cluster->deadline_ms);
-    if (act_reconcile(policy, cluster, cases, &error))
-        scope = select_scope(site, cluster, &policy->nodes_in_scope, &error);
+    wait_for_turn(c->node->name, run->cluster->deadline_ms);
+    if (act_reconcile(run, &error))
+        scope = select_scope(run->site, run->cluster, NULL, &error);
     if (!scope) {
         case_set_action(c, ACTION_FAILED, "%s", error->message);
         log_failure("%s", error->message);
         return FALSE;
     }
-    if (g_ptr_array_find(scope, cluster_find(cluster, c->node->name), NULL))
+    if (g_ptr_array_find(scope, cluster_find(run->cluster, c->node->name), NULL))
         return TRUE;
     case_set_action(c, ACTION_LEFT_ALONE, "it is not in partitions_to_check");
     return FALSE;
 }
 
-static void save_notes(const Settings *settings, const Case *c, HookNotes *notes)
+static void note_history(const Case *c, HookNotes *notes)
 {
-    const Incident *incident = c->history->incident;
+    g_autoptr(GKeyFile) memo = memo_load(c->history->memo);
+
+    if (incident_has_our_drain(c->history->incident) && !c->silenced)
+        snapshot_mark_log_end(c->snapshot, &notes->seen);
+    if (c->handed_back)
+        log_position_set(&notes->handed_back, c->snapshot->boot_id, handback_get_end(memo));
+    text_set(&notes->memo, c->history->memo);
+}
+
+static void save_notes(const Run *run, HookNotes *notes)
+{
+    const Case *c = run->cases->pdata[0];
     g_autoptr(GError) error = NULL;
 
-    if (!settings->hook.standalone && (incident_was_drained(incident) || notes->seen.boot_id))
-        snapshot_mark_log_end(c->snapshot, &notes->seen);
-    if (!settings->hook.standalone) {
-        text_set(&notes->memo, c->history->memo);
-        g_ptr_array_unref(notes->boards);
-        notes->boards = g_ptr_array_ref(c->history->boards);
+    if (!run->site->settings->hook.standalone) {
+        note_history(c, notes);
+    } else if (store_handle_can_write(run->store) && c->decision.action != ACTION_FAILED) {
+        log_position_set(&notes->seen, NULL, 0);
+        log_position_set(&notes->acknowledged, NULL, 0);
     }
-    if (hook_notes_save(notes, &error))
+    notes->last_out = c->history->last_out;
+    if (notes->last_out.state)
+        notes->out_at = clock_now();
+    g_ptr_array_unref(notes->boards);
+    notes->boards = g_ptr_array_ref(c->history->boards);
+    if (hook_notes_save(notes, FALSE, &error))
         return;
     /* Until a node has had a fault, the hook can check it without them. */
     if (notes->seen.boot_id || (notes->unconfirmed.suspects && *notes->unconfirmed.suspects))
@@ -155,34 +169,27 @@ static void save_notes(const Settings *settings, const Case *c, HookNotes *notes
         log_problem("%s", error->message);
 }
 
-static void check_and_act(const Site *site, StoreHandle *store, Cluster *cluster,
-                          const GPtrArray *cases)
+static void check_and_act(Run *run, HookNotes *notes)
 {
-    const Settings *settings = site->settings;
-    const Case *c = cases->pdata[0];
-    g_autoptr(HookNotes) notes = hook_notes_load(settings->misc.state_dir, c->node->name);
-    Policy policy = { .settings = settings };
+    const Case *c = run->cases->pdata[0];
+    g_autoptr(GError) error = NULL;
 
-    if (settings->hook.standalone)
-        check_load_history(settings, store, cases);
+    if (run->site->settings->hook.standalone)
+        load_history_from_store(run, notes);
     else
-        load_history_from_notes(settings, cases, notes);
-    policy.has_history = store->store != NULL;
+        load_history_from_notes(run->site->settings, run->cases, notes);
+    run->policy.has_history = store_handle_can_write(run->store);
 
-    if (!c->skipped)
-        examine(site, cases, notes, policy.has_history, cluster->deadline_ms);
+    /* Probe, parse, judge, confirm. */
+    if (!c->skipped && !examine_cases(run->site, NULL, &run->examine, run->cases, &error))
+        log_failure("%s", error->message);
 
-    if (reconcile(site, &policy, cluster, cases)) {
-        act_plan(&policy, store, cluster, cases);
-        /* Record the intent, act, record the result. */
-        do {
-            persist_cases(&policy, store, cluster, cases);
-            if (act_on_nodes(&policy, cluster, cases))
-                persist_cases(&policy, store, cluster, cases);
-        } while (act_run_tests(&policy, cases, cluster->deadline_ms));
+    if (reconcile(run)) {
+        act_plan(run);
+        act_carry_out(run);
     }
-    save_notes(settings, c, notes);
-    publish_to_logs(cases);
+    save_notes(run, notes);
+    publish_to_logs(run->cases);
 }
 
 GPtrArray *hook_run(const Site *site, const char *name, gint64 deadline_ms)
@@ -196,15 +203,30 @@ GPtrArray *hook_run(const Site *site, const char *name, gint64 deadline_ms)
     g_return_val_if_fail(settings->probe.transport == TRANSPORT_LOCAL, NULL);
     if (!take_lock(settings, name))
         return NULL;
-    GPtrArray *cases = select_own_node(site, cluster, name, &error);
+    g_autoptr(HookNotes) notes = hook_notes_load(settings->misc.state_dir, name);
+    Run run = {
+        .site = site,
+        .policy = { .settings = settings, .lacks_history = TRUE },
+        .store = &store,
+        .cluster = cluster,
+        .examine = { .parts = PROBE_HEALTH,
+                     .site_checks = TRUE,
+                     .confirm = TRUE,
+                     .deadline_ms = deadline_ms - AFTER_PROBES_MS,
+                     /* Without a limit, no later run would call it a hang. */
+                     .leave_calls = settings->misc.check_timeout_s > 0,
+                     .unconfirmed = &notes->unconfirmed },
+        .is_hook = TRUE,
+    };
+    GPtrArray *cases = select_own_node(&run, name, notes, &error);
     if (!cases)
         log_failure("%s", error->message);
     if (settings->hook.standalone)
         store_handle_open(&store, settings->misc.state_dir, STORE_WRITE);
     if (cases) {
-        check_and_act(site, &store, cluster, cases);
+        run.cases = summary.cases = cases;
+        check_and_act(&run, notes);
         summary.judged = clock_now();
-        summary.cases = cases;
         summary.node = ((const Case *)cases->pdata[0])->node->name;
     }
     if (!settings->hook.standalone)
@@ -215,5 +237,6 @@ GPtrArray *hook_run(const Site *site, const char *name, gint64 deadline_ms)
     if (!cases || !examine_reached_any(cases, &error))
         summary.failure = error;
     publish_summary(settings, &store, &summary);
+    outbox_report_store(settings, &store, cases != NULL, deadline_ms);
     return cases;
 }

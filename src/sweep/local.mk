@@ -1,9 +1,11 @@
 libchecker_a_SOURCES += \
 	src/sweep/act.c \
+	src/sweep/follow-up.c \
 	src/sweep/hook.c \
 	src/sweep/hook-notes.c \
 	src/sweep/persist.c \
 	src/sweep/publish.c \
+	src/sweep/remote-notes.c \
 	src/sweep/resume.c \
 	src/sweep/resume-test.c \
 	src/sweep/silence.c \

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Saves the cases' histories. When the store fails, the run says so and continues without it: it
- * still drains and reports, and resumes no node.
+ * Saves the cases' histories. When the store fails, the run says so and continues: it still drains
+ * and reports, and resumes no node.
  */
 #include "sweep/steps.h"
 
+#include "model/handback.h"
 #include "notify/notify.h"
 #include "report/report.h"
 #include "util/clock.h"
@@ -15,13 +16,14 @@ void persist_histories(Policy *policy, StoreHandle *store, Cluster *cluster, con
 {
     g_autoptr(GError) error = NULL;
 
-    if (!store_handle_can_write(store))
-        return;
-    outbox_write_notices(policy->settings, cluster, cases);
-    if (store_save_cases(store->store, cases, policy->now, &error))
-        return;
-    store_handle_fail(store, error);
-    policy_lose_history(policy, cases);
+    store_handle_check(store);
+    if (store_handle_can_write(store)) {
+        outbox_write_notices(policy->settings, cluster, cases);
+        if (!store_save_cases(store->store, cases, policy->now, &error))
+            store_handle_fail(store, error);
+    }
+    if (store->failure)
+        policy_lose_history(policy, cases);
 }
 
 void persist_cases(Policy *policy, StoreHandle *store, Cluster *cluster, const GPtrArray *cases)
@@ -36,6 +38,45 @@ void persist_cases(Policy *policy, StoreHandle *store, Cluster *cluster, const G
         }
     }
     persist_histories(policy, store, cluster, cases);
+}
+
+void persist_check_handbacks(StoreHandle *store, const GPtrArray *cases)
+{
+    gboolean is_tested = FALSE;
+
+    FOR_EACH (Case, c, cases) {
+        g_autoptr(GError) error = NULL;
+
+        if (c->skipped || !handback_is_due(c->history->memo))
+            continue;
+        if (!is_tested && store_handle_can_write(store) && !store_test_write(store->store, &error))
+            store_handle_fail(store, error);
+        is_tested = TRUE;
+        if (store->failure)
+            handback_cancel(&c->history->memo, NULL);
+    }
+}
+
+gboolean persist_sweep(const Settings *settings, StoreHandle *store, const RunSummary *ended)
+{
+    g_autoptr(GError) error = NULL;
+    Streak failed = { 0 };
+    Event *event = NULL;
+
+    store_handle_check(store);
+    if (!store_handle_can_write(store))
+        return FALSE;
+    if (store_load_failed_sweeps(store->store, &failed, &error))
+        event = ended ? policy_sweep_ends(&failed, ended->failure ? ended->failure->message : NULL,
+                                          clock_now())
+                      : policy_sweep_begins(&failed, clock_now());
+    gboolean has_notice = event != NULL;
+    if (has_notice)
+        outbox_write_notice(settings, event);
+    if (error || !store_save_failed_sweeps(store->store, &failed, event, &error))
+        store_handle_fail(store, error);
+    event_free(event);
+    return has_notice;
 }
 
 /* A case for each node that has an open incident, and no case among the selected ones. */
@@ -69,7 +110,7 @@ static void mark_unselected(Incident *incident, const Node *node)
     incident->unselected = TRUE;
 }
 
-void persist_unselected(const Policy *policy, StoreHandle *store, const Cluster *cluster,
+void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *cluster,
                         const GPtrArray *cases)
 {
     g_autoptr(GError) error = NULL;
@@ -89,6 +130,7 @@ void persist_unselected(const Policy *policy, StoreHandle *store, const Cluster 
         else if (c->history->incident)
             policy_forget(policy, c);
     }
+    outbox_write_notices(policy->settings, cluster, others);
     if (others->len > 0 && !store_save_cases(store->store, others, policy->now, &error))
         store_handle_fail(store, error);
 }

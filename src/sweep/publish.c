@@ -7,6 +7,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"
+#include "util/mount.h"
 
 static void log_case(const Case *c)
 {
@@ -108,14 +109,13 @@ static void write_metrics(const char *path, Store *store, const RunSummary *summ
 
 void publish_summary(const Settings *settings, StoreHandle *store, const RunSummary *summary)
 {
-    g_autoptr(Store) spare = NULL;
+    const char *path = settings->report.metrics_file;
+    g_autoptr(GError) error = NULL;
 
     if (store_handle_can_write(store))
         save_overview(settings, store, summary);
-    if (!settings->report.metrics_file)
-        return;
-    /* A run that never opened the store, or could not write to it, may still read it. */
-    if (!store->store)
-        spare = store_open(settings->misc.state_dir, STORE_READ, NULL);
-    write_metrics(settings->report.metrics_file, store->store ? store->store : spare, summary);
+    if (path && mount_answers(path, &error))
+        write_metrics(path, store->store, summary);
+    else if (path)
+        log_failure("metrics_file: %s: %s", path, error->message);
 }

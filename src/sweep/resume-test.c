@@ -63,7 +63,9 @@ static void read_result(int fd, Case *c)
 void resume_test_read(const Settings *settings, Case *c)
 {
     g_autofree char *path = file_path(settings, c);
-    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    int fd = state_dir_answers(settings->misc.state_dir, NULL)
+                 ? open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)
+                 : -1;
 
     c->test = TEST_NONE;
     if (fd < 0)
@@ -73,6 +75,17 @@ void resume_test_read(const Settings *settings, Case *c)
     else
         read_result(fd, c);
     close(fd);
+}
+
+void resume_test_read_all(const Settings *settings, const GPtrArray *cases)
+{
+    FOR_EACH (Case, c, cases) {
+        const Incident *incident = c->history->incident;
+
+        /* An earlier incident's test may still be running. */
+        if (incident && (incident->tests > 0 || settings->resume.test_command))
+            resume_test_read(settings, c);
+    }
 }
 
 static char *describe(const Evidence *evidence, int limit_s)

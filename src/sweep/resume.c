@@ -13,7 +13,7 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
     ExamineOptions options = {
         .parts = PROBE_HEALTH | PROBE_DAILY,
         .site_checks = TRUE,
-        .watch_drains = TRUE,
+        .read_logs = force,
         .show_progress = show_progress,
     };
 
@@ -26,12 +26,26 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
     return examine_cases(site, cluster, &options, cases, error);
 }
 
-static void mark_log_ends(const GPtrArray *cases)
+/* --force also closes the incident of a node in service, such as one that was only reported. */
+static Bar find_bar(const Policy *policy, const Case *c, gboolean force)
 {
-    FOR_EACH (const Case, c, cases) {
-        if (incident_has_our_drain(c->history->incident))
-            snapshot_mark_log_end(c->snapshot, &c->history->incident->seen);
+    if (force && c->history->incident && !(c->node->state & NODE_OUT))
+        return BAR_NONE;
+    return policy_find_bar(policy, c, force ? RESUME_BY_FORCE : RESUME_BY_PERSON);
+}
+
+/* The hook must know before the node is back in service. */
+static void acknowledge_logs(const Policy *policy, const GPtrArray *cases)
+{
+    g_autoptr(GPtrArray) forced = g_ptr_array_new();
+
+    FOR_EACH (Case, c, cases) {
+        if (find_bar(policy, c, TRUE) == BAR_NONE)
+            g_ptr_array_add(forced, c);
     }
+    FOR_EACH (const Case, c, forced)
+        snapshot_mark_log_end(c->snapshot, &c->history->incident->seen);
+    remote_notes_acknowledge(policy->settings, forced);
 }
 
 static void refuse(Case *c, const char *why)
@@ -50,27 +64,32 @@ static void refuse_for_bar(const Policy *policy, Case *c, Bar bar)
     refuse(c, advised);
 }
 
-static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolean force)
+static gboolean undrain(Cluster *cluster, Case *c)
 {
-    Bar bar = policy_find_bar(policy, c, force ? RESUME_BY_FORCE : RESUME_BY_PERSON);
     g_autoptr(GError) error = NULL;
     gboolean made = FALSE;
 
-    if (bar != BAR_NONE) {
-        if (c->node->state & NODE_OUT)
-            refuse_for_bar(policy, c, bar);
-        return;
-    }
     c->decision.act = c->node->state & NODE_DOWN ? ACT_RESUME : ACT_UNDRAIN;
+    c->decision.by_person = TRUE;
     g_autoptr(Node) before = act_change_node(cluster, c, &made, &error);
     c->decision.act = ACT_NONE;
-    if (!made) {
+    if (!made)
         refuse(c, before ? "someone has just changed it" : error->message);
+    return made;
+}
+
+static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolean force)
+{
+    Bar bar = find_bar(policy, c, force);
+    gboolean is_out = (c->node->state & NODE_OUT) != 0;
+
+    if (bar != BAR_NONE && (is_out || bar != BAR_NOT_OURS))
+        refuse_for_bar(policy, c, bar);
+    if (bar != BAR_NONE || (is_out && !undrain(cluster, c)))
         return;
-    }
     g_autofree char *note = g_strdup_printf("By %s, %s.", g_get_user_name(),
                                             force ? "with --force" : "on a clean probe");
-    policy_resumed_manually(policy, c, note);
+    policy_resumed_by_command(policy, c, note);
     case_set_action(c, ACTION_RESUMED, NULL);
     log_info("%s resumed: %s", c->node->name, note);
 }
@@ -92,6 +111,7 @@ GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboole
         return NULL;
     store_handle_open(&store, settings->misc.state_dir, STORE_WRITE);
     check_load_history(settings, &store, cases);
+    resume_test_read_all(settings, cases);
     policy.now = clock_now();
 
     /* Probe, parse, judge. */
@@ -99,7 +119,10 @@ GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboole
         return NULL;
 
     /* Record first, so that the lines are acknowledged even if this run dies after the change. */
-    mark_log_ends(cases);
+    FOR_EACH (Case, c, cases)
+        policy_observe(&policy, c);
+    if (force)
+        acknowledge_logs(&policy, cases);
     persist_cases(&policy, &store, cluster, cases);
 
     /* Act, and record the result. */

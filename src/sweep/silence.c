@@ -46,7 +46,7 @@ char *silence_run(const Settings *settings, const char *list, const Silence *sil
     if (!match_names(settings, names, silence != NULL, error))
         return NULL;
     g_autoptr(Store) store = store_open(settings->misc.state_dir, STORE_WRITE, error);
-    if (!store || !store_set_silence(store, names, silence, error))
+    if (!store || !store_set_silence(store, names, silence, clock_now(), error))
         return NULL;
     for (char **name = names; *name; name++)
         g_ptr_array_add(array, *name);

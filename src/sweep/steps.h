@@ -5,7 +5,31 @@
 #include "policy/policy.h"
 #include "sweep/sweep.h"
 
+/* What the steps of a sweep or a hook's run work on. */
+typedef struct {
+    const Site *site;
+    Policy policy;
+    StoreHandle *store;
+    Cluster *cluster;
+    const GPtrArray *cases;
+    ExamineOptions examine;
+    gboolean is_hook; /* others may be acting at the same moment */
+} Run;
+
+/* How a run went. */
+typedef struct {
+    gint64 started_ms;
+    const GError *failure;      /* why the run is not complete; else NULL */
+    gint64 judged;              /* when the nodes were judged; 0 if they were not */
+    const GPtrArray *cases;     /* NULL if they were not judged */
+    const GPtrArray *workloads; /* with their samples; NULL if they were not looked at */
+    const char *node;           /* the only one, for the hook; else NULL */
+} RunSummary;
+
 /* Reconcile with Slurm, plan and act (act.c) */
+
+/* Loads the cluster, and loads it again if hooks are about to lift drains that exceed the cap. */
+gboolean act_load_cluster(Run *run, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether a case is about to be acted on in a way that needs all nodes as they are now. */
 gboolean act_needs_cluster(const Policy *policy, const GPtrArray *cases);
@@ -14,17 +38,13 @@ gboolean act_needs_cluster(const Policy *policy, const GPtrArray *cases);
  * Reads the cluster again, since the cap is counted from Slurm and the probes may have taken
  * minutes. The cases that are about to be acted on get their nodes as they are now.
  */
-gboolean act_reconcile(Policy *policy, Cluster *cluster, const GPtrArray *cases,
-                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+gboolean act_reconcile(Run *run, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Reads the silences and test results that came during the probes, and decides each case. */
-void act_plan(Policy *policy, StoreHandle *store, const Cluster *cluster, const GPtrArray *cases);
+/* Reads the silences that came during the probes, and decides each case. */
+void act_plan(Run *run);
 
-/* Makes the planned changes in Slurm. TRUE if there were any, and so a result to save. */
-gboolean act_on_nodes(const Policy *policy, Cluster *cluster, const GPtrArray *cases);
-
-/* Starts the planned resume tests. TRUE if there were any: one that passed at once plans more. */
-gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 deadline_ms);
+/* Records the intent, acts and records the result, until no act leads to another. */
+void act_carry_out(Run *run);
 
 /*
  * Makes one case's planned change, if the node as it is at the last moment still allows it. Gives
@@ -32,6 +52,14 @@ gboolean act_run_tests(const Policy *policy, const GPtrArray *cases, gint64 dead
  */
 Node *act_change_node(Cluster *cluster, const Case *c, gboolean *made,
                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Acts whose result may come within the run (follow-up.c). TRUE if there is more to record. */
+
+/* Starts the planned resume tests. A node whose test ends at once is probed and decided again. */
+gboolean follow_up_tests(Run *run);
+
+/* Waits a moment for each power-up that was asked for, since that may erase our reason. */
+gboolean follow_up_power(Run *run);
 
 /* Record the intent and the result (persist.c). Without a store that takes writes, nothing. */
 
@@ -45,24 +73,23 @@ void persist_cases(Policy *policy, StoreHandle *store, Cluster *cluster, const G
 void persist_histories(Policy *policy, StoreHandle *store, Cluster *cluster,
                        const GPtrArray *cases);
 
+/*
+ * For before the probes. A handback that cannot be recorded would be due in every run, and so put
+ * every kernel line in doubt. This cancels those.
+ */
+void persist_check_handbacks(StoreHandle *store, const GPtrArray *cases);
+
+/* Records that a sweep has `ended`, or with NULL that it begins. TRUE if that has a notice. */
+gboolean persist_sweep(const Settings *settings, StoreHandle *store, const RunSummary *ended);
+
 /* Closes the incidents of nodes that have left Slurm, and marks those that are not selected. */
-void persist_unselected(const Policy *policy, StoreHandle *store, const Cluster *cluster,
+void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *cluster,
                         const GPtrArray *cases);
 
 /* Deletes what is older than history_days. */
 void persist_prune(const Settings *settings, StoreHandle *store);
 
 /* Publish (publish.c) */
-
-/* How a run went. */
-typedef struct {
-    gint64 started_ms;
-    const GError *failure;      /* why the run is not complete; else NULL */
-    gint64 judged;              /* when the nodes were judged; 0 if they were not */
-    const GPtrArray *cases;     /* NULL if they were not judged */
-    const GPtrArray *workloads; /* with their samples; NULL if they were not looked at */
-    const char *node;           /* the only one, for the hook; else NULL */
-} RunSummary;
 
 /* Logs a line for each node that is not simply healthy, and the totals. */
 void publish_to_logs(const GPtrArray *cases);
@@ -73,36 +100,57 @@ void publish_summary(const Settings *settings, StoreHandle *store, const RunSumm
 /* The hook's notes, which it keeps from one run to the next in a file on its node (hook-notes.c) */
 
 typedef struct {
-    char *path;
+    char *path; /* NULL if state_dir does not answer */
     char *text; /* as it was read */
 
     Unconfirmed unconfirmed;
-    LogPosition seen; /* how far the kernel log went while the node had our drain */
+    LogPosition seen;        /* how far the kernel log went while the node had our drain */
+    LogPosition handed_back; /* a copy from the memo, for the sweep */
+    gint64 out_at;           /* when the hook last saw the node out of service or silenced, or 0 */
+    /* As in a History. */
     LogPosition acknowledged;
-    GPtrArray *boards; /* these two as in a History */
+    Sighting last_out;
+    GPtrArray *boards;
     char *memo;
 } HookNotes;
 
 /* A file that is missing or damaged gives empty notes. */
 HookNotes *hook_notes_load(const char *state_dir, const char *node) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Writes only if something has changed. */
-gboolean hook_notes_save(const HookNotes *notes, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Writes only if something has changed, unless this `is_test` of whether it can. */
+gboolean hook_notes_save(HookNotes *notes, gboolean is_test,
+                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 void hook_notes_free(HookNotes *notes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HookNotes, hook_notes_free)
+
+/* Reads what the command of hook_notes_read_command() printed. NULL if it is damaged. */
+HookNotes *hook_notes_parse(const GString *text) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Shell commands for a node: to print what the sweep needs, and to acknowledge the log so far. */
+char *hook_notes_read_command(const char *state_dir, const char *node) G_GNUC_WARN_UNUSED_RESULT;
+char *hook_notes_add_command(const char *state_dir, const char *node,
+                             const LogPosition *acknowledged) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The same notes, from the head node (remote-notes.c) */
 
 /*
  * The hook may drain a node, and a person resume it, between two sweeps. Only the hook's notes then
  * say which kernel log lines are acknowledged. This reads them from each node that is about to be
  * drained with such lines, and judges that node again.
  */
-void hook_notes_acknowledge(const Site *site, Cluster *cluster, const GPtrArray *cases);
+void remote_notes_read(const Run *run);
+
+/* Acknowledges the kernel log as the cases' snapshots have it, on each node that has the notes. */
+void remote_notes_acknowledge(const Settings *settings, const GPtrArray *cases);
 
 /* The site's test_command (resume-test.c) */
 
 /* Sets the case's `test` and `test_output`. The case must have an open incident. */
 void resume_test_read(const Settings *settings, Case *c);
+
+/* The same for all cases, before their probes: a result counts only with a later probe. */
+void resume_test_read_all(const Settings *settings, const GPtrArray *cases);
 
 gboolean resume_test_start(const Settings *settings, const Case *c, gint64 deadline_ms,
                            GError **error) G_GNUC_WARN_UNUSED_RESULT;

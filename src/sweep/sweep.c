@@ -24,69 +24,75 @@ static void log_unmatched(const Settings *settings, const Cluster *cluster)
 {
     g_autoptr(GPtrArray) unmatched = unmatched_find(settings, cluster);
 
-    FOR_EACH (const char, sentence, unmatched)
-        log_fault("%s", sentence);
+    FOR_EACH (const Unmatched, entry, unmatched)
+        log_fault("%s", entry->sentence);
 }
 
-/* Probes, parses, judges and confirms. */
-static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cases,
-                        SweepOptions sweep, gboolean has_history, GError **error)
-{
-    ExamineOptions options = {
-        .parts = PROBE_HEALTH,
-        .new_keys = sweep.dry_run ? NEW_KEYS_FORGET : NEW_KEYS_KEEP,
-        .site_checks = TRUE,
-        .daily = has_history,
-        .confirm = TRUE,
-        .watch_drains = !sweep.dry_run,
-        .show_progress = sweep.show_progress,
-    };
+/* The steps have their own deadlines within sweep_timeout_s, so that the later ones still run. */
+enum { PROBES_PERCENT = 70, SLURM_PERCENT = 85, NOTICES_PERCENT = 95 };
 
-    select_own_drains(site->settings, cases);
-    return examine_cases(site, cluster, &options, cases, error);
+static gint64 deadline_at(const Settings *settings, const RunSummary *summary, int percent)
+{
+    return summary->started_ms + settings->misc.sweep_timeout_s * 10L * percent;
+}
+
+static void load_history(Run *run)
+{
+    const Settings *settings = run->site->settings;
+
+    run->policy.lacks_history = !check_load_history(settings, run->store, run->cases);
+    select_own_drains(run->cases);
+    resume_test_read_all(settings, run->cases);
+    persist_check_handbacks(run->store, run->cases);
+    run->examine.daily = run->store->store && !run->store->failure;
 }
 
 /* If Slurm does not answer, the plan uses the nodes as they were at the start of the sweep. */
-static void reconcile(const Site *site, Policy *policy, Cluster *cluster, const GPtrArray *cases)
+static void reconcile(Run *run)
 {
     g_autoptr(GError) error = NULL;
 
-    if (act_needs_cluster(policy, cases) && !act_reconcile(policy, cluster, cases, &error))
+    if (act_needs_cluster(&run->policy, run->cases) && !act_reconcile(run, &error))
         log_failure("%s", error->message);
-    hook_notes_acknowledge(site, cluster, cases);
+    remote_notes_read(run);
 }
 
-static void notify(const Settings *settings, StoreHandle *store, Cluster *cluster,
-                   const GPtrArray *cases)
+static void notify(const Run *run, const RunSummary *summary)
 {
-    reminder_expire(store, clock_now());
-    outbox_send(settings, store, cluster, cases, CLOCK_NEVER);
+    const Settings *settings = run->site->settings;
+
+    persist_sweep(settings, run->store, summary);
+    reminder_expire(run->store, clock_now());
+    outbox_send(settings, run->store, run->cluster, summary->cases,
+                deadline_at(settings, summary, NOTICES_PERCENT));
 }
 
 /* This records the use of the GPUs too: after the notices have gone, which matter more. */
-static void publish(const Settings *settings, StoreHandle *store, const Cluster *cluster,
-                    RunSummary summary)
+static void publish(const Run *run, RunSummary summary)
 {
+    const Settings *settings = run->site->settings;
     g_autoptr(GPtrArray) workloads = NULL;
 
-    if (summary.cases && cluster->jobs) {
-        workloads = workloads_from_jobs(cluster->jobs);
-        workloads_record(&settings->idle, store, summary.cases, workloads, summary.judged);
+    store_handle_check(run->store);
+    if (summary.cases && run->cluster->jobs) {
+        workloads = workloads_from_jobs(run->cluster->jobs);
+        workloads_record(&settings->idle, run->store, summary.cases, workloads, summary.judged);
     }
     summary.workloads = workloads;
-    persist_prune(settings, store);
-    publish_summary(settings, store, &summary);
+    persist_prune(settings, run->store);
+    publish_summary(settings, run->store, &summary);
+    outbox_report_store(settings, run->store, summary.cases != NULL,
+                        deadline_at(settings, &summary, NOTICES_PERCENT));
 }
 
 /* A sweep that judged no node still sends the pending notices, and publishes its failure. */
-static GPtrArray *end_early(const Settings *settings, StoreHandle *store, Cluster *cluster,
-                            SweepOptions options, gint64 started_ms, const GError *error)
+static GPtrArray *end_early(const Run *run, RunSummary summary, const GError *error)
 {
     log_failure("%s", error->message);
-    if (!options.dry_run) {
-        notify(settings, store, cluster, NULL);
-        publish(settings, store, cluster,
-                (RunSummary){ .started_ms = started_ms, .failure = error });
+    summary.failure = error;
+    if (run->store->mode == STORE_WRITE) {
+        notify(run, &summary);
+        publish(run, summary);
     }
     return NULL;
 }
@@ -95,31 +101,42 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
 {
     g_return_val_if_fail(site, NULL);
     const Settings *settings = site->settings;
-    StoreMode mode = options.dry_run ? STORE_READ : STORE_WRITE;
     RunSummary summary = { .started_ms = clock_ms() };
-    Policy policy = { .settings = settings };
-    g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    g_autoptr(Cluster) cluster =
+        cluster_new(settings->misc.slurm_timeout_s, deadline_at(settings, &summary, SLURM_PERCENT));
     g_auto(StoreHandle) store = { 0 };
     g_autoptr(GError) error = NULL;
+    Run run = {
+        .site = site,
+        .policy.settings = settings,
+        .store = &store,
+        .cluster = cluster,
+        .examine = { .parts = PROBE_HEALTH,
+                     .new_keys = options.dry_run ? NEW_KEYS_FORGET : NEW_KEYS_KEEP,
+                     .site_checks = TRUE,
+                     .confirm = TRUE,
+                     .show_progress = options.show_progress,
+                     .give_up_ms = deadline_at(settings, &summary, PROBES_PERCENT) },
+    };
 
-    /* Load the nodes. */
-    if (!cluster_load(cluster, &error)) {
-        store_handle_open(&store, settings->misc.state_dir, mode);
-        return end_early(settings, &store, cluster, options, summary.started_ms, error);
-    }
+    /* If the last sweeps never got as far as their notices, this one may not either. */
+    store_handle_open(&store, settings->misc.state_dir, options.dry_run ? STORE_READ : STORE_WRITE);
+    if (persist_sweep(settings, &store, NULL))
+        outbox_send(settings, &store, NULL, NULL, deadline_at(settings, &summary, PROBES_PERCENT));
 
-    /* Select. A mistake in the settings leaves the store untouched. */
+    /* Load the nodes, and select. */
+    if (!act_load_cluster(&run, &error))
+        return end_early(&run, summary, error);
     log_unmatched(settings, cluster);
-    g_autoptr(GPtrArray) cases = select_configured(site, cluster, &policy.nodes_in_scope, &error);
+    g_autoptr(GPtrArray) cases = select_configured(site, cluster, NULL, &error);
     if (!cases)
-        return end_early(settings, &store, cluster, options, summary.started_ms, error);
-    store_handle_open(&store, settings->misc.state_dir, mode);
-    check_load_history(settings, &store, cases);
-    policy.has_history = store.store != NULL;
+        return end_early(&run, summary, error);
+    run.cases = cases;
+    load_history(&run);
 
     /* Probe, parse, judge, confirm. */
-    if (!examine(site, cluster, cases, options, policy.has_history, &error))
-        return end_early(settings, &store, cluster, options, summary.started_ms, error);
+    if (!examine_cases(site, cluster, &run.examine, cases, &error))
+        return end_early(&run, summary, error);
     if (!examine_reached_any(cases, &error))
         log_failure("%s", error->message);
     summary.judged = clock_now();
@@ -127,22 +144,17 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     summary.failure = error;
 
     /* Reconcile with Slurm, and plan. */
-    reconcile(site, &policy, cluster, cases);
-    act_plan(&policy, &store, cluster, cases);
+    reconcile(&run);
+    act_plan(&run);
     if (options.dry_run)
         return g_steal_pointer(&cases);
 
-    /* Record the intent, act, record the result. A resume test that passes at once plans more. */
-    do {
-        persist_cases(&policy, &store, cluster, cases);
-        if (act_on_nodes(&policy, cluster, cases))
-            persist_cases(&policy, &store, cluster, cases);
-    } while (act_run_tests(&policy, cases, CLOCK_NEVER));
+    act_carry_out(&run);
     publish_to_logs(cases);
-    persist_unselected(&policy, &store, cluster, cases);
+    persist_unselected(&run.policy, &store, cluster, cases);
 
-    notify(settings, &store, cluster, cases);
-    publish(settings, &store, cluster, summary);
+    notify(&run, &summary);
+    publish(&run, summary);
     return g_steal_pointer(&cases);
 }
 
@@ -170,7 +182,7 @@ GPtrArray *sweep_check(const Site *site, const char *list, int gpus, gboolean sh
     /* The history says which kernel log lines are acknowledged, so this agrees with the sweep. */
     store_handle_open(&store, settings->misc.state_dir, STORE_READ);
     check_load_history(settings, &store, cases);
-    select_own_drains(settings, cases);
+    select_pending_drains(settings, cases);
     if (!examine_cases(site, cluster, &options, cases, error))
         return NULL;
     return g_steal_pointer(&cases);

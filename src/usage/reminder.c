@@ -185,7 +185,7 @@ static gboolean queue(StoreHandle *store, const Message *message, const GPtrArra
 {
     g_autoptr(GError) error = NULL;
 
-    if (!store->store)
+    if (!store_handle_can_write(store))
         return FALSE;
     if (!store_queue(store->store, message, CHANNEL_MAIL, 0, &error)) {
         store_handle_fail(store, error);

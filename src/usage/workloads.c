@@ -86,8 +86,9 @@ void workloads_record(const IdleSettings *idle, StoreHandle *store, const GPtrAr
     if (!store_handle_can_write(store))
         return;
     workloads_sample(idle, store, cases, workloads, now);
-    if (store->store && !store_save_workloads(store->store, workloads, now, now - idle->window_s,
-                                              now - idle->repeat_s, &error))
+    if (store_handle_can_write(store) &&
+        !store_save_workloads(store->store, workloads, now, now - idle->window_s,
+                              now - idle->repeat_s, &error))
         store_handle_fail(store, error);
 }
 

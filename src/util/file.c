@@ -11,6 +11,7 @@
 #include "util/child.h"
 #include "util/error.h"
 #include "util/fd.h"
+#include "util/mount.h"
 
 enum { MAX_SECRET_BYTES = 1 << 20, SECRET_WAIT_S = 30, LOCK_RETRY_US = 50000 };
 
@@ -91,10 +92,50 @@ char *file_read_secret(const char *path, GError **error)
     return g_strndup(text->str, length);
 }
 
-/* g_file_set_contents() takes no mode before GLib 2.66, and would replace /dev/null. */
-gboolean file_replace(const char *path, const GString *text, gboolean for_all, GError **error)
+/* Only for a file that we have just made: the folder's owner could link any other into it. */
+static void give_to_owner(int fd, int folder)
 {
-    g_return_val_if_fail(path && text, FALSE);
+    struct stat status;
+
+    if (geteuid() != 0 || fstat(folder, &status) < 0 || status.st_uid == 0)
+        return;
+    /* Where this fails, as on NFS with root_squash, the file is still of use to this run. */
+    G_GNUC_UNUSED int changed = fchown(fd, status.st_uid, status.st_gid);
+}
+
+static int open_folder_of(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    return open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+int file_open_in(int folder, const char *name, int flags, mode_t mode)
+{
+    int fd = openat(folder, name, (flags & ~O_CREAT) | O_NOFOLLOW);
+
+    if (fd >= 0 || errno != ENOENT || !(flags & O_CREAT))
+        return fd;
+    fd = openat(folder, name, flags | O_EXCL, mode);
+    if (fd >= 0)
+        give_to_owner(fd, folder);
+    else if (errno == EEXIST)
+        fd = openat(folder, name, flags | O_NOFOLLOW, mode);
+    return fd;
+}
+
+int state_dir_open(const char *path, int flags, mode_t mode)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_auto(Fd) folder = open_folder_of(path);
+
+    return folder < 0 ? -1 : file_open_in(folder, name, flags, mode);
+}
+
+/* g_file_set_contents() takes no mode before GLib 2.66, and would replace /dev/null. */
+static gboolean replace(const char *path, const GString *text, gboolean for_all, int folder,
+                        GError **error)
+{
     struct stat info;
 
     if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
@@ -104,6 +145,8 @@ gboolean file_replace(const char *path, const GString *text, gboolean for_all, G
     g_auto(Fd) fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_set_errno(error, "cannot write %s", path);
+    if (folder >= 0)
+        give_to_owner(fd, folder);
     if ((!for_all || fchmod(fd, 0644) == 0) && child_write_all(fd, text->str, text->len) &&
         fsync(fd) == 0 && rename(draft, path) == 0)
         return TRUE;
@@ -112,9 +155,33 @@ gboolean file_replace(const char *path, const GString *text, gboolean for_all, G
     return FALSE;
 }
 
+gboolean file_replace(const char *path, const GString *text, gboolean for_all, GError **error)
+{
+    g_return_val_if_fail(path && text, FALSE);
+    return replace(path, text, for_all, -1, error);
+}
+
+gboolean state_dir_replace(const char *path, const GString *text, GError **error)
+{
+    g_return_val_if_fail(path && text, FALSE);
+    g_auto(Fd) folder = open_folder_of(path);
+
+    return replace(path, text, TRUE, folder, error);
+}
+
+gboolean state_dir_answers(const char *dir, GError **error)
+{
+    if (mount_answers(dir, error))
+        return TRUE;
+    g_prefix_error(error, "state_dir %s: ", dir);
+    return FALSE;
+}
+
 gboolean state_dir_make(const char *dir, GError **error)
 {
     g_return_val_if_fail(dir, FALSE);
+    if (!state_dir_answers(dir, error))
+        return FALSE;
     if (g_mkdir_with_parents(dir, 0755) < 0)
         return error_set_errno(error, "cannot make the state_dir %s", dir);
     return TRUE;
@@ -134,7 +201,7 @@ int state_dir_lock(const char *path, gint64 deadline_ms, GError **error)
     if (!state_dir_make(dir, error))
         return -1;
     /* Whoever can open the file can lock it, and so keep us from running. */
-    int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    int fd = state_dir_open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0) {
         error_set_errno(error, "cannot open %s", path);
         return -1;

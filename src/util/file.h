@@ -2,6 +2,8 @@
 /* Reads and replaces whole files, and keeps the state_dir folder and the lock files in it. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "util/clock.h"
 
 /*
@@ -27,6 +29,22 @@ char *file_read_secret(const char *path, GError **error) G_GNUC_WARN_UNUSED_RESU
  */
 gboolean file_replace(const char *path, const GString *text, gboolean for_all,
                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * As openat() with O_NOFOLLOW. If root makes the file, it belongs to the folder's owner, so that a
+ * run by hand does not lock out a service that runs as that user.
+ */
+int file_open_in(int folder, const char *name, int flags, mode_t mode) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The same for a path. */
+int state_dir_open(const char *path, int flags, mode_t mode) G_GNUC_WARN_UNUSED_RESULT;
+
+/* As file_replace(), with the same owner. Everyone may read the file. */
+gboolean state_dir_replace(const char *path, const GString *text,
+                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Whether the folder's file system answers. */
+gboolean state_dir_answers(const char *dir, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 gboolean state_dir_make(const char *dir, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -8,6 +8,7 @@ libchecker_a_SOURCES += \
 	src/util/file.c src/util/file.h \
 	src/util/http.c src/util/http.h \
 	src/util/log.c src/util/log.h \
+	src/util/mount.c src/util/mount.h \
 	src/util/scan.c src/util/scan.h \
 	src/util/smtp.c src/util/smtp.h \
 	src/util/text.c src/util/text.h \

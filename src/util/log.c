@@ -25,6 +25,8 @@
 #include "util/child.h"
 #include "util/error.h"
 #include "util/fd.h"
+#include "util/file.h"
+#include "util/mount.h"
 #include "util/text.h"
 
 enum {
@@ -137,10 +139,11 @@ static gboolean resolve(const char *path, Target *target, GError **error)
 
 static int open_target(const Target *target, mode_t mode)
 {
-    return openat(target->directory, target->name,
-                  O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK |
-                      (target->in_proc ? 0 : O_NOFOLLOW),
-                  mode);
+    int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+
+    if (target->in_proc)
+        return openat(target->directory, target->name, flags, mode);
+    return file_open_in(target->directory, target->name, flags, mode);
 }
 
 static char *backup_name(const Target *target, int number)
@@ -206,7 +209,8 @@ static void append(const char *path, const char *line, gboolean in_syslog, GErro
     g_auto(Target) target = { .stream = -1, .directory = -1 };
     g_auto(Fd) fd = -1;
 
-    if (!resolve(path, &target, error) || (in_syslog && is_journal(target.stream)))
+    if (!mount_answers(path, error) || !resolve(path, &target, error) ||
+        (in_syslog && is_journal(target.stream)))
         return;
     if (target.stream >= 0) {
         (void)fflush(stdout);
@@ -308,7 +312,7 @@ gboolean log_check_file(const char *path, GError **error)
     g_auto(Target) target = { .stream = -1, .directory = -1 };
     struct stat status;
 
-    if (!resolve(path, &target, error))
+    if (!mount_answers(path, error) || !resolve(path, &target, error))
         return FALSE;
     if (target.stream >= 0)
         return TRUE;

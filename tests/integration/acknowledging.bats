@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # When a person resumes our drain, the kernel log lines until then no longer count.
+# shellcheck disable=SC2154 # bats sets $stderr.
 
 load helpers
 load incidents
@@ -17,13 +18,14 @@ load incidents
     sweep
     sweep
     did gpu01 ok
-    [[ -z $(drained_nodes) && $(mail_count) == 1 ]]
+    [[ -z $(drained_nodes) && $(mail_count) == 3 ]]
+    [[ $(mail_header Subject) == *'gpu[01-02] resumed by hand'* && $(mail_body) == *'not proven'* ]]
     run -0 gpu_checker check 'gpu[01-03]'
     sandbox break gpu01 xid=48
     sandbox uptime gpu02 1000
     sandbox break gpu02 xid=48
     sweep
-    [[ $(drained_nodes) == 'gpu01 gpu02' && $(mail_count) == 2 ]]
+    [[ $(drained_nodes) == 'gpu01 gpu02' && $(mail_count) == 4 ]]
 }
 
 @test "the hook acknowledges them by itself, whoever drained the node" {
@@ -47,23 +49,58 @@ load incidents
     hook gpu01
     undrain gpu01
     hook gpu01
-    [[ -z $(drained_nodes) && $(mail_count) == 1 ]]
+    [[ -z $(drained_nodes) && $(mail_count) == 2 && $(mails_with 'not proven') == 1 ]]
+}
+
+# shared_hook NODE: with the same state_dir on the node as on the head node.
+shared_hook() {
+    sandbox on "$1" "$GPU_CHECKER" -c "$GPU_CHECKER_CONFIG" hook
 }
 
 # bats test_tags=sanitize
 @test "a drain that came and went between two sweeps is acknowledged from the hook's notes" {
-    sandbox break 'gpu[01-02]' xid=48
-    for node in gpu01 gpu02; do
-        # With the same state_dir on the node as on the head node.
-        sandbox on $node "$GPU_CHECKER" -c "$GPU_CHECKER_CONFIG" hook
-    done
-    [[ $(drained_nodes) == 'gpu01 gpu02' ]]
-    undrain 'gpu[01-02]'
-    sandbox break gpu02 xid=79
+    sandbox break 'gpu[01-03]' xid=48
+    for node in gpu01 gpu02 gpu03; do shared_hook $node; done
+    [[ $(drained_nodes) == 'gpu01 gpu02 gpu03' ]]
+    undrain 'gpu[01-03]'
+    sandbox break 'gpu[02-03]' xid=79
+    shared_hook gpu03
     sweep
     did gpu01 ok
-    [[ $(drained_nodes) == gpu02 && $(mails_with gpu01) == 0 && $(mails_with 'Xid 48') == 0 ]]
-    sandbox break gpu01 xid=48
+    did gpu02 'warning: *handed back*'
+    did gpu03 'warning: *handed back*'
+    [[ -z $(drained_nodes) && $(mail_count) == 0 ]]
+    sandbox break 'gpu[01-03]' xid=48
     sweep
-    did gpu01 'faulty, drained'
+    [[ $(drained_nodes) == 'gpu01 gpu02 gpu03' ]]
+}
+
+# bats test_tags=sanitize
+@test "resume --force holds against a hook that has not run since the drain" {
+    shared_hook gpu01
+    sandbox break 'gpu[01-02]' xid=48
+    sweep
+    run -0 --separate-stderr gpu_checker resume --force 'gpu[01-02]'
+    [[ -z $stderr && ! -e $SANDBOX_DIR/state/hook-gpu02 ]]
+    shared_hook gpu01
+    [[ -z $(drained_nodes) ]]
+    sandbox break gpu01 xid=48
+    shared_hook gpu01
+    [[ $(drained_nodes) == gpu01 ]]
+}
+
+@test "the sweep's own resume is no handback, whatever the hook's notes say" {
+    quick_resume
+    sandbox break 'gpu[01-02]' lost
+    sandbox break 'gpu[01-02]' xid=13
+    sweep
+    shared_hook gpu01
+    shared_hook gpu02
+    sandbox fix 'gpu[01-02]' --keep-log
+    sweep
+    [[ -z $(drained_nodes) ]]
+    sandbox break 'gpu[01-02]' xid=79
+    shared_hook gpu01
+    sweep
+    [[ $(drained_nodes) == 'gpu01 gpu02' ]]
 }

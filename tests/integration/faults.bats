@@ -253,7 +253,7 @@ misbehaving_nodes() {
 
 # bats test_tags=sanitize
 @test "when no more processes can start, those that did check every node" {
-    run -2 env LD_PRELOAD="$BATS_FILE_TMPDIR/inject-failure.so" INJECT_FORKS=3 "$GPU_CHECKER" check --json
+    run -2 env LD_PRELOAD="$BATS_FILE_TMPDIR/inject-failure.so" INJECT_FORKS=5 "$GPU_CHECKER" check --json
     [[ $(results) == 'ok ok ok ok ok faulty' ]]
 }
 

@@ -88,13 +88,20 @@ sandbox_up() {
     unset SSH_AUTH_SOCK
 }
 
+# A sweep whose store has failed keeps what it has reported outside the sandbox's folder.
+forget_marks() {
+    rm -rf /dev/shm/gpu-checker-*-"$(printf %s "${SANDBOX_DIR-}/state" | sha256sum | head -c 16)"
+}
+
 sandbox_down() {
+    forget_marks
     [[ ! -e ${SANDBOX_DIR-}/sandbox.json ]] || sandbox down
 }
 
 # Also moves to an empty folder, where job output and stray files do no harm.
 sandbox_reset() {
     if [[ -e $SANDBOX_DIR/used ]]; then
+        forget_marks
         sandbox reset || return
     fi
     : >"$SANDBOX_DIR/used"

@@ -62,3 +62,20 @@ full_loads() { sdiag | awk '$1 == "REQUEST_NODE_INFO" { sub(/.*count:/, ""); n =
     run -3 hook gpu01
     [[ $output == *'cannot read node gpu01 from Slurm'* ]]
 }
+
+# bats test_tags=sanitize,slurm
+@test "it counts again after its drain, and lifts it if others came first" {
+    config_set drain max_drained_nodes 1 confirm_delay_s 0
+    sandbox break 'gpu[01-02]' missing
+    # Without the DRAIN flag this is not yet ours, and the flag does not move the reason's time.
+    reason='3 of 4 GPUs found [gpu-checker:gpu-missing]'
+    scontrol update nodename=gpu01 state=down reason="$reason"
+    hooks gpu02 3>&- &
+    wait_until 30 node_is gpu02 DRAIN
+    scontrol update nodename=gpu01 state=drain reason="$reason"
+    # A sweep in this moment must not adopt the drain that is about to go.
+    gpu_checker sweep
+    wait $!
+    [[ $(node_json gpu02 .action) == held && $(drained_nodes) == gpu01 ]]
+    [[ $(gpu_checker history --json gpu02 | jq -r '.events[].event') == 'held by the cap' ]]
+}

@@ -74,3 +74,16 @@ undrain() {
 is_back() {
     [[ $(node_state "$1") =~ ^IDLE(\+DRAIN)?$ ]]
 }
+
+# phase_of NODE: that of its open incident, or "closed".
+phase_of() (
+    set -o pipefail
+    gpu_checker status --json |
+        jq -r --arg name "$1" 'first(.incidents[] | select(.node == $name).phase) // "closed"' ||
+        no_answer
+)
+
+# new_board NODE GPU: puts another board in that slot.
+new_board() {
+    sandbox break "$1" "reading=serial=165999900$RANDOM" "$2"
+}

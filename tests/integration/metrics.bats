@@ -119,6 +119,8 @@ node_result{node=\"gpu01\",result=\"ok\"}"
     config_set misc slurm_timeout_s 1
     sandbox stop slurmctld
     sweep 3
+    # The third such sweep adds a notice of its own.
+    failed=${failed/undelivered 1/undelivered 2}
     has_metrics <<<"$failed"
     (($(metric last_sweep_timestamp_seconds) > complete))
     rm text/gpu.prom

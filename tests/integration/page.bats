@@ -38,13 +38,14 @@ survey() {
     sandbox break gpu05 thermal 3
     sandbox break gpu06 ssh-refused
     scontrol update nodename=gpu07 state=drain reason=RMA
+    sandbox fix gpu02
     at $((now + 62 * 60)) sweep --quiet
     calls=$(call_count all)
     sandbox stop slurmctld
     at $((now + 72 * 60)) status --html page.html
     [[ $(call_count all) == "$calls" ]]
     survey
-    expect '[.nodes[].gpus] | join(" ")' '"oooo ssfs ofoo omoo ooow uuuu ssss oooo"'
+    expect '[.nodes[].gpus] | join(" ")' '"oooo oooo ofoo omoo ooow uuuu ssss oooo"'
     expect '[.nodes[].sign] | join(",")' '",↓,×,×,!,?,–,"'
     expect '[.nodes[].row | values] | join(" ")' '"gpu02 gpu03 gpu04 gpu05 gpu06 gpu07"'
     expect '.counts[:2]' '["× 2 faulty","↓ 1 out of service for a fault"]'

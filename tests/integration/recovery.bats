@@ -32,7 +32,7 @@ load incidents
     sweep
     sandbox fix gpu01
     sweep
-    did gpu01 'skipped, kept out*'
+    did gpu01 'ok, kept out: for a person to resume: ?resume? is not enabled'
     quick_resume after_s 900
     sweep
     sweep_later +10m
@@ -125,7 +125,7 @@ has_booted_since() {
 }
 
 # bats test_tags=sanitize
-@test "test_command runs once the node has no jobs, and must pass" {
+@test "test_command runs once the node has no jobs, and a failure waits for a person" {
     quick_resume test_command "echo ran >>$PWD/runs; test -e $PWD/good || { echo bad DIMM; exit 7; }"
     job=$(start_job gpu01 1)
     sandbox break gpu01 lost
@@ -141,7 +141,11 @@ has_booted_since() {
     [[ $(drained_nodes) == gpu01 && $(mails_with 'exit status 7: bad DIMM') == 1 ]]
     touch good
     sweep
-    did gpu01 'ok, resumed'
+    did gpu01 'ok, kept out: for a person to resume: test_command failed'
+    run -3 gpu_checker resume gpu01
+    [[ $output == *'test_command failed; --force overrides'* && $(<runs) == ran ]]
+    gpu_checker resume --force gpu01
+    [[ -z $(drained_nodes) ]]
 }
 
 @test "a long resume test delays no other node, and has a time limit" {

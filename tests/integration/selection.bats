@@ -16,11 +16,11 @@ setup_file() {
 
 checked() { nodes_where '.result != "skipped"'; }
 
-# refused TEXT: a sweep stops with that message, having probed and changed nothing.
+# refused TEXT: a sweep stops with that message, having probed nothing.
 refused() {
     run -3 --separate-stderr gpu_checker sweep
     [[ $stderr == *"$1"* && -z $output ]]
-    [[ $(call_count all) == 0 && $(mail_count) == 0 ]]
+    [[ $(call_count all) == 0 ]]
 }
 
 @test "with no partitions named, every node with GPUs is checked once" {
@@ -187,7 +187,7 @@ refused() {
     [[ $(nodes_where '.name | test("gpu0[1-4]")') == 'gpu02 gpu03 gpu04' ]]
     run -0 gpu_checker doctor
     for text in "$output" "$(<"$SANDBOX_DIR/logs/error.log")"; do
-        [[ $(grep -o "'[^']*' matches no node" <<<"$text" | cut -d"'" -f2 | xargs) == \
-            'gpu02-gpu03 gpu[90-91] gpu99 no-such' ]]
+        [[ $(grep -o "'[^']*' matches no node" <<<"$text" | cut -d"'" -f2 | LC_ALL=C sort | xargs) == \
+            'gpu02-gpu03 gpu99 gpu[90-91] no-such' ]]
     done
 }

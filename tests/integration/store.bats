@@ -44,6 +44,7 @@ went_on_without() {
     sqlite3 newer 'PRAGMA user_version = 999'
     for kind in malformed 'not a database' newer; do
         put_back
+        forget_marks
         cp "$kind" "$(store_file)"
         sweep 3
         went_on_without "$kind"
@@ -55,7 +56,7 @@ went_on_without() {
         done
         cmp "$kind" "$(store_file)"
     done
-    [[ $(mail_count) == 4 ]]
+    [[ $(mails_with 'The store has failed') == 3 && $(mails_with 'gpu01 drained') == 3 ]]
 }
 
 @test "on a full disk faults still drain and nothing resumes, until there is room" {
@@ -63,16 +64,44 @@ went_on_without() {
     prepare
     run -3 --separate-stderr traced_sweep pwrite64 error=ENOSPC
     went_on_without full
+    run -3 --separate-stderr traced_sweep pwrite64 error=ENOSPC
     cmp good.db "$(store_file)"
     sweep
     [[ $(drained_nodes) == gpu01 && $(events_of gpu01) == drained ]]
+    [[ $(mails_with 'The store has failed') == 1 && $(mails_with 'gpu01 drained') == 1 ]]
+}
+
+# bats test_tags=sanitize
+@test "a store that cannot be written is still read, and hands nothing back for ever" {
+    needs_root 'to mount it read-only'
+    sandbox break gpu01 xid=48
+    sweep
+    gpu_checker resume --force gpu01
+    gpu_checker silence gpu02 --for 1h
+    sandbox break gpu02 lost
+    read_only_sweep() {
+        # shellcheck disable=SC2016 # For the inner shell.
+        run -3 --separate-stderr unshare -m sh -c 'mount -o bind,ro "$1" "$1" && "$2" sweep --json' \
+            - "$SANDBOX_DIR/state" "$GPU_CHECKER"
+    }
+    read_only_sweep
+    read_only_sweep
+    did gpu01 ok
+    did gpu02 'faulty, silenced'
+    [[ $(mail_count) == 2 && $(mail_header Subject) == *'the store has failed' ]]
+    gpu_checker silence gpu02 --lift
+    sandbox fix gpu02
+    sandbox break gpu02 xid=48
+    read_only_sweep
+    read_only_sweep
+    [[ $(drained_nodes) == gpu02 && $(mail_count) == 3 && $(mails_with 'store has failed') == 1 ]]
 }
 
 # bats test_tags=sanitize
 @test "a store that fails at any commit loses no notice" {
     need_strace
     prepare
-    for commit in 1 2 3; do
+    for commit in 1 2 3 4 5; do
         put_back
         before=$(mails_with 'gpu01 drained')
         run -3 traced_sweep unlink,unlinkat "error=EIO:when=$commit+"

@@ -223,6 +223,7 @@ static void test_comments_in_lists(void)
     g_autoptr(Settings) settings =
         load("[nodes]\npartitions_to_check = a # b, c\nstates_to_check = idle ; mixed, down\n"
              "exclude_nodes = gpu07 # fan, gpu08 is fine\n  gpu09; loud, gpu10\n  gpu11#x, gpu12\n"
+             "  gpu13;2 fans\n  gpu14;gpu15 is fine\n"
              "include_nodes = gpu01;gpu02\n"
              "[email]\nenabled = 1\nto = a@x; b@y # and, c@z\n  d@z ; on call\n"
              "[idle]\nexempt_users = ann; bob # for now, eve\ncc = a@x,#b@y\n"
@@ -232,7 +233,7 @@ static void test_comments_in_lists(void)
 
     assert_list(settings->nodes.partitions, "a");
     g_assert_cmpuint(settings->nodes.states_to_check, ==, NODE_IDLE);
-    g_assert_cmpstr(settings->nodes.exclude, ==, "gpu07,gpu09,gpu11");
+    g_assert_cmpstr(settings->nodes.exclude, ==, "gpu07,gpu09,gpu11,gpu13,gpu14");
     /* It is refused when it is expanded. */
     g_assert_cmpstr(settings->nodes.include, ==, "gpu01;gpu02");
     assert_list(settings->email.to, "a@x|b@y|d@z");

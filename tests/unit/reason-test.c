@@ -56,6 +56,19 @@ static void test_slow_reboot(void)
     assert_ours(NODE_DOWN, LOST " : reboot issued", NULL);
 }
 
+static void test_slow_power_up(void)
+{
+    static const char *const reasons[] = { NULL, "ResumeTimeout reached", "Not responding" };
+
+    assert_ours(NODE_DOWN | NODE_POWERED_DOWN, LOST " : ResumeTimeout reached", LOST);
+    assert_ours(NODE_IDLE, LOST " : ResumeTimeout reached", NULL);
+    /* Slurm 22.05 writes its words in place of ours. */
+    for (gsize i = 0; i < G_N_ELEMENTS(reasons); i++)
+        g_assert_true(
+            reason_is_nobodys(&(Node){ .state = NODE_DOWN, .reason = (char *)reasons[i] }));
+    g_assert_false(reason_is_nobodys(&(Node){ .state = NODE_DOWN, .reason = (char *)"RMA 4711" }));
+}
+
 static void test_slurms_additions(void)
 {
     assert_ours(NODE_DRAIN, LOST " : reboot issued", LOST);
@@ -95,6 +108,7 @@ int main(int argc, char **argv)
     g_test_add_func("/reason/needs-the-flag", test_needs_the_flag);
     g_test_add_func("/reason/slurms-additions", test_slurms_additions);
     g_test_add_func("/reason/slow-reboot", test_slow_reboot);
+    g_test_add_func("/reason/slow-power-up", test_slow_power_up);
     g_test_add_func("/reason/edited", test_edited);
     return g_test_run();
 }

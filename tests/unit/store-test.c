@@ -104,6 +104,11 @@ static void write_open_incident(Store *store)
     incident->tests = 5;
     incident->phase = PHASE_TESTING;
     incident->over_limit = TRUE;
+    incident->dropped = DROP_REBOOT;
+    incident->outlived = incident->powered_up = incident->test_failed = TRUE;
+    incident->was_put_back = incident->was_handed_over = TRUE;
+    gpu_id_array_add(incident->worn, &board);
+    c->history->last_out = (Sighting){ NODE_DRAIN | NODE_IDLE, THEN + 6, THEN + 7 };
     c->evidence = g_strdup("the evidence\n");
     c->history->unknown_sweeps = 3;
     c->history->unknown_reported = TRUE;
@@ -155,7 +160,7 @@ static void fill(const char *dir)
     write_overview(store);
     g_free(message->id);
     message->id = g_strdup("1@example.org");
-    g_assert_true(store_set_silence(store, nodes, &silence, NULL));
+    g_assert_true(store_set_silence(store, nodes, &silence, THEN, NULL));
     g_assert_true(store_queue(store, message, CHANNEL_MAIL | CHANNEL_WEBHOOK, 0, NULL));
     g_assert_true(store_mark_delivered(store, CHANNEL_MAIL, message, pending, NULL));
 }
@@ -296,6 +301,26 @@ static void check_fifth_step(const char *dir, int version)
     g_assert_cmpstr(history->memo, ==, version < 5 ? NULL : "[boot]\nid=boot-1\n");
 }
 
+static void check_sixth_step(const char *dir, int version)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_READ);
+    g_autoptr(GPtrArray) cases = load(store, "gpu02", THEN);
+    const History *history = ((Case *)cases->pdata[0])->history;
+    const Incident *incident = history->incident;
+    Sighting expected = { NODE_DRAIN | NODE_IDLE, THEN + 6, THEN + 7 };
+
+    if (version < 6)
+        expected = (Sighting){ NODE_DRAIN, 0, version < 3 ? 0 : THEN + 3 * HOUR + 1 };
+    g_assert_cmpuint(history->last_out.state, ==, expected.state);
+    g_assert_true(history->last_out.boot_time == expected.boot_time &&
+                  history->last_out.controller_start == expected.controller_start);
+    g_assert_cmpint(incident->dropped, ==, version < 6 ? DROP_NONE : DROP_REBOOT);
+    g_assert_cmpint(incident->outlived + incident->powered_up + incident->test_failed +
+                        incident->was_put_back + incident->was_handed_over +
+                        (gpu_id_array_find(incident->worn, PCI) != NULL),
+                    ==, version < 6 ? 0 : 6);
+}
+
 static GBytes *read_file(const char *dir)
 {
     g_autofree char *path = g_build_filename(dir, "gpu-checker.db", NULL);
@@ -376,6 +401,7 @@ static void test_fixtures(void)
         check_whole(dir, STORE_READ);
         check_third_step(dir, version);
         check_fifth_step(dir, version);
+        check_sixth_step(dir, version);
         assert_unchanged(dir, fixture);
         check_whole(dir, STORE_WRITE);
         migrated = read_file(dir);
@@ -437,12 +463,24 @@ static void test_phases_from_version_3(void)
         cases = load(store, "gpu02", THEN);
         incident = ((Case *)cases->pdata[0])->history->incident;
         g_assert_cmpstr(phase_names[incident->phase], ==, phase_names[rows[i].phase]);
-        /* The policy knows from the remedy that the fault has outlived its reboot. */
-        g_assert_cmpint(incident->finding->remedy == REMEDY_REPLACE, ==,
+        g_assert_cmpint(gpu_id_array_find(incident->worn, PCI) != NULL, ==,
                         strstr(rows[i].assignments, "needs replacement") != NULL);
         g_assert_cmpint(incident->adopted, ==, rows[i].adopted);
         g_assert_cmpint(incident->unselected, ==, rows[i].unselected);
     }
+}
+
+static void test_software_fault_from_version_3(void)
+{
+    g_autoptr(Store) store = NULL;
+    g_autoptr(GPtrArray) open = NULL;
+
+    copy_and_change(3, "software", "code = 'driver-mismatch', told = 'needs replacement;'");
+    store = must_open("software", STORE_WRITE);
+    open = store_load_open_incidents(store, NULL);
+    const Incident *incident = open->pdata[0];
+    g_assert_true(incident->outlived && incident->worn->len == 0);
+    g_assert_cmpint(incident->finding->remedy, ==, REMEDY_REBOOT);
 }
 
 static void test_unknown_phase(void)
@@ -461,6 +499,7 @@ static void test_round_trip(void)
     fill("round-trip");
     check_whole("round-trip", STORE_READ);
     check_third_step("round-trip", schema_version());
+    check_sixth_step("round-trip", schema_version());
 }
 
 static void test_next_overview(void)
@@ -612,6 +651,7 @@ int main(int argc, char **argv)
         return 0;
     }
     g_test_add_func("/store/phases-from-version-3", test_phases_from_version_3);
+    g_test_add_func("/store/software-fault-from-version-3", test_software_fault_from_version_3);
     g_test_add_func("/store/unknown-phase", test_unknown_phase);
     g_test_add_func("/store/round-trip", test_round_trip);
     g_test_add_func("/store/fixtures", test_fixtures);

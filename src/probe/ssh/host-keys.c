@@ -57,14 +57,17 @@ gboolean host_keys_load(SshTransport *ssh, GError **error)
     ssh->cache_path = g_build_filename(settings->misc.state_dir, "known_hosts.cache", NULL);
     if (settings->ssh.host_key_checking == HOST_KEYS_OFF)
         return TRUE;
-    load_file(ssh->remembered, ssh->remembered_path, TRUE, NULL);
+    gboolean has_state = state_dir_answers(settings->misc.state_dir, NULL);
+    if (has_state)
+        load_file(ssh->remembered, ssh->remembered_path, TRUE, NULL);
     if (!settings->ssh.known_hosts) {
         load_file(ssh->site, users, TRUE, NULL);
         load_file(ssh->site, "/etc/ssh/ssh_known_hosts", TRUE, NULL);
     } else if (!load_file(ssh->site, settings->ssh.known_hosts, FALSE, error)) {
         return FALSE;
     }
-    load_cache(ssh);
+    if (has_state)
+        load_cache(ssh);
     return TRUE;
 }
 
@@ -158,7 +161,7 @@ void host_keys_save_matches(SshTransport *ssh)
         return;
     g_autoptr(GString) text = known_hosts_export_cache(ssh->site);
     if (state_dir_make(ssh->settings->misc.state_dir, NULL) &&
-        file_replace(ssh->cache_path, text, TRUE, NULL))
+        state_dir_replace(ssh->cache_path, text, NULL))
         ssh->cache_changed = FALSE;
 }
 
@@ -186,7 +189,7 @@ gboolean host_keys_remember(SshTransport *ssh, const char *line, GError **error)
     if (!state_dir_make(ssh->settings->misc.state_dir, error))
         return FALSE;
     g_auto(Fd) fd =
-        open(ssh->remembered_path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+        state_dir_open(ssh->remembered_path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
     if (fd < 0 || !append_line(fd, line))
         return error_set_errno(error, "%s", ssh->remembered_path);
     return TRUE;

@@ -105,7 +105,7 @@ static int by_name(gconstpointer a, gconstpointer b)
     return strverscmp(((const Cell *)a)->node->name, ((const Cell *)b)->node->name);
 }
 
-/* A sweep skips a node that it has drained, which must not look like one that is powered down. */
+/* A node that is out for a fault must not look like a healthy one, or one that is only off. */
 static Cell make_cell(const NodeOverview *node, const Incident *incident)
 {
     static const State by_result[] = {
