@@ -69,6 +69,15 @@ static void test_slow_power_up(void)
     g_assert_false(reason_is_nobodys(&(Node){ .state = NODE_DOWN, .reason = (char *)"RMA 4711" }));
 }
 
+/* The node was powered down and up between two runs, so its state is the same as before. */
+static void test_erased(void)
+{
+    const Sighting last = { .state = NODE_IDLE | NODE_DRAIN };
+
+    g_assert_cmpint(policy_find_drop(&last, &(Node){ .state = last.state }), ==, DROP_POWER);
+    g_assert_cmpint(policy_find_drop(&last, &(Node){ .state = NODE_IDLE }), ==, DROP_NONE);
+}
+
 static void test_slurms_additions(void)
 {
     assert_ours(NODE_DRAIN, LOST " : reboot issued", LOST);
@@ -109,6 +118,7 @@ int main(int argc, char **argv)
     g_test_add_func("/reason/slurms-additions", test_slurms_additions);
     g_test_add_func("/reason/slow-reboot", test_slow_reboot);
     g_test_add_func("/reason/slow-power-up", test_slow_power_up);
+    g_test_add_func("/reason/erased", test_erased);
     g_test_add_func("/reason/edited", test_edited);
     return g_test_run();
 }
