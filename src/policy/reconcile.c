@@ -121,7 +121,7 @@ void policy_reconcile(const Policy *policy, Case *c)
     if (incident &&
         (changes_machine(c->node->state) || changes_machine(c->history->last_out.state)))
         power_machine_gone(policy, c);
-    else if (incident_was_drained(incident) &&
+    else if (incident && incident_was_drained(incident) &&
              (incident->dropped || !incident_owns_drain(incident, c->node, ours)))
         follow_change(policy, c, ours, intent, drop);
     if (ours && !incident_has_our_drain(c->history->incident) && !changes_machine(c->node->state))
