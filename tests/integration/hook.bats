@@ -67,12 +67,12 @@ full_loads() { sdiag | awk '$1 == "REQUEST_NODE_INFO" { sub(/.*count:/, ""); n =
 @test "it counts again after its drain, and lifts it if others came first" {
     config_set drain max_drained_nodes 1 confirm_delay_s 0
     sandbox break 'gpu[01-02]' missing
-    # Without the DRAIN flag this is not yet ours, and the flag does not move the reason's time.
-    reason='3 of 4 GPUs found [gpu-checker:gpu-missing]'
-    scontrol update nodename=gpu01 state=down reason="$reason"
     hooks gpu02 3>&- &
     wait_until 30 node_is gpu02 DRAIN
-    scontrol update nodename=gpu01 state=drain reason="$reason"
+    # One call dates both reasons to the same second, so that the name decides.
+    # The text differs from the hook's, since Slurm ignores a drain that changes nothing.
+    scontrol update nodename='gpu[01-02]' state=drain \
+        reason='2 of 4 GPUs found [gpu-checker:gpu-missing]'
     # A sweep in this moment must not adopt the drain that is about to go.
     gpu_checker sweep
     wait $!
