@@ -8,6 +8,7 @@ Slurm binds to the address of the machine's host name. nss_wrapper gives each
 daemon a host name of its own, which puts it on its own loopback address.
 """
 
+import fcntl
 import os
 import shutil
 import signal
@@ -111,12 +112,15 @@ def set_devices(cluster: Cluster, node: Node,
     """Sets how many GPUs the node's slurmd will find at its next start."""
     path = cluster.dir / "slurm/gres.conf"
     start = f"NodeName={node.name} "
-    lines = [line for line in path.read_text().splitlines()
-             if not line.startswith(start)]
-    lines += [f"{start}Name=gpu Type={kind} "
-              f"File={cluster.dir}/slurm/dev/nvidia{index}"
-              for index, kind in enumerate(_gres_types(node)[:count])]
-    write(path, "\n".join(lines) + "\n")
+    own = [f"{start}Name=gpu Type={kind} "
+           f"File={cluster.dir}/slurm/dev/nvidia{index}"
+           for index, kind in enumerate(_gres_types(node)[:count])]
+    # Nodes that reboot together each come here in a process of their own.
+    with open(path.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        others = [line for line in path.read_text().splitlines()
+                  if not line.startswith(start)]
+        write(path, "\n".join(others + own) + "\n")
 
 
 def slurmd_nodes(cluster: Cluster) -> list[Node]:
