@@ -27,6 +27,8 @@ end_maintenance() {
     reserve work 'gpu[01-03]' maint
     reserve course gpu04
     hook gpu03
+    run -0 --separate-stderr gpu_checker sweep --dry-run --json
+    did gpu03 'faulty, silenced'
     sweep
     did gpu01 'faulty, silenced'
     did gpu02 'ok, silenced'
@@ -37,6 +39,22 @@ end_maintenance() {
     config_set resume reboot false
     sweep
     [[ $(drained_nodes) == 'gpu01 gpu03 gpu04' ]]
+}
+
+@test "maintenance that begins during the probe stops a drain and a test" {
+    sandbox break gpu01 lost
+    sweep
+    quick_resume test_command "touch $PWD/tested"
+    sandbox fix gpu01
+    sandbox break gpu02 lost
+    config_set 'check slow' command \
+        "touch $PWD/probing; timeout 20 sh -c 'until test -e $PWD/reserved; do sleep 0.1; done'"
+    (wait_until 30 test -e probing && reserve work 'gpu[01-02]' maint && touch reserved) 3>&- &
+    sweep
+    wait $!
+    did gpu01 'ok, silenced'
+    did gpu02 'faulty, silenced'
+    [[ $(drained_nodes) == gpu01 && ! -e tested ]]
 }
 
 # bats test_tags=slurm,sanitize
