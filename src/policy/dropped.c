@@ -91,8 +91,7 @@ void dropped_decide(const Policy *policy, Case *c)
     Incident *incident = c->history->incident;
     gboolean is_out = (c->node->state & NODE_OUT) != 0;
 
-    if (!is_out && !incident->outlived && !incident->was_handed_over &&
-        proof_is_complete(c, incident)) {
+    if (!is_out && !recovery_needs_person(incident) && proof_is_complete(c, incident)) {
         incident_record(policy, c, EVENT_RECOVERED,
                         "Slurm dropped our drain when %s. A probe proves the repair, so the node "
                         "stays in service.",

@@ -97,6 +97,9 @@ void people_report_held(const Policy *policy, Case *c);
 
 /* From our drain back to service (recovery.c) */
 
+/* Whether no proof will do, and only a person can end the incident. */
+gboolean recovery_needs_person(const Incident *incident);
+
 /* One sentence on what will happen to a node that has our drain. */
 const char *recovery_outlook(const Policy *policy, const Case *c);
 

@@ -9,7 +9,7 @@
 /* Longer than Slurm's ResumeTimeout, which a healthy GPU node often exceeds. */
 enum { LONGEST_REBOOT_S = 3600 };
 
-static gboolean needs_person(const Incident *incident)
+gboolean recovery_needs_person(const Incident *incident)
 {
     return incident->test_failed || incident->outlived || incident->was_handed_over;
 }
@@ -23,7 +23,7 @@ void recovery_restart(const Case *c)
     incident->passes = 0;
     if (incident->worn->len > 0)
         incident_enter(incident, PHASE_NEEDS_REPLACEMENT);
-    else if (needs_person(incident))
+    else if (recovery_needs_person(incident))
         incident_enter(incident, PHASE_WAITING);
     else if (incident->rebooted && c->node->state & NODE_REBOOTING)
         incident_enter(incident, PHASE_REBOOTING);
@@ -47,7 +47,7 @@ static gboolean reboot_may_help(const Case *c)
     const Incident *incident = c->history->incident;
     Remedy remedy = incident->finding->remedy;
 
-    return incident->worn->len == 0 && !needs_person(incident) &&
+    return incident->worn->len == 0 && !recovery_needs_person(incident) &&
            (remedy == REMEDY_RESET || remedy == REMEDY_REBOOT) &&
            (case_result(c) == RESULT_FAULTY || proof_needs_boot(c, incident));
 }
@@ -58,7 +58,7 @@ const char *recovery_outlook(const Policy *policy, const Case *c)
     const Incident *incident = c->history->incident;
 
     if (!settings->resume.enabled || !settings->misc.do_drain_nodes || !policy->has_history ||
-        needs_person(incident))
+        recovery_needs_person(incident))
         return "It stays drained until a person resumes it.";
     if (!may_act(policy, c))
         return "It has reached the limit of max_per_week, so it stays drained until a person "

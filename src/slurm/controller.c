@@ -177,15 +177,23 @@ static void unpack_controller(GVariant *packed, Node *node)
 }
 
 /* These run in a child that exits at once, so they free nothing of libslurm's. */
-static GVariant *fetch_controller(G_GNUC_UNUSED gconstpointer data, GError **error)
+static const slurm_conf_t *load_conf(GError **error)
 {
     slurm_conf_t *conf = NULL;
 
     if (!controller_begin(error))
         return NULL;
-    if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS)
-        return controller_fail(error);
-    return pack_controller(conf);
+    if (slurm_load_ctl_conf(0, &conf) == SLURM_SUCCESS)
+        return conf;
+    controller_fail(error);
+    return NULL;
+}
+
+static GVariant *fetch_controller(G_GNUC_UNUSED gconstpointer data, GError **error)
+{
+    const slurm_conf_t *conf = load_conf(error);
+
+    return conf ? pack_controller(conf) : NULL;
 }
 
 gboolean controller_complete_node(Node *node, gint64 deadline_ms, GError **error)
@@ -530,12 +538,10 @@ static gboolean runs_health_check(const slurm_conf_t *conf)
 
 static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
-    slurm_conf_t *conf = NULL;
+    const slurm_conf_t *conf = load_conf(error);
 
-    if (!controller_begin(error))
+    if (!conf)
         return NULL;
-    if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS)
-        return controller_fail(error);
     return g_variant_new(
         "(^ay^ay^ay^ay^aybbib)", or_empty(conf->version), or_empty(conf->slurm_conf),
         or_empty(conf->slurm_user_name), or_empty(conf->health_check_program),

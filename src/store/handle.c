@@ -49,9 +49,14 @@ void store_handle_check(StoreHandle *handle)
     store_handle_fail(handle, error);
 }
 
+gboolean store_handle_works(const StoreHandle *handle)
+{
+    return handle->store && !handle->failure;
+}
+
 gboolean store_handle_can_write(const StoreHandle *handle)
 {
-    return handle->store && handle->mode == STORE_WRITE && !handle->failure;
+    return store_handle_works(handle) && handle->mode == STORE_WRITE;
 }
 
 void store_handle_clear(StoreHandle *handle)

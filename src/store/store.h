@@ -48,6 +48,9 @@ void store_handle_fail(StoreHandle *handle, const GError *error);
 /* For after a long wait: gives the store up if its file system no longer answers. */
 void store_handle_check(StoreHandle *handle);
 
+/* Whether it is open, and has had no failure. */
+gboolean store_handle_works(const StoreHandle *handle);
+
 gboolean store_handle_can_write(const StoreHandle *handle);
 void store_handle_clear(StoreHandle *handle);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoreHandle, store_handle_clear)

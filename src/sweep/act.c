@@ -59,7 +59,7 @@ void act_plan(Run *run)
 {
     check_load_silences(run->store, run->cases);
     run->policy.now = clock_now();
-    run->policy.has_history = run->store->store && !run->store->failure;
+    run->policy.has_history = store_handle_works(run->store);
     policy_decide(&run->policy, run->cluster->nodes, run->cases);
 }
 

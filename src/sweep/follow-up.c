@@ -74,7 +74,7 @@ gboolean follow_up_tests(Run *run)
     }
     if (ended->len > 0)
         check_load_silences(run->store, ended);
-    run->policy.has_history &= !run->store->failure;
+    run->policy.has_history &= store_handle_works(run->store);
     FOR_EACH (Case, c, run->cases) {
         if (c->decision.act == ACT_TEST)
             policy_tested(&run->policy, c);

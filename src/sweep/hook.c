@@ -72,7 +72,7 @@ static void load_history_from_notes(const Settings *settings, const GPtrArray *c
         store.store = store_open(settings->misc.state_dir, STORE_READ, NULL);
     check_load_silences(&store, cases);
     policy_reconcile(&(Policy){ .settings = settings, .now = clock_now() }, c);
-    /* As persist_check_handbacks(). */
+    /* As in persist_load(), a handback counts only if it can be recorded. */
     if (handback_is_due(c->history->memo) && !hook_notes_save(notes, TRUE, NULL))
         handback_cancel(&c->history->memo, NULL);
 }
@@ -80,14 +80,10 @@ static void load_history_from_notes(const Settings *settings, const GPtrArray *c
 /* The notes then have only what "resume --force" has added on the head node. */
 static void load_history_from_store(Run *run, const HookNotes *notes)
 {
-    const Settings *settings = run->site->settings;
     const Case *c = run->cases->pdata[0];
 
-    run->policy.lacks_history = !check_load_history(settings, run->store, run->cases);
+    persist_load(run);
     log_position_advance(&c->history->acknowledged, &notes->acknowledged);
-    resume_test_read_all(settings, run->cases);
-    persist_check_handbacks(run->store, run->cases);
-    run->examine.daily = store_handle_can_write(run->store);
 }
 
 /*

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Saves the cases' histories. When the store fails, the run says so and continues: it still drains
- * and reports, and resumes no node.
+ * Loads and saves the cases' histories. When the store fails, the run says so and continues: it
+ * still drains and reports, and resumes no node.
  */
 #include "sweep/steps.h"
 
@@ -40,7 +40,8 @@ void persist_cases(Policy *policy, StoreHandle *store, Cluster *cluster, const G
     persist_histories(policy, store, cluster, cases);
 }
 
-void persist_check_handbacks(StoreHandle *store, const GPtrArray *cases)
+/* A handback that cannot be recorded would be due in every run, and put every line in doubt. */
+static void check_handbacks(StoreHandle *store, const GPtrArray *cases)
 {
     gboolean is_tested = FALSE;
 
@@ -55,6 +56,18 @@ void persist_check_handbacks(StoreHandle *store, const GPtrArray *cases)
         if (store->failure)
             handback_cancel(&c->history->memo, NULL);
     }
+}
+
+void persist_load(Run *run)
+{
+    const Settings *settings = run->site->settings;
+
+    run->policy.lacks_history = !check_load_history(settings, run->store, run->cases);
+    if (!run->is_hook)
+        select_own_drains(run->cases);
+    resume_test_read_all(settings, run->cases);
+    check_handbacks(run->store, run->cases);
+    run->examine.daily = store_handle_works(run->store);
 }
 
 gboolean persist_sweep(const Settings *settings, StoreHandle *store, const RunSummary *ended)

@@ -73,11 +73,8 @@ void persist_cases(Policy *policy, StoreHandle *store, Cluster *cluster, const G
 void persist_histories(Policy *policy, StoreHandle *store, Cluster *cluster,
                        const GPtrArray *cases);
 
-/*
- * For before the probes. A handback that cannot be recorded would be due in every run, and so put
- * every kernel line in doubt. This cancels those.
- */
-void persist_check_handbacks(StoreHandle *store, const GPtrArray *cases);
+/* For before the probes: loads the histories and test results, and adds a sweep's own drains. */
+void persist_load(Run *run);
 
 /* Records that a sweep has `ended`, or with NULL that it begins. TRUE if that has a notice. */
 gboolean persist_sweep(const Settings *settings, StoreHandle *store, const RunSummary *ended);

@@ -36,17 +36,6 @@ static gint64 deadline_at(const Settings *settings, const RunSummary *summary, i
     return summary->started_ms + settings->misc.sweep_timeout_s * 10L * percent;
 }
 
-static void load_history(Run *run)
-{
-    const Settings *settings = run->site->settings;
-
-    run->policy.lacks_history = !check_load_history(settings, run->store, run->cases);
-    select_own_drains(run->cases);
-    resume_test_read_all(settings, run->cases);
-    persist_check_handbacks(run->store, run->cases);
-    run->examine.daily = run->store->store && !run->store->failure;
-}
-
 /* If Slurm does not answer, the plan uses the nodes as they were at the start of the sweep. */
 static void reconcile(Run *run)
 {
@@ -132,7 +121,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     if (!cases)
         return end_early(&run, summary, error);
     run.cases = cases;
-    load_history(&run);
+    persist_load(&run);
 
     /* Probe, parse, judge, confirm. */
     if (!examine_cases(site, cluster, &run.examine, cases, &error))
