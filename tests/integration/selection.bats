@@ -16,11 +16,13 @@ setup_file() {
 
 checked() { nodes_where '.result != "skipped"'; }
 
-# refused TEXT: a sweep stops with that message, having probed nothing.
+# refused TEXT: a sweep stops with that message, having probed nothing. Only the third in a row
+# sends mail.
 refused() {
     run -3 --separate-stderr gpu_checker sweep
     [[ $stderr == *"$1"* && -z $output ]]
     [[ $(call_count all) == 0 ]]
+    [[ $(mail_count) == 0 || ($(mail_count) == 1 && $(mail_header Subject) == *'sweep is failing'*) ]]
 }
 
 @test "with no partitions named, every node with GPUs is checked once" {

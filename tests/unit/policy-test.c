@@ -1014,10 +1014,10 @@ static void test_promises(void)
         EVENT_POWERED_DOWN,
     };
 
-    for (guint32 seed = 1; seed <= (g_test_thorough() ? 200 : 8); seed++)
+    for (guint32 seed = 1; seed <= (g_test_thorough() ? 200 : 12); seed++)
         live(seed);
     for (gsize i = 0; i < G_N_ELEMENTS(expected); i++)
-        g_assert_cmpint(events_seen[expected[i]], >, 5);
+        g_assert_cmpint(events_seen[expected[i]], >, 10);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         g_assert_cmpint(phases_seen[phase], >, 10);
     g_assert_cmpint(wrapped_logs, >, 30);
