@@ -52,11 +52,6 @@ load incidents
     [[ -z $(drained_nodes) && $(mail_count) == 2 && $(mails_with 'not proven') == 1 ]]
 }
 
-# shared_hook NODE: with the same state_dir on the node as on the head node.
-shared_hook() {
-    sandbox on "$1" "$GPU_CHECKER" -c "$GPU_CHECKER_CONFIG" hook
-}
-
 # bats test_tags=sanitize
 @test "a drain that came and went between two sweeps is acknowledged from the hook's notes" {
     sandbox break 'gpu[01-03]' xid=48

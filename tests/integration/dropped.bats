@@ -47,6 +47,18 @@ power_down() {
     [[ $(drained_nodes) == 'gpu01 gpu02 gpu04' && $(mails_with 'gpu02 drained again') == 1 ]]
 }
 
+@test "a restart with State=IDLE in slurm.conf drops the drain too" {
+    sandbox break gpu01 xid=79
+    sweep
+    reason=$(node_reason gpu01)
+    sandbox fix gpu01
+    sed -i '/^NodeName=gpu/s/$/ State=IDLE/' "$SLURM_CONF"
+    restart_controller
+    [[ -z $(drained_nodes) ]]
+    sweep
+    [[ $(node_reason gpu01) == "$reason" && $(events_of gpu01) == 'drained,drained again' ]]
+}
+
 @test "an old drain that is put back does not use up the cap" {
     config_set drain max_drained_nodes 1
     sandbox break gpu01 lost
@@ -117,7 +129,7 @@ power_down() {
 @test "neither the hook nor the sweep takes such a drop for an acknowledgement" {
     sandbox break 'gpu[01-03]' xid=48
     hook gpu01
-    sandbox on gpu02 "$GPU_CHECKER" -c "$GPU_CHECKER_CONFIG" hook
+    shared_hook gpu02
     config_set hook standalone true
     hook gpu03
     sandbox fix gpu03

@@ -88,9 +88,13 @@ sandbox_up() {
     unset SSH_AUTH_SOCK
 }
 
-# A sweep whose store has failed keeps what it has reported outside the sandbox's folder.
+# forget_marks_of STATE_DIR: a sweep whose store has failed keeps what it has reported elsewhere.
+forget_marks_of() {
+    rm -rf /dev/shm/gpu-checker-*-"$(printf %s "$1" | sha256sum | head -c 16)"
+}
+
 forget_marks() {
-    rm -rf /dev/shm/gpu-checker-*-"$(printf %s "${SANDBOX_DIR-}/state" | sha256sum | head -c 16)"
+    forget_marks_of "${SANDBOX_DIR-}/state"
 }
 
 sandbox_down() {

@@ -26,6 +26,11 @@ sweep_later() {
     run -0 --separate-stderr shifted "$1" sweep --json
 }
 
+# shared_hook NODE: with the same state_dir on the node as on the head node.
+shared_hook() {
+    sandbox on "$1" "$GPU_CHECKER" -c "$GPU_CHECKER_CONFIG" hook
+}
+
 # traced_sweep CALL INJECTION: a sweep whose own process meets that fault in that system call.
 traced_sweep() {
     ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 \

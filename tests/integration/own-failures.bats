@@ -68,7 +68,7 @@ needs_fuse() {
     config_set misc state_dir "$PWD/dead/state"
     sandbox break gpu01 lost
     run -3 --separate-stderr on_dead_mount sweep
-    rm -rf /dev/shm/gpu-checker-0-"$(printf %s "$PWD/dead/state" | sha256sum | head -c 16)"
+    forget_marks_of "$PWD/dead/state"
     [[ $stderr == *'info.log: its file system gave no answer'*'dead/state: its'*'gpu.prom: its'* ]]
     [[ $(drained_nodes) == gpu01 && $(mail_body) == *'gpu01 drained'*'The store has failed'* ]]
     grep 'gpu01 faulty' "$SANDBOX_DIR/logs/error.log"
@@ -103,7 +103,7 @@ needs_fuse() {
     ln theirs state/outbox.lock
     sandbox break gpu01 lost
     sweep
-    sandbox on gpu02 "$GPU_CHECKER" -c "$GPU_CHECKER_CONFIG" hook
+    shared_hook gpu02
     ls -l state
     [[ $(find state -type f -user nobody -group nogroup -printf '%f\n' | sort | xargs) == \
         'gpu-checker.db hook-gpu02 info.log known_hosts lock-gpu02 sweep.lock' ]]
