@@ -19,6 +19,13 @@ restart_controller() {
     sandbox restart slurmctld "$@"
 }
 
+# reconfigure KEY VALUE: from Slurm 23.11, each node is then UNKNOWN until it has registered again.
+reconfigure() {
+    sed -i "s/^$1=.*/$1=$2/" "$SLURM_CONF"
+    scontrol reconfigure
+    for node in gpu0{1..4}; do wait_until 60 node_is_not "$node" UNKNOWN; done
+}
+
 power_down() {
     scontrol update nodename="$1" state=power_down
     for node in $(scontrol show hostnames "$1"); do wait_until 60 node_is "$node" POWERED_DOWN; done
@@ -107,10 +114,10 @@ power_down() {
 }
 
 @test "with ReturnToService=2, a node that comes back from a slow boot gets its drain back" {
-    sed -i 's/^ReturnToService=.*/ReturnToService=2/' "$SLURM_CONF"
-    scontrol reconfigure
+    reconfigure ReturnToService 2
     sandbox break gpu01 remap-failure
     sweep
+    did gpu01 'faulty, drained'
     reason=$(node_reason gpu01)
     # As Slurm leaves a node whose boot has outlasted ResumeTimeout.
     sandbox stop gpu01
