@@ -145,6 +145,7 @@ power_down() {
     config_set hook standalone false
     hook gpu01
     [[ $(drained_nodes) == 'gpu01 gpu03' ]]
+    wait_until 60 is_back gpu02
     sweep
     did gpu02 'faulty, drained'
 }
@@ -205,6 +206,25 @@ power_down() {
     wait_until 60 node_is gpu01 POWERING_UP
     sweep
     [[ $(node_reason gpu01) == "$reason" && $(phase_of gpu01) == drained ]]
+}
+
+@test "a power-up that outlasts ResumeTimeout leaves the drain ours" {
+    sandbox break gpu01 lost
+    sweep
+    reason=$(node_reason gpu01)
+    power_down gpu01
+    sandbox stop gpu01
+    scontrol update nodename=gpu01 state=power_up
+    wait_until 60 node_is gpu01 POWERING_UP
+    sweep
+    reconfigure ResumeTimeout 1
+    wait_until 60 node_is gpu01 DOWN
+    # Slurm 24.11 appends this to our reason, and 22.05 writes it in its place.
+    [[ $(node_reason gpu01) == ?("$reason : ")'ResumeTimeout reached' ]]
+    sweep
+    sweep
+    [[ $(mails_with 'gpu01 powered down, waits for a person') == 1 ]]
+    [[ $reason && $(node_reason gpu01) == "$reason"* && $(phase_of gpu01) == drained ]]
 }
 
 @test "a CLOUD node that was powered down closes its incident" {
