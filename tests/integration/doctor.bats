@@ -7,13 +7,9 @@ load doctor
 
 setup_file() { sandbox_up --nodes 7; }
 
-# slurm_conf LINE...: each replaces the line with its key, and the controller starts again.
+# slurm_conf LINE...: sets them, and the controller starts again.
 slurm_conf() {
-    local line
-    for line; do
-        sed -i "/^${line%%=*}=/d" "$SLURM_CONF"
-        echo "$line" >>"$SLURM_CONF"
-    done
+    slurm_conf_set "$@"
     sandbox restart slurmctld
     wait_until 60 all_idle
 }

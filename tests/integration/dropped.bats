@@ -19,9 +19,9 @@ restart_controller() {
     sandbox restart slurmctld "$@"
 }
 
-# reconfigure KEY VALUE: from Slurm 23.11, each node is then UNKNOWN until it has registered again.
+# reconfigure LINE...: from Slurm 23.11, each node is then UNKNOWN until it has registered again.
 reconfigure() {
-    sed -i "s/^$1=.*/$1=$2/" "$SLURM_CONF"
+    slurm_conf_set "$@"
     scontrol reconfigure
     for node in gpu0{1..4}; do wait_until 60 node_is_not "$node" UNKNOWN; done
 }
@@ -114,7 +114,7 @@ power_down() {
 }
 
 @test "with ReturnToService=2, a node that comes back from a slow boot gets its drain back" {
-    reconfigure ReturnToService 2
+    reconfigure ReturnToService=2
     sandbox break gpu01 remap-failure
     sweep
     did gpu01 'faulty, drained'
@@ -217,7 +217,7 @@ power_down() {
     scontrol update nodename=gpu01 state=power_up
     wait_until 60 node_is gpu01 POWERING_UP
     sweep
-    reconfigure ResumeTimeout 1
+    reconfigure ResumeTimeout=1
     wait_until 60 node_is gpu01 DOWN
     # Slurm 24.11 appends this to our reason, and 22.05 writes it in its place.
     [[ $(node_reason gpu01) == ?("$reason : ")'ResumeTimeout reached' ]]

@@ -236,6 +236,15 @@ config_edit() {
 
 # Slurm
 
+# slurm_conf_set LINE...: each replaces the line with its key. Slurm has yet to read them.
+slurm_conf_set() {
+    local line
+    for line; do
+        sed -i "/^${line%%=*}=/d" "$SLURM_CONF"
+        echo "$line" >>"$SLURM_CONF"
+    done
+}
+
 # node_state NODE: the state as scontrol spells it, such as IDLE+DRAIN.
 node_state() {
     scontrol show node "$1" | sed -n 's/^ *State=\([^ ]*\).*/\1/p'
