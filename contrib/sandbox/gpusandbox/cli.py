@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from . import cluster, commands
+from .machine import ENGINES
 from .util import SandboxError
 
 DESCRIPTION = """\
@@ -101,7 +102,11 @@ def _add_node_commands(add: Adder) -> None:
     option("--keep-log", action="store_true",
            help="leave its lines in the kernel log, as a GPU reset does")
 
-    add("load", commands.load, "nodes", numbers="gpu percent")
+    option = add("load", commands.load, "nodes",
+                 numbers="gpu percent").add_argument
+    option("--engine", default="gpu", choices=ENGINES, help="(default: gpu)")
+    option("--wild", action="store_true",
+           help="allow a figure that is out of range")
     option = add("process", commands.process, "node",
                  numbers="gpu pid mib").add_argument
     option("--name", default="python3", help="(default: python3)")

@@ -151,11 +151,11 @@ def fix(cluster: Cluster, args: Namespace) -> None:
 
 def load(cluster: Cluster, args: Namespace) -> None:
     """Set a GPU's utilisation."""
-    if args.percent > 100:
+    if args.percent > 100 and not args.wild:
         raise SandboxError(f"{args.percent} is over 100 percent")
     for each in _with_gpu(cluster, args.nodes, args.gpu):
         with node.edit(cluster, each) as simulation:
-            simulation.state.loads[str(args.gpu)] = args.percent
+            simulation.state.loads[f"{args.gpu} {args.engine}"] = args.percent
 
 
 def process(cluster: Cluster, args: Namespace) -> None:

@@ -13,6 +13,7 @@ from .util import SOURCE
 DRIVER_VERSION = "580.95.05"
 NVLINKS = 18
 NVSWITCHES = 4
+ENGINES = ("gpu", "memory", "encoder", "decoder", "jpeg", "ofa")
 LOGIN_CGROUP = "0::/user.slice/user-0.slice/session-7.scope"
 
 
@@ -98,11 +99,12 @@ class Gpu:
     def pci(self) -> str:
         return f"0000:{self.bus:02X}:00.0"
 
-    def set_load(self, percent: int) -> None:
+    def set_load(self, percent: int, engine: str = "gpu") -> None:
         if not self.mig:  # With MIG on, the driver gives no figure.
-            self.readings["utilization/gpu_util"] = f"{percent} %"
-        idle = "clocks_event_reasons/clocks_event_reason_gpu_idle"
-        self.readings[idle] = "Not Active" if percent else "Active"
+            self.readings[f"utilization/{engine}_util"] = f"{percent} %"
+        if engine == "gpu":
+            idle = "clocks_event_reasons/clocks_event_reason_gpu_idle"
+            self.readings[idle] = "Not Active" if percent else "Active"
 
 
 @dataclass

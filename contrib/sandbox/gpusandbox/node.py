@@ -109,8 +109,9 @@ class Simulation:
 
     def _build(self, faults: list[Injected]) -> Machine:
         built = machine.healthy(self.node)
-        for gpu, percent in self.state.loads.items():
-            built.gpus[int(gpu)].set_load(percent)
+        for place, percent in self.state.loads.items():
+            gpu, engine = place.split()
+            built.gpus[int(gpu)].set_load(percent, engine)
         for process in self.state.processes:
             built.gpus[process.gpu].processes.append(process)
         for injected in faults:

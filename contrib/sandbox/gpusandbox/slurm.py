@@ -49,7 +49,9 @@ def _settings(cluster: Cluster) -> dict[str, object]:
         "SelectType": "select/cons_tres",
         "SelectTypeParameters": "CR_Core",
         "SlurmdParameters": "config_overrides",
-        "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0",
+        # A heterogeneous job starts only when Slurm backfills.
+        "SchedulerParameters":
+            "batch_sched_delay=0,sched_min_interval=0,bf_interval=1",
         "ReturnToService": 1,
         "GresTypes": "gpu",
         "RebootProgram": f"{cluster.dir}/bin/reboot",
