@@ -114,7 +114,7 @@ typedef struct {
 } Unconfirmed;
 
 typedef struct {
-    ProbeParts parts;
+    ProbeParts parts; /* PROBE_CPU is left out on nodes without jobs */
     NewKeys new_keys;
     gboolean site_checks;
     gboolean daily;   /* add PROBE_DAILY where the node's memo says that it is due */

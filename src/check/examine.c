@@ -193,6 +193,8 @@ static void request_first_probe(Examination *examination, Case *c)
         request.parts = PROBE_KERNEL_LOG;
     else
         return;
+    if (!examination->jobs || !g_hash_table_contains(examination->jobs, c->node->name))
+        request.parts &= ~PROBE_CPU;
     if (options->daily && !c->skipped && memo_is_daily_due(c->history->memo, clock_now()))
         request.parts |= PROBE_DAILY;
     if (!c->skipped && options->site_checks)

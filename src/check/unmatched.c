@@ -73,11 +73,21 @@ static void search_section(const Search *search, const char *section, const char
     }
 }
 
+static void search_partitions(const Search *search, const char *section, const char *key,
+                              const char *list)
+{
+    g_auto(GStrv) partitions = text_split(list, ",");
+
+    for (char **name = partitions; *name; name++) {
+        if (text_index((const char **)search->cluster->partitions, *name) < 0)
+            add(search, section, key, *name, "partition");
+    }
+}
+
 GPtrArray *unmatched_find(const Settings *settings, const Cluster *cluster)
 {
     g_return_val_if_fail(settings && cluster && cluster->nodes, NULL);
     Search search = { settings, cluster, g_ptr_array_new_with_free_func(unmatched_free) };
-    g_auto(GStrv) partitions = text_split(settings->idle.exempt_partitions, ",");
 
     search_hosts(&search, "nodes", "exclude_nodes", settings->nodes.exclude);
     FOR_EACH (const ExpectGroup, group, settings->expect_groups)
@@ -86,9 +96,11 @@ GPtrArray *unmatched_find(const Settings *settings, const Cluster *cluster)
         search_section(&search, group->section, group->nodes, group->features);
     FOR_EACH (const SiteCheck, check, settings->checks)
         search_section(&search, check->section, check->nodes, check->features);
-    for (char **name = partitions; *name; name++) {
-        if (text_index((const char **)cluster->partitions, *name) < 0)
-            add(&search, "idle", "exempt_partitions", *name, "partition");
+    search_partitions(&search, "idle", "exempt_partitions", settings->idle.exempt_partitions);
+    FOR_EACH (const IdleGroup, group, settings->idle_groups) {
+        search_partitions(&search, group->section, "partitions", group->values.partitions);
+        search_partitions(&search, group->section, "exempt_partitions",
+                          group->values.exempt_partitions);
     }
     return search.found;
 }

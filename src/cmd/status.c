@@ -4,11 +4,12 @@
 
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/span.h"
 #include "util/text.h"
 
 #define DEFAULT_SPAN "90d"
 
-enum { WORST_DAYS = 90, WORST_ON_PAGE = 10, WORST_SHOWN = 20, DAY_S = 86400 };
+enum { WORST_DAYS = 90, WORST_ON_PAGE = 10, WORST_SHOWN = 20 };
 
 /* Writes to standard output if `path` is NULL or "-". */
 static int write_page(Store *store, const Status *status, const char *path)

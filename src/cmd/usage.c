@@ -55,16 +55,60 @@ static void filter_clear(FilterOptions *options)
     g_free(options->usage.selector);
 }
 
-/* ps */
+/* The options with which both refresh. */
+typedef struct {
+    gboolean on;
+    int interval_s;
+    int count;
+} Watch;
 
-enum { DEFAULT_INTERVAL_S = 5 };
+/* clang-format off */
+#define WATCH_OPTION_ENTRIES(watch, help, interval_help) \
+    { "watch", 'w', 0, G_OPTION_ARG_NONE, &(watch).on, help, NULL }, \
+    { "interval", 0, 0, G_OPTION_ARG_INT, &(watch).interval_s, interval_help, "SECONDS" }, \
+    { "count", 0, 0, G_OPTION_ARG_INT, &(watch).count, "Stop after this many refreshes", "N" }
+/* clang-format on */
+
+static const char *watch_find_misuse(const Watch *watch, gboolean json)
+{
+    if (watch->on && json)
+        return "--json prints one document, and so cannot be used with --watch";
+    if (watch->interval_s < 1 || watch->count < 0)
+        return "--interval and --count need a number of 1 or more";
+    return NULL;
+}
+
+static void watch_begin_screen(const Watch *watch)
+{
+    g_autofree char *time = format_time(clock_now());
+    g_autofree char *heading = g_strdup_printf("%s, every %d s\n", time, watch->interval_s);
+
+    cli_print(cli_wants_progress() ? "\033[H\033[J" : "");
+    cli_print(heading);
+    (void)fflush(stdout);
+}
+
+/* A failure at the start is a mistake to fix, but a later one may be temporary. */
+static int watch_run(const Watch *watch, int (*show)(const Cli *, gpointer), const Cli *cli,
+                     gpointer options)
+{
+    int status = show(cli, options);
+
+    if (status != STATUS_OK || !watch->on)
+        return status;
+    for (int left = watch->count; left != 1 && fflush(stdout) == 0; left -= left > 0) {
+        sleep(watch->interval_s);
+        status = show(cli, options);
+    }
+    return status;
+}
+
+/* ps */
 
 typedef struct {
     gboolean verbose;
     gboolean json;
-    gboolean watch;
-    int interval_s;
-    int count;
+    Watch watch;
     FilterOptions filter;
     PsOptions ps;
 } PsArguments;
@@ -73,12 +117,8 @@ static void print_processes(const ProcessList *list, const PsArguments *options)
 {
     g_autoptr(GString) out = g_string_new(NULL);
 
-    if (options->watch) {
-        g_autofree char *time = format_time(clock_now());
-
-        cli_print(cli_wants_progress() ? "\033[H\033[J" : "");
-        (void)fflush(stdout);
-        g_string_append_printf(out, "%s, every %d s\n", time, options->interval_s);
+    if (options->watch.on) {
+        watch_begin_screen(&options->watch);
         ps_report_gpus(list, cli_wants_colour(), out);
         g_string_append_c(out, '\n');
     }
@@ -88,13 +128,14 @@ static void print_processes(const ProcessList *list, const PsArguments *options)
         cli_print_json(ps_report_json(list));
     else if (list->any_listed)
         ps_report_table(list, options->verbose, cli_wants_colour(), out);
-    if (options->watch)
+    if (options->watch.on)
         g_string_append_c(out, '\n');
     cli_print(out->str);
 }
 
-static int show_once(const Cli *cli, PsArguments *options)
+static int show_once(const Cli *cli, gpointer data)
 {
+    PsArguments *options = data;
     g_autoptr(GError) error = NULL;
 
     /* --local needs no Slurm. After one failure, later refreshes do not wait for it again. */
@@ -109,21 +150,11 @@ static int show_once(const Cli *cli, PsArguments *options)
 
 static int show_processes(Cli *cli, PsArguments *options)
 {
-    int status = STATUS_OK;
-
     if (!cli_load_site(cli, 0))
         return STATUS_TROUBLE;
     if (options->ps.local)
         cli->settings->probe.transport = TRANSPORT_LOCAL;
-    status = show_once(cli, options);
-    /* A failure at the start is a mistake to fix, but a later one may be temporary. */
-    if (status != STATUS_OK || !options->watch)
-        return status;
-    for (int left = options->count; left != 1 && fflush(stdout) == 0; left -= left > 0) {
-        sleep(options->interval_s);
-        status = show_once(cli, options);
-    }
-    return status;
+    return watch_run(&options->watch, show_once, cli, options);
 }
 
 static int check_and_show_ps(Cli *cli, PsArguments *options, const char *order)
@@ -136,10 +167,8 @@ static int check_and_show_ps(Cli *cli, PsArguments *options, const char *order)
         return cli_misuse(cli, "give only one of NODELIST and --local");
     if (sort < 0)
         return cli_misuse(cli, "--sort takes memory or node");
-    if (options->watch && options->json)
-        return cli_misuse(cli, "--json prints one document, and so cannot be used with --watch");
-    if (options->interval_s < 1 || options->count < 0)
-        return cli_misuse(cli, "--interval and --count need a number of 1 or more");
+    if (!misuse)
+        misuse = watch_find_misuse(&options->watch, options->json);
     if (misuse)
         return cli_misuse(cli, "%s", misuse);
     options->ps.nodes = cli->nodes;
@@ -151,7 +180,7 @@ static int check_and_show_ps(Cli *cli, PsArguments *options, const char *order)
 
 static int ps(Cli *cli)
 {
-    PsArguments options = { .interval_s = DEFAULT_INTERVAL_S };
+    PsArguments options = { .watch.interval_s = 5 };
     g_autofree char *order = NULL;
     const GOptionEntry entries[] = {
         { "local", 0, 0, G_OPTION_ARG_NONE, &options.ps.local, "Only this machine", NULL },
@@ -159,11 +188,8 @@ static int ps(Cli *cli)
         { "sort", 0, 0, G_OPTION_ARG_FILENAME, &order, "By memory (the default) or node", "KEY" },
         { "verbose", 'v', 0, G_OPTION_ARG_NONE, &options.verbose,
           "Describe containers, and show whole command lines", NULL },
-        { "watch", 'w', 0, G_OPTION_ARG_NONE, &options.watch,
-          "Refresh, with each GPU's load and memory", NULL },
-        { "interval", 0, 0, G_OPTION_ARG_INT, &options.interval_s, "Between refreshes (5)",
-          "SECONDS" },
-        { "count", 0, 0, G_OPTION_ARG_INT, &options.count, "Stop after this many refreshes", "N" },
+        WATCH_OPTION_ENTRIES(options.watch, "Refresh, with each GPU's load and memory",
+                             "Between refreshes (5)"),
         { "json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print one JSON document", NULL },
         { 0 },
     };
@@ -193,104 +219,156 @@ typedef struct {
     gboolean idle;
     gboolean waste;
     gboolean json;
+    char *by;
     char *since;
+    char *until;
+    Watch watch;
     FilterOptions filter;
     JobsOptions jobs;
 } JobsArguments;
 
-static int show_jobs(Cli *cli, const JobsArguments *options)
+static int show_jobs(const Cli *cli, gpointer data)
 {
+    const JobsArguments *options = data;
     g_autoptr(GString) out = g_string_new(NULL);
-
-    if (!cli_load_site(cli, options->jobs.notify && !options->jobs.dry_run ? CONFIG_REQUIRED : 0))
-        return STATUS_TROUBLE;
     g_autoptr(JobList) list = jobs_run(cli->site, &options->filter.usage, &options->jobs);
+
     if (!list)
         return STATUS_TROUBLE;
     if (options->json) {
         cli_print_json(jobs_report_json(list, options->idle));
         return cli_status();
     }
-    jobs_report_table(list, options->idle, cli->settings->idle.window_s, cli_wants_colour(), out);
+    jobs_report_table(list, options->idle, cli_wants_colour(), out);
     if (options->jobs.dry_run)
         jobs_report_messages(list, out);
+    if (options->watch.on) {
+        watch_begin_screen(&options->watch);
+        g_string_append_c(out, '\n');
+    }
     cli_print(out->str);
     return cli_status();
 }
 
 static int show_waste(Cli *cli, const JobsArguments *options)
 {
+    const UsageFilter *filter = &options->filter.usage;
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
-    gint64 span_s = 0;
+    guint by = WASTE_BY_USER;
+    gint64 now = clock_now();
+    gint64 since = 0;
+    gint64 until = 0;
 
-    if (!format_parse_span(options->since ? options->since : DEFAULT_SPAN, &span_s, &error))
+    if (options->by && !text_choose(waste_kinds, options->by, &by))
+        return cli_misuse(cli, "--by takes user, account, partition or namespace");
+    if (filter->kubernetes && by != WASTE_BY_NAMESPACE)
+        return cli_misuse(cli,
+                          "--waste by %s is for Slurm's jobs only; for pods, give --by namespace",
+                          waste_kinds[by]);
+    if (by == WASTE_BY_NAMESPACE && (filter->users || filter->selector))
+        return cli_misuse(cli, "--by namespace cannot be used with --user or --selector");
+    if (options->until && !clock_parse(options->until, now, &until, &error))
+        return cli_misuse(cli, "--until: %s", error->message);
+    if (!clock_parse(options->since ? options->since : DEFAULT_SPAN,
+                     options->since || !options->until ? now : until, &since, &error))
         return cli_misuse(cli, "--since: %s", error->message);
+    if (options->until ? until <= MAX(since, 0) : since > now)
+        return cli_misuse(cli, "--since must be before %s; a date means the start of that day",
+                          options->until ? "--until" : "now");
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
-    g_autoptr(GPtrArray) sums =
-        jobs_load_waste(cli->settings, &options->filter.usage, clock_now() - span_s, &error);
-    if (!sums)
+    g_autoptr(WasteReport) report =
+        waste_load(cli->settings, filter, by, since, until, now, &error);
+    if (!report)
         return cli_fail(error);
     if (options->json) {
-        cli_print_json(jobs_report_waste_json(sums));
+        cli_print_json(waste_report_json(report));
         return STATUS_OK;
     }
-    jobs_report_waste(sums, out);
+    waste_report_table(report, out);
     cli_print(out->str);
     return STATUS_OK;
 }
 
-static int check_and_show_jobs(Cli *cli, JobsArguments *options)
+static const char *jobs_find_misuse(const JobsArguments *options)
 {
+    const JobsOptions *jobs = &options->jobs;
     const char *misuse = filter_find_misuse(&options->filter);
 
+    if (options->waste && (options->idle || options->filter.usage.jobs || jobs->nodes ||
+                           jobs->record || options->watch.on))
+        return "--waste cannot be used with --idle, --notify, --job, --record, --watch or NODELIST";
+    if (misuse)
+        return misuse;
+    if (!options->waste && (options->since || options->until || options->by))
+        return "--since, --until or --by needs --waste";
+    if (jobs->dry_run && !jobs->notify)
+        return "--dry-run needs --notify";
+    if (jobs->record && (!options->filter.usage.kubernetes || jobs->dry_run))
+        return "--record needs --kubernetes, and cannot be used with --dry-run; the sweep records "
+               "Slurm's jobs";
+    if (options->watch.on && (jobs->notify || jobs->record))
+        return "--watch cannot be used with --notify or --record";
+    return watch_find_misuse(&options->watch, options->json);
+}
+
+static int check_and_show_jobs(Cli *cli, JobsArguments *options)
+{
     options->idle |= options->jobs.notify;
+    options->jobs.nodes = cli->nodes;
     options->jobs.show_progress = cli_wants_progress();
-    if (options->waste && (options->idle || options->filter.usage.jobs))
-        return cli_misuse(cli, "--waste cannot be used with --idle, --notify or --job");
-    if (options->waste && options->filter.usage.kubernetes)
-        return cli_misuse(cli, "--waste is counted by the sweep, for Slurm's jobs only");
+    const char *misuse = jobs_find_misuse(options);
     if (misuse)
         return cli_misuse(cli, "%s", misuse);
-    if (options->since && !options->waste)
-        return cli_misuse(cli, "--since needs --waste");
-    if (options->jobs.dry_run && !options->jobs.notify)
-        return cli_misuse(cli, "--dry-run needs --notify");
-    return options->waste ? show_waste(cli, options) : show_jobs(cli, options);
+    if (options->waste)
+        return show_waste(cli, options);
+    if (!cli_load_site(cli, jobs_options_write(&options->jobs) ? CONFIG_REQUIRED : 0))
+        return STATUS_TROUBLE;
+    return watch_run(&options->watch, show_jobs, cli, options);
 }
 
 static int jobs(Cli *cli)
 {
-    JobsArguments options = { 0 };
+    JobsArguments options = { .watch.interval_s = 30 };
     const GOptionEntry entries[] = {
         FILTER_OPTION_ENTRIES(options.filter),
         { "idle", 0, 0, G_OPTION_ARG_NONE, &options.idle, "Only jobs with an idle GPU", NULL },
         { "notify", 0, 0, G_OPTION_ARG_NONE, &options.jobs.notify,
           "The same, and mail their owners", NULL },
-        { "dry-run", 0, 0, G_OPTION_ARG_NONE, &options.jobs.dry_run, "Print that mail instead",
-          NULL },
+        { "dry-run", 0, 0, G_OPTION_ARG_NONE, &options.jobs.dry_run,
+          "Print that mail instead, and cancel nothing", NULL },
         { "no-probe", 0, 0, G_OPTION_ARG_NONE, &options.jobs.no_probe,
           "Probe no node; use the last sweep's samples", NULL },
+        { "record", 0, 0, G_OPTION_ARG_NONE, &options.jobs.record,
+          "Save the use of pods, as --notify does", NULL },
+        WATCH_OPTION_ENTRIES(options.watch, "Refresh", "Between refreshes (30)"),
         { "waste", 0, 0, G_OPTION_ARG_NONE, &options.waste, "Rank users by idle GPU-hours", NULL },
-        { "since", 0, 0, G_OPTION_ARG_FILENAME, &options.since, "Over this span (" DEFAULT_SPAN ")",
-          "SPAN" },
+        { "by", 0, 0, G_OPTION_ARG_FILENAME, &options.by, "Or by account, partition or namespace",
+          "KIND" },
+        { "since", 0, 0, G_OPTION_ARG_FILENAME, &options.since,
+          "Over this span (" DEFAULT_SPAN "), or from a date", "SPAN" },
+        { "until", 0, 0, G_OPTION_ARG_FILENAME, &options.until, "Up to the start of this date",
+          "DATE" },
         { "json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print one JSON document", NULL },
         { 0 },
     };
     int status =
-        cli_parse(cli, entries, 0, 0) ? check_and_show_jobs(cli, &options) : STATUS_TROUBLE;
+        cli_parse(cli, entries, 0, G_MAXUINT) ? check_and_show_jobs(cli, &options) : STATUS_TROUBLE;
 
+    g_free(options.by);
     g_free(options.since);
+    g_free(options.until);
     filter_clear(&options.filter);
     return status;
 }
 
 const Command command_jobs = {
     .name = "jobs",
+    .operands = "[NODELIST]",
     .summary = "Show how well each job uses its GPUs, and mail the owners of idle ones",
-    .description = "The readings are the samples that each sweep stores, or come from Prometheus\n"
-                   "where [prometheus] url is set. See gpu-checker-usage(7) and\n"
-                   "gpu-checker-kubernetes(7).",
+    .description = "With --job, it also reports on the job's whole life, running or finished.\n"
+                   "The readings are the sweeps' samples, and Prometheus's where [prometheus] url\n"
+                   "is set. See gpu-checker-usage(7) and gpu-checker-kubernetes(7).",
     .run = jobs,
 };

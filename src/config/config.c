@@ -44,6 +44,16 @@ static void site_check_free(gpointer check)
     value_free_all(TABLE_CHECK, check);
 }
 
+static void idle_group_free(gpointer data)
+{
+    IdleGroup *group = data;
+
+    g_free(group->section);
+    g_ptr_array_unref(group->stated);
+    value_clear_all(TABLE_IDLE, &group->values);
+    g_free(group);
+}
+
 void config_free(Settings *settings)
 {
     if (!settings)
@@ -52,7 +62,9 @@ void config_free(Settings *settings)
     g_ptr_array_unref(settings->findings_groups);
     g_ptr_array_unref(settings->expect_groups);
     g_ptr_array_unref(settings->checks);
+    g_ptr_array_unref(settings->idle_groups);
     g_hash_table_unref(settings->origins);
+    value_clear_all(TABLE_IDLE, &settings->idle);
     value_free_all(NULL, settings);
 }
 
@@ -63,8 +75,10 @@ static Settings *settings_new(void)
     settings->findings_groups = g_ptr_array_new_with_free_func(findings_group_free);
     settings->expect_groups = g_ptr_array_new_with_free_func(expect_group_free);
     settings->checks = g_ptr_array_new_with_free_func(site_check_free);
+    settings->idle_groups = g_ptr_array_new_with_free_func(idle_group_free);
     settings->origins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     value_set_defaults(NULL, settings);
+    value_set_defaults(TABLE_IDLE, &settings->idle);
     return settings;
 }
 
@@ -269,6 +283,12 @@ Settings *config_load(const char *path, ConfigFlags flags, const char *const *co
     if (!combine_settings(settings, error))
         return NULL;
     return g_steal_pointer(&settings);
+}
+
+void config_override_idle(IdleSettings *idle, const IdleGroup *group)
+{
+    FOR_EACH (const Setting, row, group->stated)
+        value_borrow(row, idle, &group->values);
 }
 
 char *config_compose(const char *partitions)

@@ -39,3 +39,6 @@ gboolean config_write_new(const char *path, const char *text,
  * The list is ended by NULL and is not empty. The caller frees the result.
  */
 char *spelling_hint(const char *word, const char *const *candidates) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Gives `idle` each value that the section states. The section still owns them. */
+void config_override_idle(IdleSettings *idle, const IdleGroup *group);

@@ -22,6 +22,7 @@ typedef enum {
     TYPE_DOMAIN,     /* what follows the @ of an address */
     TYPE_METRIC,     /* a name in Prometheus */
     TYPE_METRICS,    /* several, joined by commas */
+    TYPE_FILTERS,    /* on the labels of a metric */
     TYPE_HOSTS,      /* joined by commas */
     TYPE_LIST,       /* likewise */
     TYPE_GPUS,       /* likewise, with each PCI address in one spelling */
@@ -37,6 +38,8 @@ typedef enum {
     SETTING_UNUSED = 1 << 2,     /* a number that is checked and has no field */
     SETTING_KEEP_EMPTY = 1 << 3, /* an empty list is not the same as none */
     SETTING_MAIL_ONLY = 1 << 4,  /* gpu_checker.py did not read it unless mail was enabled */
+    SETTING_ZERO = 1 << 5,       /* a real number that may be 0 */
+    SETTING_SELECTOR = 1 << 6,   /* only for an [idle NAME] section, to say where it applies */
 } SettingFlags;
 
 typedef struct {
@@ -54,10 +57,11 @@ typedef struct {
     const char *alias; /* another name for the key */
 } Setting;
 
-/* The sections that take a name. The last need not, and its codes are keys that have no rows. */
+/* The sections that take a name. The last two need not. Finding codes are keys without rows. */
 #define TABLE_EXPECT "expect"
 #define TABLE_CHECK "check"
 #define TABLE_FINDINGS "findings"
+#define TABLE_IDLE "idle"
 
 /* Ended by a row with no section. */
 extern const Setting table_rows[];
@@ -84,8 +88,12 @@ gboolean value_set(const Setting *row, gpointer base, const char *text, const ch
 /* `base` is the struct of a named `section`, or Settings if `section` is NULL. */
 void value_set_defaults(const char *section, gpointer base);
 
-/* Frees the values in such a struct, and the struct. */
+/* Frees the values in such a struct; the second also frees the struct. */
+void value_clear_all(const char *section, gpointer base);
 void value_free_all(const char *section, gpointer base);
+
+/* Gives the row's field in `to` the value that it has in `from`, which still owns it. */
+void value_borrow(const Setting *row, gpointer to, gconstpointer from);
 
 /* Sets what the text of settings->path states. `codes` is as for config_load(). */
 gboolean sections_read(Settings *settings, const GString *text, const char *const *codes,

@@ -175,6 +175,41 @@ static gboolean read_findings(Loader *loader, Place *place, const char *name, GE
     return !*name || read_values(loader, place, error);
 }
 
+static gboolean read_idle(Loader *loader, Place *place, GError **error)
+{
+    place->base = &loader->settings->idle;
+    for (const Setting *row = table_rows; row->section; row++) {
+        int line =
+            row->flags & SETTING_SELECTOR ? ini_line(loader->ini, place->section, row->key) : 0;
+
+        if (line && !ini_is_referred_to(loader->ini, row->key))
+            return ini_fail(loader->ini, line, error,
+                            "%s needs a section with a name, as in [" TABLE_IDLE " NAME]",
+                            row->key);
+    }
+    return read_rows(loader, place, error);
+}
+
+static gboolean read_idle_group(Loader *loader, Place *place, GError **error)
+{
+    IdleGroup *group = g_new0(IdleGroup, 1);
+
+    g_ptr_array_add(loader->settings->idle_groups, group);
+    group->section = g_strdup(place->title);
+    group->stated = g_ptr_array_new();
+    place->base = &group->values;
+    if (!read_rows(loader, place, error))
+        return FALSE;
+    /* What [DEFAULT] has must not override [idle]. */
+    for (const Setting *row = table_rows; row->section; row++) {
+        if (g_str_equal(row->section, TABLE_IDLE) &&
+            ini_line(loader->ini, place->section, row->key))
+            g_ptr_array_add(group->stated, (gpointer)row);
+    }
+    group->by_interactive = settings_origin(loader->settings, place->title, "interactive") != NULL;
+    return TRUE;
+}
+
 static gboolean refuse_section(const Loader *loader, const char *section, const char *kind,
                                GError **error)
 {
@@ -206,7 +241,8 @@ static gboolean read_section(Loader *loader, const char *section, GError **error
 
     if (!g_strv_contains(kinds, kind) || (*name && !table_is_named(kind)))
         return refuse_section(loader, section, kind, error);
-    if (!*name && table_is_named(kind) && strcmp(kind, TABLE_FINDINGS) != 0)
+    if (!*name && table_is_named(kind) && strcmp(kind, TABLE_FINDINGS) != 0 &&
+        strcmp(kind, TABLE_IDLE) != 0)
         return ini_fail(loader->ini, line, error, "[%s] needs a name, as in [%s NAME]", kind, kind);
     if (first)
         return ini_fail(loader->ini, line, error, "duplicate section [%s]; the first is on line %d",
@@ -218,6 +254,8 @@ static gboolean read_section(Loader *loader, const char *section, GError **error
         return read_check(loader, &place, name, error);
     if (strcmp(kind, TABLE_FINDINGS) == 0)
         return read_findings(loader, &place, name, error);
+    if (strcmp(kind, TABLE_IDLE) == 0)
+        return *name ? read_idle_group(loader, &place, error) : read_idle(loader, &place, error);
     return read_rows(loader, &place, error);
 }
 

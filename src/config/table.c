@@ -10,7 +10,9 @@
 #include <stddef.h>
 #include <string.h>
 
-enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S, YEAR_S = 365 * DAY_S, MANY = 1000000 };
+#include "util/span.h"
+
+enum { YEAR_S = 365 * DAY_S, MANY = 1000000 };
 
 static const char *const host_key_choices[] = { "accept-new", "strict", "off", NULL };
 static const char *const transport_choices[] = { "ssh", "command", NULL };
@@ -32,6 +34,7 @@ G_STATIC_ASSERT(sizeof(Severity) == sizeof(int));
 #define EXPECT(key, field, ...) ROW(ExpectGroup, TABLE_EXPECT, #key, field, __VA_ARGS__)
 #define CHECK(key, ...) ROW(SiteCheck, TABLE_CHECK, #key, key, __VA_ARGS__)
 #define FINDINGS(key, ...) ROW(FindingsGroup, TABLE_FINDINGS, #key, key, __VA_ARGS__)
+#define IDLE(key, ...) ROW(IdleSettings, TABLE_IDLE, #key, key, __VA_ARGS__)
 #define METRIC(key, ...) SET_AS(prometheus, key, names.key, __VA_ARGS__)
 #define RANGE(low, high) .min = (low), .max = (high)
 #define OLD .flags = SETTING_OLD
@@ -105,21 +108,32 @@ const Setting table_rows[] = {
     SET(report, metrics_file, PATH, NULL),
     SET(report, webhook_url,  URL,  NULL, .flags = SETTING_SECRET),
 
-    SET(idle, window_s,                   NUMBER,     "21600", RANGE(1, 30 * DAY_S)),
-    SET(idle, threshold_percent,          REAL,       "2", RANGE(0, 100)),
-    SET(idle, repeat_s,                   NUMBER,     "21600", RANGE(0, YEAR_S)),
-    SET(idle, mail_domain,                DOMAIN,     NULL),
-    SET(idle, address_map,                PATH,       NULL),
-    SET_AS(idle, template, template_file, PATH,       NULL),
-    SET(idle, cc,                         RECIPIENTS, NULL),
-    SET(idle, exempt_users,               LIST,       NULL),
-    SET(idle, exempt_accounts,            LIST,       NULL),
-    SET(idle, exempt_qos,                 LIST,       NULL),
-    SET(idle, exempt_partitions,          LIST,       NULL),
-    SET(idle, exempt_namespaces,          LIST,       NULL),
+    IDLE(window_s,              NUMBER,     "21600", RANGE(1, 30 * DAY_S)),
+    IDLE(threshold_percent,     REAL,       "2", RANGE(0, 100)),
+    IDLE(repeat_s,              NUMBER,     "21600", RANGE(0, YEAR_S)),
+    IDLE(start_window_s,        NUMBER,     NULL, RANGE(0, 30 * DAY_S)),
+    IDLE(low_percent,           REAL,       NULL, RANGE(0, 100), .flags = SETTING_ZERO),
+    IDLE(cancel_after_mails,    NUMBER,     NULL, RANGE(0, 1000)),
+    IDLE(mail_domain,           DOMAIN,     NULL),
+    IDLE(address_map,           PATH,       NULL),
+    ROW(IdleSettings, TABLE_IDLE, "template", template_file, PATH, NULL),
+    IDLE(cc,                    RECIPIENTS, NULL),
+    IDLE(reply_to,              RECIPIENTS, NULL),
+    IDLE(exempt_users,          LIST,       NULL),
+    IDLE(exempt_accounts,       LIST,       NULL),
+    IDLE(exempt_qos,            LIST,       NULL),
+    IDLE(exempt_partitions,     LIST,       NULL),
+    IDLE(exempt_namespaces,     LIST,       NULL),
+    IDLE(exempt_memory_percent, REAL,       NULL, RANGE(0, 100), .flags = SETTING_ZERO),
+    IDLE(partitions,            LIST,       NULL, .flags = SETTING_SELECTOR),
+    IDLE(qos,                   LIST,       NULL, .flags = SETTING_SELECTOR),
+    IDLE(interactive,           BOOLEAN,    NULL, .flags = SETTING_SELECTOR),
+
+    SET(jobs, publish_dir, PATH, NULL),
 
     SET(prometheus, url,           URL,    NULL, .flags = SETTING_SECRET),
     SET(prometheus, exporter,      CHOICE, "dcgm", .choices = exporter_choices),
+    SET(prometheus, match,         FILTERS, NULL),
     SET(prometheus, ca_file,       PATH,   NULL),
     SET(prometheus, token_file,    PATH,   NULL),
     SET(prometheus, user,          LINE,   NULL),
@@ -135,6 +149,8 @@ const Setting table_rows[] = {
     METRIC(mig_metric,          METRIC,  NULL),
     METRIC(mig_scale,           REAL,    NULL, RANGE(0, G_MAXINT)),
     METRIC(mig_label,           METRIC,  NULL),
+    METRIC(video_metrics,       METRICS, NULL),
+    METRIC(controller_metric,   METRIC,  NULL),
 
     SET(kubernetes, kubeconfig,           PATH,   NULL),
     SET(kubernetes, context,              LINE,   NULL),
@@ -214,5 +230,5 @@ const char **config_keys(const char *section)
 gboolean table_is_named(const char *section)
 {
     return strcmp(section, TABLE_EXPECT) == 0 || strcmp(section, TABLE_CHECK) == 0 ||
-           strcmp(section, TABLE_FINDINGS) == 0;
+           strcmp(section, TABLE_FINDINGS) == 0 || strcmp(section, TABLE_IDLE) == 0;
 }

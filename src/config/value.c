@@ -122,11 +122,13 @@ static gboolean read_number(const Value *value, GError **error)
 
 static gboolean read_real(const Value *value, GError **error)
 {
-    g_autofree char *range = g_strdup_printf("a number above 0 and up to %d", value->row->max);
+    gboolean may_be_zero = (value->row->flags & SETTING_ZERO) != 0;
+    g_autofree char *range = g_strdup_printf(
+        "a number %s %d", may_be_zero ? "from 0 to" : "above 0 and up to", value->row->max);
     double number = g_ascii_strtod(value->text, NULL);
 
-    if (!g_regex_match_simple("^[0-9]*\\.?[0-9]+$", value->text, 0, 0) || number <= 0 ||
-        number > value->row->max)
+    if (!g_regex_match_simple("^[0-9]*\\.?[0-9]+$", value->text, 0, 0) ||
+        (number <= 0 && !may_be_zero) || number > value->row->max)
         return refuse(value, value->text, range, NULL, error);
     *(double *)value->field = number;
     return TRUE;
@@ -325,6 +327,20 @@ static gboolean read_metrics(const Value *value, GError **error)
     return store_string(value, g_strjoinv(",", words));
 }
 
+/* They go into queries as they are. A dashboard's braces around them are dropped. */
+static gboolean read_filters(const Value *value, GError **error)
+{
+    static const char form[] =
+        "^(?:[A-Za-z_][A-Za-z0-9_]*+\\h*+(?:=~|!~|!=|=)\\h*+"
+        "(?:\"(?:[^\"\\\\]|\\\\.)*+\"|'(?:[^'\\\\]|\\\\.)*+')\\h*+(?:,\\h*+|$))*+$";
+    g_autofree char *bare = replace_all("^\\{\\h*(.*)\\}$", value->text, "\\1");
+
+    if (!g_regex_match_simple(form, bare, 0, 0))
+        return refuse(value, value->text, "a list of label filters such as cluster=\"east\"", NULL,
+                      error);
+    return store_string(value, replace_all("[\\h,]+$", bare, ""));
+}
+
 /* gpu_checker.py's partitions went through a shell, which took quotes away. */
 static gboolean read_words(const Value *value, GError **error G_GNUC_UNUSED)
 {
@@ -389,6 +405,7 @@ static const struct {
     [TYPE_DOMAIN] = { read_domain, FIELD_IS_STRING, FORM_LINE },
     [TYPE_METRIC] = { read_metrics, FIELD_IS_STRING, FORM_LINE },
     [TYPE_METRICS] = { read_metrics, FIELD_IS_STRING, FORM_ITEMS },
+    [TYPE_FILTERS] = { read_filters, FIELD_IS_STRING, FORM_LINE },
     [TYPE_HOSTS] = { read_hosts, FIELD_IS_STRING, FORM_ITEMS },
     [TYPE_LIST] = { read_list, FIELD_IS_STRING, FORM_ITEMS },
     [TYPE_GPUS] = { read_gpus, FIELD_IS_STRING, FORM_ITEMS },
@@ -450,6 +467,14 @@ static char *take_items(const Setting *row, const char *text)
     return replace_all(";", items, ",");
 }
 
+/* A section whose "nodes" had only a comment would apply to every node. */
+static gboolean needs_a_value(const Setting *row)
+{
+    if (g_str_equal(row->section, TABLE_IDLE))
+        return (row->flags & SETTING_SELECTOR) != 0;
+    return table_is_named(row->section);
+}
+
 gboolean value_set(const Setting *row, gpointer base, const char *text, const char *directory,
                    GError **error)
 {
@@ -458,8 +483,7 @@ gboolean value_set(const Setting *row, gpointer base, const char *text, const ch
     const char *stripped = g_strstrip(copy);
     Value value = { row, stripped, directory, G_STRUCT_MEMBER_P(base, row->offset) };
 
-    /* A section whose "nodes" had only a comment would apply to every node. */
-    if (!*stripped && has_comment(text) && table_is_named(row->section))
+    if (!*stripped && has_comment(text) && needs_a_value(row))
         return error_set(error, "the value is only a comment; give one, or remove the line");
     if (!*stripped && row->fallback && types[row->type].field == FIELD_IS_STRING)
         value.text = row->fallback;
@@ -480,7 +504,7 @@ void value_set_defaults(const char *section, gpointer base)
     }
 }
 
-void value_free_all(const char *section, gpointer base)
+void value_clear_all(const char *section, gpointer base)
 {
     for (const Setting *row = table_rows; row->section; row++) {
         if (!row_is_of(row, section))
@@ -490,5 +514,23 @@ void value_free_all(const char *section, gpointer base)
         else if (types[row->type].field == FIELD_IS_LIST)
             g_strfreev(G_STRUCT_MEMBER(char **, base, row->offset));
     }
+}
+
+void value_free_all(const char *section, gpointer base)
+{
+    value_clear_all(section, base);
     g_free(base);
+}
+
+void value_borrow(const Setting *row, gpointer to, gconstpointer from)
+{
+    gsize size = sizeof(int);
+
+    if (types[row->type].field != FIELD_IS_SCALAR)
+        size = sizeof(gpointer);
+    else if (row->type == TYPE_REAL)
+        size = sizeof(double);
+    else if (row->type == TYPE_QUOTA)
+        size = sizeof(Quota);
+    memcpy((char *)to + row->offset, (const char *)from + row->offset, size);
 }

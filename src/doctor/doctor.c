@@ -16,6 +16,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"
+#include "util/mount.h"
 #include "util/text.h"
 
 /* Files. access() finds out what can be written: nothing is written. */
@@ -234,6 +235,31 @@ static void test_metrics(Checklist *list, const char *path)
     }
 }
 
+static void test_publish_dir(Checklist *list, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    struct stat status;
+
+    checklist_begin(list, "publish");
+    if (!path)
+        return;
+    g_autofree char *parent = g_path_get_dirname(path);
+    gboolean answers = mount_answers(path, &error);
+    gboolean is_made = answers && stat(path, &status) == 0;
+    if (!answers || !check_folder(is_made ? path : parent, &error)) {
+        checklist_add(list, GRADE_FAILED, "publish_dir %s: %s", path, error->message);
+        checklist_fix(list, "make it on a shared file system, and let %s write there",
+                      g_get_user_name());
+    } else if (is_made && (status.st_mode & S_IRWXO) != (S_IROTH | S_IXOTH)) {
+        checklist_add(list, GRADE_WARNING, "publish_dir %s: every user %s", path,
+                      status.st_mode & S_IWOTH ? "can write in it" : "must be able to read it");
+        checklist_fix(list, "give it the mode 755");
+    } else {
+        checklist_add(list, GRADE_OK, "%s%s", path,
+                      is_made ? "" : " will be made by the next sweep");
+    }
+}
+
 /* Settings that the file states, and that have no effect */
 
 typedef struct {
@@ -281,8 +307,9 @@ static void report_keys(Checklist *list, const Settings *s)
           "any host key is accepted", "change host_key_checking" },
         { !s->email.enabled, "email", "!enabled smtp_timeout_s", "mail is off",
           "set enabled = true" },
-        { !s->email.enabled, "idle", "repeat_s mail_domain address_map template cc", "mail is off",
-          "set [email] enabled = true" },
+        { !s->email.enabled, "idle",
+          "repeat_s low_percent cancel_after_mails mail_domain address_map template cc reply_to",
+          "mail is off", "set [email] enabled = true" },
         { s->email.enabled && sendmail, "email",
           "smtp_port smtp_user smtp_password smtp_password_file smtp_is_ssl smtp_ca_file",
           "mail goes to this machine's sendmail", "set smtp_server" },
@@ -397,6 +424,7 @@ Checklist *doctor_run(const char *config, const char *nodes, gboolean send_test)
     test_store(list, settings->misc.state_dir);
     test_logs(list, &settings->logger);
     test_metrics(list, settings->report.metrics_file);
+    test_publish_dir(list, settings->jobs.publish_dir);
     doctor_test_servers(list, settings, send_test);
     test_unused(list, site, cluster);
     return list;

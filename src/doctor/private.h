@@ -57,3 +57,6 @@ void doctor_test_cluster(Checklist *list, const Site *site, Cluster *cluster, co
 void doctor_test_version(Checklist *list, const char *controller_version);
 
 void doctor_test_servers(Checklist *list, const Settings *settings, gboolean send_test);
+
+/* One of those tests: the files for the mail to owners, and the windows. */
+void doctor_test_jobs(Checklist *list, const Settings *settings);

@@ -121,54 +121,21 @@ static void test_webhook(Checklist *list, const char *url, int timeout_s, gboole
     }
 }
 
-static void test_idle(Checklist *list, const IdleSettings *idle)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Reminder) reminder = reminder_new(idle, &error);
-
-    checklist_begin(list, "idle");
-    if (!reminder) {
-        checklist_add(list, GRADE_FAILED, "%s", error->message);
-        checklist_fix(list, "correct the file or the setting; see " PACKAGE_NAME "-usage(7)");
-    } else if (idle->address_map || idle->template_file) {
-        checklist_add(list, GRADE_OK, "the files for the mail to owners can be used");
-    }
-}
-
-/* How many series the metric has now with any of the labels; -1 sets the error. */
-static int count_series(Prometheus *prometheus, const MetricNames *names, GError **error)
-{
-    g_auto(GStrv) labels = text_split(names->uuid_label, ",");
-    g_autoptr(GString) query = g_string_new("count(");
-    double count = 0;
-
-    for (guint i = 0; labels[i]; i++)
-        g_string_append_printf(query, "%s%s{%s!=\"\"}", i ? " or " : "", names->utilization_metric,
-                               labels[i]);
-    g_autoptr(GPtrArray) all =
-        prometheus_query(prometheus, g_string_append_c(query, ')')->str, 0, clock_now(), 0, error);
-    if (!all)
-        return -1;
-    const Series *series = all->len > 0 ? all->pdata[0] : NULL;
-    if (series && series->points->len > 0)
-        count = g_array_index(series->points, Point, 0).percent;
-    return count > 0 ? (int)MIN(count, G_MAXINT) : 0;
-}
-
 static void test_prometheus(Checklist *list, const PrometheusSettings *settings)
 {
     MetricNames names = exporter_names(settings);
     g_autoptr(GError) error = NULL;
     g_autoptr(Prometheus) prometheus = settings->url ? prometheus_new(settings, &error) : NULL;
     g_autofree char *host = settings->url ? http_host(settings->url) : NULL;
-    int count = prometheus ? count_series(prometheus, &names, &error) : -1;
+    int count = prometheus ? exporter_count(prometheus, &names, clock_now(), &error) : -1;
 
     checklist_begin(list, "prometheus");
     if (error) {
         checklist_add_error(list, error, prometheus_advice);
     } else if (count == 0) {
-        checklist_add(list, GRADE_FAILED, "Prometheus at %s has no recent %s with the label %s",
-                      host, names.utilization_metric, names.uuid_label);
+        checklist_add(list, GRADE_FAILED, "Prometheus at %s has no recent %s with the label %s%s%s",
+                      host, names.utilization_metric, names.uuid_label,
+                      settings->match ? " and " : "", settings->match ? settings->match : "");
         checklist_fix(
             list,
             "check that it scrapes the nodes' exporter, and name the exporter in [prometheus] "
@@ -202,7 +169,7 @@ void doctor_test_servers(Checklist *list, const Settings *settings, gboolean sen
 {
     test_mail(list, settings, send_test);
     test_webhook(list, settings->report.webhook_url, settings->email.smtp_timeout_s, send_test);
-    test_idle(list, &settings->idle);
+    doctor_test_jobs(list, settings);
     test_prometheus(list, &settings->prometheus);
     test_kubernetes(list, settings);
 }

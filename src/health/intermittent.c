@@ -5,10 +5,10 @@
  */
 #include "health/health.h"
 
+#include "util/span.h"
+
 #define GROUP "unconfirmed"
 #define CAUSE "intermittent fault"
-
-enum { DAY_S = 86400 };
 
 /* The keys of the times, from the latest. The warning needs them all to be within a day. */
 static const char *const times[] = { "time1", "time2", "time3" };

@@ -42,9 +42,12 @@ typedef struct {
     char *node;        /* or NULL */
     gint64 start_time; /* seconds since the epoch, or 0 */
     int gpus;          /* devices that it holds: whole GPUs, shares and MIG instances */
+    double weight;     /* the same in whole GPUs; shares count as none */
     gboolean mig;      /* some of them are asked for as MIG instances */
     char *owner_kind;  /* of its controller, such as Job or ReplicaSet; or NULL */
     char *owner_name;
+    char *parent_name;     /* of the Deployment or CronJob behind that; or NULL */
+    gint64 stalled;        /* since when all its containers have been waiting; else 0 */
     GPtrArray *containers; /* of PodContainer, init and ephemeral ones too */
 } Pod;
 
@@ -65,8 +68,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kube, kube_free)
 GPtrArray *kube_gpu_nodes(Kube *kube, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * Running Pods that hold GPUs, or with `all` the others too: a privileged pod can use a GPU without
- * asking. `ns` and `selector` are kubectl's -n and -l, or NULL.
+ * The Pods that run, or wait on a node, and hold GPUs; with `all` the others too, since a
+ * privileged pod can use a GPU without asking. `ns` and `selector` are kubectl's -n and -l, or
+ * NULL.
  */
 GPtrArray *kube_pods(Kube *kube, const char *ns, const char *selector, gboolean all,
                      GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -22,6 +22,7 @@ void message_free(Message *message)
     g_free(message->id);
     g_strfreev(message->to);
     g_strfreev(message->cc);
+    g_strfreev(message->reply_to);
     g_strfreev(message->pending);
     g_free(message->subject);
     g_free(message->body);

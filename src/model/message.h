@@ -12,7 +12,8 @@ typedef struct {
     gint64 created; /* seconds since the epoch */
     char **to;      /* never NULL, like cc */
     char **cc;
-    char **pending; /* the recipients who have not received it yet; NULL means all */
+    char **reply_to; /* or NULL */
+    char **pending;  /* the recipients who have not received it yet; NULL means all */
     char *subject;
     char *body; /* UTF-8, with LF line ends */
 } Message;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "model/node.h"
 
+#include <string.h>
+
 #include "util/text.h"
 
 /* clang-format off */
@@ -71,8 +73,29 @@ void node_free(Node *node)
     g_free(node);
 }
 
+gboolean job_is_over(const Job *job)
+{
+    return job->state == JOB_IS_COMPLETING || job->state == JOB_HAS_ENDED;
+}
+
+gboolean job_has_gpus(const Job *job)
+{
+    for (guint i = 0; job->nodes[i]; i++) {
+        if (job->gpus[i] > 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean job_is_component(const Job *job)
+{
+    return job->parent && strchr(job->handle, '+');
+}
+
 void job_free(Job *job)
 {
+    g_free(job->name);
+    g_free(job->weights);
     g_free(job->user);
     g_strfreev(job->nodes);
     g_free(job->gpus);

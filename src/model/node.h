@@ -68,20 +68,30 @@ typedef struct {
     gint64 controller_start;
 } Sighting;
 
+typedef enum { JOB_IS_RUNNING, JOB_IS_SUSPENDED, JOB_IS_COMPLETING, JOB_HAS_ENDED } JobState;
+
+/* A job, a task of an array, or a component of a heterogeneous job. */
 typedef struct {
     guint32 id;
+    guint32 parent; /* the id of its array or of its first component; else 0 */
+    char *handle;   /* as squeue spells it: 88, 88_3 or 88+1 */
+    char *sluid;    /* NULL before Slurm 26.05 */
+    JobState state;
     char *user;
-    char **nodes;
-    int *gpus;        /* how many it holds on each of those */
-    gboolean shares;  /* they are shards or MPS shares, and not whole devices */
-    gboolean running; /* and not suspended or completing */
     guint32 uid;
-    char *handle; /* what scancel takes for this job alone, such as 88_3 for a task of an array */
-    char *sluid;  /* NULL before Slurm 26.05 */
+    char *name; /* this and the next three may be NULL */
     char *account;
     char *qos;
     char *partition;
-    gint64 started; /* or was last resumed */
+    gboolean interactive; /* salloc or srun made it, and not sbatch */
+    char **nodes;
+    int *gpus;       /* how many it holds on each of those */
+    double *weights; /* the same in whole GPUs */
+    gboolean shares; /* they are shards or MPS shares, and not devices */
+    guint32 cpus;    /* on all nodes */
+    gint64 launched;
+    gint64 started; /* the same, or when it was last suspended or resumed */
+    gint64 ended;   /* only if it is over */
 } Job;
 
 /* scontrol's words in lower case, in the order of the bits, ended by NULL. */
@@ -98,5 +108,13 @@ Node *node_new(const char *name);
 Node *node_copy(const Node *node);
 void node_free(Node *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_free)
+
+/* Whether it is completing or has ended. */
+gboolean job_is_over(const Job *job);
+
+gboolean job_has_gpus(const Job *job);
+
+/* Whether it is a component of a heterogeneous job. */
+gboolean job_is_component(const Job *job);
 
 void job_free(Job *job);

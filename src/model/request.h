@@ -8,9 +8,10 @@
 typedef enum {
     PROBE_GPUS = 1 << 0,
     PROBE_KERNEL_LOG = 1 << 1,
-    PROBE_PROCESSES = 1 << 2,  /* whose the GPUs' processes are; needs PROBE_GPUS */
-    PROBE_DETAILS = 1 << 3,    /* and their command lines and containers, which are never saved */
+    PROBE_PROCESSES = 1 << 2,  /* whose the GPUs' processes and containers are; needs PROBE_GPUS */
+    PROBE_DETAILS = 1 << 3,    /* and their command lines, which are never saved */
     PROBE_DAILY = 1 << 4,      /* the calls that are too costly for every sweep; needs PROBE_GPUS */
+    PROBE_CPU = 1 << 5,        /* the CPU time of the steps of jobs */
     PROBE_POD_LOGS = 1 << 8,   /* the names of the logs of pods, if the GPUs have processes */
     PROBE_CHECKPOINT = 1 << 9, /* which devices the kubelet gave to which pod */
 } ProbeParts;

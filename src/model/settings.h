@@ -82,10 +82,16 @@ typedef struct {
     char *webhook_url;
 } ReportSettings;
 
+/* A number that is 0 turns its feature off. */
 typedef struct {
     int window_s;
     double threshold_percent;
     int repeat_s;
+    int start_window_s;
+    double low_percent;
+    int cancel_after_mails;
+    double exempt_memory_percent;
+    char **reply_to;
     char *mail_domain;
     char *address_map; /* a file, like the template; both are read only when mail is written */
     char *template_file;
@@ -95,7 +101,24 @@ typedef struct {
     char *exempt_qos;
     char *exempt_partitions;
     char *exempt_namespaces;
+
+    /* To which jobs an [idle NAME] section applies. */
+    char *partitions;
+    char *qos;
+    gboolean interactive;
 } IdleSettings;
+
+/* An [idle NAME] section. It applies to the jobs that match all that it names. */
+typedef struct {
+    char *section;
+    IdleSettings values;
+    GPtrArray *stated; /* the keys that it has, as config/ knows them */
+    gboolean by_interactive;
+} IdleGroup;
+
+typedef struct {
+    char *publish_dir;
+} JobsSettings;
 
 typedef enum {
     EXPORTER_DCGM,
@@ -115,12 +138,17 @@ typedef struct {
     double memory_scale;             /* times this gives bytes */
     const char *mig_metric;
     double mig_scale;
-    const char *mig_label; /* has the GPU instance's id */
+    const char *mig_label;     /* has the GPU instance's id */
+    const char *video_metrics; /* joined by commas */
+    const char *controller_metric;
+    double video_scale; /* these two are no settings: each is the utilisation's that came with it */
+    double controller_scale;
 } MetricNames;
 
 typedef struct {
     char *url;
     Exporter exporter;
+    char *match; /* label filters, without braces */
     MetricNames names;
     char *ca_file;
     char *token_file;
@@ -185,10 +213,12 @@ typedef struct {
     HookSettings hook;
     ReportSettings report;
     IdleSettings idle;
+    JobsSettings jobs;
     PrometheusSettings prometheus;
     KubernetesSettings kubernetes;
     GPtrArray *findings_groups; /* FindingsGroup: [findings], then the named ones in file order */
     GPtrArray *expect_groups;   /* ExpectGroup, in file order */
+    GPtrArray *idle_groups;     /* IdleGroup, in file order */
     GPtrArray *checks;          /* SiteCheck, in file order */
     GHashTable *origins;        /* from "SECTION.KEY" to "FILE:LINE", for what the file states */
 } Settings;

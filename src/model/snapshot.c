@@ -19,6 +19,8 @@ Snapshot *snapshot_new(void)
     snapshot->uptime_s = -1;
     snapshot->gpus = g_ptr_array_new();
     snapshot->ignored = g_ptr_array_new();
+    snapshot->mig_devices = g_ptr_array_new_with_free_func(g_free);
+    snapshot->steps = g_ptr_array_new_with_free_func(g_free);
     snapshot->gpus_found = -1;
     snapshot->log_end_s = -1;
     snapshot->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
@@ -38,6 +40,8 @@ void snapshot_free(Snapshot *snapshot)
     g_free(snapshot->driver_version);
     g_ptr_array_unref(snapshot->gpus);
     g_ptr_array_unref(snapshot->ignored);
+    g_ptr_array_unref(snapshot->mig_devices);
+    g_ptr_array_unref(snapshot->steps);
     g_ptr_array_unref(snapshot->processes);
     g_ptr_array_unref(snapshot->containers);
     g_ptr_array_unref(snapshot->trace_problems);
@@ -128,9 +132,18 @@ void process_free(Process *process)
     pod_place_free(process->place);
     g_free(process->cgroup_job);
     g_free(process->claimed_job);
+    g_free(process->step_job);
+    g_free(process->handle);
     g_free(process->user);
     g_free(process->workload);
     g_free(process);
+}
+
+const char *process_person(const Process *process)
+{
+    const char *person = process->container ? container_likely_person(process->container) : NULL;
+
+    return person && !process->workload ? person : process->user;
 }
 
 static void mount_free(gpointer data)

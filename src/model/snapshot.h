@@ -28,6 +28,9 @@ typedef struct {
     int mig_devices;
     int temperature_c;
     int utilization_percent;
+    gboolean is_load_wild;  /* that reading was out of range, and was dropped */
+    int video_percent;      /* of the busiest of its encoder, decoder and image engines */
+    int controller_percent; /* of its memory controller */
     int memory_used_mib;
     int memory_total_mib;
     int links_up; /* to other GPUs */
@@ -53,6 +56,7 @@ typedef struct {
     char *driver_version;
     GPtrArray *gpus;    /* Gpu, the lost ones too, in the driver's order */
     GPtrArray *ignored; /* Gpu: those of ignore_gpus, even absent ones, which are not in `gpus` */
+    GPtrArray *mig_devices; /* Device, for each of the GPUs' MIG devices */
     int gpus_found; /* as Slurm counts, with MIG devices in place of their GPUs; -1 if not known */
 
     Call kernel_log;
@@ -64,6 +68,7 @@ typedef struct {
     GPtrArray *containers;     /* Container, of those processes */
     int processes_left_out;    /* by the limit on each GPU's list */
     GPtrArray *trace_problems; /* why something is not known of the processes, as text */
+    GPtrArray *steps;          /* StepCpu, for each step of a job */
 
     GData *readings; /* each source's own, under its name */
 } Snapshot;
@@ -92,6 +97,14 @@ char *call_describe(const char *command, const Call *call) G_GNUC_WARN_UNUSED_RE
 char *call_quote(const GString *text) G_GNUC_WARN_UNUSED_RESULT;
 
 void call_clear(Call *call);
+
+/* The CPU time of one step of a Slurm job, with all its processes. Times are the node's uptime. */
+typedef struct {
+    guint32 job;
+    double began_s;
+    double read_s;
+    double cpu_s;
+} StepCpu;
 
 typedef struct {
     char *source;
@@ -154,16 +167,21 @@ typedef struct {
     PodPlace *place;          /* NULL outside any pod */
     char *cgroup_job;         /* a job's id or SLUID, from the kernel */
     char *claimed_job;        /* a job's id, from what its owner can forge */
+    char *step_job;           /* the same, from the title of a slurmstepd above it */
     gboolean has_environment; /* that we may read */
 
-    char *user;
+    char *user;     /* the name that its uid has outside any container */
     char *workload; /* the id of the Workload that it is part of */
+    char *handle;   /* that of its Job; NULL if the jobs are not known */
     gboolean leftover;
 } Process;
 
 /* A process of which nothing else is known yet. */
 Process *process_new(const Device *device, int pid) G_GNUC_WARN_UNUSED_RESULT;
 void process_free(Process *process);
+
+/* Who probably runs it, or NULL. Outside a job, a container's uid says less than its mounts do. */
+const char *process_person(const Process *process);
 
 Container *container_new(const char *id, const char *engine) G_GNUC_WARN_UNUSED_RESULT;
 void container_free(Container *container);

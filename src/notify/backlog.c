@@ -9,6 +9,7 @@
 
 #include "util/log.h"
 #include "util/scan.h"
+#include "util/span.h"
 #include "util/text.h"
 
 /* How a summary's id starts, and each of its lines about a notice. */
@@ -19,8 +20,6 @@ enum {
     /* An outage is long once more notices than this wait, or a few have waited for a day. */
     MOST_WAITING = 10,
     FEW = 3,
-    DAY_S = 86400,
-    WEEK_S = 7 * DAY_S,
     MOST_LINES = 200,
 };
 

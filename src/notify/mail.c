@@ -125,7 +125,23 @@ static char *describe_refusal(const SmtpRefusal *refusal)
                            refusal->temporary ? "deferred" : "refused", refusal->reply);
 }
 
-gboolean mail_send(const EmailSettings *settings, const Message *message, char ***deferred,
+static gboolean was_refused(gconstpointer refusal, gconstpointer address)
+{
+    return g_str_equal(((const SmtpRefusal *)refusal)->address, address);
+}
+
+static gboolean has_reached_to(const Message *message, GPtrArray *refusals)
+{
+    for (char **to = message->to; *to; to++) {
+        if (address_is_valid(*to) &&
+            (!message->pending || g_strv_contains((const char **)message->pending, *to)) &&
+            !g_ptr_array_find_with_equal_func(refusals, *to, was_refused, NULL))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean mail_send(const EmailSettings *settings, const Message *message, Delivery *delivery,
                    GError **error)
 {
     g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(smtp_refusal_free);
@@ -141,8 +157,10 @@ gboolean mail_send(const EmailSettings *settings, const Message *message, char *
         if (refusal->temporary)
             later[count++] = g_strdup(refusal->address);
     }
-    if (deferred)
-        *deferred = sent && count > 0 ? g_steal_pointer(&later) : NULL;
+    if (delivery && sent) {
+        delivery->deferred = count > 0 ? g_steal_pointer(&later) : NULL;
+        delivery->reached_to = has_reached_to(message, refusals);
+    }
     return sent;
 }
 

@@ -172,6 +172,8 @@ char *mime_compose(const Message *message, const char *from, const char *signatu
     add_sender(out, from);
     add_recipients(out, "To:", message->to);
     add_recipients(out, "Cc:", message->cc);
+    if (message->reply_to)
+        add_recipients(out, "Reply-To:", message->reply_to);
     add_subject(out, message->subject);
     g_string_append_printf(out,
                            "Message-ID: <%s>\n"

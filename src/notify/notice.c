@@ -118,7 +118,7 @@ static void append_jobs(GString *text, const char *node, const GPtrArray *jobs)
 
         if (!g_strv_contains((const char **)job->nodes, node) || count++ >= MAX_JOBS)
             continue;
-        g_string_append_printf(text, "%s %u (", count > 1 ? "," : "", job->id);
+        g_string_append_printf(text, "%s %s (", count > 1 ? "," : "", job->handle);
         text_append_clean(text, job->user, -1);
         g_string_append_c(text, ')');
     }

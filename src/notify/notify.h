@@ -21,6 +21,10 @@ void outbox_write_notice(const Settings *settings, Event *event);
 void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
                  const GPtrArray *cases, gint64 deadline_ms);
 
+/* Keeps other runs from delivering until the descriptor is closed. -1 as for state_dir_lock(). */
+int outbox_lock(const Settings *settings, gint64 deadline_ms,
+                GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /*
  * For the end of a run: reports the store's failure, unless that has been done. If it has none and
  * the run `has_saved` its cases, the next failure counts as a new one.
@@ -28,14 +32,20 @@ void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
 void outbox_report_store(const Settings *settings, const StoreHandle *store, gboolean has_saved,
                          gint64 deadline_ms);
 
+/* What became of a message that the server accepted for some recipients. */
+typedef struct {
+    char **deferred;     /* those for whom to try again later, or NULL; the caller frees them */
+    gboolean reached_to; /* one of them is in "to", and not only in "cc" */
+} Delivery;
+
 /*
  * Sends to the message's pending recipients, with the signature added, within smtp_timeout_s.
- * TRUE if the server accepted it for at least one. `deferred`, if wanted, then gets those for whom
- * to try again later, or NULL; the caller frees them. Each refusal is logged as a problem. The
- * error is CHECKER_ERROR_REFUSED if the server refused all recipients permanently. Any other
- * has a code of smtp_send(), or else of child_run() if mail_program() is in use.
+ * TRUE if the server accepted it for at least one, and then it fills in `delivery`, which may be
+ * NULL. Each refusal is logged as a problem. The error is CHECKER_ERROR_REFUSED if the server
+ * refused all recipients permanently. Any other has a code of smtp_send(), or else of child_run()
+ * if mail_program() is in use.
  */
-gboolean mail_send(const EmailSettings *settings, const Message *message, char ***deferred,
+gboolean mail_send(const EmailSettings *settings, const Message *message, Delivery *delivery,
                    GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The same, but it logs no refusal: any refused recipient gives CHECKER_ERROR_RECIPIENT. */

@@ -87,7 +87,7 @@ static Message *compose(Cluster *cluster, const GPtrArray *events, const char *s
 }
 
 static gboolean send_message(const Settings *settings, Channel channel, const Message *message,
-                             gint64 deadline_ms, char ***deferred, GError **error)
+                             gint64 deadline_ms, Delivery *delivery, GError **error)
 {
     EmailSettings email = settings->email;
     Message addressed = *message;
@@ -99,7 +99,7 @@ static gboolean send_message(const Settings *settings, Channel channel, const Me
         return webhook_send(settings->report.webhook_url, message, email.smtp_timeout_s, error);
     if (!*addressed.to)
         addressed.to = email.to;
-    return mail_send(&email, &addressed, deferred, error);
+    return mail_send(&email, &addressed, delivery, error);
 }
 
 /* TRUE if any channel took it. */
@@ -195,16 +195,19 @@ static gboolean deliver(const Settings *settings, Store *store, Channel channel,
         return FALSE;
     FOR_EACH (const Message, message, messages) {
         g_autoptr(GError) error = NULL;
-        g_auto(GStrv) deferred = NULL;
-        gboolean done = send_message(settings, channel, message, deadline_ms, &deferred, &error);
+        Delivery delivery = { 0 };
+        gboolean done = send_message(settings, channel, message, deadline_ms, &delivery, &error);
+        g_auto(GStrv) deferred = delivery.deferred;
 
+        if (delivery.reached_to && *message->to &&
+            !store_credit_reminder(store, message, clock_now(), store_error))
+            return FALSE;
         if (done) {
             log_info("sent by %s: %s", channel == CHANNEL_MAIL ? "mail" : "webhook",
                      message->subject);
         } else if (error_code(error) == CHECKER_ERROR_REFUSED && *message->to) {
             /* The administrator can fix [email] to, but not the dead address of a job's owner. */
             log_failure("%s; the mail is given up", error->message);
-            g_clear_pointer(&deferred, g_strfreev);
             done = TRUE;
         } else if (!logged) {
             log_failure("%s; the notice is kept, and the next run tries again", error->message);
@@ -231,13 +234,19 @@ static void deliver_all(const Settings *settings, StoreHandle *store, gint64 dea
     }
 }
 
+int outbox_lock(const Settings *settings, gint64 deadline_ms, GError **error)
+{
+    g_autofree char *path = g_build_filename(settings->misc.state_dir, "outbox.lock", NULL);
+
+    return state_dir_lock(path, clock_within_s(LOCK_WAIT_S, deadline_ms), error);
+}
+
 /* FALSE if another run has the lock. `lock` is -1 if none can be made, which stops nothing. */
 static gboolean lock_outbox(const Settings *settings, gint64 deadline_ms, int *lock)
 {
-    g_autofree char *path = g_build_filename(settings->misc.state_dir, "outbox.lock", NULL);
     g_autoptr(GError) error = NULL;
 
-    *lock = state_dir_lock(path, clock_within_s(LOCK_WAIT_S, deadline_ms), &error);
+    *lock = outbox_lock(settings, deadline_ms, &error);
     if (*lock >= 0)
         return TRUE;
     if (error)

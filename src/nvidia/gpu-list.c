@@ -17,6 +17,8 @@ Gpu *nvidia_gpu_new(void)
         .gpu.id.index = -1,
         .gpu.temperature_c = -1,
         .gpu.utilization_percent = -1,
+        .gpu.video_percent = -1,
+        .gpu.controller_percent = -1,
         .gpu.memory_used_mib = -1,
         .gpu.memory_total_mib = -1,
         .gpu.links_up = -1,

@@ -44,6 +44,16 @@ static int number_in(Span span, const char *tag)
     return scan_number(&at);
 }
 
+static Device read_mig_device(const Gpu *gpu, Span device)
+{
+    int index = number_in(device, "<index>");
+    int instance = number_in(device, "<gpu_instance_id>");
+    Span memory = take(&device, "<fb_memory_usage>", "</fb_memory_usage>");
+
+    return (Device){ gpu, index, instance, number_in(memory, "<used>"),
+                     number_in(memory, "<total>") };
+}
+
 static Device device_of(const Gpu *gpu, Span mig_devices, Span process)
 {
     int instance = number_in(process, "<gpu_instance_id>");
@@ -55,15 +65,23 @@ static Device device_of(const Gpu *gpu, Span mig_devices, Span process)
         Span device = take(&mig_devices, "<mig_device>", "</mig_device>");
 
         if (number_in(device, "<gpu_instance_id>") == instance &&
-            number_in(device, "<compute_instance_id>") == compute_instance) {
-            int index = number_in(device, "<index>");
-            Span memory = take(&device, "<fb_memory_usage>", "</fb_memory_usage>");
-
-            return (Device){ gpu, index, instance, number_in(memory, "<used>"),
-                             number_in(memory, "<total>") };
-        }
+            number_in(device, "<compute_instance_id>") == compute_instance)
+            return read_mig_device(gpu, device);
     }
     return (Device){ gpu, -1, instance, -1, -1 };
+}
+
+static void add_mig_devices(Snapshot *snapshot, const Gpu *gpu, Span mig_devices)
+{
+    for (int i = 0; i < MAX_MIG_DEVICES; i++) {
+        Span element = take(&mig_devices, "<mig_device>", "</mig_device>");
+
+        if (!element.start)
+            return;
+        Device *device = g_new(Device, 1);
+        *device = read_mig_device(gpu, element);
+        g_ptr_array_add(snapshot->mig_devices, device);
+    }
 }
 
 static void add_process(Snapshot *snapshot, const Gpu *gpu, Span mig_devices, Span info)
@@ -91,6 +109,7 @@ static void parse_gpu(Snapshot *snapshot, Span element, GHashTable *seen)
 
     if (!gpu || !g_hash_table_add(seen, gpu))
         return;
+    add_mig_devices(snapshot, gpu, mig_devices);
     snapshot->processes_left_out += CLAMP(left_out, 0, G_MAXUINT16);
     while ((info = take(&list, "<process_info>", "</process_info>")).start) {
         if (snapshot->processes->len >= MAX_PROCESSES)
@@ -109,6 +128,8 @@ void process_list_parse(Snapshot *snapshot, const GString *xml)
     /* With a lost GPU, a second query may list the same ones again. */
     FOR_EACH (const Process, process, snapshot->processes)
         g_hash_table_add(seen, (Gpu *)process->device.gpu);
+    FOR_EACH (const Device, device, snapshot->mig_devices)
+        g_hash_table_add(seen, (Gpu *)device->gpu);
     while ((element = take(&rest, "<gpu id=\"", "</gpu>")).start)
         parse_gpu(snapshot, element, seen);
 }

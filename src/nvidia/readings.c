@@ -208,6 +208,24 @@ static void read_memory(Gpu *gpu, const Readings *readings)
         either_flag(texts[FIELD_CHANNEL_REPAIR], texts[FIELD_TPC_REPAIR]);
 }
 
+static int percent_in(const char *text)
+{
+    int percent = number_in(text);
+
+    return percent <= 100 ? percent : -1;
+}
+
+static void read_load(Gpu *gpu, const Readings *readings)
+{
+    const char(*texts)[READING_SIZE] = readings->texts;
+
+    gpu->utilization_percent = percent_in(texts[FIELD_UTILIZATION]);
+    gpu->is_load_wild = number_in(texts[FIELD_UTILIZATION]) > 100;
+    gpu->controller_percent = percent_in(texts[FIELD_CONTROLLER]);
+    for (Field field = FIELD_ENCODER; field <= FIELD_OPTICAL_FLOW; field++)
+        gpu->video_percent = MAX(gpu->video_percent, percent_in(texts[field]));
+}
+
 /* A GPU that is passed through computes at full speed without a licence. */
 static void read_licence(Gpu *gpu, const Readings *readings)
 {
@@ -234,7 +252,6 @@ Gpu *readings_to_gpu(const Readings *readings)
     gpu->mig = flag_in(texts[FIELD_MIG_MODE]);
     nvidia_gpu(gpu)->persistence = flag_in(texts[FIELD_PERSISTENCE]);
     gpu->temperature_c = number_in(texts[FIELD_TEMPERATURE]);
-    gpu->utilization_percent = number_in(texts[FIELD_UTILIZATION]);
     nvidia_gpu(gpu)->pcie_width = number_in(texts[FIELD_PCIE_WIDTH]);
     nvidia_gpu(gpu)->pcie_max_width = number_in(texts[FIELD_PCIE_MAX_WIDTH]);
     nvidia_gpu(gpu)->pcie_generation = number_in(texts[FIELD_PCIE_GENERATION]);
@@ -244,6 +261,7 @@ Gpu *readings_to_gpu(const Readings *readings)
     nvidia_gpu(gpu)->hw_thermal_slowdown = flag_in(texts[FIELD_HW_THERMAL]);
     nvidia_gpu(gpu)->alarms[ALARM_THERMAL_SLOWDOWN] = flag_in(texts[FIELD_SW_THERMAL]);
     read_state(gpu, readings);
+    read_load(gpu, readings);
     read_recovery(gpu, readings);
     read_fabric(gpu, readings);
     read_memory(gpu, readings);

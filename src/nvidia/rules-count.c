@@ -6,12 +6,13 @@
  */
 #include "nvidia/private.h"
 
+#include "util/span.h"
 #include "util/text.h"
 
 #define MEMO_GONE "gone since"
 #define CREATE_INSTANCES "create the MIG instances with nvidia-smi mig -cgi PROFILES -C"
 
-enum { WEEK_S = 7 * 86400, MOST_NAMED = 8 };
+enum { MOST_NAMED = 8 };
 
 /* Whether each listed GPU has its address, so that any other address is known to be unlisted. */
 static gboolean knows_addresses(const Nvidia *nvidia)

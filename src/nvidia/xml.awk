@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Trims "nvidia-smi -q -x" on the node: drops process names and the elements that no rule reads
+# Trims "nvidia-smi -q -x" on the node: drops process names and the elements that nothing reads
 # and no warranty claim needs, and keeps at most 256 processes for each GPU. All else passes, error
 # text too.
 #
@@ -23,7 +23,7 @@ BEGIN {
     list = list " display_active addressing_mode accounting_mode accounting_mode_buffer_size"
     list = list " multigpu_board c2c_mode sparse_operation_mode compute_mode pci_bus pci_device"
     list = list " pci_domain pci_base_class pci_sub_class tx_util rx_util atomic_caps_outbound"
-    list = list " atomic_caps_inbound encoder_util decoder_util jpeg_util ofa_util"
+    list = list " atomic_caps_inbound"
     list = list " default_power_limit requested_power_limit min_power_limit max_power_limit"
     list = list " vgpu_heterogeneous_mode"
     for (i = split("event throttle", words, " "); i > 0; i--) {

@@ -8,10 +8,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "util/span.h"
 #include "util/text.h"
 
 enum {
-    DAY_S = 86400,
     LEAST_SHARE = 3,
     ALL_CODES_FACTOR = 3,
     FRESH_S = 4 /* for this long, a hook may still lift the drain that it has made */

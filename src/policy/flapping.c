@@ -8,10 +8,11 @@
 #include <math.h>
 
 #include "model/memo.h"
+#include "util/span.h"
 
 #define GROUP "notices"
 
-enum { DAY_S = 86400, MOST_IN_A_DAY = 3 };
+enum { MOST_IN_A_DAY = 3 };
 
 /* Puts those of the key's times that are within a day into `times`, and counts them. */
 static gsize read_recent(GKeyFile *memo, const char *key, gint64 now, double times[MOST_IN_A_DAY])

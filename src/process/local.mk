@@ -4,7 +4,7 @@ libchecker_a_SOURCES += \
 	src/process/source.c \
 	src/process/trace.c
 
-process_scripts = src/process/process.sh src/process/processes.awk
+process_scripts = src/process/process.sh src/process/processes.awk src/process/cpu.awk
 EXTRA_DIST += $(process_scripts)
 nodist_libchecker_a_SOURCES += src/process/embedded.c
 CLEANFILES += src/process/embedded.c

@@ -12,6 +12,7 @@
 #define CODE_LEFTOVER "leftover-process"
 
 #define SECTION_PROCESSES "processes"   /* lines of PID KEY VALUE; see processes.awk */
+#define SECTION_CPU "cpu"               /* see cpu.awk */
 #define SECTION_DOCKER "docker"         /* a line of JSON for each container and each image */
 #define SECTION_PODMAN "podman"         /* likewise */
 #define SECTION_POD_LOGS "pod-logs"     /* the names in the kubelet's log folders */

@@ -1,8 +1,8 @@
 # shellcheck shell=sh disable=SC2016,SC2154
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# Finds out whose the processes in "pids" are. It follows probe/probe.sh, and source.c sets
-# process_awk.
+# Finds out whose the processes in "pids" are, and how much CPU time jobs have used. It follows
+# probe/probe.sh, and source.c sets process_awk and cpu_awk.
 
 # each_process FILE COMMAND...: runs the command once, on that file of all the processes.
 each_process() {
@@ -58,18 +58,27 @@ inspect_containers() {
         cut -b 1-1024
 }
 
-# Jobs control what these two read, so each step has a cap and a short limit, and they come last.
+# Jobs control what these read, so each step has a cap and a short limit, and they come last.
 probe_processes() {
-    [ -z "$pids" ] || step processes "$1" reported trace_processes
+    [ -n "$pids" ] || return
+    step processes "$1" reported trace_processes
+    find_program docker || find_program podman || return
+    each_process cgroup grep -qE '[0-9a-f]{64}' || return
+    ! find_program docker || step docker "$1" reported inspect_containers docker '(/|docker-)'
+    ! find_program podman || step podman "$1" reported inspect_containers podman 'libpod-(payload-)?'
 }
 
 probe_details() {
-    [ -n "$pids" ] || return
-    step commands "$1" reported read_commands
-    ! command -v docker >/dev/null ||
-        step docker "$1" reported inspect_containers docker '(/|docker-)'
-    ! command -v podman >/dev/null ||
-        step podman "$1" reported inspect_containers podman 'libpod-(payload-)?'
+    [ -z "$pids" ] || step commands "$1" reported read_commands
+}
+
+# Unlike grep, awk may give up at the file of a process that has just ended.
+read_cpu() {
+    grep -sah '' /proc/[0-9]*/stat | "$awk" "$cpu_awk"
+}
+
+probe_cpu() {
+    step cpu "$1" reported read_cpu
 }
 
 # Only root may read the second folder, and then the API server has to name the pod.

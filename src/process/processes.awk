@@ -32,7 +32,8 @@ function cgroups_of(pid,    file, line, seen, count, lines) {
     return lines
 }
 
-# For a process that has dropped or overwritten its environment: slurmstepd's title names the job.
+# slurmstepd's title names the job where the environment does not: a process may have dropped that,
+# and all components of a heterogeneous job have the first one's id there.
 function job_above(pid,    depth, file, title) {
     for (depth = 0; depth < 32 && pid + 0 > 1 && read_status(pid); depth++) {
         if (status["Name:"] ~ /^slurmstepd/) {
@@ -47,7 +48,7 @@ function job_above(pid,    depth, file, title) {
 }
 
 # A process with no memory of its own is on its way out.
-function describe(pid,    lines) {
+function describe(pid,    lines, above) {
     lines = cgroups_of(pid)
     if (!read_status(pid) || !("VmSize:" in status))
         return sees_all ? pid " vanished\n" : ""
@@ -56,8 +57,8 @@ function describe(pid,    lines) {
         lines = lines pid " inner " status["NSpid:"] "\n"
     if (pid in readable)
         lines = lines pid " readable\n"
-    if (!(pid in job) && lines !~ /\/job_[0-9]/)
-        job[pid] = job_above(status["PPid:"])
+    if (lines !~ /\/job_[0-9]/ && (above = job_above(status["PPid:"])) != "")
+        lines = lines pid " step " substr(above, 1, 10) "\n"
     return job[pid] == "" ? lines : lines pid " job " substr(job[pid], 1, 10) "\n"
 }
 

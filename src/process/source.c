@@ -10,6 +10,7 @@
 
 extern const char embedded_process_sh[];
 extern const char embedded_processes_awk[];
+extern const char embedded_cpu_awk[];
 
 enum { STEP_LIMIT_S = 10 };
 
@@ -17,7 +18,8 @@ static void write_probe(GString *script, const Settings *settings, const ProbeRe
 {
     ProbeParts parts = request->parts;
 
-    if (!(parts & (PROBE_PROCESSES | PROBE_POD_LOGS | PROBE_CHECKPOINT | PROBE_DETAILS)))
+    if (!(parts &
+          (PROBE_PROCESSES | PROBE_POD_LOGS | PROBE_CHECKPOINT | PROBE_DETAILS | PROBE_CPU)))
         return;
     source_append_quoted(script, "process_awk=", embedded_processes_awk);
     g_string_append(script, embedded_process_sh);
@@ -31,24 +33,37 @@ static void write_probe(GString *script, const Settings *settings, const ProbeRe
     }
     if (parts & PROBE_DETAILS)
         g_string_append_printf(script, "probe_details %d\n", STEP_LIMIT_S);
+    if (parts & PROBE_CPU) {
+        source_append_quoted(script, "cpu_awk=", embedded_cpu_awk);
+        g_string_append_printf(script, "probe_cpu %d\n", STEP_LIMIT_S);
+    }
 }
 
 static gpointer parse(Snapshot *snapshot, const Evidence *evidence)
 {
     /* These sections come last, and to lose them says nothing about the node's health. */
-    if (evidence_section(evidence, SECTION_PROCESSES))
+    if (evidence_section(evidence, SECTION_PROCESSES) || evidence_section(evidence, SECTION_CPU))
         g_clear_pointer(&snapshot->failure, g_free);
     trace_parse(snapshot, evidence);
     return NULL;
 }
 
-static const Job *find_job(const GPtrArray *jobs, const char *name)
+/* 0 if the text is none. */
+static guint32 parse_id(const char *text)
 {
     guint64 id = 0;
 
+    if (text)
+        g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT32, &id, NULL);
+    return (guint32)id;
+}
+
+static const Job *find_job(const GPtrArray *jobs, const char *name)
+{
+    guint32 id = parse_id(name);
+
     if (!name)
         return NULL;
-    g_ascii_string_to_unsigned(name, 10, 1, G_MAXUINT32, &id, NULL);
     FOR_EACH (const Job, job, jobs) {
         if (job->id == id || g_strcmp0(job->sluid, name) == 0)
             return job;
@@ -63,17 +78,40 @@ static gboolean cgroup_decides(const Process *process, const GPtrArray *jobs)
                                    ((const Job *)jobs->pdata[0])->sluid);
 }
 
+static gboolean is_component_of(const Job *job, guint32 first)
+{
+    return job_is_component(job) && job->parent == first;
+}
+
+/* Every component of a heterogeneous job claims to be the first. */
+static const Job *find_claimed_job(const Process *process, const GPtrArray *jobs)
+{
+    guint32 claimed = parse_id(process->claimed_job);
+    const Job *above = find_job(jobs, process->step_job);
+
+    if (!process->claimed_job || (above && is_component_of(above, claimed)))
+        return above;
+    FOR_EACH (const Job, job, jobs) {
+        if (is_component_of(job, claimed) && job_has_gpus(job))
+            return job;
+    }
+    return find_job(jobs, process->claimed_job);
+}
+
 /* The cgroup overrides a job id in the environment, which the process's owner can forge. */
 static void assign(Process *process, const GPtrArray *jobs)
 {
     gboolean by_cgroup = cgroup_decides(process, jobs);
-    const Job *job = find_job(jobs, by_cgroup ? process->cgroup_job : process->claimed_job);
+    const Job *job =
+        by_cgroup ? find_job(jobs, process->cgroup_job) : find_claimed_job(process, jobs);
 
-    if (job && (by_cgroup || job->uid == process->uid))
+    if (job && (by_cgroup || job->uid == process->uid)) {
         process->workload = g_strdup_printf("%u", job->id);
-    else if (process->computes && !process->is_daemon)
+        process->handle = g_strdup(job->handle);
+    } else if (process->computes && !process->is_daemon) {
         process->leftover =
             by_cgroup || jobs->len == 0 || (!process->cgroup_job && process->has_environment);
+    }
 }
 
 void owners_assign(const Snapshot *snapshot, const GPtrArray *jobs)
@@ -114,11 +152,12 @@ static void judge_gpu(Judge *judge, const Gpu *gpu)
     }
     if (!first)
         return;
+    const char *person = process_person(first);
     g_autofree char *others =
         count > 1 ? g_strdup_printf(", and %d more", count - 1) : g_strdup("");
     judge_report(judge, &(Sign){ .cause = "leftover process", .gpu = &gpu->id },
                  "has a leftover process of no running job: pid %d of %s%s", first->pid,
-                 first->user ? first->user : "an unknown user", others);
+                 person ? person : "an unknown user", others);
 }
 
 static void rule_leftover_process(Judge *judge)

@@ -12,7 +12,7 @@
 #include "util/scan.h"
 #include "util/text.h"
 
-enum { MAX_COMMAND = 1000, MAX_TEXT = 300, MAX_MOUNTS = 256 };
+enum { MAX_COMMAND = 1000, MAX_TEXT = 300, MAX_MOUNTS = 256, TICKS_A_SECOND = 100 };
 
 typedef void (*Take)(Snapshot *snapshot, Process *process, const char *text);
 
@@ -54,6 +54,9 @@ static void take_fact(Snapshot *snapshot, Process *process, const char *text)
     } else if (scan_literal(&text, "job ")) {
         g_free(process->claimed_job);
         process->claimed_job = text_clean(text, 20);
+    } else if (scan_literal(&text, "step ")) {
+        g_free(process->step_job);
+        process->step_job = text_clean(text, 20);
     } else if (g_str_equal(text, "readable")) {
         process->has_environment = TRUE;
     } else if (g_str_equal(text, "vanished")) {
@@ -269,6 +272,30 @@ static void read_checkpoint(Snapshot *snapshot, const Section *section)
     }
 }
 
+static void read_cpu(Snapshot *snapshot, const Section *section)
+{
+    const GString *text = whole_text(snapshot, section, "reading the jobs' CPU time");
+    const char *line = NULL;
+
+    if (!text)
+        return;
+    g_auto(Lines) lines = lines_of(text);
+    while ((line = lines_next(&lines))) {
+        double numbers[4];
+
+        for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++) {
+            numbers[i] = scan_seconds(&line);
+            line = scan_blanks(line);
+        }
+        if (numbers[3] < 0 || numbers[0] > G_MAXUINT32)
+            continue;
+        StepCpu *step = g_new(StepCpu, 1);
+        *step = (StepCpu){ (guint32)numbers[0], numbers[1] / TICKS_A_SECOND,
+                           numbers[2] / TICKS_A_SECOND, numbers[3] / TICKS_A_SECOND };
+        g_ptr_array_add(snapshot->steps, step);
+    }
+}
+
 void trace_parse(Snapshot *snapshot, const Evidence *evidence)
 {
     const Section *commands = evidence_section(evidence, SECTION_COMMANDS);
@@ -279,8 +306,7 @@ void trace_parse(Snapshot *snapshot, const Evidence *evidence)
         read_by_pid(snapshot, text, take_fact);
     read_pod_logs(snapshot, evidence_section(evidence, SECTION_POD_LOGS));
     read_checkpoint(snapshot, evidence_section(evidence, SECTION_CHECKPOINT));
-    if (!commands)
-        return;
+    read_cpu(snapshot, evidence_section(evidence, SECTION_CPU));
     text = whole_text(snapshot, commands, "reading the command lines");
     if (text)
         read_by_pid(snapshot, text, take_command);

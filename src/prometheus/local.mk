@@ -1,3 +1,5 @@
 libchecker_a_SOURCES += \
 	src/prometheus/exporter.c \
-	src/prometheus/prometheus.c src/prometheus/prometheus.h
+	src/prometheus/private.h \
+	src/prometheus/prometheus.c src/prometheus/prometheus.h \
+	src/prometheus/readings.c

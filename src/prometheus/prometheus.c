@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -44,6 +45,7 @@ Prometheus *prometheus_new(const PrometheusSettings *settings, GError **error)
     g_autoptr(Prometheus) prometheus = g_new0(Prometheus, 1);
 
     prometheus->settings = settings;
+    prometheus->deadline_ms = CLOCK_NEVER;
     prometheus->name = http_host(settings->url);
     if (settings->token_file || settings->user) {
         prometheus->login = make_login(settings, error);
@@ -59,6 +61,7 @@ Prometheus *prometheus_new_proxied(const PrometheusSettings *settings, const cha
     Prometheus *prometheus = g_new0(Prometheus, 1);
 
     prometheus->settings = settings;
+    prometheus->deadline_ms = CLOCK_NEVER;
     prometheus->send = send;
     prometheus->proxy = proxy;
     prometheus->name = text_clean(name, MAX_QUOTE);
@@ -83,9 +86,15 @@ static HttpReply *fetch(const Prometheus *prometheus, const char *path, GError *
     HttpRequest request = { .url = url,
                             .headers = headers,
                             .ca_file = settings->ca_file,
-                            .timeout_s = settings->timeout_s,
+                            .timeout_s = MIN(settings->timeout_s,
+                                             clock_left_ms(prometheus->deadline_ms) / 1000),
                             .max_reply_bytes = MAX_REPLY_BYTES };
 
+    if (request.timeout_s == 0) {
+        error_set_code(error, CHECKER_ERROR_TIMEOUT, "no time is left to ask Prometheus at %s",
+                       prometheus->name);
+        return NULL;
+    }
     if (prometheus->proxy)
         return prometheus->send(prometheus->proxy, &request, error);
     HttpReply *reply = http_request(&request, error);

@@ -17,6 +17,7 @@ typedef struct {
     char *name;    /* its host, or the name that it was given; safe to show */
     char *login;   /* a header, or NULL */
     char *warning; /* the first that came with any answer, which may then be partial; or NULL */
+    gint64 deadline_ms; /* for all queries; it starts as CLOCK_NEVER */
 } Prometheus;
 
 typedef struct {
@@ -43,24 +44,37 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prometheus, prometheus_free)
 GPtrArray *prometheus_query(Prometheus *prometheus, const char *query, gint64 start, gint64 end,
                             int step_s, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* exporter.c: the readings of GPUs, whatever the exporter calls them. */
+/* The readings of GPUs, whatever the exporter calls them (exporter.c, readings.c) */
 
 /* The preset, with what the settings override. The strings are static or the settings'. */
 MetricNames exporter_names(const PrometheusSettings *settings);
 
-/*
- * Replaces the points of each GpuUse, which has a UUID, with means over short steps that fill the
- * window, each at its step's end. Sets the latest reading, and the memory if it is known.
- */
-gboolean exporter_read(Prometheus *prometheus, const MetricNames *names, const GPtrArray *gpus,
-                       int window_s, gint64 now, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* The time that a query is about. */
+typedef struct {
+    gint64 since;
+    gint64 now;
+    int step_s;
+    gboolean wants_latest; /* the load of this moment too, and the total memory */
+} Period;
 
 /*
- * A GpuUse with no readings for each GPU or MIG device that has a series now, once for each pod
- * that its labels name. The caller owns the array.
+ * Gives each GpuUse, which has a UUID, the mean of its busiest engine in each step, at the step's
+ * end, in place of the points of its series in that period. A step with a value out of range is
+ * left out. It also sets the memory in use, if that is known.
  */
+gboolean exporter_read(Prometheus *prometheus, const MetricNames *names, const GPtrArray *gpus,
+                       const Period *period, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* A GPU or MIG device that has a series now. */
+typedef struct {
+    GpuUse *gpu; /* with no readings; the caller may take it, and leave NULL */
+    char *node;  /* as the series' labels have them, or NULL */
+    char *cluster;
+} Listed;
+
+/* Each Listed, once for each pod that its labels name. The caller owns the array. */
 GPtrArray *exporter_list(Prometheus *prometheus, const MetricNames *names, gint64 now,
                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* How long those steps are. */
-int exporter_step_s(int window_s);
+/* How many series of the utilisation have a UUID now; -1 sets the error. */
+int exporter_count(Prometheus *prometheus, const MetricNames *names, gint64 now, GError **error);

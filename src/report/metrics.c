@@ -146,6 +146,52 @@ static void render_incidents(const GPtrArray *incidents, GString *out)
     add(begin(out, "incidents_open", "Open incidents."), NULL, incidents->len);
 }
 
+/* The GPUs of one user under one account. */
+typedef struct {
+    const Workload *first;
+    double held;
+    double idle;
+} Share;
+
+static GPtrArray *sum_shares(const GPtrArray *workloads)
+{
+    g_autoptr(GHashTable) by_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GPtrArray *shares = g_ptr_array_new_with_free_func(g_free);
+
+    FOR_EACH (const Workload, workload, workloads) {
+        if (workload->state != WORKLOAD_RUNNING || workload->shares)
+            continue;
+        g_autofree char *names = g_strconcat(workload->user, "\n", workload->account, NULL);
+        Share *share = g_hash_table_lookup(by_names, names);
+        if (!share) {
+            share = g_new0(Share, 1);
+            share->first = workload;
+            g_hash_table_insert(by_names, g_steal_pointer(&names), share);
+            g_ptr_array_add(shares, share);
+        }
+        share->held += workload_weigh(workload, FALSE);
+        share->idle += workload_weigh(workload, TRUE);
+    }
+    return shares;
+}
+
+static void add_share(Metric metric, const Workload *first, double gpus)
+{
+    add(metric, LABELS("user", first->user, "account", first->account ? first->account : ""), gpus);
+}
+
+static void render_workloads(const GPtrArray *workloads, GString *out)
+{
+    g_autoptr(GPtrArray) shares = sum_shares(workloads);
+    Metric metric = begin(out, "gpus_held", "GPUs that running jobs hold, by user and account.");
+
+    FOR_EACH (const Share, share, shares)
+        add_share(metric, share->first, share->held);
+    metric = begin(out, "gpus_idle", "Those of them that are idle.");
+    FOR_EACH (const Share, share, shares)
+        add_share(metric, share->first, share->idle);
+}
+
 void metrics_render(const Metrics *metrics, GString *out)
 {
     g_return_if_fail(metrics && out);
@@ -156,6 +202,8 @@ void metrics_render(const Metrics *metrics, GString *out)
         render_totals(metrics->cases, out);
         render_nodes(metrics->cases, out);
     }
+    if (metrics->workloads)
+        render_workloads(metrics->workloads, out);
 }
 
 gint64 metrics_parse_last_complete(const char *text)

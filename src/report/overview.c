@@ -126,26 +126,16 @@ void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
     }
 }
 
-static int count_idle(const Holding *holding)
-{
-    int count = 0;
-
-    for (guint i = 0; i < holding_size(holding); i++)
-        count += holding_gpu(holding, i)->use == USE_IDLE;
-    return count;
-}
-
 static IdleJob *describe_idle(const Workload *workload, FoldFunc fold)
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     IdleJob *job = g_new0(IdleJob, 1);
 
-    FOR_EACH (const Holding, holding, workload->holdings) {
+    FOR_EACH (const Holding, holding, workload->holdings)
         g_ptr_array_add(nodes, holding->node);
-        job->gpus_held += holding->count;
-        job->gpus_idle += count_idle(holding);
-    }
-    job->id = g_strdup(workload->id);
+    job->gpus_held = workload_count_gpus(workload);
+    job->gpus_idle = MIN(workload_count_use(workload, USE_IDLE), job->gpus_held);
+    job->id = g_strdup(workload->handle);
     job->user = g_strdup(workload->user);
     job->nodes = fold(nodes);
     job->started = workload->started;
@@ -155,8 +145,11 @@ static IdleJob *describe_idle(const Workload *workload, FoldFunc fold)
 void overview_add_workloads(Overview *overview, const GPtrArray *workloads, FoldFunc fold)
 {
     g_return_if_fail(overview && workloads && fold);
-    overview->jobs = (int)workloads->len;
+    overview->jobs = 0;
     FOR_EACH (const Workload, workload, workloads) {
+        if (workload->state != WORKLOAD_RUNNING)
+            continue;
+        overview->jobs++;
         overview->jobs_unknown += workload->use == USE_UNKNOWN;
         if (workload->use == USE_IDLE)
             g_ptr_array_add(overview->idle_jobs, describe_idle(workload, fold));

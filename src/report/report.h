@@ -87,6 +87,7 @@ typedef struct {
     int undelivered;
     const GPtrArray *cases;
     const GPtrArray *incidents; /* the open ones */
+    const GPtrArray *workloads; /* judged if they are running */
 } Metrics;
 
 void metrics_render(const Metrics *metrics, GString *out);
@@ -111,7 +112,7 @@ void nagios_render(const NagiosReport *report, FoldFunc fold, GString *out);
 
 void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now);
 
-/* Each Workload must have been judged. */
+/* Each Workload that is running must have been judged. */
 void overview_add_workloads(Overview *overview, const GPtrArray *workloads, FoldFunc fold);
 
 /* The HTML page, which runs no script and loads nothing (html/page.c) */

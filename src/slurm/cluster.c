@@ -23,6 +23,7 @@ void cluster_free(Cluster *cluster)
     g_hash_table_unref(cluster->by_name);
     g_strfreev(cluster->partitions);
     g_clear_pointer(&cluster->jobs, g_ptr_array_unref);
+    g_clear_pointer(&cluster->ended, g_ptr_array_unref);
     g_free(cluster);
 }
 
@@ -117,14 +118,21 @@ const GPtrArray *cluster_reload_jobs(Cluster *cluster)
     if (cluster->silent)
         return NULL;
     cluster->jobs_asked = TRUE;
+    gint64 asked = clock_now();
     GPtrArray *jobs = controller_load_jobs(cluster_deadline(cluster), &error);
     if (!jobs) {
         log_problem("%s", error->message);
         return NULL;
     }
     g_clear_pointer(&cluster->jobs, g_ptr_array_unref);
-    cluster->jobs = jobs;
-    return jobs;
+    g_clear_pointer(&cluster->ended, g_ptr_array_unref);
+    cluster->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    cluster->ended = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    cluster->jobs_read = asked;
+    FOR_EACH (Job, job, jobs)
+        g_ptr_array_add(job->state == JOB_HAS_ENDED ? cluster->ended : cluster->jobs, job);
+    g_free(g_ptr_array_free(jobs, FALSE));
+    return cluster->jobs;
 }
 
 const GPtrArray *cluster_jobs(Cluster *cluster)

@@ -15,7 +15,9 @@ typedef struct {
     GPtrArray *nodes; /* every Node; NULL until they are loaded */
     GHashTable *by_name;
     char **partitions;
-    GPtrArray *jobs;
+    GPtrArray *jobs;  /* every Job that is running, suspended or completing; NULL if not known */
+    GPtrArray *ended; /* those that Slurm still remembers; NULL likewise */
+    gint64 jobs_read; /* when they were asked for */
     gboolean jobs_asked;
 } Cluster;
 
@@ -70,6 +72,12 @@ char *hostlist_fold(const GPtrArray *names) G_GNUC_WARN_UNUSED_RESULT;
 
 /* How many GPUs and MIG devices a node's GRES string names; NULL names none. */
 int gres_count_gpus(const char *gres);
+
+/* The same in whole GPUs: a MIG device counts as its share, if its type gives the profile. */
+double gres_weigh_gpus(const char *gres);
+
+/* Whether it names shards or MPS shares. */
+gboolean gres_has_shares(const char *gres);
 
 /* Those that have a type, as in "a100:2,v100:2", for the caller to free; NULL if none has. */
 char *gres_list_types(const char *gres) G_GNUC_WARN_UNUSED_RESULT;

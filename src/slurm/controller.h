@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Reads and changes nodes through libslurm, each call in a child process with a deadline.
+ * Reads and changes nodes and jobs through libslurm, each call in a child process with a deadline.
  *
  * NULL sets the error. Its code is CHECKER_ERROR_TIMEOUT when Slurm did not answer; a change may
  * then still take effect. It is _DENIED if this user lacks the permission, _LOGIN if MUNGE failed,
@@ -25,8 +25,21 @@ Node *controller_load_node(const char *name, gint64 deadline_ms,
 gboolean controller_complete_node(Node *node, gint64 deadline_ms,
                                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Every running or completing Job that we may see. The caller owns the array. */
+/*
+ * Every Job that we may see and that has nodes, or that has had GRES and has ended within
+ * MinJobAge. The caller owns the array.
+ */
 GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+typedef struct {
+    const char *target; /* as scancel takes it */
+    guint32 id;         /* of the Job, or of one component */
+    gint64 started;
+} Cancellation;
+
+/* FALSE with no error means that the job has ended, or was requeued or suspended meanwhile. */
+gboolean controller_cancel_job(const Cancellation *wanted, gint64 deadline_ms,
+                               GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether PrivateData may keep other users' jobs out of that list. */
 gboolean controller_may_hide_jobs(gint64 deadline_ms);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "model/workload.h"
 #include "util/scan.h"
 
 /* Socket lists hold both commas and colons. */
@@ -39,19 +40,35 @@ static gint64 count_in(const char *field)
     return count;
 }
 
-int gres_count_gpus(const char *gres)
+static double sum_gpus(const char *gres, gboolean in_whole_gpus)
 {
     g_autofree char *plain = without_parentheses(gres ? gres : "");
     g_auto(GStrv) entries = g_strsplit(plain, ",", -1);
-    gint64 total = 0;
+    double total = 0;
 
     for (char **entry = entries; *entry; entry++) {
         if (g_str_equal(*entry, "gpu"))
             total++;
         else if (g_str_has_prefix(*entry, "gpu:"))
-            total += count_in(strrchr(*entry, ':') + 1);
+            total += (double)count_in(strrchr(*entry, ':') + 1) *
+                     (in_whole_gpus ? mig_profile_share(*entry) : 1);
     }
-    return (int)MIN(total, G_MAXINT);
+    return total;
+}
+
+int gres_count_gpus(const char *gres)
+{
+    return (int)MIN(sum_gpus(gres, FALSE), G_MAXINT);
+}
+
+double gres_weigh_gpus(const char *gres)
+{
+    return sum_gpus(gres, TRUE);
+}
+
+gboolean gres_has_shares(const char *gres)
+{
+    return g_regex_match_simple("(^|,)(shard|mps)[:(]", gres, G_REGEX_RAW, 0);
 }
 
 char *gres_list_types(const char *gres)

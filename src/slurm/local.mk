@@ -2,4 +2,6 @@ libchecker_a_SOURCES += \
 	src/slurm/cluster.c src/slurm/cluster.h \
 	src/slurm/controller.c src/slurm/controller.h \
 	src/slurm/gres.c \
-	src/slurm/hostlist.c
+	src/slurm/hostlist.c \
+	src/slurm/jobs.c \
+	src/slurm/private.h

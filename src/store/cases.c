@@ -3,6 +3,7 @@
 #include "store/sql.h"
 
 #include "util/error.h"
+#include "util/span.h"
 #include "util/text.h"
 
 #define INCIDENT_COLUMNS                                                                           \
@@ -11,8 +12,6 @@
     "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, over_limit, " \
     "reason_time, phase, adopted, unselected, dropped, outlived, powered_up, test_failed, "        \
     "was_put_back, was_handed_over"
-
-enum { WEEK_S = 7 * 86400 };
 
 static char *format_kinds(guint kinds)
 {

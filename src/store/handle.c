@@ -2,6 +2,7 @@
 /* Lets a run continue when the store fails: with what it can still read, or else without it. */
 #include "store/store.h"
 
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"
 
@@ -63,4 +64,14 @@ void store_handle_clear(StoreHandle *handle)
 {
     g_clear_pointer(&handle->store, store_close);
     g_clear_pointer(&handle->failure, g_free);
+}
+
+void store_handle_prune(StoreHandle *handle, int history_days)
+{
+    g_autoptr(GError) error = NULL;
+    /* max_per_week is counted from the history. */
+    gint64 kept_s = MAX((gint64)history_days * DAY_S, WEEK_S);
+
+    if (store_handle_can_write(handle) && !store_prune(handle->store, clock_now() - kept_s, &error))
+        store_handle_fail(handle, error);
 }

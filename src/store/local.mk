@@ -2,8 +2,12 @@ libchecker_a_SOURCES += \
 	src/store/cases.c \
 	src/store/handle.c \
 	src/store/outbox.c \
+	src/store/packing.c \
+	src/store/records.c \
+	src/store/reminders.c \
 	src/store/samples.c \
 	src/store/schema.c \
 	src/store/sql.h \
 	src/store/status.c \
-	src/store/store.c src/store/store.h
+	src/store/store.c src/store/store.h \
+	src/store/waste.c

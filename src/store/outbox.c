@@ -32,14 +32,16 @@ gboolean store_drop_stale_unreported(Store *store, GError **error)
     return sql_check(store, error);
 }
 
-static void insert_message(Store *store, const Message *message, Channel channel)
+void save_message(Store *store, const Message *message, Channel channel)
 {
     g_autofree char *to = g_strjoinv("\n", message->to);
     g_autofree char *cc = g_strjoinv("\n", message->cc);
+    g_autofree char *reply_to = message->reply_to ? g_strjoinv("\n", message->reply_to) : NULL;
 
-    sql_run(store, "INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?)",
+    sql_run(store, "INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?)",
             VALUES(TEXT(channel_name(channel)), TEXT(message->id), INTEGER(message->created),
-                   TEXT(to), TEXT(cc), TEXT(message->subject), TEXT(message->body)));
+                   TEXT(to), TEXT(cc), TEXT(message->subject), TEXT(message->body),
+                   TEXT(reply_to)));
 }
 
 gboolean store_queue(Store *store, const Message *message, Channel channels, gint64 last,
@@ -48,9 +50,9 @@ gboolean store_queue(Store *store, const Message *message, Channel channels, gin
     g_return_val_if_fail(message && channels, FALSE);
     sql_begin(store);
     if (channels & CHANNEL_MAIL)
-        insert_message(store, message, CHANNEL_MAIL);
+        save_message(store, message, CHANNEL_MAIL);
     if (channels & CHANNEL_WEBHOOK)
-        insert_message(store, message, CHANNEL_WEBHOOK);
+        save_message(store, message, CHANNEL_WEBHOOK);
     sql_run(store, "UPDATE events SET text = NULL WHERE text IS NOT NULL AND id <= ?",
             VALUES(INTEGER(last)));
     return sql_check(store, error);
@@ -60,8 +62,8 @@ GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error)
 {
     GPtrArray *messages = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
     Row row = sql_query(store,
-                        "SELECT message_id, created, recipients, copies, pending, subject, body"
-                        " FROM outbox WHERE channel = ? ORDER BY rowid",
+                        "SELECT message_id, created, recipients, copies, pending, subject, body,"
+                        " reply_to FROM outbox WHERE channel = ? ORDER BY rowid",
                         VALUES(TEXT(channel_name(channel))));
 
     while (sql_next(&row)) {
@@ -75,6 +77,8 @@ GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error)
         message->pending = pending ? text_split(pending, "\n") : NULL;
         message->subject = sql_text(&row);
         message->body = sql_text(&row);
+        const char *reply_to = sql_peek(&row);
+        message->reply_to = reply_to ? text_split(reply_to, "\n") : NULL;
         g_ptr_array_add(messages, message);
     }
     return sql_check_rows(store, messages, error);
@@ -102,7 +106,7 @@ gboolean store_replace_messages(Store *store, Channel channel, const GPtrArray *
         sql_run(store, "DELETE FROM outbox WHERE channel = ? AND message_id = ?",
                 VALUES(TEXT(channel_name(channel)), TEXT(message->id)));
     if (summary) {
-        insert_message(store, summary, channel);
+        save_message(store, summary, channel);
         sql_run(store,
                 "UPDATE outbox SET rowid = (SELECT min(rowid) - 1 FROM outbox) WHERE rowid = ?",
                 VALUES(INTEGER(sqlite3_last_insert_rowid(store->db))));

@@ -1,196 +1,300 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A GPU's samples are one row, which lasts only as long as its workload, and the long record is a
- * sum for each user and day. So neither the file nor a query grows with the cluster's age.
+ * What lasts only as long as its workload: the readings of one window, a row for each GPU, and how
+ * far the account has got. The long record is in records.c, and the sums are in waste.c.
  */
 #include "store/sql.h"
 
-enum { DAY_S = 86400, LONGEST_CATCH_UP_S = 366 * DAY_S };
+enum { WORDS_IN_A_CELL = 2 };
 
-static char *format_points(const GArray *points)
+static double read_percent(Row *row)
 {
-    GString *text = g_string_new(NULL);
-    char number[G_ASCII_DTOSTR_BUF_SIZE];
-    gint64 before = 0;
+    gint64 percent = sql_integer(row);
 
-    for (guint i = 0; i < points->len; i++) {
-        const Point *point = &g_array_index(points, Point, i);
-
-        g_string_append_printf(text, "%" G_GINT64_FORMAT ":%s ", point->time - before,
-                               g_ascii_formatd(number, sizeof number, "%.4g", point->percent));
-        before = point->time;
-    }
-    return g_string_free(text, FALSE);
+    return percent < 0 ? NAN : (double)percent;
 }
 
-static void read_points(GpuUse *gpu, const char *text)
+static SqlValue percent_value(double percent)
 {
-    gint64 time = 0;
-
-    for (char *end = NULL; text; text = end) {
-        gint64 later_s = g_ascii_strtoll(text, &end, 10);
-
-        if (*end != ':' || later_s < 0 || later_s > G_MAXINT64 / 8 - time)
-            return;
-        time += later_s;
-        gpu_use_add(gpu, time, g_ascii_strtod(end + 1, &end));
-    }
+    return INTEGER(percent >= 0 ? llround(percent) : -1);
 }
 
-static void load_holding(Store *store, const Workload *workload, Holding *holding)
+static void read_track(Row *row, Track *track)
+{
+    gsize size = 0;
+    const guint8 *bytes = sql_blob(row, &size);
+
+    unpack_points(track->points, bytes, size);
+}
+
+static void read_latest(Row *row, Track *samples)
+{
+    Load *latest = &samples->latest;
+
+    latest->compute_percent = read_percent(row);
+    latest->video_percent = read_percent(row);
+    latest->controller_percent = read_percent(row);
+    if (samples->points->len == 0)
+        return;
+    const Point *last = &g_array_index(samples->points, Point, samples->points->len - 1);
+    latest->time = last->time;
+    if (!(latest->video_percent > 0))
+        latest->compute_percent = last->percent;
+}
+
+/*
+ * The caller may have found a pod's GPUs already. One that it has not found again is added only up
+ * to the pod's count, and only the series that name the pod count for it.
+ */
+static GpuUse *read_identity(Row *row, Holding *holding, GpuUse *stored)
+{
+    sql_gpu_id(row, &stored->id);
+    stored->id.index = (int)sql_integer(row);
+    stored->model = sql_text(row);
+    stored->mig_index = (int)sql_integer(row);
+    stored->gpu_instance = (int)sql_integer(row);
+    if (!stored->id.uuid)
+        return holding->unused;
+    GpuUse *known = holding_find(holding, stored->id.uuid, stored->gpu_instance, stored->mig_index);
+    if (known || (workload_is_pod(holding->workload) && (int)holding->gpus->len >= holding->count))
+        return known;
+    if (workload_is_pod(holding->workload))
+        stored->holder = g_strdup(holding->workload->id);
+    g_ptr_array_add(holding->gpus, stored);
+    return stored;
+}
+
+static void read_gpu(Row *row, Holding *holding)
+{
+    GpuUse *stored = gpu_use_new();
+    GpuUse *gpu = read_identity(row, holding, stored);
+
+    if (gpu != stored)
+        gpu_use_free(stored);
+    if (!gpu)
+        return;
+    gpu->memory_used_mib = (int)sql_integer(row);
+    gpu->memory_total_mib = (int)sql_integer(row);
+    read_track(row, &gpu->samples);
+    read_track(row, &gpu->series);
+    gpu->guessed = sql_integer(row) != 0;
+    read_latest(row, &gpu->samples);
+    gpu->life.seconds = sql_real(row);
+    gpu->life.sum = sql_real(row);
+    gpu->peak_memory_mib = (int)sql_integer(row);
+    gpu->used = sql_integer(row) != 0;
+    gpu->quiet_since = sql_integer(row);
+}
+
+static void load_holding(Store *store, Holding *holding)
 {
     Row row = sql_query(
         store,
-        "SELECT place, faulty, points, pci, uuid, serial, gpu_index, model, mig_index,"
-        " gpu_instance, memory_used, memory_total FROM samples"
-        " WHERE workload = ? AND node = ? AND (place = 0 OR uuid IS NOT NULL) ORDER BY place",
-        VALUES(TEXT(workload->key), TEXT(holding->node)));
+        "SELECT place, faulty, foreign_gpus, hidden, cpu_read, cpu_used, cpu_steps, pci, uuid,"
+        " serial, gpu_index, model, mig_index, gpu_instance, memory_used, memory_total, points,"
+        " series, guessed, compute, video, controller, life_seconds, life_load, peak_memory, used,"
+        " quiet_since FROM samples WHERE workload = ? AND node = ? ORDER BY place",
+        VALUES(TEXT(holding->workload->key), TEXT(holding->node)));
 
     while (sql_next(&row)) {
-        GpuUse *gpu = sql_integer(&row) == 0 ? holding->unused : gpu_use_new();
+        Holding ignored;
+        Holding *whole = sql_integer(&row) == 0 ? holding : &ignored;
 
-        if (gpu != holding->unused)
-            g_ptr_array_add(holding->gpus, gpu);
-        holding->faulty = sql_integer(&row) != 0;
-        read_points(gpu, sql_peek(&row));
-        sql_gpu_id(&row, &gpu->id);
-        gpu->id.index = (int)sql_integer(&row);
-        gpu->model = sql_text(&row);
-        gpu->mig_index = (int)sql_integer(&row);
-        gpu->gpu_instance = (int)sql_integer(&row);
-        gpu->memory_used_mib = (int)sql_integer(&row);
-        gpu->memory_total_mib = (int)sql_integer(&row);
+        whole->faulty = sql_integer(&row) != 0;
+        whole->foreign = (guint64)sql_integer(&row);
+        whole->hidden = sql_integer(&row);
+        whole->cpu.read_s = sql_real(&row);
+        whole->cpu.cpu_s = sql_real(&row);
+        whole->cpu.steps = sql_real(&row);
+        read_gpu(&row, holding);
     }
+}
+
+/* Slurm no longer says how many GPUs a job that has ended had on each node. */
+static void restore_holdings(Store *store, Workload *workload)
+{
+    Row row = sql_query(store,
+                        "SELECT node, count, weight FROM samples WHERE workload = ? AND place = 0"
+                        " ORDER BY rowid",
+                        VALUES(TEXT(workload->key)));
+
+    g_ptr_array_set_size(workload->holdings, 0);
+    while (sql_next(&row)) {
+        const char *node = sql_peek(&row);
+        Holding *holding = workload_add_holding(workload, node, (int)sql_integer(&row));
+
+        holding->weight = sql_real(&row);
+    }
+}
+
+/* The length of a cell, and then each one's seconds and mean, in ten-thousandths of a percent. */
+static GByteArray *pack_timeline(const Timeline *timeline)
+{
+    GByteArray *blob = g_byte_array_new();
+
+    pack_u32(blob, (guint32)timeline->cell_s);
+    for (int i = 0; i < TIMELINE_CELLS; i++) {
+        Mean cell = timeline->cells[i];
+
+        pack_u32(blob, (guint32)llround(fmin(cell.seconds, G_MAXUINT32)));
+        pack_u32(blob, cell.seconds > 0 ? (guint32)llround(mean_percent(cell) * 1e4) : 0);
+    }
+    return blob;
+}
+
+static void read_timeline(Row *row, Timeline *timeline)
+{
+    gsize size = 0;
+    const guint8 *bytes = sql_blob(row, &size);
+
+    if (size != (1 + WORDS_IN_A_CELL * TIMELINE_CELLS) * sizeof(guint32))
+        return;
+    timeline->cell_s = unpack_u32(bytes, 0);
+    for (gsize i = 0; i < TIMELINE_CELLS; i++) {
+        double seconds = unpack_u32(bytes, 1 + WORDS_IN_A_CELL * i);
+
+        timeline->cells[i] =
+            (Mean){ seconds, seconds * unpack_u32(bytes, 2 + WORDS_IN_A_CELL * i) / 1e4 };
+    }
+}
+
+static void load_workload(Store *store, Workload *workload)
+{
+    Row row = sql_query(store,
+                        "SELECT counted, record, series_read, timeline, notified, mails, announced,"
+                        " warned FROM workloads WHERE key = ?",
+                        VALUES(TEXT(workload->key)));
+
+    while (sql_next(&row)) {
+        workload->counted = sql_integer(&row);
+        workload->record = sql_integer(&row);
+        workload->series_read = sql_integer(&row);
+        read_timeline(&row, &workload->timeline);
+        workload->warnings.notified = sql_integer(&row);
+        workload->warnings.mails = (int)sql_integer(&row);
+        workload->warnings.announced = sql_integer(&row);
+        workload->warnings.warned = sql_integer(&row);
+    }
+    if (workload->record && workload->state == WORKLOAD_FINISHED)
+        restore_holdings(store, workload);
+    /* An older store has counted a running job's time, and has no record of it. */
+    if (workload->record)
+        record_load_totals(store, workload);
+    else if (workload->counted > workload->started)
+        workload->life.held_s =
+            workload_weigh(workload, FALSE) * (double)(workload->counted - workload->started);
+    else if (!workload->counted)
+        workload->counted = record_find_earlier(store, workload);
+    FOR_EACH (Holding, holding, workload->holdings)
+        load_holding(store, holding);
 }
 
 gboolean store_load_workloads(Store *store, const GPtrArray *workloads, GError **error)
 {
     sql_script(store, "BEGIN");
-    FOR_EACH (Workload, workload, workloads) {
-        Row row = sql_query(store, "SELECT counted, notified FROM workloads WHERE key = ?",
-                            VALUES(TEXT(workload->key)));
-
-        while (sql_next(&row)) {
-            workload->counted = sql_integer(&row);
-            workload->notified = sql_integer(&row);
-        }
-        FOR_EACH (Holding, holding, workload->holdings)
-            load_holding(store, workload, holding);
-    }
+    FOR_EACH (Workload, workload, workloads)
+        load_workload(store, workload);
     return sql_check(store, error);
 }
 
-static void save_holding(Store *store, const Workload *workload, const Holding *holding, gint64 now)
+static void save_gpu(Store *store, const Holding *holding, guint place, gint64 now)
 {
-    for (guint place = 0; place <= holding->gpus->len; place++) {
-        const GpuUse *gpu = place == 0 ? holding->unused : holding->gpus->pdata[place - 1];
-        g_autofree char *points = format_points(gpu->points);
+    static const Holding none = { 0 };
+    const Holding *whole = place == 0 ? holding : &none;
+    const GpuUse *gpu = place == 0 ? holding->unused : holding->gpus->pdata[place - 1];
+    const Load *latest = &gpu->samples.latest;
+    g_autoptr(GByteArray) samples = pack_points(gpu->samples.points);
+    g_autoptr(GByteArray) series = pack_points(gpu->series.points);
 
-        sql_run(store, "REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                VALUES(TEXT(workload->key), TEXT(holding->node), INTEGER(place), INTEGER(now),
-                       INTEGER(holding->faulty), TEXT(points), GPU_ID(&gpu->id),
-                       INTEGER(gpu->id.index), TEXT(gpu->model), INTEGER(gpu->mig_index),
-                       INTEGER(gpu->gpu_instance), INTEGER(gpu->memory_used_mib),
-                       INTEGER(gpu->memory_total_mib)));
-    }
-}
-
-static void add_waste(Store *store, gint64 day, const Waste *waste)
-{
-    sql_run(store, "INSERT OR IGNORE INTO waste (day, user) VALUES (?, ?)",
-            VALUES(INTEGER(day), TEXT(waste->user)));
     sql_run(store,
-            "UPDATE waste SET held = held + ?, sampled = sampled + ?, idle = idle + ?"
-            " WHERE day = ? AND user = ?",
-            VALUES(INTEGER(waste->held_s), INTEGER(waste->sampled_s), INTEGER(waste->idle_s),
-                   INTEGER(day), TEXT(waste->user)));
+            "REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            VALUES(TEXT(holding->workload->key), TEXT(holding->node), INTEGER(place), INTEGER(now),
+                   INTEGER(holding->faulty), BLOB(samples), GPU_ID(&gpu->id),
+                   INTEGER(gpu->id.index), TEXT(gpu->model), INTEGER(gpu->mig_index),
+                   INTEGER(gpu->gpu_instance), INTEGER(gpu->memory_used_mib),
+                   INTEGER(gpu->memory_total_mib), BLOB(series), INTEGER(gpu->guessed),
+                   percent_value(latest->compute_percent), percent_value(latest->video_percent),
+                   percent_value(latest->controller_percent), REAL(gpu->life.seconds),
+                   REAL(gpu->life.sum), INTEGER(gpu->peak_memory_mib), INTEGER(gpu->used),
+                   INTEGER(gpu->quiet_since), INTEGER(whole->count), REAL(whole->weight),
+                   INTEGER((gint64)whole->foreign), INTEGER(whole->hidden), REAL(whole->cpu.read_s),
+                   REAL(whole->cpu.cpu_s), REAL(whole->cpu.steps)));
 }
 
-static void add_held_time(Store *store, const Workload *workload, gint64 now)
+static void save_running(Store *store, const Workload *workload, gint64 record, gint64 now)
 {
-    gint64 from = MAX(workload->counted, workload->started);
-    gint64 gpus = workload_count_gpus(workload);
+    g_autoptr(GByteArray) timeline = pack_timeline(&workload->timeline);
 
-    for (from = MAX(from, now - LONGEST_CATCH_UP_S); from < now;) {
-        gint64 until = MIN(now, (from / DAY_S + 1) * DAY_S);
-
-        add_waste(store, from / DAY_S,
-                  &(Waste){ .user = workload->user, .held_s = gpus * (until - from) });
-        from = until;
+    sql_run(store, "DELETE FROM samples WHERE workload = ?", VALUES(TEXT(workload->key)));
+    FOR_EACH (const Holding, holding, workload->holdings) {
+        for (guint place = 0; place <= holding->gpus->len; place++)
+            save_gpu(store, holding, place, now);
     }
-}
-
-static void make_row(Store *store, const Workload *workload)
-{
     sql_run(store, "INSERT OR IGNORE INTO workloads (key) VALUES (?)", VALUES(TEXT(workload->key)));
-}
-
-gboolean store_save_workloads(Store *store, const GPtrArray *workloads, gint64 now, gint64 oldest,
-                              gint64 notified_since, GError **error)
-{
-    sql_begin(store);
-    FOR_EACH (const Workload, workload, workloads) {
-        FOR_EACH (const Holding, holding, workload->holdings)
-            save_holding(store, workload, holding, now);
-        add_waste(store, now / DAY_S,
-                  &(Waste){ .user = workload->user,
-                            .sampled_s = workload->sampled_s,
-                            .idle_s = workload->idle_s });
-        if (!workload->shares)
-            add_held_time(store, workload, now);
-        make_row(store, workload);
-        sql_run(store, "UPDATE workloads SET counted = ? WHERE key = ?",
-                VALUES(INTEGER(now), TEXT(workload->key)));
-    }
-    sql_run(store, "DELETE FROM samples WHERE saved < ?", VALUES(INTEGER(oldest)));
-    sql_run(store, "DELETE FROM workloads WHERE counted < ? AND notified < ?",
-            VALUES(INTEGER(oldest), INTEGER(notified_since)));
-    return sql_check(store, error);
-}
-
-gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 now, GError **error)
-{
-    sql_begin(store);
-    FOR_EACH (const Workload, workload, workloads) {
-        make_row(store, workload);
-        sql_run(store, "UPDATE workloads SET notified = ? WHERE key = ?",
-                VALUES(INTEGER(now), TEXT(workload->key)));
-    }
-    return sql_check(store, error);
-}
-
-int store_drop_reminders(Store *store, gint64 before, GError **error)
-{
     sql_run(store,
-            "DELETE FROM outbox WHERE message_id LIKE '" MESSAGE_REMINDER "%' AND created < ?",
-            VALUES(INTEGER(before)));
-    int count = sqlite3_changes(store->db);
-    return sql_check(store, error) ? count : -1;
+            "UPDATE workloads SET counted = ?, record = ?, series_read = ?, timeline = ?"
+            " WHERE key = ?",
+            VALUES(INTEGER(now), INTEGER(record), INTEGER(workload->series_read), BLOB(timeline),
+                   TEXT(workload->key)));
 }
 
-static void waste_free(gpointer data)
+static void finish(Store *store, const char *key, gint64 record)
 {
-    g_free(((Waste *)data)->user);
-    g_free(data);
+    record_finish(store, record);
+    sql_run(store, "DELETE FROM samples WHERE workload = ?", VALUES(TEXT(key)));
+    sql_run(store, "DELETE FROM workloads WHERE key = ?", VALUES(TEXT(key)));
 }
 
-GPtrArray *store_load_waste(Store *store, gint64 since, GError **error)
+/* A sweep and "jobs --notify" may both have loaded it, and only the first may count its time. */
+static gboolean is_as_loaded(Store *store, const Workload *workload)
 {
-    GPtrArray *sums = g_ptr_array_new_with_free_func(waste_free);
-    Row row = sql_query(store,
-                        "SELECT user, max(sum(held), sum(sampled)), sum(sampled), sum(idle) FROM "
-                        "waste WHERE day >= ?"
-                        " GROUP BY user HAVING sum(held) > 0 ORDER BY 4 DESC, user",
-                        VALUES(INTEGER(since / DAY_S)));
+    gint64 counted = sql_number(store, "SELECT counted FROM workloads WHERE key = ?",
+                                VALUES(TEXT(workload->key)));
 
-    while (sql_next(&row)) {
-        Waste *waste = g_new(Waste, 1);
+    return (counted ? counted : record_find_earlier(store, workload)) == workload->counted &&
+           (counted || !workload->record);
+}
 
-        waste->user = sql_text(&row);
-        waste->held_s = sql_integer(&row);
-        waste->sampled_s = sql_integer(&row);
-        waste->idle_s = sql_integer(&row);
-        g_ptr_array_add(sums, waste);
+gboolean store_save_workloads(Store *store, const GPtrArray *workloads, gint64 now, GError **error)
+{
+    Ledger *ledger = ledger_new(store, now);
+
+    sql_begin(store);
+    FOR_EACH (const Workload, workload, workloads) {
+        gboolean is_over = workload->state == WORKLOAD_FINISHED;
+
+        if (!is_as_loaded(store, workload))
+            continue;
+        gint64 seen = is_over ? MAX(workload->ended, workload->counted) : now;
+        gint64 record = record_save(store, workload, ledger_add(ledger, workload), seen);
+        if (is_over)
+            finish(store, workload->key, record);
+        else
+            save_running(store, workload, record, now);
     }
-    return sql_check_rows(store, sums, error);
+    ledger_close(ledger);
+    return sql_check(store, error);
+}
+
+gboolean store_finish_absent(Store *store, const char *kind, GHashTable *present, gint64 from,
+                             gint64 until, GError **error)
+{
+    g_autoptr(GPtrArray) absent = g_ptr_array_new_with_free_func(g_free);
+
+    sql_begin(store);
+    Row row = sql_query(store,
+                        "SELECT key FROM workloads WHERE key LIKE ? || ' %'"
+                        " AND max(counted, notified) NOT BETWEEN ? AND ?",
+                        VALUES(TEXT(kind), INTEGER(from), INTEGER(until)));
+    while (sql_next(&row)) {
+        const char *key = sql_peek(&row);
+
+        if (!g_hash_table_contains(present, key))
+            g_ptr_array_add(absent, g_strdup(key));
+    }
+    FOR_EACH (const char, key, absent)
+        finish(store, key,
+               sql_number(store, "SELECT record FROM workloads WHERE key = ?", VALUES(TEXT(key))));
+    return sql_check(store, error);
 }

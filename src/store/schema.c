@@ -130,6 +130,75 @@ static const char *const steps[] = {
 
     "ALTER TABLE sweep ADD COLUMN failures INTEGER;"
     "ALTER TABLE sweep ADD COLUMN failures_told INTEGER;",
+
+    /* Step 7. "sweep_times" has the latest few. */
+    "ALTER TABLE outbox ADD COLUMN reply_to TEXT;"
+    "ALTER TABLE sweep ADD COLUMN checked INTEGER;"
+    "CREATE TABLE sweep_times (time INTEGER PRIMARY KEY);"
+
+    /* These two keep each name once. A name that is not set is empty. */
+    "CREATE TABLE holders (id INTEGER PRIMARY KEY, user TEXT NOT NULL, account TEXT NOT NULL,"
+    " partition_name TEXT NOT NULL, qos TEXT NOT NULL, flags INTEGER NOT NULL, since INTEGER,"
+    " until INTEGER, UNIQUE (user, account, partition_name, qos, flags));"
+    "CREATE TABLE devices (id INTEGER PRIMARY KEY, node TEXT NOT NULL, pci TEXT, uuid TEXT NOT "
+    "NULL,"
+    " serial TEXT, gpu_index INTEGER, mig_index INTEGER, gpu_instance INTEGER,"
+    " memory_total INTEGER, model TEXT,"
+    " UNIQUE (node, uuid, gpu_index, mig_index, gpu_instance, memory_total));"
+
+    /*
+     * GPU-seconds, by hours since the epoch. "load" is percent times the sampled seconds. An older
+     * day's sums have none, and go to its first hour.
+     */
+    "INSERT INTO holders SELECT NULL, user, '', '', '', 0, min(day) * 86400, (max(day) + 1) * 86400"
+    " FROM waste GROUP BY user;"
+    "ALTER TABLE waste RENAME TO daily_waste;"
+    "CREATE TABLE waste (hour INTEGER NOT NULL, holder INTEGER NOT NULL, held INTEGER,"
+    " sampled INTEGER, idle INTEGER, load INTEGER, PRIMARY KEY (hour, holder)) WITHOUT ROWID;"
+    "INSERT INTO waste SELECT day * 24, id, held, sampled, idle, NULL"
+    " FROM daily_waste JOIN holders USING (user);"
+    "DROP TABLE daily_waste;"
+
+    /* records.c describes the columns. "finished" is 1 until it is published, and then 2. */
+    "CREATE TABLE records (number INTEGER PRIMARY KEY, id TEXT NOT NULL, handle TEXT, parent TEXT,"
+    " name TEXT, owner TEXT, holder INTEGER, uid INTEGER, launched INTEGER, seen INTEGER,"
+    " finished INTEGER, shares INTEGER, cpus INTEGER, use INTEGER, held INTEGER, sampled INTEGER,"
+    " idle INTEGER, load INTEGER, cpu_seconds INTEGER, cpu_load INTEGER, cell INTEGER,"
+    " timeline BLOB, gpus BLOB);"
+    "CREATE INDEX records_id ON records (id);"
+    "CREATE INDEX records_parent ON records (parent) WHERE parent IS NOT NULL;"
+    "CREATE INDEX records_finished ON records (finished, seen) WHERE finished > 0;"
+
+    /* "message" is the undelivered mail that is to count in "mails". */
+    "ALTER TABLE workloads ADD COLUMN record INTEGER;"
+    "ALTER TABLE workloads ADD COLUMN series_read INTEGER;"
+    "ALTER TABLE workloads ADD COLUMN timeline BLOB;"
+    "ALTER TABLE workloads ADD COLUMN mails INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE workloads ADD COLUMN announced INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE workloads ADD COLUMN warned INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE workloads ADD COLUMN message TEXT;"
+    "CREATE TABLE owners (user TEXT NOT NULL, is_namespace INTEGER NOT NULL, mailed INTEGER,"
+    " repeats INTEGER, low_mailed INTEGER, PRIMARY KEY (user, is_namespace)) WITHOUT ROWID;"
+
+    /* "points" and "series" are as packing.c says. From "count" on, only place 0 has values. */
+    "UPDATE samples SET points = packed_points(points);"
+    "ALTER TABLE samples ADD COLUMN series BLOB;"
+    "ALTER TABLE samples ADD COLUMN guessed INTEGER;"
+    "ALTER TABLE samples ADD COLUMN compute INTEGER NOT NULL DEFAULT -1;"
+    "ALTER TABLE samples ADD COLUMN video INTEGER NOT NULL DEFAULT -1;"
+    "ALTER TABLE samples ADD COLUMN controller INTEGER NOT NULL DEFAULT -1;"
+    "ALTER TABLE samples ADD COLUMN life_seconds REAL;"
+    "ALTER TABLE samples ADD COLUMN life_load REAL;"
+    "ALTER TABLE samples ADD COLUMN peak_memory INTEGER NOT NULL DEFAULT -1;"
+    "ALTER TABLE samples ADD COLUMN used INTEGER;"
+    "ALTER TABLE samples ADD COLUMN quiet_since INTEGER;"
+    "ALTER TABLE samples ADD COLUMN count INTEGER;"
+    "ALTER TABLE samples ADD COLUMN weight REAL;"
+    "ALTER TABLE samples ADD COLUMN foreign_gpus INTEGER;"
+    "ALTER TABLE samples ADD COLUMN hidden INTEGER;"
+    "ALTER TABLE samples ADD COLUMN cpu_read REAL;"
+    "ALTER TABLE samples ADD COLUMN cpu_used REAL;"
+    "ALTER TABLE samples ADD COLUMN cpu_steps REAL;",
 };
 
 int schema_version(void)

@@ -17,15 +17,18 @@ struct Store {
 };
 
 typedef struct {
-    enum { SQL_END, SQL_INTEGER, SQL_REAL, SQL_TEXT } type;
+    enum { SQL_END, SQL_INTEGER, SQL_REAL, SQL_TEXT, SQL_BLOB } type;
     gint64 integer;
     double real;
     const char *text; /* NULL is SQL's NULL */
+    const GByteArray *blob;
 } SqlValue;
 
 #define INTEGER(value) ((SqlValue){ .type = SQL_INTEGER, .integer = (value) })
 #define REAL(value) ((SqlValue){ .type = SQL_REAL, .real = (value) })
 #define TEXT(value) ((SqlValue){ .type = SQL_TEXT, .text = (value) })
+#define BLOB(value) ((SqlValue){ .type = SQL_BLOB, .blob = (value) })
+#define ROUNDED(value) INTEGER(llround(value))
 #define GPU_ID(id) TEXT((id)->pci), TEXT((id)->uuid), TEXT((id)->serial)
 #define VALUES(...) ((const SqlValue[]){ __VA_ARGS__, { .type = SQL_END } })
 
@@ -44,8 +47,9 @@ gboolean sql_next(Row *row);
 
 gint64 sql_integer(Row *row);
 double sql_real(Row *row);
-const char *sql_peek(Row *row); /* valid until the next row */
-char *sql_text(Row *row);       /* for the caller to free */
+const char *sql_peek(Row *row);                /* valid until the next row */
+char *sql_text(Row *row);                      /* for the caller to free */
+const guint8 *sql_blob(Row *row, gsize *size); /* valid until the next row */
 void sql_gpu_id(Row *row, GpuId *id);
 
 void sql_run(Store *store, const char *sql, const SqlValue *values);
@@ -68,6 +72,51 @@ GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
 #define EVENT_COLUMNS "node, kind, cause, time, incident, code, note, text, pci, uuid, serial"
 Event *row_event(Row *row);
 void save_event(Store *store, const Event *event);
+
+/* Puts a message in the outbox (outbox.c). */
+void save_message(Store *store, const Message *message, Channel channel);
+
+/* The long record of each workload (records.c) */
+
+/* Fills in the totals of the workload's `record`. */
+void record_load_totals(Store *store, Workload *workload);
+
+/* When a record of the same run was last written; 0 if there is none. */
+gint64 record_find_earlier(Store *store, const Workload *workload);
+
+/* Writes the record as it is at that time, and gives its number. */
+gint64 record_save(Store *store, const Workload *workload, gint64 holder, gint64 seen);
+
+void record_finish(Store *store, gint64 number);
+
+/* The sums by the hour (waste.c), which one transaction gathers and then writes. */
+
+typedef struct Ledger Ledger;
+
+Ledger *ledger_new(Store *store, gint64 now);
+
+/* Adds the workload's `hours`, and gives the id of its row in "holders". */
+gint64 ledger_add(Ledger *ledger, const Workload *workload);
+
+/* Writes the sums, and frees the ledger. */
+void ledger_close(Ledger *ledger);
+
+#define HOLDER_COLUMNS                                                                             \
+    "user, nullif(account, ''), nullif(partition_name, ''), nullif(qos, ''), flags"
+
+enum { HOLDER_IS_NAMESPACE = 1, HOLDER_IS_INTERACTIVE = 2, HOLDER_IS_SPARED = 4 };
+
+/* Lists of numbers as blobs, in the same byte order on every machine (packing.c) */
+
+void pack_u32(GByteArray *blob, guint32 number);
+guint32 unpack_u32(const guint8 *bytes, gsize place);
+
+/* The caller owns the blob. */
+GByteArray *pack_points(const GArray *points) G_GNUC_WARN_UNUSED_RESULT;
+void unpack_points(GArray *points, const guint8 *bytes, gsize size);
+
+/* Defines the SQL function packed_points(), for the text that stores before version 7 have. */
+int packing_define_functions(sqlite3 *db);
 
 /* The tables (schema.c) */
 

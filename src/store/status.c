@@ -84,6 +84,15 @@ static void save_jobs(Store *store, const Overview *overview)
                        INTEGER(job->gpus_held), INTEGER(job->gpus_idle)));
 }
 
+static void save_time(Store *store, gint64 time)
+{
+    sql_run(store, "REPLACE INTO sweep_times VALUES (?)", VALUES(INTEGER(time)));
+    sql_run(store,
+            "DELETE FROM sweep_times WHERE time NOT IN"
+            " (SELECT time FROM sweep_times WHERE time <= ? ORDER BY time DESC LIMIT 10)",
+            VALUES(INTEGER(time)));
+}
+
 gboolean store_save_overview(Store *store, const Overview *overview, gboolean whole, GError **error)
 {
     g_return_val_if_fail(overview, FALSE);
@@ -91,8 +100,10 @@ gboolean store_save_overview(Store *store, const Overview *overview, gboolean wh
     sql_run(store, "UPDATE sweep SET tried = ?, failure = ?",
             VALUES(INTEGER(overview->ended), TEXT(overview->failure)));
     if (!overview->failure) {
-        if (whole)
+        if (whole) {
             sql_run(store, "DELETE FROM tiles", NULL);
+            save_time(store, overview->ended);
+        }
         save_nodes(store, overview->nodes);
         save_jobs(store, overview);
     }
@@ -172,6 +183,18 @@ gint64 store_load_last_complete(Store *store, const char *node, GError **error)
                              VALUES(TEXT(node)));
 
     return sql_check(store, error) ? time : -1;
+}
+
+gint64 store_load_sweep_interval(Store *store, GError **error)
+{
+    gint64 interval_s = sql_number(
+        store,
+        "SELECT time - (SELECT max(time) FROM sweep_times WHERE time < later.time) AS gap"
+        " FROM sweep_times AS later WHERE gap NOT NULL ORDER BY gap"
+        " LIMIT 1 OFFSET (SELECT (count(*) - 1) / 2 FROM sweep_times)",
+        NULL);
+
+    return sql_check(store, error) ? interval_s : -1;
 }
 
 gboolean store_load_failed_sweeps(Store *store, Streak *failed, GError **error)

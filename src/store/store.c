@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/mount.h"
@@ -38,8 +39,14 @@ static int bind_value(sqlite3_stmt *statement, int place, const SqlValue *value)
         return sqlite3_bind_int64(statement, place, value->integer);
     if (value->type == SQL_REAL)
         return sqlite3_bind_double(statement, place, value->real);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    if (value->type == SQL_BLOB && value->blob->len == 0)
+        return sqlite3_bind_zeroblob(statement, place, 0);
+    /* NOLINTBEGIN(performance-no-int-to-ptr) */
+    if (value->type == SQL_BLOB)
+        return sqlite3_bind_blob(statement, place, value->blob->data, (int)value->blob->len,
+                                 SQLITE_TRANSIENT);
     return sqlite3_bind_text(statement, place, value->text, -1, SQLITE_TRANSIENT);
+    /* NOLINTEND(performance-no-int-to-ptr) */
 }
 
 Row sql_query(Store *store, const char *sql, const SqlValue *values)
@@ -86,6 +93,14 @@ const char *sql_peek(Row *row)
 char *sql_text(Row *row)
 {
     return g_strdup(sql_peek(row));
+}
+
+const guint8 *sql_blob(Row *row, gsize *size)
+{
+    const guint8 *bytes = sqlite3_column_blob(row->statement, row->column);
+
+    *size = sqlite3_column_bytes(row->statement, row->column++);
+    return bytes;
 }
 
 void sql_gpu_id(Row *row, GpuId *id)
@@ -146,7 +161,7 @@ GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error)
 #define FILE_NAME "gpu-checker.db"
 #define APPLICATION_ID 1196446531 /* marks the file as ours */
 
-enum { BUSY_WAIT_MS = 10000, SMALLEST_DATABASE_BYTES = 512 };
+enum { BUSY_WAIT_MS = 10000, SMALLEST_DATABASE_BYTES = 512, LARGE_BYTES = 64 << 20 };
 
 static void finalize(gpointer statement)
 {
@@ -204,6 +219,7 @@ gboolean store_check_integrity(Store *store, GError **error)
 
 static gboolean migrate(Store *store, GError **error)
 {
+    keep_failure(store, packing_define_functions(store->db));
     sql_begin(store);
     /* Another run may have done it since the version was read. */
     int version = (int)sql_number(store, "PRAGMA user_version", NULL);
@@ -213,6 +229,26 @@ static gboolean migrate(Store *store, GError **error)
             sql_script(store, schema_step(version));
         g_autofree char *stamp = g_strdup_printf("PRAGMA user_version = %d", version);
         sql_script(store, stamp);
+    }
+    return sql_check(store, error);
+}
+
+/* A year of jobs takes seconds to read, so a large file is read whole once a day. */
+static gboolean check_if_due(Store *store, GError **error)
+{
+    gint64 now = clock_now();
+    gint64 size =
+        sql_number(store, "PRAGMA page_count", NULL) * sql_number(store, "PRAGMA page_size", NULL);
+
+    if (size < LARGE_BYTES)
+        return store_check_integrity(store, error);
+    gint64 checked = sql_number(store, "SELECT checked FROM sweep", NULL);
+    if (checked > now || now - checked >= DAY_S) {
+        if (!store_check_integrity(store, error))
+            return FALSE;
+        sql_run(store, "UPDATE sweep SET checked = ?", VALUES(INTEGER(now)));
+        /* A store that takes no writes can still be read, and its first real write says why. */
+        g_clear_error(&store->failure);
     }
     return sql_check(store, error);
 }
@@ -231,11 +267,11 @@ static gboolean open_to_write(Store *store, const char *state_dir, GError **erro
     if (!open_database(store, store->path, SQLITE_OPEN_READWRITE, error))
         return FALSE;
     int version = read_version(store, error);
-    if (version < 0 || !store_check_integrity(store, error))
+    if (version < 0)
         return FALSE;
     if (version < schema_version())
-        return migrate(store, error);
-    return TRUE;
+        return store_check_integrity(store, error) && migrate(store, error);
+    return check_if_due(store, error);
 }
 
 /* A reader leaves an older or missing file as it is, and migrates a copy that SQLite discards. */
@@ -279,6 +315,13 @@ gboolean store_exists(const char *state_dir)
 
     return state_dir_answers(state_dir, NULL) && mount_answers(path, NULL) &&
            access(path, F_OK) == 0;
+}
+
+gboolean store_is_readable(const char *state_dir)
+{
+    g_autofree char *path = g_build_filename(state_dir, FILE_NAME, NULL);
+
+    return store_exists(state_dir) && access(path, R_OK) == 0;
 }
 
 gboolean store_answers(const Store *store, GError **error)
@@ -338,7 +381,11 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
          " AND incident NOT IN (SELECT id FROM incidents)"),
         "DELETE FROM placements WHERE until BETWEEN 1 AND ?1",
         "DELETE FROM silences WHERE until <= ?1",
-        "DELETE FROM waste WHERE day < ?1 / 86400",
+        "DELETE FROM waste WHERE hour < ?1 / 86400 * 24",
+        "DELETE FROM records WHERE finished > 0 AND finished IN (1, 2) AND seen <= ?1",
+        ("DELETE FROM holders WHERE until < ?1 - 86400 AND id NOT IN (SELECT holder FROM records"
+         " WHERE number IN (SELECT record FROM workloads))"),
+        "DELETE FROM owners WHERE max(mailed, low_mailed) <= ?1",
     };
 
     sql_begin(store);

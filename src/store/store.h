@@ -22,6 +22,10 @@ typedef enum {
 } StoreMode;
 
 gboolean store_exists(const char *state_dir);
+
+/* Whether it exists, and this user may read it. */
+gboolean store_is_readable(const char *state_dir);
+
 Store *store_open(const char *state_dir, StoreMode mode, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
@@ -52,10 +56,14 @@ void store_handle_check(StoreHandle *handle);
 gboolean store_handle_works(const StoreHandle *handle);
 
 gboolean store_handle_can_write(const StoreHandle *handle);
+
+/* Deletes what is older than that, if it takes writes. */
+void store_handle_prune(StoreHandle *handle, int history_days);
+
 void store_handle_clear(StoreHandle *handle);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoreHandle, store_handle_clear)
 
-/* Reads the whole file to find damage. Opening it to write does that too. */
+/* Reads the whole file to find damage. Opening it to write does that too, daily if it is large. */
 gboolean store_check_integrity(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Drops what ended before that time. Open incidents and undelivered messages stay. */
@@ -101,29 +109,62 @@ gboolean store_replace_messages(Store *store, Channel channel, const GPtrArray *
 /* How many messages are pending. */
 int store_count_outbox(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The use of GPUs (samples.c) */
+/* The workloads that are running (samples.c) */
 
-/* Fills in each Workload's samples, which must still be empty, and its times. */
+/* Fills in all that is stored of each Workload, which must not have any readings yet. */
 gboolean store_load_workloads(Store *store, const GPtrArray *workloads,
                               GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * Saves the samples, and adds to the daily sums the time that each Workload has held its GPUs
- * since its last count, and its sampled and idle time. It forgets the workloads that
- * were last saved before `oldest`, unless their owners were notified since `notified_since`.
+ * Saves each Workload with its record, and adds its `hours` to the sums. Of one that is finished,
+ * only the record stays. One that another run has saved since it was loaded is left as it is.
  */
-gboolean store_save_workloads(Store *store, const GPtrArray *workloads, gint64 now, gint64 oldest,
-                              gint64 notified_since, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+gboolean store_save_workloads(Store *store, const GPtrArray *workloads, gint64 now,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Records that each Workload's owner has been notified. */
-gboolean store_mark_notified(Store *store, const GPtrArray *workloads, gint64 now,
-                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Finishes those of a kind whose keys are not `present`, unless they were seen in that period. */
+gboolean store_finish_absent(Store *store, const char *kind, GHashTable *present, gint64 from,
+                             gint64 until, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The long records (records.c). Each is read as a Workload that finished when it was last seen. */
+
+/* Those with that id or parent, or a pod's with that name. `handle`, if not NULL, must match too.
+ */
+GPtrArray *store_load_records(Store *store, const char *id, const char *handle,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The latest finished ones that have not been marked as published. */
+GPtrArray *store_load_unpublished(Store *store, int limit,
+                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
+gboolean store_mark_published(Store *store, const GPtrArray *workloads,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Each Waste between two times, which are rounded down to the hour (waste.c). */
+GPtrArray *store_load_waste(Store *store, gint64 since, gint64 until,
+                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The mail to owners (reminders.c) */
+
+/* Fills in the owner, whose name must be set. */
+gboolean store_load_owner(Store *store, Owner *owner, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * Queues the mail, and saves the owner. Each of the workloads, which may be NULL, is marked as
+ * notified, with the time that its warnings say is announced.
+ */
+gboolean store_queue_reminder(Store *store, const Message *message, const Owner *owner,
+                              const GPtrArray *workloads, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Counts the mail as delivered to the owner, for each workload whose GPUs were all idle in it. */
+gboolean store_credit_reminder(Store *store, const Message *message, gint64 now,
+                               GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Clears each Workload's warnings, but `notified` only where the caller has cleared that. */
+gboolean store_reset_warnings(Store *store, const GPtrArray *workloads,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Drops the undelivered mail to owners from before that time, and counts it. */
 int store_drop_reminders(Store *store, gint64 before, GError **error) G_GNUC_WARN_UNUSED_RESULT;
-
-/* Each user's Waste from the day of that time on, the most idle first. */
-GPtrArray *store_load_waste(Store *store, gint64 since, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The present state (status.c) */
 
@@ -157,6 +198,9 @@ Overview *store_load_overview(Store *store, GError **error) G_GNUC_WARN_UNUSED_R
 /* When that node (any node, for NULL) was last part of a complete sweep; 0 if never. */
 gint64 store_load_last_complete(Store *store, const char *node,
                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The median time between the latest sweeps; 0 before there have been two. */
+gint64 store_load_sweep_interval(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The history (cases.c). `subject` is a node's name, or a GPU's UUID or serial. */
 

@@ -229,7 +229,7 @@ GPtrArray *hook_run(const Site *site, const char *name, gint64 deadline_ms)
         return cases;
 
     outbox_send(settings, &store, cases ? cluster : NULL, cases, deadline_ms);
-    persist_prune(settings, &store);
+    store_handle_prune(&store, settings->misc.history_days);
     if (!cases || !examine_reached_any(cases, &error))
         summary.failure = error;
     publish_summary(settings, &store, &summary);

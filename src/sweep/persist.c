@@ -10,8 +10,6 @@
 #include "report/report.h"
 #include "util/clock.h"
 
-enum { WEEK_DAYS = 7 };
-
 void persist_histories(Policy *policy, StoreHandle *store, Cluster *cluster, const GPtrArray *cases)
 {
     g_autoptr(GError) error = NULL;
@@ -145,16 +143,5 @@ void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *clust
     }
     outbox_write_notices(policy->settings, cluster, others);
     if (others->len > 0 && !store_save_cases(store->store, others, policy->now, &error))
-        store_handle_fail(store, error);
-}
-
-void persist_prune(const Settings *settings, StoreHandle *store)
-{
-    g_autoptr(GError) error = NULL;
-    /* max_per_week is counted from the history. */
-    gint64 kept_s =
-        MAX(settings->misc.history_days, WEEK_DAYS) * (G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND);
-
-    if (store_handle_can_write(store) && !store_prune(store->store, clock_now() - kept_s, &error))
         store_handle_fail(store, error);
 }

@@ -3,7 +3,6 @@
 #include "sweep/steps.h"
 
 #include "report/report.h"
-#include "usage/usage.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"
@@ -40,7 +39,7 @@ void publish_to_logs(const GPtrArray *cases)
     log_info("%s", summary);
 }
 
-static void save_overview(const Settings *settings, StoreHandle *store, const RunSummary *summary)
+static void save_overview(StoreHandle *store, const RunSummary *summary)
 {
     g_autoptr(Overview) overview = overview_new();
     g_autoptr(GError) error = NULL;
@@ -50,11 +49,8 @@ static void save_overview(const Settings *settings, StoreHandle *store, const Ru
         overview->failure = g_strdup(summary->failure->message);
     else
         overview_add_cases(overview, summary->cases, summary->judged);
-    if (summary->workloads) {
-        FOR_EACH (Workload, workload, summary->workloads)
-            idle_judge(workload, &settings->idle, summary->judged);
+    if (summary->workloads)
         overview_add_workloads(overview, summary->workloads, hostlist_fold);
-    }
     if (!store_save_overview(store->store, overview, !summary->node, &error))
         store_handle_fail(store, error);
 }
@@ -100,6 +96,7 @@ static void write_metrics(const char *path, Store *store, const RunSummary *summ
         .undelivered = store ? store_count_outbox(store, NULL) : -1,
         .cases = summary->cases,
         .incidents = incidents,
+        .workloads = summary->workloads,
     };
 
     metrics_render(&metrics, out);
@@ -113,7 +110,7 @@ void publish_summary(const Settings *settings, StoreHandle *store, const RunSumm
     g_autoptr(GError) error = NULL;
 
     if (store_handle_can_write(store))
-        save_overview(settings, store, summary);
+        save_overview(store, summary);
     if (path && mount_answers(path, &error))
         write_metrics(path, store->store, summary);
     else if (path)

@@ -22,7 +22,7 @@ typedef struct {
     const GError *failure;      /* why the run is not complete; else NULL */
     gint64 judged;              /* when the nodes were judged; 0 if they were not */
     const GPtrArray *cases;     /* NULL if they were not judged */
-    const GPtrArray *workloads; /* with their samples; NULL if they were not looked at */
+    const GPtrArray *workloads; /* judged if they are running; NULL if they were not looked at */
     const char *node;           /* the only one, for the hook; else NULL */
 } RunSummary;
 
@@ -82,9 +82,6 @@ gboolean persist_sweep(const Settings *settings, StoreHandle *store, const RunSu
 /* Closes the incidents of nodes that have left Slurm, and marks those that are not selected. */
 void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *cluster,
                         const GPtrArray *cases);
-
-/* Deletes what is older than history_days. */
-void persist_prune(const Settings *settings, StoreHandle *store);
 
 /* Publish (publish.c) */
 

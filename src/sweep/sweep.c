@@ -60,18 +60,19 @@ static void notify(const Run *run, const RunSummary *summary)
 static void publish(const Run *run, RunSummary summary)
 {
     const Settings *settings = run->site->settings;
+    gint64 deadline_ms = deadline_at(settings, &summary, NOTICES_PERCENT);
     g_autoptr(GPtrArray) workloads = NULL;
 
     store_handle_check(run->store);
-    if (summary.cases && run->cluster->jobs) {
-        workloads = workloads_from_jobs(run->cluster->jobs);
-        workloads_record(&settings->idle, run->store, summary.cases, workloads, summary.judged);
-    }
+    if (summary.cases)
+        workloads = workloads_record(settings, run->store, run->cluster, summary.cases,
+                                     summary.judged, deadline_ms);
+    if (workloads)
+        publish_jobs(settings, run->store, workloads, summary.judged, deadline_ms);
     summary.workloads = workloads;
-    persist_prune(settings, run->store);
+    store_handle_prune(run->store, settings->misc.history_days);
     publish_summary(settings, run->store, &summary);
-    outbox_report_store(settings, run->store, summary.cases != NULL,
-                        deadline_at(settings, &summary, NOTICES_PERCENT));
+    outbox_report_store(settings, run->store, summary.cases != NULL, deadline_ms);
 }
 
 /* A sweep that judged no node still sends the pending notices, and publishes its failure. */
@@ -100,7 +101,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
         .policy.settings = settings,
         .store = &store,
         .cluster = cluster,
-        .examine = { .parts = PROBE_HEALTH,
+        .examine = { .parts = PROBE_HEALTH | PROBE_CPU,
                      .new_keys = options.dry_run ? NEW_KEYS_FORGET : NEW_KEYS_KEEP,
                      .site_checks = TRUE,
                      .confirm = TRUE,

@@ -1,58 +1,121 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Decides whether a workload wastes its GPUs, and takes the samples for that. Any doubt gives
- * "unknown", never "idle", and no sample is taken if the work could be out of our sight.
+ * Decides whether a workload wastes its GPUs. Any doubt gives "unknown", never "idle", and work
+ * that either the samples or Prometheus show wins over its absence in the other.
  */
 #include "usage/private.h"
 
-#include <math.h>
-
 #include "util/text.h"
 
-enum { RECENT_S = 300, GAPS_IN_A_WINDOW = 4 };
+enum { RECENT_S = 300, GAPS_IN_A_WINDOW = 4, GAPS_IN_A_START = 2, READINGS_IN_A_START = 3 };
 
+/* What one track says of the window. */
 typedef struct {
     guint count;
-    double sum;
+    double mean; /* NaN without a reading */
     gint64 widest_gap_s;
     gboolean has_blank;
     gboolean works_now;
+    Use use;
+    UseReason why;
 } Summary;
 
 /* Whether that long a time without a sample leaves too few samples to judge by. */
-static gboolean is_gap(const IdleSettings *idle, gint64 span_s)
+static gboolean is_gap(const IdleSettings *rules, gint64 span_s)
 {
-    return span_s * GAPS_IN_A_WINDOW > idle->window_s;
+    return span_s * GAPS_IN_A_WINDOW > rules->window_s;
 }
 
-static gboolean is_recent_work(const Point *point, const IdleSettings *idle, gint64 now)
+static gboolean is_recent_work(Point point, const IdleSettings *rules, gint64 now)
 {
-    return point->percent >= idle->threshold_percent && now - point->time < RECENT_S &&
-           !is_gap(idle, now - point->time);
+    return point.percent >= rules->threshold_percent && now - point.time < RECENT_S &&
+           !is_gap(rules, now - point.time);
 }
 
-static Summary summarize(const GpuUse *gpu, const IdleSettings *idle, gint64 from, gint64 now)
+static Summary summarize(const Track *track, const Workload *workload, gint64 now)
 {
-    Summary summary = { .works_now = is_recent_work(&gpu->latest, idle, now) };
+    const IdleSettings *rules = &workload->rules;
+    Point latest = { track->latest.time, load_percent(&track->latest) };
+    Summary summary = { .works_now = is_recent_work(latest, rules, now) };
+    gint64 from = MAX(now - rules->window_s, workload->started);
     gint64 before = from;
+    double sum = 0;
 
-    for (guint i = 0; i < gpu->points->len; i++) {
-        const Point *point = &g_array_index(gpu->points, Point, i);
+    for (guint i = 0; i < track->points->len; i++) {
+        Point point = g_array_index(track->points, Point, i);
 
-        if (point->time < from || point->time > now)
+        if (point.time < from || point.time > now)
             continue;
-        if (!isfinite(point->percent) || point->percent < 0) {
+        if (!isfinite(point.percent)) {
             summary.has_blank = TRUE;
             continue;
         }
         summary.count++;
-        summary.sum += point->percent;
-        summary.works_now |= is_recent_work(point, idle, now);
-        summary.widest_gap_s = MAX(summary.widest_gap_s, point->time - before);
-        before = point->time;
+        sum += point.percent;
+        summary.works_now |= is_recent_work(point, rules, now);
+        summary.widest_gap_s = MAX(summary.widest_gap_s, point.time - before);
+        before = point.time;
     }
     summary.widest_gap_s = MAX(summary.widest_gap_s, now - before);
+    summary.mean = summary.count > 0 ? sum / summary.count : NAN;
     return summary;
+}
+
+static Summary judge_track(const GpuUse *gpu, const Track *track, const Workload *workload,
+                           gint64 now)
+{
+    Summary summary = summarize(track, workload, now);
+    gboolean young = now - workload->started < workload->rules.window_s;
+    gboolean low = summary.mean < workload->rules.threshold_percent;
+
+    if (summary.has_blank) {
+        summary.why = gpu->gpu_instance >= 0 ? WHY_MIG : WHY_BLANK_SAMPLE;
+    } else if (summary.works_now) {
+        summary.use = USE_BUSY;
+        summary.why = low ? WHY_RECENT_WORK : WHY_NONE;
+    } else if (young && (low || summary.count == 0)) {
+        summary.why = WHY_TOO_YOUNG;
+    } else if (summary.count == 0 || is_gap(&workload->rules, summary.widest_gap_s)) {
+        summary.why = summary.count > 0 ? WHY_FEW_SAMPLES : WHY_NO_SAMPLES;
+    } else {
+        summary.use = low ? USE_IDLE : USE_BUSY;
+    }
+    return summary;
+}
+
+static gboolean shows_work(const Summary *summary, const IdleSettings *rules)
+{
+    return summary->works_now || summary->mean >= rules->threshold_percent;
+}
+
+/* With Prometheus, only it can show that a GPU is idle, unless that GPU's UUID is not known. */
+static Summary weigh_sources(const GpuUse *gpu, const Workload *workload, gint64 now,
+                             gboolean *by_series)
+{
+    Summary samples = judge_track(gpu, &gpu->samples, workload, now);
+
+    *by_series = FALSE;
+    if (!workload->has_prometheus)
+        return samples;
+    Summary series = { .mean = NAN, .why = gpu->doubt };
+    if (!gpu->doubt)
+        series = judge_track(gpu, &gpu->series, workload, now);
+    gboolean samples_win =
+        samples.use == USE_BUSY ||
+        (series.use == USE_IDLE && shows_work(&samples, &workload->rules)) ||
+        (!gpu->id.uuid && !gpu->doubt && series.use == USE_UNKNOWN && samples.count > 0 &&
+         !shows_work(&series, &workload->rules) &&
+         (samples.use == USE_IDLE || samples.widest_gap_s < series.widest_gap_s));
+    *by_series = series.use == USE_BUSY || !samples_win;
+    return *by_series ? series : samples;
+}
+
+/* Whether the readings of a workload that is younger than the window are enough for start_window_s.
+ */
+static gboolean covers_the_start(const Summary *summary, const Workload *workload, gint64 now)
+{
+    return summary->why == WHY_TOO_YOUNG && summary->count >= READINGS_IN_A_START &&
+           summary->widest_gap_s * GAPS_IN_A_START <= now - workload->started;
 }
 
 static void conclude(GpuUse *gpu, Use use, UseReason why)
@@ -61,258 +124,181 @@ static void conclude(GpuUse *gpu, Use use, UseReason why)
     gpu->why = why;
 }
 
-void idle_judge_gpu(GpuUse *gpu, const IdleSettings *idle, gint64 started, gint64 now)
+/* Returns whether the readings show that the GPU has not been used since the start. */
+static gboolean judge_gpu(GpuUse *gpu, const Workload *workload, gint64 now)
 {
-    Summary summary = summarize(gpu, idle, MAX(now - idle->window_s, started), now);
-    gboolean young = now - started < idle->window_s;
-    gint64 age_s = now - gpu->latest.time;
+    const IdleSettings *rules = &workload->rules;
+    gboolean by_series = FALSE;
+    Summary summary = weigh_sources(gpu, workload, now, &by_series);
+    gint64 age_s = now - gpu->samples.latest.time;
 
-    gpu->mean_percent = summary.count > 0 ? summary.sum / summary.count : NAN;
-    gboolean low = gpu->mean_percent < idle->threshold_percent;
-    if (age_s > RECENT_S && is_gap(idle, age_s))
-        gpu->latest.percent = NAN;
-
-    if (gpu->doubt)
-        conclude(gpu, USE_UNKNOWN, gpu->doubt);
-    else if (summary.has_blank)
-        conclude(gpu, USE_UNKNOWN, gpu->gpu_instance >= 0 ? WHY_MIG : WHY_BLANK_SAMPLE);
-    else if (summary.works_now)
-        conclude(gpu, USE_BUSY, low ? WHY_RECENT_WORK : WHY_NONE);
-    else if (young && (low || summary.count == 0))
-        conclude(gpu, USE_UNKNOWN, WHY_TOO_YOUNG);
-    else if (summary.count == 0 || is_gap(idle, summary.widest_gap_s))
-        conclude(gpu, USE_UNKNOWN, summary.count > 0 ? WHY_FEW_SAMPLES : WHY_NO_SAMPLES);
-    else
-        conclude(gpu, low ? USE_IDLE : USE_BUSY, WHY_NONE);
+    gpu->now = LOAD_NONE;
+    if (by_series && !gpu->doubt && !isnan(load_percent(&gpu->series.latest)))
+        gpu->now = gpu->series.latest;
+    else if (age_s <= RECENT_S || !is_gap(rules, age_s))
+        gpu->now = gpu->samples.latest;
+    gpu->mean_percent = summary.mean;
+    conclude(gpu, summary.use, summary.why);
+    if (gpu->use == USE_BUSY && gpu->now.video_percent >= rules->threshold_percent &&
+        !(gpu->now.compute_percent >= rules->threshold_percent))
+        gpu->why = WHY_VIDEO;
+    return !gpu->used && covers_the_start(&summary, workload, now);
 }
 
-/* Where nothing confines a job, it may keep a context open on GPUs that it does not hold. */
-static void judge_holding(const Holding *holding, const IdleSettings *idle, gint64 started,
-                          gint64 now)
+static void conclude_all(const Workload *workload, Use use, UseReason why)
+{
+    FOR_EACH (const Holding, holding, workload->holdings) {
+        for (guint i = 0; i < holding_size(holding); i++)
+            conclude(holding_gpu(holding, i), use, why);
+    }
+}
+
+static gboolean is_past_the_start(const Workload *workload, gint64 now)
+{
+    return workload->rules.start_window_s > 0 &&
+           now - workload->started >= workload->rules.start_window_s;
+}
+
+static void judge_readings(const Workload *workload, gint64 now)
+{
+    gboolean never_used = is_past_the_start(workload, now);
+
+    FOR_EACH (const Holding, holding, workload->holdings) {
+        for (guint i = 0; i < MIN(holding_size(holding), holding->gpus->len + 1); i++)
+            never_used &= judge_gpu(holding_gpu(holding, i), workload, now);
+    }
+    if (never_used)
+        conclude_all(workload, USE_IDLE, WHY_NEVER_USED);
+    if (workload->stalled &&
+        (now - workload->stalled >= workload->rules.window_s ||
+         (workload->stalled == workload->started && is_past_the_start(workload, now))))
+        conclude_all(workload, USE_IDLE, WHY_NO_CONTAINER);
+}
+
+gboolean idle_is_hidden(const Holding *holding, gint64 now)
+{
+    return holding->hidden && now - holding->hidden < holding->workload->rules.window_s;
+}
+
+static void apply_doubts(const Holding *holding, gboolean any_faulty, gint64 now)
 {
     int busy = 0;
 
-    for (guint i = 0; i < holding_size(holding); i++) {
-        idle_judge_gpu(holding_gpu(holding, i), idle, started, now);
+    for (guint i = 0; i < holding_size(holding); i++)
         busy += holding_gpu(holding, i)->use == USE_BUSY;
-    }
-    for (guint i = 0; i < holding_size(holding) && busy >= holding->count; i++) {
-        if (holding_gpu(holding, i)->use != USE_BUSY)
-            conclude(holding_gpu(holding, i), USE_UNKNOWN, WHY_NOT_HELD);
+    for (guint i = 0; i < holding_size(holding); i++) {
+        GpuUse *gpu = holding_gpu(holding, i);
+
+        /* Where nothing confines a job, it may keep a context open on GPUs that it does not hold.
+         */
+        if (gpu->use != USE_BUSY && busy >= holding->count)
+            conclude(gpu, USE_UNKNOWN, WHY_NOT_HELD);
+        else if (gpu->use != USE_BUSY && idle_is_hidden(holding, now))
+            conclude(gpu, USE_UNKNOWN, WHY_OUT_OF_SIGHT);
+        /* The healthy GPUs may only be waiting for the faulty one. */
+        if (holding->faulty || (any_faulty && gpu->use == USE_IDLE))
+            conclude(gpu, USE_UNKNOWN, WHY_FAULTY);
     }
 }
 
-void idle_judge(Workload *workload, const IdleSettings *idle, gint64 now)
+static UseReason find_doubt(const Workload *workload)
 {
-    guint counts[USE_IDLE + 1] = { 0 };
-    gboolean faulty = FALSE;
     UseReason why = WHY_NONE;
 
-    FOR_EACH (const Holding, holding, workload->holdings)
-        faulty |= holding->faulty;
     FOR_EACH (const Holding, holding, workload->holdings) {
-        judge_holding(holding, idle, workload->started, now);
-        for (guint j = 0; j < holding_size(holding); j++) {
-            GpuUse *gpu = holding_gpu(holding, j);
+        for (guint i = 0; i < holding_size(holding); i++) {
+            const GpuUse *gpu = holding_gpu(holding, i);
 
-            /* The healthy GPUs may only be waiting for the faulty one. */
-            if (holding->faulty || (faulty && gpu->use == USE_IDLE))
-                conclude(gpu, USE_UNKNOWN, WHY_FAULTY);
-            counts[gpu->use]++;
             if (gpu->use == USE_UNKNOWN && gpu->why != WHY_NOT_HELD &&
                 (!why || why == WHY_TOO_YOUNG))
                 why = gpu->why;
         }
     }
-    if (counts[USE_IDLE] > 0)
-        workload->use = USE_IDLE;
-    else if (counts[USE_BUSY] > 0 && (!why || why == WHY_TOO_YOUNG))
-        workload->use = USE_BUSY;
-    else
-        workload->use = USE_UNKNOWN;
-    workload->why = workload->use == USE_UNKNOWN ? why : WHY_NONE;
+    return why;
 }
 
-gboolean idle_is_exempt(const Workload *workload, const IdleSettings *idle)
+/* A short burst leaves the mean of a window under the threshold, and so does not start it again. */
+static gint64 find_idle_time(const Workload *workload, gint64 now)
 {
-    if (workload_is_pod(workload))
-        return text_list_has(idle->exempt_namespaces, workload->user);
-    return text_list_has(idle->exempt_users, workload->user) ||
-           text_list_has(idle->exempt_accounts, workload->account) ||
-           text_list_has(idle->exempt_qos, workload->qos) ||
-           text_list_has(idle->exempt_partitions, workload->partition);
+    gint64 since = MAX(workload->started, workload->stalled);
+
+    FOR_EACH (const Holding, holding, workload->holdings) {
+        for (guint i = 0; i < holding_size(holding) && !workload->stalled; i++) {
+            if (holding_gpu(holding, i)->use == USE_IDLE)
+                since = MAX(since, holding_gpu(holding, i)->quiet_since);
+        }
+    }
+    return MAX(now - since, MIN(workload->rules.window_s, now - workload->started));
 }
 
-/* Samples: one probe of a node gives a point for each GPU that a workload holds there. */
-
-static gboolean is_same_gpu(const GpuId *named, const GpuId *gpu)
+gboolean idle_is_faulty(const Workload *workload)
 {
-    if (named->pci && gpu->pci)
-        return g_str_equal(named->pci, gpu->pci);
-    if (named->uuid && gpu->uuid)
-        return g_str_equal(named->uuid, gpu->uuid);
-    return named->index >= 0 && named->index == gpu->index;
-}
-
-static gboolean is_listed(const Snapshot *snapshot, const GpuId *named)
-{
-    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
-        if (is_same_gpu(named, &gpu->id))
+    FOR_EACH (const Holding, holding, workload->holdings) {
+        if (holding->faulty)
             return TRUE;
     }
     return FALSE;
 }
 
-/* With a NULL `gpu`: whether a fault names no listed GPU, and so may be about any of them. */
-static gboolean has_fault(const Snapshot *snapshot, const Verdict *verdict, const Gpu *gpu)
+void idle_judge(Workload *workload, gint64 now)
 {
-    FOR_EACH (const Finding, finding, verdict->findings) {
-        if (finding->severity == SEVERITY_FAULT &&
-            (gpu ? is_same_gpu(&finding->gpu, &gpu->id) : !is_listed(snapshot, &finding->gpu)))
-            return TRUE;
+    gboolean any_faulty = idle_is_faulty(workload);
+
+    judge_readings(workload, now);
+    FOR_EACH (const Holding, holding, workload->holdings)
+        apply_doubts(holding, any_faulty, now);
+    UseReason why = find_doubt(workload);
+    if (workload_count_use(workload, USE_IDLE) > 0)
+        workload->use = USE_IDLE;
+    else if (workload_count_use(workload, USE_BUSY) > 0 && (!why || why == WHY_TOO_YOUNG))
+        workload->use = USE_BUSY;
+    else
+        workload->use = USE_UNKNOWN;
+    workload->why = workload->use == USE_UNKNOWN ? why : WHY_NONE;
+    workload->idle_for_s = workload->use == USE_IDLE ? find_idle_time(workload, now) : 0;
+}
+
+gint64 idle_find_work(const Track *track, const Workload *workload, gint64 now)
+{
+    const IdleSettings *rules = &workload->rules;
+    Summary summary = summarize(track, workload, now);
+
+    if (summary.works_now)
+        return now;
+    for (guint i = track->points->len; shows_work(&summary, rules) && i-- > 0;) {
+        if (g_array_index(track->points, Point, i).percent >= rules->threshold_percent)
+            return g_array_index(track->points, Point, i).time;
     }
-    return gpu && gpu->state != GPU_READ && gpu->state != GPU_UNREAD;
+    return 0;
 }
 
-typedef enum {
-    HAS_OURS = 1 << 0,
-    HAS_OTHERS = 1 << 1,
-    HAS_UNTRACED = 1 << 2,
-    HAS_LEFTOVER = 1 << 3,
-    HAS_DAEMON = 1 << 4,
-} Occupants;
-
-static Occupants occupants_of(const Snapshot *snapshot, const Gpu *gpu, const char *workload)
+gint64 idle_longest_gap_s(const IdleSettings *rules)
 {
-    Occupants occupants = 0;
-
-    FOR_EACH (const Process, process, snapshot->processes) {
-        if (process->device.gpu != gpu)
-            continue;
-        if (process->workload)
-            occupants |= g_strcmp0(process->workload, workload) == 0 ? HAS_OURS : HAS_OTHERS;
-        else if (process->computes && process->is_daemon)
-            occupants |= HAS_DAEMON;
-        else if (process->computes)
-            occupants |= process->leftover ? HAS_LEFTOVER : HAS_UNTRACED;
-    }
-    return occupants;
+    return rules->window_s / GAPS_IN_A_WINDOW;
 }
 
-gboolean idle_is_occupied(const Snapshot *snapshot, const Gpu *gpu)
+gint64 idle_shortest_window_s(gint64 interval_s, gboolean for_start)
 {
-    return (occupants_of(snapshot, gpu, NULL) & ~HAS_DAEMON) != 0;
+    return interval_s * (for_start ? READINGS_IN_A_START : GAPS_IN_A_WINDOW);
 }
 
-static GpuUse *find_or_add(Holding *holding, const Device *device)
+gboolean idle_exempts(const IdleSettings *rules, const char *user, const char *account,
+                      const char *qos, const char *partition)
 {
-    FOR_EACH (GpuUse, known, holding->gpus) {
-        if (g_str_equal(known->id.uuid, device->gpu->id.uuid) &&
-            known->gpu_instance == device->gpu_instance && known->mig_index == device->mig_index)
-            return known;
-    }
-    /* Until now it was one of the unused. */
-    GpuUse *use = gpu_use_new();
-    gpu_use_copy_points(use, holding->unused);
-    use->mig_index = device->mig_index;
-    use->gpu_instance = device->gpu_instance;
-    g_ptr_array_add(holding->gpus, use);
-    return use;
+    return text_list_has(rules->exempt_users, user) ||
+           text_list_has(rules->exempt_accounts, account) ||
+           text_list_has(rules->exempt_qos, qos) ||
+           text_list_has(rules->exempt_partitions, partition);
 }
 
-/* From each GpuUse with a process of the workload's to its Device. */
-static GHashTable *find_in_use(Holding *holding, const char *workload, const Snapshot *snapshot)
+gboolean idle_is_exempt(const Workload *workload)
 {
-    GHashTable *in_use = g_hash_table_new(NULL, NULL);
-
-    FOR_EACH (Process, process, snapshot->processes) {
-        const Gpu *gpu = process->device.gpu;
-
-        if (g_strcmp0(process->workload, workload) != 0 || !gpu->id.uuid)
-            continue;
-        GpuUse *use = find_or_add(holding, &process->device);
-        gpu_id_copy(&use->id, &gpu->id);
-        text_set(&use->model, gpu->model);
-        use->memory_total_mib = process->device.memory_total_mib;
-        g_hash_table_insert(in_use, use, &process->device);
-    }
-    return in_use;
-}
-
-/*
- * A job's work may run outside it: in a container, over ssh, or in the MPS server. That is likely
- * if every GPU that could be the job's is busy, or if one is busy with only a daemon on it.
- */
-static gboolean may_work_unseen(const Snapshot *snapshot, const char *workload)
-{
-    guint working = 0;
-    guint quiet = 0;
-
-    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
-        Occupants occupants = occupants_of(snapshot, gpu, workload);
-
-        if (occupants & (HAS_OURS | HAS_OTHERS))
-            continue;
-        if (occupants == HAS_DAEMON && gpu->utilization_percent > 0)
-            return TRUE;
-        if (occupants && gpu->utilization_percent > 0)
-            working++;
-        else
-            quiet++;
-    }
-    return working > 0 && quiet == 0;
-}
-
-/* This also decides whether the holding is faulty. */
-static gboolean can_sample(Holding *holding, const char *workload, const Snapshot *snapshot,
-                           const Verdict *verdict, gboolean has_unused)
-{
-    gboolean certain =
-        snapshot->gpus->len > 0 && !snapshot->in_job &&
-        !(has_unused && (snapshot->processes_left_out > 0 || may_work_unseen(snapshot, workload)));
-
-    holding->faulty = has_fault(snapshot, verdict, NULL);
-    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
-        Occupants occupants = occupants_of(snapshot, gpu, workload);
-        gboolean may_be_ours =
-            has_unused && (gpu->mig == FLAG_YES || !(occupants & (HAS_OURS | HAS_OTHERS)));
-
-        if (may_be_ours || occupants & HAS_OURS)
-            holding->faulty |= has_fault(snapshot, verdict, gpu);
-        if (may_be_ours && (gpu->state == GPU_UNREAD || occupants & HAS_UNTRACED))
-            certain = FALSE;
-        if (occupants & HAS_OURS && !gpu->id.uuid)
-            certain = FALSE;
-    }
-    return certain && !holding->faulty;
-}
-
-/* The reading of a GPU in MIG mode, if it has one, is not that of any one device. */
-static double load_of(const Device *device)
-{
-    int percent = device->gpu->utilization_percent;
-
-    return percent < 0 || device->gpu_instance >= 0 || device->gpu->mig == FLAG_YES
-               ? NAN
-               : (double)percent;
-}
-
-gboolean idle_take_sample(Holding *holding, const char *workload, const Snapshot *snapshot,
-                          const Verdict *verdict, gint64 now)
-{
-    g_autoptr(GHashTable) in_use = find_in_use(holding, workload, snapshot);
-
-    if (!can_sample(holding, workload, snapshot, verdict,
-                    (int)g_hash_table_size(in_use) < holding->count))
-        return FALSE;
-    FOR_EACH (GpuUse, use, holding->gpus) {
-        const Device *device = g_hash_table_lookup(in_use, use);
-
-        gpu_use_add(use, now, device ? load_of(device) : 0);
-        use->memory_used_mib = device ? device->memory_used_mib : 0;
-    }
-    gpu_use_add(holding->unused, now, 0);
-    return TRUE;
+    if (workload_is_spared(workload))
+        return TRUE;
+    if (workload_is_pod(workload))
+        return text_list_has(workload->rules.exempt_namespaces, workload->user);
+    return idle_exempts(&workload->rules, workload->user, workload->account, workload->qos,
+                        workload->partition);
 }
 
 /* The point whose loss leaves the smallest gap. */
@@ -328,39 +314,19 @@ static guint most_crowded(const GArray *points)
     return best;
 }
 
-static void trim(GArray *points, gint64 oldest)
+static void trim(Track *track, gint64 oldest)
 {
-    guint stale = 0;
-
-    while (stale < points->len && g_array_index(points, Point, stale).time < oldest)
-        stale++;
-    if (stale > 0)
-        g_array_remove_range(points, 0, stale);
-    while (points->len > IDLE_MAX_POINTS)
-        g_array_remove_index(points, most_crowded(points));
+    track_clip(track, oldest, G_MAXINT64);
+    while (track->points->len > IDLE_MAX_POINTS)
+        g_array_remove_index(track->points, most_crowded(track->points));
 }
 
-void idle_trim_samples(Holding *holding, gint64 oldest)
+void idle_trim(const Workload *workload, gint64 now)
 {
-    FOR_EACH (const GpuUse, gpu, holding->gpus)
-        trim(gpu->points, oldest);
-    trim(holding->unused->points, oldest);
-}
-
-void idle_count_sample(Workload *workload, const Holding *holding, const IdleSettings *idle,
-                       gint64 now)
-{
-    gint64 span_s = now - MAX(workload->counted, workload->started);
-    int unread = 0;
-    int busy = 0;
-
-    if (span_s <= 0 || is_gap(idle, span_s))
-        return;
-    FOR_EACH (const GpuUse, gpu, holding->gpus) {
-        unread += isnan(gpu->latest.percent) ? 1 : 0;
-        busy += gpu->latest.percent >= idle->threshold_percent;
+    FOR_EACH (const Holding, holding, workload->holdings) {
+        for (guint i = 0; i <= holding->gpus->len; i++) {
+            trim(&holding_gpu(holding, i)->samples, now - workload->rules.window_s);
+            trim(&holding_gpu(holding, i)->series, now - workload->rules.window_s);
+        }
     }
-    /* Where nothing confines a job, it may use more GPUs than it holds. */
-    workload->sampled_s += span_s * MAX(holding->count - unread, 0);
-    workload->idle_s += span_s * MAX(holding->count - unread - busy, 0);
 }

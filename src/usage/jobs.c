@@ -1,59 +1,66 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The steps of "jobs": list the workloads, probe their nodes, get the readings, judge, and mail the
- * owners. run_for_slurm() and run_for_pods() each read as that list.
+ * The steps of "jobs": list the workloads, probe their nodes, bring their records up to date, and
+ * mail the owners. run_for_slurm() reads as that list, and so does its twin in pod-jobs.c.
  */
 #include "usage/private.h"
 
-#include <math.h>
+#include <unistd.h>
 
-#include "notify/notify.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"
-#include "util/text.h"
-
-enum { FIRST_SCRAPE_S = 300 };
-
-static void send_pending_mail(const Settings *settings, StoreHandle *store, Cluster *cluster,
-                              gint64 now)
-{
-    reminder_expire(store, now);
-    if (store->mode == STORE_WRITE)
-        outbox_send(settings, store, cluster, NULL, CLOCK_NEVER);
-}
 
 /* Slurm's jobs */
 
-static GPtrArray *select_jobs(const GPtrArray *jobs, const UsageFilter *filter)
+static GHashTable *list_nodes(const GPtrArray *workloads)
 {
-    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+    GHashTable *nodes = g_hash_table_new(g_str_hash, g_str_equal);
 
-    FOR_EACH (Job, job, jobs) {
-        g_autofree char *id = g_strdup_printf("%u", job->id);
-
-        if ((!filter->users || text_list_has(filter->users, job->user)) &&
-            (!filter->jobs || text_list_has(filter->jobs, id) ||
-             text_list_has(filter->jobs, job->handle)))
-            g_ptr_array_add(wanted, job);
+    FOR_EACH (const Workload, workload, workloads) {
+        FOR_EACH (const Holding, holding, workload->holdings)
+            g_hash_table_add(nodes, holding->node);
     }
-    return workloads_from_jobs(wanted);
+    return nodes;
+}
+
+/* Spells each name of NODELIST as Slurm does. */
+static gboolean find_nodes(JobsRun *run, Cluster *cluster, GError **error)
+{
+    g_autoptr(GPtrArray) cases =
+        cluster_load(cluster, error) ? select_named(cluster, run->options->nodes, -1, error) : NULL;
+
+    if (!cases)
+        return FALSE;
+    g_hash_table_remove_all(run->nodes);
+    FOR_EACH (const Case, c, cases)
+        g_hash_table_add(run->nodes, g_strdup(c->node->name));
+    return TRUE;
+}
+
+/* The selected jobs, and the others on their nodes, which tell whose each GPU is. */
+static GPtrArray *add_neighbours(const JobList *list)
+{
+    g_autoptr(GHashTable) nodes = list_nodes(list->running);
+    GPtrArray *workloads = g_ptr_array_new();
+
+    FOR_EACH (Workload, workload, list->all) {
+        if (workload->state == WORKLOAD_RUNNING && jobs_is_on_nodes(workload, nodes))
+            g_ptr_array_add(workloads, workload);
+    }
+    return workloads;
 }
 
 /* Adds a case for each configured node that a workload runs on, whatever its state. */
 static gboolean add_nodes(const Site *site, Cluster *cluster, const GPtrArray *workloads,
                           GPtrArray *cases, GError **error)
 {
-    g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) used = list_nodes(workloads);
     g_autoptr(GPtrArray) nodes =
         cluster_load(cluster, error) ? select_scope(site, cluster, NULL, error) : NULL;
 
     if (!nodes)
         return FALSE;
-    FOR_EACH (const Workload, workload, workloads) {
-        FOR_EACH (const Holding, holding, workload->holdings)
-            g_hash_table_add(used, holding->node);
-    }
     FOR_EACH (const Node, node, nodes) {
         if (g_hash_table_contains(used, node->name))
             case_array_add(cases, node_copy(node));
@@ -62,21 +69,21 @@ static gboolean add_nodes(const Site *site, Cluster *cluster, const GPtrArray *w
 }
 
 /* The probes show what is on the GPUs now, and whether they are healthy. */
-static GPtrArray *probe_job_nodes(const Site *site, Cluster *cluster, StoreHandle *store,
-                                  const GPtrArray *workloads, const JobsOptions *options)
+static GPtrArray *probe_nodes(const JobsRun *run, Cluster *cluster, const GPtrArray *workloads)
 {
-    ExamineOptions examine = { .parts = PROBE_HEALTH, .show_progress = options->show_progress };
+    ExamineOptions examine = { .parts = PROBE_HEALTH | PROBE_CPU,
+                               .show_progress = run->options->show_progress };
     GPtrArray *cases = case_array_new();
     g_autoptr(GError) error = NULL;
 
-    if (options->no_probe || workloads->len == 0)
+    if (run->options->no_probe || workloads->len == 0)
         return cases;
-    if (!add_nodes(site, cluster, workloads, cases, &error)) {
+    if (!add_nodes(run->site, cluster, workloads, cases, &error)) {
         log_failure("%s", error->message);
         return cases;
     }
-    check_load_history(site->settings, store, cases);
-    if (!examine_cases(site, cluster, &examine, cases, &error) ||
+    check_load_history(run->site->settings, run->store, cases);
+    if (!examine_cases(run->site, cluster, &examine, cases, &error) ||
         !examine_reached_any(cases, &error)) {
         log_failure("%s", error->message);
         return cases;
@@ -88,259 +95,191 @@ static GPtrArray *probe_job_nodes(const Site *site, Cluster *cluster, StoreHandl
     return cases;
 }
 
-static void read_prometheus(const Settings *settings, const GPtrArray *cases,
-                            const GPtrArray *workloads, gint64 now)
+static void read_prometheus(const Settings *settings, const JobList *list)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Prometheus) prometheus = prometheus_new(&settings->prometheus, &error);
 
-    if (!prometheus)
+    if (!series_read(prometheus, list->running, TRUE, list->now, prometheus ? &error : NULL) ||
+        error)
         log_failure("%s", error->message);
-    workloads_read_prometheus(settings, prometheus, cases, workloads, now);
 }
 
-static JobList *run_for_slurm(const Site *site, StoreHandle *store, const Reminder *reminder,
-                              const UsageFilter *filter, const JobsOptions *options)
+/* The first probes may have taken minutes, so those that a cancellation rests on are repeated. */
+static void cancel_warned(const JobsRun *run, Mailing *mailing, Cluster *cluster,
+                          const GPtrArray *neighbours)
 {
-    const Settings *settings = site->settings;
+    g_autoptr(GPtrArray) picked = cancel_pick(run->list->running, run->list->now);
+
+    if (picked->len == 0)
+        return;
+    g_autoptr(GPtrArray) cases = probe_nodes(run, cluster, picked);
+    gint64 now = clock_now();
+    FOR_EACH (const Workload, workload, picked) {
+        FOR_EACH (Holding, holding, workload->holdings)
+            holding->sampled = 0;
+    }
+    workloads_sample(cases, neighbours, now);
+    FOR_EACH (Workload, workload, picked)
+        idle_judge(workload, now);
+    workloads_reset_warnings(run->store, picked, now);
+    cancel_jobs(mailing, cluster, picked, now);
+}
+
+static void mail_owners(const JobsRun *run, Cluster *cluster, const GPtrArray *neighbours)
+{
+    JobList *list = run->list;
+    Mailing mailing = jobs_mailing(run);
+
+    /* Without a probe, a record would lose the time since the last sweep. */
+    if (!run->options->no_probe)
+        workloads_save(run->store, list->running, list->now);
+    workloads_reset_warnings(run->store, list->running, list->now);
+    workloads_finish_jobs(run->store, cluster);
+    cancel_warned(run, &mailing, cluster, neighbours);
+    warnings_link(list->all);
+    reminder_queue(&mailing, list->running);
+    if (!run->names && !run->nodes)
+        low_use_queue(&mailing, run->filter->users);
+    jobs_send_mail(run, cluster);
+}
+
+static void open_to_read(const JobsRun *run)
+{
+    const Settings *settings = run->site->settings;
+
+    store_handle_open(run->store, settings->misc.state_dir, STORE_READ);
+    if (run->store->failure && geteuid() != 0 && !settings->jobs.publish_dir)
+        log_problem(
+            "users can see their own jobs where [jobs] publish_dir is set; see " PACKAGE_NAME
+            "-usage(7)");
+}
+
+static gboolean run_for_slurm(JobsRun *run, GError **error)
+{
+    const Settings *settings = run->site->settings;
     g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    JobList *list = run->list;
 
-    /* List the jobs, and probe their nodes. */
-    if (!cluster_jobs(cluster))
-        return NULL;
-    if (store->mode == STORE_READ)
-        store_handle_open(store, settings->misc.state_dir, STORE_READ);
-    JobList *list = g_new0(JobList, 1);
-    list->workloads = select_jobs(cluster->jobs, filter);
-    g_autoptr(GPtrArray) cases = probe_job_nodes(site, cluster, store, list->workloads, options);
+    /* List the jobs, and select. */
+    if (!cluster_jobs(cluster) || (run->nodes && !find_nodes(run, cluster, error)))
+        return FALSE;
+    if (run->store->mode == STORE_READ)
+        open_to_read(run);
+    workloads_add_jobs(settings, cluster->jobs, list->all);
+    names_load_records(run->store, run->names, FALSE, list->all, list->records);
+    jobs_select(run, "no running job with GPUs has this id, and no sweep has recorded one");
 
-    /* Get the readings, and judge. */
+    /* Probe their nodes, get the readings, and judge. */
+    g_autoptr(GPtrArray) neighbours = add_neighbours(list);
+    g_autoptr(GPtrArray) cases = probe_nodes(run, cluster, list->running);
     list->now = clock_now();
-    list->source = g_strdup(settings->prometheus.url ? "Prometheus" : "the sweeps' samples");
-    workloads_sample(&settings->idle, store, cases, list->workloads, list->now);
+    list->source = g_strdup(settings->prometheus.url ? "Prometheus and the sweeps' samples"
+                                                     : "the sweeps' samples");
+    workloads_load(run->store, neighbours);
+    workloads_sample(cases, neighbours, list->now);
     if (settings->prometheus.url)
-        read_prometheus(settings, cases, list->workloads, list->now);
-    FOR_EACH (Workload, workload, list->workloads)
-        idle_judge(workload, &settings->idle, list->now);
+        read_prometheus(settings, list);
+    workloads_conclude(list->running, list->now);
 
     /* Mail the owners. */
-    if (reminder) {
-        list->messages = reminder_queue(settings, store, reminder, list->workloads, list->now);
-        send_pending_mail(settings, store, cluster, list->now);
-    }
-    return list;
-}
-
-/* Pods */
-
-static Holding *holding_of(const Workload *workload)
-{
-    return workload->holdings->pdata[0];
-}
-
-/* Where labels name other pods, a new one may only be waiting for its first scrape. */
-static GHashTable *nodes_to_probe(const GPtrArray *workloads, gboolean labelled, gint64 now)
-{
-    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
-
-    FOR_EACH (const Workload, workload, workloads) {
-        const Holding *holding = holding_of(workload);
-
-        if (holding->gpus->len == 0 && (!labelled || now - workload->started > FIRST_SCRAPE_S))
-            g_hash_table_add(names, holding->node);
-    }
-    return names;
-}
-
-static GPtrArray *probe_named_nodes(const Site *site, const Pods *pods, GHashTable *names,
-                                    gboolean show_progress, GError **error)
-{
-    ExamineOptions examine = { .parts = PROBE_HEALTH | PROBE_PROCESSES | PROBE_CHECKPOINT,
-                               .show_progress = show_progress };
-    g_autoptr(GPtrArray) cases = pods_select_nodes(pods, site, NULL, error);
-
-    if (!cases)
-        return NULL;
-    for (guint i = cases->len; i-- > 0;) {
-        if (!g_hash_table_contains(names, ((const Case *)cases->pdata[i])->node->name))
-            g_ptr_array_remove_index(cases, i);
-    }
-    if (!examine_cases(site, NULL, &examine, cases, error) || !examine_reached_any(cases, error))
-        return NULL;
-    FOR_EACH (const Case, c, cases) {
-        if (c->snapshot->failure)
-            log_problem("%s: %s", c->node->name, c->snapshot->failure);
-        FOR_EACH (const char, problem, c->snapshot->trace_problems)
-            log_problem("%s: %s", c->node->name, problem);
-    }
-    return g_steal_pointer(&cases);
-}
-
-/*
- * Probes the nodes of the pods that no series names. `labelled` says that some pod is named; only
- * if none is, so that none can be judged, does an error fail the run.
- */
-static GPtrArray *probe_pod_nodes(const Site *site, const Pods *pods, const JobList *list,
-                                  gboolean labelled, const JobsOptions *options)
-{
-    g_autoptr(GHashTable) names = nodes_to_probe(list->workloads, labelled, list->now);
-    g_autoptr(GError) error = NULL;
-
-    if (options->no_probe && !labelled)
-        log_problem("no series names these pods; without --no-probe, their nodes would be probed");
-    if (options->no_probe || g_hash_table_size(names) == 0)
-        return case_array_new();
-    GPtrArray *cases = probe_named_nodes(site, pods, names, options->show_progress, &error);
-    if (cases)
-        return cases;
-    if (labelled)
-        log_problem("no series names some of the pods, and the nodes cannot be probed: %s",
-                    error->message);
-    else
-        log_failure("no series names these pods, and the nodes cannot be probed: %s",
-                    error->message);
-    return case_array_new();
-}
-
-static void find_gpus_on_nodes(const Pods *pods, const GPtrArray *cases, const GPtrArray *workloads)
-{
-    g_autoptr(GHashTable) index = workloads_index_cases(cases);
-
-    FOR_EACH (Workload, workload, workloads) {
-        const Case *c = g_hash_table_lookup(index, holding_of(workload)->node);
-
-        if (c)
-            pod_owners_by_node(workload, g_hash_table_lookup(pods->by_id, workload->id),
-                               c->snapshot);
-    }
-}
-
-/* A pod's GPUs are never guessed, and the reading of a whole GPU is not that of its MIG device. */
-static void mark_unknown_gpus(const Pods *pods, const Workload *workload, UseReason doubt)
-{
-    const Pod *pod = g_hash_table_lookup(pods->by_id, workload->id);
-    const Holding *holding = holding_of(workload);
-
-    if (!holding->unused->doubt)
-        holding->unused->doubt = doubt;
-    g_array_set_size(holding->unused->points, 0);
-    holding->unused->latest.percent = NAN;
-    FOR_EACH (GpuUse, gpu, holding->gpus) {
-        if (pod->mig && !gpu->doubt && gpu->gpu_instance < 0 &&
-            !g_str_has_prefix(gpu->id.uuid, "MIG-"))
-            gpu->doubt = WHY_MIG;
-    }
-}
-
-static JobList *run_for_pods(const Site *site, StoreHandle *store, const Reminder *reminder,
-                             const UsageFilter *filter, const JobsOptions *options)
-{
-    const Settings *settings = site->settings;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Pods) pods = pods_load(settings, filter, FALSE, &error);
-    g_autoptr(Prometheus) server = NULL;
-    g_autoptr(GPtrArray) gpus = NULL;
-    g_autoptr(GPtrArray) cases = NULL;
-    g_autoptr(GPtrArray) none = g_ptr_array_new();
-
-    /* List the pods. For them, the store knows only who has been mailed. */
-    if (!pods) {
-        log_failure("%s", error->message);
-        return NULL;
-    }
-    if (options->dry_run)
-        store_handle_open(store, settings->misc.state_dir, STORE_READ);
-    JobList *list = g_new0(JobList, 1);
-    list->now = clock_now();
-    list->workloads = pod_owners_workloads(pods, filter, list->now);
-
-    /* Find their GPUs: by the labels of the series, or else on their nodes. */
-    if (list->workloads->len > 0)
-        server = pods_find_prometheus(pods, list->now, &gpus, &error);
-    if (error)
-        log_failure("%s", error->message);
-    if (server) {
-        gboolean labelled = pod_owners_by_label(list->workloads, gpus) > 0;
-
-        cases = probe_pod_nodes(site, pods, list, labelled, options);
-        find_gpus_on_nodes(pods, cases, list->workloads);
-    }
-
-    /* Get the readings, and judge. */
-    list->source =
-        server ? g_strconcat("Prometheus at ", server->name, NULL) : g_strdup("Prometheus");
-    workloads_sample(&settings->idle, store, cases ? cases : none, list->workloads, list->now);
-    if (server)
-        workloads_read_prometheus(settings, server, cases, list->workloads, list->now);
-    FOR_EACH (Workload, workload, list->workloads) {
-        mark_unknown_gpus(pods, workload, server ? WHY_POD_NOT_NAMED : WHY_NO_METRICS);
-        idle_judge(workload, &settings->idle, list->now);
-    }
-
-    /* Mail the owners. Recording drops the pods that have gone, since there may be no sweep. */
-    if (reminder) {
-        pods_find_recipients(pods, list->workloads);
-        list->messages = reminder_queue(settings, store, reminder, list->workloads, list->now);
-        workloads_record(&settings->idle, store, none, none, list->now);
-        send_pending_mail(settings, store, NULL, list->now);
-    }
-    return list;
+    warnings_link(list->all);
+    if (run->reminder)
+        mail_owners(run, cluster, neighbours);
+    return TRUE;
 }
 
 /* The command */
 
-static Reminder *prepare_mail(const Settings *settings, StoreHandle *store, gboolean dry_run,
-                              GError **error)
+static gboolean run_for_user(const JobsRun *run, GError **error)
 {
-    if (dry_run)
-        return reminder_new(&settings->idle, error);
-    if (!settings->email.enabled)
-        return error_set_null(error, "--notify needs enabled = true in [email]");
-    log_open(&settings->logger);
-    store_handle_open(store, settings->misc.state_dir, STORE_WRITE);
-    if (!reminder_lock(settings, error))
-        return NULL;
-    return reminder_new(&settings->idle, error);
+    if (!own_jobs_read(run->site->settings, run->names, run->list, error))
+        return FALSE;
+    jobs_select(run, "no sweep has seen a job of yours with GPUs and this id");
+    return TRUE;
+}
+
+static gboolean prepare(JobsRun *run, GError **error)
+{
+    const Settings *settings = run->site->settings;
+    const JobsOptions *options = run->options;
+
+    if (options->notify && !options->dry_run && !settings->email.enabled)
+        return error_set(error, "--notify needs enabled = true in [email]");
+    if (jobs_options_write(options)) {
+        log_open(&settings->logger);
+        store_handle_open(run->store, settings->misc.state_dir, STORE_WRITE);
+        if (!reminder_lock(settings, error))
+            return FALSE;
+    }
+    if (options->notify)
+        run->reminder = reminder_new(settings, error);
+    return run->reminder || !options->notify;
+}
+
+static gboolean parse_selection(JobsRun *run, GError **error)
+{
+    g_auto(GStrv) nodes = hostlist_expand(run->options->nodes, error);
+
+    if (!nodes)
+        return FALSE;
+    if (run->options->nodes)
+        run->nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **node = nodes; *node; node++)
+        g_hash_table_add(run->nodes, g_strdup(*node));
+    if (run->filter->jobs)
+        run->names = names_parse(run->filter, error);
+    return run->names || !run->filter->jobs;
+}
+
+static gboolean run_steps(JobsRun *run, GError **error)
+{
+    if (!parse_selection(run, error) || !prepare(run, error))
+        return FALSE;
+    if (run->filter->kubernetes)
+        return pod_jobs_run(run, error);
+    if (!run->options->notify && own_jobs_apply(run->site->settings))
+        return run_for_user(run, error);
+    return run_for_slurm(run, error);
+}
+
+gboolean jobs_options_write(const JobsOptions *options)
+{
+    return options->record || (options->notify && !options->dry_run);
 }
 
 JobList *jobs_run(const Site *site, const UsageFilter *filter, const JobsOptions *options)
 {
-    g_auto(StoreHandle) store = { 0 };
-    g_autoptr(Reminder) reminder = NULL;
-    g_autoptr(GError) error = NULL;
-
     g_return_val_if_fail(options->notify || !options->dry_run, NULL);
-    if (options->notify) {
-        reminder = prepare_mail(site->settings, &store, options->dry_run, &error);
-        if (!reminder) {
-            log_failure("%s", error->message);
-            return NULL;
-        }
-    }
-    if (filter->kubernetes)
-        return run_for_pods(site, &store, reminder, filter, options);
-    return run_for_slurm(site, &store, reminder, filter, options);
+    g_auto(StoreHandle) store = { 0 };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(JobList) list = g_new(JobList, 1);
+    JobsRun run = {
+        .site = site, .filter = filter, .options = options, .store = &store, .list = list
+    };
+
+    *list = (JobList){ .all = workload_array_new(),
+                       .running = g_ptr_array_new(),
+                       .records = workload_array_new(),
+                       .by_name = filter->jobs != NULL,
+                       .now = clock_now(),
+                       .window_s = site->settings->idle.window_s,
+                       .messages = g_ptr_array_new_with_free_func((GDestroyNotify)message_free) };
+    gboolean has_result = run_steps(&run, &error);
+    if (error)
+        log_failure("%s", error->message);
+    g_strfreev(run.names);
+    g_clear_pointer(&run.nodes, g_hash_table_unref);
+    g_clear_pointer(&run.reminder, reminder_free);
+    return has_result ? g_steal_pointer(&list) : NULL;
 }
 
 void jobs_list_free(JobList *list)
 {
-    g_ptr_array_unref(list->workloads);
+    g_ptr_array_unref(list->running);
+    g_ptr_array_unref(list->all);
+    g_ptr_array_unref(list->records);
     g_free(list->source);
-    g_clear_pointer(&list->messages, g_ptr_array_unref);
+    g_ptr_array_unref(list->messages);
     g_free(list);
-}
-
-GPtrArray *jobs_load_waste(const Settings *settings, const UsageFilter *filter, gint64 since,
-                           GError **error)
-{
-    g_autoptr(Store) store = store_open(settings->misc.state_dir, STORE_READ, error);
-    GPtrArray *sums = store ? store_load_waste(store, since, error) : NULL;
-
-    if (!sums || !filter->users)
-        return sums;
-    for (guint i = sums->len; i-- > 0;) {
-        if (!text_list_has(filter->users, ((const Waste *)sums->pdata[i])->user))
-            g_ptr_array_remove_index(sums, i);
-    }
-    return sums;
 }

@@ -1,12 +1,29 @@
 libchecker_a_SOURCES += \
-	src/usage/idle.c \
+	src/usage/account.c \
+	src/usage/cancel.c \
+	src/usage/cells.c \
+	src/usage/claims.c \
 	src/usage/idle-mail.c \
+	src/usage/idle.c \
+	src/usage/jobs-json.c \
+	src/usage/jobs-report.c \
+	src/usage/jobs-steps.c \
 	src/usage/jobs.c \
+	src/usage/low-use.c \
+	src/usage/names.c \
+	src/usage/own-jobs.c \
+	src/usage/pod-jobs.c \
 	src/usage/pod-owners.c \
 	src/usage/pods.c \
 	src/usage/private.h \
+	src/usage/ps-report.c \
 	src/usage/ps.c \
+	src/usage/publish.c \
+	src/usage/recipients.c \
 	src/usage/reminder.c \
-	src/usage/report.c \
+	src/usage/sample.c \
+	src/usage/series.c \
 	src/usage/usage.h \
+	src/usage/warnings.c \
+	src/usage/waste.c \
 	src/usage/workloads.c

@@ -2,6 +2,8 @@
 /* Decides which processes and GPUs belong to a pod. Every name from a Pod is made safe to show. */
 #include "usage/private.h"
 
+#include <string.h>
+
 #include "util/text.h"
 
 enum { MAX_NAME = 253 };
@@ -30,41 +32,23 @@ char *pod_owners_id(const Pod *pod)
 static Workload *describe_pod(const Pod *pod, gint64 now)
 {
     g_autofree char *id = pod_owners_id(pod);
-    g_autofree char *name = safe_name(pod->name);
     g_autofree char *uid = safe_name(pod->uid);
     g_autofree char *node = safe_name(pod->node);
-    g_autofree char *comment = NULL;
     Workload *workload = workload_new(WORKLOAD_POD, id, uid);
+    Holding *holding = workload_add_holding(workload, node, pod->gpus);
 
     workload->handle = g_strdup(id);
     workload->user = safe_name(pod->ns);
-    if (pod->owner_name) {
-        workload->owner = join_names(pod->owner_kind, pod->owner_name);
-        comment = g_strdup_printf("  # or %s, which may start it again", workload->owner);
-    }
-    workload->cancel =
-        g_strconcat("kubectl -n ", workload->user, " delete pod ", name, comment, NULL);
+    workload->owner = pod->owner_name ? join_names(pod->owner_kind, pod->owner_name) : NULL;
+    if (pod->owner_name)
+        workload->parent = safe_name(pod->parent_name ? pod->parent_name : pod->owner_name);
     workload->started = pod->start_time > 0 ? MIN(pod->start_time, now) : now;
-    workload_add_holding(workload, node, pod->gpus);
+    workload->launched = workload->started;
+    workload->stalled = pod->stalled ? MAX(pod->stalled, workload->started) : 0;
+    workload->shares = pod->weight <= 0;
+    if (!workload->shares)
+        holding->weight = pod->weight;
     return workload;
-}
-
-static gboolean is_named(const Pod *pod, const char *names)
-{
-    g_autofree char *id = pod_owners_id(pod);
-
-    return !names || text_list_has(names, id) || text_list_has(names, pod->name) ||
-           text_list_has(names, pod->owner_name);
-}
-
-gboolean pod_owners_is_wanted(const Pods *pods, const UsageFilter *filter, const Process *process)
-{
-    const char *ns = process->place ? process->place->ns : NULL;
-    const Pod *pod = pods && ns ? g_hash_table_lookup(pods->by_id, process->workload) : NULL;
-
-    if (filter->selector || filter->jobs)
-        return pod && is_named(pod, filter->jobs);
-    return !filter->ns || g_strcmp0(filter->ns, ns) == 0;
 }
 
 static int compare_workloads(gconstpointer one, gconstpointer other)
@@ -80,16 +64,16 @@ static int compare_workloads(gconstpointer one, gconstpointer other)
     return order;
 }
 
-GPtrArray *pod_owners_workloads(const Pods *pods, const UsageFilter *filter, gint64 now)
+void pod_owners_workloads(const Pods *pods, gint64 now, GPtrArray *workloads)
 {
-    GPtrArray *workloads = workload_array_new();
-
     FOR_EACH (const Pod, pod, pods->list) {
-        if (is_named(pod, filter->jobs))
-            g_ptr_array_add(workloads, describe_pod(pod, now));
+        Workload *workload = describe_pod(pod, now);
+
+        workload->rules = pods->settings->idle;
+        workload->has_prometheus = TRUE;
+        g_ptr_array_add(workloads, workload);
     }
     g_ptr_array_sort(workloads, compare_workloads);
-    return workloads;
 }
 
 /* From each Pod's UID on its node, and its containers' ids, to it. */
@@ -163,32 +147,43 @@ static int compare_gpus(gconstpointer one, gconstpointer other)
     return g_strcmp0(first->id.uuid, second->id.uuid);
 }
 
-guint pod_owners_by_label(const GPtrArray *workloads, GPtrArray *gpus)
+/* One of the two may lack the domain. */
+static gboolean is_same_node(const char *one, const char *other)
+{
+    gsize length = strcspn(one, ".");
+
+    if (one[length] && strchr(other, '.'))
+        return g_ascii_strcasecmp(one, other) == 0;
+    return length == strcspn(other, ".") && g_ascii_strncasecmp(one, other, length) == 0;
+}
+
+static gboolean has_many_clusters(const GPtrArray *listed)
+{
+    FOR_EACH (const Listed, one, listed) {
+        if (g_strcmp0(one->cluster, ((const Listed *)listed->pdata[0])->cluster) != 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void pod_owners_by_label(const GPtrArray *workloads, const GPtrArray *listed, GHashTable *to_check)
 {
     g_autoptr(GHashTable) holdings = g_hash_table_new(g_str_hash, g_str_equal);
-    guint matched = 0;
+    gboolean is_shared = has_many_clusters(listed);
 
     FOR_EACH (const Workload, workload, workloads)
         g_hash_table_insert(holdings, workload->id, workload->holdings->pdata[0]);
-    g_ptr_array_sort(gpus, compare_gpus);
-    g_ptr_array_set_free_func(gpus, NULL);
-    FOR_EACH (GpuUse, gpu, gpus) {
-        Holding *holding = gpu->holder ? g_hash_table_lookup(holdings, gpu->holder) : NULL;
+    FOR_EACH (Listed, one, listed) {
+        Holding *holding =
+            one->gpu->holder ? g_hash_table_lookup(holdings, one->gpu->holder) : NULL;
 
-        if (holding)
-            g_ptr_array_add(holding->gpus, gpu);
-        else
-            gpu_use_free(gpu);
+        if (!holding || (one->node && !is_same_node(one->node, holding->node)))
+            continue;
+        g_ptr_array_add(holding->gpus, g_steal_pointer(&one->gpu));
+        g_ptr_array_sort(holding->gpus, compare_gpus);
+        if (!one->node || is_shared)
+            g_hash_table_add(to_check, holding->node);
     }
-    g_ptr_array_set_size(gpus, 0);
-    FOR_EACH (const Workload, workload, workloads) {
-        Holding *holding = workload->holdings->pdata[0];
-
-        if (holding->gpus->len > (guint)holding->count)
-            g_ptr_array_set_size(holding->gpus, 0);
-        matched += holding->gpus->len > 0;
-    }
-    return matched;
 }
 
 static gboolean holds_whole(const Holding *holding, const char *uuid)
@@ -230,13 +225,54 @@ static void read_grants(Holding *holding, const Pod *pod, const Snapshot *snapsh
     g_ptr_array_sort(holding->gpus, compare_gpus);
     /* Several shares may be of one GPU. */
     if (shares && holding->gpus->len > 0)
-        holding->count = (int)holding->gpus->len;
+        holding->weight = holding->count = (int)holding->gpus->len;
+    holding->workload->shares |= shares;
 }
 
-void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snapshot)
+static gboolean has_gpu(const Snapshot *snapshot, const char *uuid)
+{
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
+        if (g_strcmp0(gpu->id.uuid, uuid) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Whether the checkpoint has the pod, or the series are known to have the UUIDs of this node. */
+static gboolean can_join_by_uuid(const Snapshot *snapshot, const Pod *pod, GHashTable *exported)
+{
+    FOR_EACH (const Container, container, snapshot->containers) {
+        if (g_strcmp0(container->pod_uid, pod->node_uid) == 0)
+            return snapshot->gpus->len > 0;
+    }
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
+        if (gpu->id.uuid && g_hash_table_contains(exported, gpu->id.uuid))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void drop_foreign(Holding *holding, const Snapshot *snapshot)
+{
+    for (guint i = holding->gpus->len; i-- > 0;) {
+        const char *uuid = ((const GpuUse *)holding->gpus->pdata[i])->id.uuid;
+
+        if (!g_str_has_prefix(uuid, "MIG-") && !has_gpu(snapshot, uuid))
+            g_ptr_array_remove_index(holding->gpus, i);
+    }
+}
+
+void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snapshot,
+                        GHashTable *exported)
 {
     Holding *holding = workload->holdings->pdata[0];
 
+    if (snapshot && can_join_by_uuid(snapshot, pod, exported))
+        drop_foreign(holding, snapshot);
+    if (holding->gpus->len > (guint)holding->count)
+        g_ptr_array_set_size(holding->gpus, 0);
+    if (!snapshot)
+        return;
     if (holding->gpus->len == 0)
         read_grants(holding, pod, snapshot);
     FOR_EACH (Process, process, snapshot->processes) {

@@ -180,7 +180,7 @@ void pods_find_recipients(const Pods *pods, const GPtrArray *workloads)
     FOR_EACH (Workload, workload, workloads) {
         g_autoptr(GError) error = NULL;
 
-        if (workload->use != USE_IDLE || idle_is_exempt(workload, &pods->settings->idle))
+        if (workload->use != USE_IDLE || idle_is_exempt(workload))
             continue;
         if (before && g_str_equal(before->user, workload->user)) {
             workload->addresses = g_strdupv(before->addresses);

@@ -8,36 +8,103 @@
 #include "kube/kube.h"
 #include "model/message.h"
 #include "prometheus/prometheus.h"
+#include "report/report.h"
+#include "report/table.h"
 #include "usage/usage.h"
 
 /* The files of this first part do no I/O and read no clock. */
 
+/* claims.c. `holdings` has each Holding on the node. */
+
+typedef enum {
+    CLAIM_SOLE,     /* no other job is on the device */
+    CLAIM_WON,      /* the others have their GPUs elsewhere, or far less memory on this one */
+    CLAIM_CONTEXT,  /* it is small, and the job has all its GPUs elsewhere */
+    CLAIM_DISPUTED, /* the device's load may be this job's, or another's */
+} ClaimKind;
+
+/* The processes of one workload on one device. */
+typedef struct {
+    Holding *holding;
+    const Device *device;
+    gint64 memory_mib;
+    ClaimKind kind;
+} Claim;
+
+GPtrArray *claims_find(const GPtrArray *holdings, const Snapshot *snapshot);
+
+/* The Holding of the process's workload, or NULL. */
+Holding *claims_holder(const GPtrArray *holdings, const Process *process);
+
+/* Whether the device's load is the workload's. */
+gboolean claim_is_own(const Claim *claim);
+int claims_count_own(const GPtrArray *claims, const Holding *holding);
+
+/* The holding's claim on the GPU, or NULL. */
+const Claim *claims_on(const GPtrArray *claims, const Holding *holding, const Gpu *gpu);
+
+/* Whether the whole GPU is known to be another job's. */
+gboolean claims_give_to_another(const GPtrArray *claims, const Holding *holding, const Gpu *gpu);
+
+/* sample.c */
+
+/*
+ * Adds a sample to each GPU of each Holding on the node, and fills in the rest of what a probe says
+ * of it. A GPU with no process gets none if one of the GPUs may be faulty, or if work elsewhere on
+ * the node may be the workload's.
+ */
+void sample_node(const GPtrArray *holdings, const Snapshot *snapshot, const Verdict *verdict,
+                 gint64 now);
+
 /* idle.c */
 
-/* Judges one GPU of a workload that started at that time. */
-void idle_judge_gpu(GpuUse *gpu, const IdleSettings *idle, gint64 started, gint64 now);
+/* Judges each of its GPUs, and by them the workload. account_count() must have seen its readings.
+ */
+void idle_judge(Workload *workload, gint64 now);
 
-gboolean idle_is_exempt(const Workload *workload, const IdleSettings *idle);
+/* When the track last showed work, if its points would make a GPU busy; else 0. */
+gint64 idle_find_work(const Track *track, const Workload *workload, gint64 now);
+
+/* The longest time without a reading that an idle GPU may have. */
+gint64 idle_longest_gap_s(const IdleSettings *rules);
+
+/* Whether the node has had work within the window that may be the workload's. */
+gboolean idle_is_hidden(const Holding *holding, gint64 now);
+
+gboolean idle_is_faulty(const Workload *workload);
+
+gboolean idle_is_exempt(const Workload *workload);
+gboolean idle_exempts(const IdleSettings *rules, const char *user, const char *account,
+                      const char *qos, const char *partition);
 
 #define IDLE_MAX_POINTS 360
 
-/*
- * Slurm's numbers for GPUs are not nvidia-smi's, so a workload's GPUs are those with its processes
- * on them, and the rest of its count is unused. It adds no point, and returns FALSE, if one of the
- * GPUs may be faulty or a process that was not traced may be the workload's.
+/* Drops the points before the window, and thins each track to IDLE_MAX_POINTS. */
+void idle_trim(const Workload *workload, gint64 now);
+
+/* account.c */
+
+/* Adds the time from its last count to now, or to its end. */
+void account_count(Workload *workload, gint64 now);
+
+/* A sentence or two for the owner; NULL if the figures support none. */
+char *account_advise(const Workload *workload);
+
+/* warnings.c */
+
+/* Whether they are the same, or components of one heterogeneous job. */
+gboolean warnings_are_one_job(const Workload *one, const Workload *other);
+
+/* Sets what each Workload must know of its other components. One that was not judged is not idle.
  */
-gboolean idle_take_sample(Holding *holding, const char *workload, const Snapshot *snapshot,
-                          const Verdict *verdict, gint64 now);
+void warnings_link(const GPtrArray *all);
 
-/* Drops the points before that time, and thins the rest to IDLE_MAX_POINTS. */
-void idle_trim_samples(Holding *holding, gint64 oldest);
+/* For the workloads of one mail: sets or clears the time at which each is to be cancelled. */
+void warnings_announce(const GPtrArray *listed, gint64 now);
 
-/* Adds the points just taken to the workload's sums, for the time since its last count. */
-void idle_count_sample(Workload *workload, const Holding *holding, const IdleSettings *idle,
-                       gint64 now);
-
-/* Whether any process that computes is on the GPU, daemons aside. */
-gboolean idle_is_occupied(const Snapshot *snapshot, const Gpu *gpu);
+/* Whether the job may be cancelled, by samples of that time. Its components must be in the array.
+ */
+gboolean warnings_have_run_out(const GPtrArray *workloads, const Workload *workload, gint64 now);
 
 /* pod-owners.c */
 
@@ -53,60 +120,142 @@ typedef struct {
 /* NAMESPACE/NAME. */
 char *pod_owners_id(const Pod *pod);
 
-/* Gives the cases' processes their pods. `pods` may be NULL, here and in the next. */
+/* Gives the cases' processes their pods. `pods` may be NULL. */
 void pod_owners_name(const Pods *pods, const GPtrArray *cases);
 
-gboolean pod_owners_is_wanted(const Pods *pods, const UsageFilter *filter, const Process *process);
-
-/* A Workload for each pod that the filter names, sorted by namespace and owner. */
-GPtrArray *pod_owners_workloads(const Pods *pods, const UsageFilter *filter, gint64 now);
+/* Adds a Workload for each pod, and sorts them by namespace and owner. */
+void pod_owners_workloads(const Pods *pods, gint64 now, GPtrArray *workloads);
 
 /*
- * Moves each GpuUse whose holder is one of the workloads into it, unless that gives a pod more
- * than it asked for: then the label is the exporter's own, or stale. Returns how many pods got any.
+ * Moves the GPU of each Listed into the workload that it names, unless it also names another node.
+ * Adds to `to_check` the nodes for which the labels cannot rule out another cluster's pod.
  */
-guint pod_owners_by_label(const GPtrArray *workloads, GPtrArray *gpus);
+void pod_owners_by_label(const GPtrArray *workloads, const GPtrArray *listed, GHashTable *to_check);
 
 /*
- * Gives the workload the whole GPUs that the node's checkpoint grants the pod, if it has none yet,
- * and the processes on its GPUs. With no GPUs even then, it gets all the pod's processes.
+ * Drops the GPUs that are not on the pod's node, and all of them if it has more than it asked for:
+ * then the label is the exporter's own, or stale. A pod with none gets the whole GPUs that the
+ * checkpoint grants it, or else those of its processes. `snapshot` may be NULL, and `exported` has
+ * the UUIDs of all series.
  */
-void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snapshot);
+void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snapshot,
+                        GHashTable *exported);
 
-/* report.c */
+/* cells.c. Less than 0, or NaN, is not known. */
+
+void cell_number(Table *table, int number);
+void cell_percent(Table *table, double percent);
+json_t *json_percent(double percent);
+
+/* As in "0", or "0/2" for a MIG device. */
+void cell_gpu_index(Table *table, int index, int mig_index);
+
+/* Two cells: MiB used of the total, and a bar. */
+void cell_memory(Table *table, int used_mib, int total_mib);
+
+/* jobs-json.c */
+
+/* The words for a Use, a WorkloadState and an OwnerMail. */
+extern const char *const use_names[];
+extern const char *const state_names[];
+extern const char *const mail_names[];
+
+/* Why the GPU has its verdict, as a table shows it; or NULL. */
+const char *jobs_label_reason(const GpuUse *gpu);
+
+/* How many cells of its timeline its life has reached. */
+int jobs_count_cells(const Workload *workload);
+
+json_t *jobs_json_workload(const Workload *workload);
+
+/* The Slurm job in that object, as it was at that time; NULL, with no error, if it is none. */
+Workload *jobs_json_parse(const json_t *object, gint64 taken);
+
+/* jobs-report.c */
 
 /* What people call the workload: "job" or "pod". */
 const char *jobs_report_noun(const Workload *workload);
 
-/* The table of at least one workload, narrow enough for mail. */
-void jobs_report_for_owner(const GPtrArray *workloads, gint64 now, GString *out);
+/* The handle of one workload, or of several tasks of one array, as in 88_[1-200]. */
+char *jobs_report_handles(const GPtrArray *tasks, FoldFunc fold);
 
-/* idle-mail.c */
+/* The table for a mail. Each of the groups, of which there is at least one, is such an array. */
+void jobs_report_for_owner(const GPtrArray *groups, FoldFunc fold, GString *out);
+
+/* idle-mail.c. No mail has recipients yet. */
 
 /* Fails for a template that is empty, or has a {field} that we do not know. */
 gboolean idle_mail_check(const char *template, GError **error);
 
-/* The mail about one user's workloads, with no recipients yet. A NULL template gives ours. */
-Message *idle_mail_compose(const char *template, const GPtrArray *workloads,
-                           const IdleSettings *idle, gint64 now);
+/* About one user's idle workloads. A NULL template gives ours. */
+Message *idle_mail_compose(const char *template, const GPtrArray *workloads, FoldFunc fold,
+                           gint64 now);
+
+Message *idle_mail_cancelled(const GPtrArray *components, FoldFunc fold, gint64 now);
+Message *idle_mail_low_use(const char *user, Mean use, double limit_percent, gint64 now);
 
 /* The files of this second part reach the store, the nodes or a server. */
 
-/* workloads.c */
+/* workloads.c. Each step logs its own failures, and leaves a store that takes no writes alone. */
+
+/* [idle], with each [idle NAME] that applies over it, in the order of the file. */
+IdleSettings workloads_find_rules(const Settings *settings, const char *partition, const char *qos,
+                                  gboolean interactive);
+
+/* Who it is, with no holdings and no rules. */
+Workload *workloads_describe_job(const Job *job);
+
+/* Adds a Workload for each Job that holds GPUs. */
+void workloads_add_jobs(const Settings *settings, const GPtrArray *jobs, GPtrArray *workloads);
 
 /* From a node's name to its Case, for those that were reached and judged. */
 GHashTable *workloads_index_cases(const GPtrArray *cases);
 
-/* Loads the stored samples, and adds one from each node that was judged. It saves nothing. */
-void workloads_sample(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
-                      const GPtrArray *workloads, gint64 now);
+void workloads_load(StoreHandle *store, const GPtrArray *workloads);
+
+/* Takes a sample from each node that was judged. Slurm's jobs on one node must all be there. */
+void workloads_sample(const GPtrArray *cases, const GPtrArray *workloads, gint64 now);
+
+/* Counts their time, judges them, and gives them their advice. */
+void workloads_conclude(const GPtrArray *workloads, gint64 now);
+
+void workloads_save(StoreHandle *store, const GPtrArray *workloads, gint64 now);
+
+/* The mails to its owner no longer count for a workload that has worked since, or may have. */
+void workloads_reset_warnings(StoreHandle *store, const GPtrArray *workloads, gint64 now);
+
+/* These finish the records of what has gone. The cluster's jobs must have been read. */
+void workloads_finish_jobs(StoreHandle *store, const Cluster *cluster);
+void workloads_finish_pods(StoreHandle *store, const GPtrArray *pods, gint64 now);
+
+/* series.c */
 
 /*
- * Replaces the samples of the GPUs that are known by UUID with Prometheus's readings. With no
- * server, or after its error or warning, every GPU is unknown. An error is logged as a failure.
+ * Adds Prometheus's readings since each workload's last, or replaces those of the whole window.
+ * With a NULL server, or after its error or warning, the series are in doubt. A warning is logged.
  */
-void workloads_read_prometheus(const Settings *settings, Prometheus *prometheus,
-                               const GPtrArray *cases, const GPtrArray *workloads, gint64 now);
+gboolean series_read(Prometheus *prometheus, const GPtrArray *workloads, gboolean whole_window,
+                     gint64 now, GError **error);
+
+/* names.c. `names` is NULL without --job. */
+
+char **names_parse(const UsageFilter *filter, GError **error);
+
+/* Whether one of the names is the workload's or its parent's. NULL names all. */
+gboolean names_have(char *const *names, const Workload *workload);
+
+void names_log_unknown(char *const *names, const GPtrArray *known, const char *noun,
+                       const char *why);
+
+/* Whether two Workloads are the same run of one job or pod. */
+gboolean names_is_same_run(gconstpointer one, gconstpointer other);
+
+/* Sorts by id, each id's latest run first, and drops what is there twice. */
+void names_sort_runs(GPtrArray *runs);
+
+/* Adds the records with those names, but not of the `present` workloads that are running. */
+void names_load_records(StoreHandle *store, char *const *names, gboolean of_pods,
+                        const GPtrArray *present, GPtrArray *records);
 
 /* pods.c */
 
@@ -127,14 +276,92 @@ Prometheus *pods_find_prometheus(Pods *pods, gint64 now, GPtrArray **gpus, GErro
 /* Sets each idle workload's addresses, or else its people. An error is logged as a failure. */
 void pods_find_recipients(const Pods *pods, const GPtrArray *workloads);
 
+/* recipients.c */
+
+/* NULL for our own. */
+const char *recipients_template(const Reminder *reminder, const IdleSettings *rules);
+
+/* The addresses of a user, or of a workload's owner. To have none is logged as a failure. */
+char **recipients_of_user(const Reminder *reminder, const IdleSettings *rules, const char *user);
+char **recipients_find(const Settings *settings, const Reminder *reminder,
+                       const Workload *workload);
+
+/* Takes `to`, and adds the rules' cc and reply_to. The second adds only those. */
+void recipients_address(Message *message, char **to, const IdleSettings *rules);
+void recipients_add_copies(Message *message, const IdleSettings *rules);
+
 /* reminder.c */
+
+/* One run's mail to owners. */
+typedef struct {
+    const Settings *settings;
+    StoreHandle *store;
+    const Reminder *reminder;
+    gboolean dry_run;
+    gint64 now;
+    GPtrArray *messages; /* gets each Message */
+} Mailing;
 
 /* Keeps other runs from mailing the same owners until this process ends. */
 gboolean reminder_lock(const Settings *settings, GError **error);
 
-/*
- * Returns one Message for each owner, about all their idle workloads that need one, and sets each
- * Workload's `mail`. It queues the messages if the store was opened to write.
+/* These two log the store's failure. The second takes the message, as store_queue_reminder() would.
  */
-GPtrArray *reminder_queue(const Settings *settings, StoreHandle *store, const Reminder *reminder,
-                          const GPtrArray *workloads, gint64 now);
+gboolean reminder_load_owner(StoreHandle *store, Owner *owner);
+gboolean reminder_post(Mailing *mailing, Message *taken, const Owner *owner,
+                       const GPtrArray *workloads);
+
+/* Posts a mail to each owner who is due one, about all their idle workloads, and sets their `mail`.
+ */
+void reminder_queue(Mailing *mailing, const GPtrArray *workloads);
+
+/* low-use.c */
+
+/* Posts a mail to each of the users, or of all for NULL, who is due one. */
+void low_use_queue(Mailing *mailing, const char *users);
+
+/* cancel.c */
+
+/* The few workloads that this run is to cancel. The caller owns the array alone. */
+GPtrArray *cancel_pick(const GPtrArray *workloads, gint64 now);
+
+/* Cancels those of them that the probes of that time still allow, and sets their `mail`. */
+void cancel_jobs(Mailing *mailing, const Cluster *cluster, const GPtrArray *picked, gint64 probed);
+
+/* publish.c, own-jobs.c */
+
+/* Whether a name in publish_dir is that of a folder of finished jobs. */
+gboolean publish_is_month(const char *name);
+
+/* Whether this user is to read publish_dir, for lack of the store. */
+gboolean own_jobs_apply(const Settings *settings);
+
+/* Fills in the list's `all`, `records`, time, window and source. */
+gboolean own_jobs_read(const Settings *settings, char *const *names, JobList *list, GError **error);
+
+/* jobs-steps.c, pod-jobs.c */
+
+/* What the steps of "jobs" work on. */
+typedef struct {
+    const Site *site;
+    const UsageFilter *filter;
+    const JobsOptions *options;
+    char **names;      /* of --job, or NULL */
+    GHashTable *nodes; /* of NODELIST, or NULL */
+    StoreHandle *store;
+    Reminder *reminder; /* NULL without --notify */
+    JobList *list;
+} JobsRun;
+
+gboolean jobs_is_on_nodes(const Workload *workload, GHashTable *nodes);
+
+/* Fills in the list's `running`, drops the records that are not selected, and logs unknown names.
+ */
+void jobs_select(const JobsRun *run, const char *why_unknown);
+
+Mailing jobs_mailing(const JobsRun *run);
+
+/* Delivers all that the outbox holds. `cluster` may be NULL. */
+void jobs_send_mail(const JobsRun *run, Cluster *cluster);
+
+gboolean pod_jobs_run(JobsRun *run, GError **error);

@@ -103,17 +103,44 @@ static gboolean is_of_users(const Process *process, const char *users)
 {
     g_autofree char *uid = process->user ? g_strdup_printf("%u", (guint)process->uid) : NULL;
 
-    if (text_list_has(users, process->user) || text_list_has(users, uid))
-        return TRUE;
-    return process->container && process->uid == 0 &&
-           text_list_has(users, container_likely_person(process->container));
+    return text_list_has(users, process_person(process)) || text_list_has(users, uid) ||
+           (process->uid == 0 && text_list_has(users, process->user));
 }
 
-static gboolean is_wanted(const Process *process, const UsageFilter *filter, const Pods *pods)
+/* The ids of the jobs or pods that --job and --selector leave. With neither, it is NULL. */
+static GHashTable *find_named(const UsageFilter *filter, char **names, const Cluster *cluster,
+                              const Pods *pods)
 {
-    if (filter->kubernetes)
-        return pod_owners_is_wanted(pods, filter, process);
-    if (filter->jobs && !text_list_has(filter->jobs, process->workload))
+    g_autoptr(GPtrArray) known = workload_array_new();
+
+    if (!names && !filter->selector)
+        return NULL;
+    GHashTable *ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    /* Without Slurm, a process has only the id that its cgroup gives. */
+    if (!pods && !(cluster && cluster->jobs)) {
+        for (char **name = names; name && *name; name++)
+            g_hash_table_add(ids, g_strdup(*name));
+        return ids;
+    }
+    if (pods)
+        pod_owners_workloads(pods, clock_now(), known);
+    for (guint i = 0; !pods && i < cluster->jobs->len; i++)
+        g_ptr_array_add(known, workloads_describe_job(cluster->jobs->pdata[i]));
+    FOR_EACH (const Workload, workload, known) {
+        if (names_have(names, workload))
+            g_hash_table_add(ids, g_strdup(workload->id));
+    }
+    names_log_unknown(names, known, pods ? "pod" : "job",
+                      pods ? "no running pod has this name or owner"
+                           : "no running job has this id");
+    return ids;
+}
+
+static gboolean is_wanted(const Process *process, const UsageFilter *filter, GHashTable *named)
+{
+    if (named && !(process->workload && g_hash_table_contains(named, process->workload)))
+        return FALSE;
+    if (filter->ns && !(process->place && g_strcmp0(filter->ns, process->place->ns) == 0))
         return FALSE;
     return !filter->users || is_of_users(process, filter->users);
 }
@@ -126,7 +153,7 @@ static int compare_memory(gconstpointer one, gconstpointer other)
     return (first < second) - (first > second);
 }
 
-static ProcessList *list_processes(GPtrArray *cases, const UsageFilter *filter, const Pods *pods)
+static ProcessList *list_processes(GPtrArray *cases, const UsageFilter *filter, GHashTable *named)
 {
     ProcessList *list = g_new0(ProcessList, 1);
 
@@ -141,7 +168,7 @@ static ProcessList *list_processes(GPtrArray *cases, const UsageFilter *filter, 
         if (!c->snapshot)
             continue;
         FOR_EACH (const Process, process, c->snapshot->processes) {
-            if (is_wanted(process, filter, pods)) {
+            if (is_wanted(process, filter, named)) {
                 ProcessRow *row = g_new(ProcessRow, 1);
 
                 *row = (ProcessRow){ c->node->name, process };
@@ -164,6 +191,10 @@ ProcessList *ps_run(const Site *site, const UsageFilter *filter, const PsOptions
     g_autoptr(GPtrArray) cases = NULL;
 
     g_return_val_if_fail(options->use_slurm || options->local || filter->kubernetes, NULL);
+    g_auto(GStrv) names = filter->jobs ? names_parse(filter, error) : NULL;
+    if (filter->jobs && !names)
+        return NULL;
+
     /* Load. This machine's logs name its pods, so it needs the API server only to select some. */
     if (options->use_slurm)
         cluster = cluster_new(site->settings->misc.slurm_timeout_s, CLOCK_NEVER);
@@ -189,7 +220,8 @@ ProcessList *ps_run(const Site *site, const UsageFilter *filter, const PsOptions
         pod_owners_name(pods, cases);
 
     /* List. */
-    ProcessList *list = list_processes(cases, filter, pods);
+    g_autoptr(GHashTable) named = find_named(filter, names, cluster, pods);
+    ProcessList *list = list_processes(cases, filter, named);
     list->lacks_jobs = cluster && !cluster->jobs && !options->local;
     if (options->by_memory)
         g_ptr_array_sort(list->rows, compare_memory);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Who holds each GPU (ps), how well they use it (jobs), and the mail about idle GPUs. Nothing here
- * changes a node, a job or a pod.
+ * changes a node or a pod, and only cancel.c ends a job.
  */
 #pragma once
 
@@ -61,12 +61,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessList, ps_list_free)
 /* Whether Slurm answers promptly, and has this machine as a node. */
 gboolean ps_is_on_slurm_node(void);
 
-/* Their tables and JSON (report.c) */
+/* Their tables and JSON (ps-report.c) */
 
 /* With `verbose`, command lines are not shortened, and containers are described. */
 void ps_report_table(const ProcessList *list, gboolean verbose, gboolean colour, GString *out);
 
-/* The load and memory of each GPU. */
+/* The load and memory of each GPU and MIG device. */
 void ps_report_gpus(const ProcessList *list, gboolean colour, GString *out);
 
 json_t *ps_report_json(const ProcessList *list) G_GNUC_WARN_UNUSED_RESULT;
@@ -74,17 +74,26 @@ json_t *ps_report_json(const ProcessList *list) G_GNUC_WARN_UNUSED_RESULT;
 /* How well jobs and pods use their GPUs (jobs.c) */
 
 typedef struct {
-    gboolean notify;  /* mail the owners of idle GPUs */
-    gboolean dry_run; /* compose that mail, but send and record nothing */
+    const char *nodes; /* a host list: only what runs there; or NULL */
+    gboolean notify;   /* mail the owners of idle GPUs */
+    gboolean dry_run;  /* compose that mail, but send, cancel and record nothing */
+    gboolean record;   /* save the records of pods, even without `notify` */
     gboolean no_probe;
     gboolean show_progress;
 } JobsOptions;
 
+/* Whether the run changes the store. */
+gboolean jobs_options_write(const JobsOptions *options);
+
 typedef struct {
-    GPtrArray *workloads; /* Workload, judged */
+    GPtrArray *all;     /* every Workload that holds GPUs, selected or not */
+    GPtrArray *running; /* the selected ones of those, judged */
+    GPtrArray *records; /* a Workload for each run that --job names, and that is not running */
+    gboolean by_name;   /* --job was given */
     gint64 now;
+    int window_s;
     char *source;        /* of the readings, in words */
-    GPtrArray *messages; /* each Message to an owner; NULL without `notify` */
+    GPtrArray *messages; /* each Message to an owner */
 } JobList;
 
 /*
@@ -96,46 +105,79 @@ JobList *jobs_run(const Site *site, const UsageFilter *filter,
 void jobs_list_free(JobList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobList, jobs_list_free)
 
-/* The Waste of each selected user since that time. The caller owns it; NULL sets the error. */
-GPtrArray *jobs_load_waste(const Settings *settings, const UsageFilter *filter, gint64 since,
-                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Their tables and JSON (jobs-report.c, jobs-json.c) */
 
-/* Their tables and JSON (report.c) */
-
-/* A row for each GPU, and then a summary, which counts all workloads even with `idle_only`. */
-void jobs_report_table(const JobList *list, gboolean idle_only, int window_s, gboolean colour,
-                       GString *out);
+/*
+ * A row for each GPU, and then a summary, which counts all workloads even with `idle_only`. Each
+ * that was named also gets its report.
+ */
+void jobs_report_table(const JobList *list, gboolean idle_only, gboolean colour, GString *out);
 json_t *jobs_report_json(const JobList *list, gboolean idle_only) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The mail to the owners, as a dry run shows it. */
 void jobs_report_messages(const JobList *list, GString *out);
 
-/* These take an array of Waste. */
-void jobs_report_waste(const GPtrArray *sums, GString *out);
-json_t *jobs_report_waste_json(const GPtrArray *sums) G_GNUC_WARN_UNUSED_RESULT;
+/* The GPU time of a period (waste.c) */
 
-/* For the sweep (workloads.c, idle.c, reminder.c) */
+typedef enum { WASTE_BY_USER, WASTE_BY_ACCOUNT, WASTE_BY_PARTITION, WASTE_BY_NAMESPACE } WasteKind;
 
-/* A Workload for each running Job that holds GPUs. The caller owns the array. */
-GPtrArray *workloads_from_jobs(const GPtrArray *jobs) G_GNUC_WARN_UNUSED_RESULT;
+/* Their names, ended by NULL. */
+extern const char *const waste_kinds[];
 
-/* Saves a sample from each judged Case, and adds to the daily sums, if the store takes writes. */
-void workloads_record(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
-                      const GPtrArray *workloads, gint64 now);
+typedef struct {
+    char *name; /* NULL for the time that has none, as without accounting */
+    Account sum;
+    Mean use;
+} WasteRow;
 
-/* Judges each of its GPUs, and by them the workload. */
-void idle_judge(Workload *workload, const IdleSettings *idle, gint64 now);
+typedef struct {
+    WasteKind by;
+    gint64 since;
+    gint64 until;
+    GPtrArray *rows; /* the most idle first */
+    WasteRow total;
+} WasteReport;
+
+/* The period grows to whole hours, and `until` may be 0. The caller owns it; NULL sets the error.
+ */
+WasteReport *waste_load(const Settings *settings, const UsageFilter *filter, WasteKind by,
+                        gint64 since, gint64 until, gint64 now,
+                        GError **error) G_GNUC_WARN_UNUSED_RESULT;
+void waste_report_free(WasteReport *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WasteReport, waste_report_free)
+
+void waste_report_table(const WasteReport *report, GString *out);
+json_t *waste_report_json(const WasteReport *report) G_GNUC_WARN_UNUSED_RESULT;
+
+/* For the sweep (workloads.c, publish.c, reminder.c) */
+
+/*
+ * Brings the record of each job up to date from the judged cases and Prometheus. Gives a Workload
+ * for each job that holds GPUs, judged if it is running, for the caller to own. NULL means that
+ * Slurm did not list the jobs, or that the store has failed.
+ */
+GPtrArray *workloads_record(const Settings *settings, StoreHandle *store, const Cluster *cluster,
+                            const GPtrArray *cases, gint64 now,
+                            gint64 deadline_ms) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Writes those, and the jobs that have finished, to publish_dir if it is set. Failures are logged.
+ */
+void publish_jobs(const Settings *settings, StoreHandle *store, const GPtrArray *present,
+                  gint64 now, gint64 deadline_ms);
 
 /* Drops the mail to owners that is a day old: its readings are stale, or its address is dead. */
 void reminder_expire(StoreHandle *store, gint64 now);
 
-/* For doctor (reminder.c, pods.c) */
+/* For doctor (idle.c, recipients.c, pods.c) */
 
-/* The template and the address map of the mail to owners. */
+/* The least window_s or start_window_s that gets enough samples, were the sweeps never late. */
+gint64 idle_shortest_window_s(gint64 interval_s, gboolean for_start);
+
+/* The templates and the address maps of the mail to owners. */
 typedef struct Reminder Reminder;
 
-/* Reads both files. NULL sets the error. */
-Reminder *reminder_new(const IdleSettings *idle, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+/* Reads the files, and keeps `settings`. NULL sets the error. */
+Reminder *reminder_new(const Settings *settings, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 void reminder_free(Reminder *reminder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reminder, reminder_free)
 

@@ -1,49 +1,99 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Gives the workloads their readings: the samples in the store, one more from this run's probes,
- * and, where a site has it, Prometheus's series in their place.
+ * The steps that bring the record of each workload up to date, for the sweep and "jobs" alike:
+ * load, sample, read Prometheus (series.c), count, judge, and save.
  */
 #include "usage/private.h"
 
-#include <math.h>
-
+#include "config/config.h"
+#include "util/clock.h"
 #include "util/log.h"
+#include "util/text.h"
 
-static Workload *describe_job(const Job *job)
+static gboolean applies(const IdleGroup *group, const char *partition, const char *qos,
+                        gboolean interactive)
+{
+    const IdleSettings *where = &group->values;
+
+    return (!where->partitions || text_list_has(where->partitions, partition)) &&
+           (!where->qos || text_list_has(where->qos, qos)) &&
+           (!group->by_interactive || !where->interactive == !interactive);
+}
+
+IdleSettings workloads_find_rules(const Settings *settings, const char *partition, const char *qos,
+                                  gboolean interactive)
+{
+    IdleSettings rules = settings->idle;
+
+    FOR_EACH (const IdleGroup, group, settings->idle_groups) {
+        if (applies(group, partition, qos, interactive))
+            config_override_idle(&rules, group);
+    }
+    return rules;
+}
+
+static WorkloadState state_of(const Job *job)
+{
+    if (job_is_over(job))
+        return WORKLOAD_FINISHED;
+    return job->state == JOB_IS_RUNNING ? WORKLOAD_RUNNING : WORKLOAD_SUSPENDED;
+}
+
+Workload *workloads_describe_job(const Job *job)
 {
     g_autofree char *id = g_strdup_printf("%u", job->id);
-    g_autofree char *start = g_strdup_printf("%" G_GINT64_FORMAT, job->started);
-    Workload *workload = workload_new(WORKLOAD_SLURM_JOB, id, start);
+    g_autofree char *launch = g_strdup_printf("%" G_GINT64_FORMAT, job->launched);
+    Workload *workload = workload_new(WORKLOAD_SLURM_JOB, id, launch);
 
+    workload->handle = g_strdup(job->handle);
+    workload->parent = job->parent ? g_strdup_printf("%u", job->parent) : NULL;
+    workload->is_component = job_is_component(job);
+    workload->name = g_strdup(job->name);
     workload->user = g_strdup(job->user);
+    workload->uid = job->uid;
     workload->account = g_strdup(job->account);
     workload->qos = g_strdup(job->qos);
     workload->partition = g_strdup(job->partition);
-    workload->handle = g_strdup(job->handle);
-    workload->cancel = g_strconcat("scancel ", job->handle, NULL);
-    workload->started = job->started;
+    workload->interactive = job->interactive;
     workload->shares = job->shares;
+    workload->state = state_of(job);
+    workload->launched = job->launched;
+    workload->started = job->started;
+    workload->ended = job_is_over(job) ? job->ended : 0;
     return workload;
 }
 
-GPtrArray *workloads_from_jobs(const GPtrArray *jobs)
+void workloads_add_jobs(const Settings *settings, const GPtrArray *jobs, GPtrArray *workloads)
 {
-    GPtrArray *workloads = workload_array_new();
-
     FOR_EACH (const Job, job, jobs) {
-        Workload *workload = NULL;
+        if (!job_has_gpus(job))
+            continue;
+        Workload *workload = workloads_describe_job(job);
+        guint nodes = g_strv_length(job->nodes);
+        for (guint i = 0; i < nodes; i++) {
+            Holding *holding =
+                job->gpus[i] ? workload_add_holding(workload, job->nodes[i], job->gpus[i]) : NULL;
 
-        for (guint j = 0; job->running && job->nodes[j]; j++) {
-            if (job->gpus[j] == 0)
-                continue;
-            if (!workload) {
-                workload = describe_job(job);
-                g_ptr_array_add(workloads, workload);
-            }
-            workload_add_holding(workload, job->nodes[j], job->gpus[j]);
+            if (holding && !job->shares)
+                holding->weight = job->weights[i];
         }
+        workload->cpus = (int)((guint64)job->cpus * workload->holdings->len / MAX(nodes, 1));
+        workload->rules =
+            workloads_find_rules(settings, job->partition, job->qos, job->interactive);
+        workload->has_prometheus = settings->prometheus.url != NULL;
+        g_ptr_array_add(workloads, workload);
     }
-    return workloads;
+}
+
+static GPtrArray *list_running(const GPtrArray *workloads)
+{
+    GPtrArray *running = g_ptr_array_new();
+
+    FOR_EACH (Workload, workload, workloads) {
+        if (workload->state == WORKLOAD_RUNNING)
+            g_ptr_array_add(running, workload);
+    }
+    return running;
 }
 
 GHashTable *workloads_index_cases(const GPtrArray *cases)
@@ -57,175 +107,169 @@ GHashTable *workloads_index_cases(const GPtrArray *cases)
     return index;
 }
 
-void workloads_sample(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
-                      const GPtrArray *workloads, gint64 now)
+void workloads_load(StoreHandle *store, const GPtrArray *workloads)
 {
-    g_autoptr(GHashTable) index = workloads_index_cases(cases);
     g_autoptr(GError) error = NULL;
 
     if (store->store && !store_load_workloads(store->store, workloads, &error))
         store_handle_fail(store, error);
-    FOR_EACH (Workload, workload, workloads) {
-        FOR_EACH (Holding, holding, workload->holdings) {
-            const Case *c = g_hash_table_lookup(index, holding->node);
+}
 
-            if (c && idle_take_sample(holding, workload->id, c->snapshot, c->verdict, now) &&
-                !workload->shares)
-                idle_count_sample(workload, holding, idle, now);
-            idle_trim_samples(holding, now - idle->window_s);
+void workloads_sample(const GPtrArray *cases, const GPtrArray *workloads, gint64 now)
+{
+    g_autoptr(GHashTable) by_node =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+
+    FOR_EACH (const Workload, workload, workloads) {
+        FOR_EACH (Holding, holding, workload->holdings) {
+            if (!g_hash_table_contains(by_node, holding->node))
+                g_hash_table_insert(by_node, holding->node, g_ptr_array_new());
+            g_ptr_array_add(g_hash_table_lookup(by_node, holding->node), holding);
         }
+    }
+    FOR_EACH (const Case, c, cases) {
+        const GPtrArray *holdings = g_hash_table_lookup(by_node, c->node->name);
+
+        if (holdings && c->verdict && c->reached)
+            sample_node(holdings, c->snapshot, c->verdict, now);
     }
 }
 
-void workloads_record(const IdleSettings *idle, StoreHandle *store, const GPtrArray *cases,
-                      const GPtrArray *workloads, gint64 now)
+void workloads_conclude(const GPtrArray *workloads, gint64 now)
 {
-    g_return_if_fail(cases && workloads);
+    FOR_EACH (Workload, workload, workloads) {
+        account_count(workload, now);
+        idle_judge(workload, workload->state == WORKLOAD_FINISHED ? workload->counted : now);
+        idle_trim(workload, now);
+        workload->advice = account_advise(workload);
+    }
+}
+
+static gboolean may_have_worked(const Workload *workload, gint64 now)
+{
+    FOR_EACH (const Holding, holding, workload->holdings) {
+        if (idle_is_hidden(holding, now))
+            return TRUE;
+    }
+    return workload_count_use(workload, USE_BUSY) > 0;
+}
+
+void workloads_reset_warnings(StoreHandle *store, const GPtrArray *workloads, gint64 now)
+{
+    g_autoptr(GPtrArray) working = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
 
-    if (!store_handle_can_write(store))
-        return;
-    workloads_sample(idle, store, cases, workloads, now);
-    if (store_handle_can_write(store) &&
-        !store_save_workloads(store->store, workloads, now, now - idle->window_s,
-                              now - idle->repeat_s, &error))
+    FOR_EACH (Workload, workload, workloads) {
+        gint64 notified = workload->warnings.notified;
+
+        if (!notified || !may_have_worked(workload, now))
+            continue;
+        workload->warnings = (Warnings){ .notified = workload->use == USE_BUSY ? 0 : notified };
+        g_ptr_array_add(working, workload);
+    }
+    if (working->len > 0 && store_handle_can_write(store) &&
+        !store_reset_warnings(store->store, working, &error))
         store_handle_fail(store, error);
 }
 
-/* The readings from Prometheus */
-
-typedef struct {
-    const IdleSettings *idle;
-    gint64 now;
-    GHashTable *cases;
-    GHashTable *free_gpus; /* from a node's name to a GpuUse for each of its GPUs with no process */
-    GPtrArray *asked;      /* every GpuUse that Prometheus is asked about */
-} Query;
-
-static void add_free_gpus(const Query *query, char *node)
+void workloads_save(StoreHandle *store, const GPtrArray *workloads, gint64 now)
 {
-    const Case *c = g_hash_table_lookup(query->cases, node);
-
-    if (!c || g_hash_table_contains(query->free_gpus, node))
-        return;
-    GPtrArray *free_gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_free);
-    g_hash_table_insert(query->free_gpus, node, free_gpus);
-    FOR_EACH (const Gpu, gpu, c->snapshot->gpus) {
-        if (!gpu->id.uuid || gpu->mig == FLAG_YES || idle_is_occupied(c->snapshot, gpu))
-            continue;
-        GpuUse *use = gpu_use_new();
-        gpu_id_copy(&use->id, &gpu->id);
-        g_ptr_array_add(free_gpus, use);
-        g_ptr_array_add(query->asked, use);
-    }
-}
-
-/* A pod's GPUs are known by UUID or not at all. */
-static void add_holding(const Query *query, const Workload *workload, const Holding *holding)
-{
-    FOR_EACH (GpuUse, gpu, holding->gpus)
-        g_ptr_array_add(query->asked, gpu);
-    if (holding_size(holding) > holding->gpus->len && !workload_is_pod(workload))
-        add_free_gpus(query, holding->node);
-}
-
-/*
- * An unused GPU has no UUID. Where the samples do not show that it has been unused all along,
- * Prometheus shows it if every GPU that it could be was idle.
- */
-static void fill_unused(const Query *query, const Workload *workload, const Holding *holding)
-{
-    const GPtrArray *free_gpus = g_hash_table_lookup(query->free_gpus, holding->node);
-    GpuUse *unused = holding->unused;
-    const GpuUse *example = NULL;
-    guint idle = 0;
-
-    idle_judge_gpu(unused, query->idle, workload->started, query->now);
-    if (!free_gpus || unused->use != USE_UNKNOWN || unused->latest.time != query->now)
-        return;
-    FOR_EACH (GpuUse, gpu, free_gpus) {
-        if (gpu->points->len == 0)
-            continue;
-        idle_judge_gpu(gpu, query->idle, workload->started, query->now);
-        if (gpu->use != USE_IDLE)
-            return;
-        example = gpu;
-        idle++;
-    }
-    if (example && holding->gpus->len + idle >= holding_size(holding))
-        gpu_use_copy_points(unused, example);
-}
-
-static void apply_answer(const Query *query, const Workload *workload, const Holding *holding,
-                         UseReason doubt)
-{
-    /* A step that began before the workload did has the last holder's work in it. */
-    gint64 first = workload->started + exporter_step_s(query->idle->window_s);
-
-    FOR_EACH (GpuUse, gpu, holding->gpus) {
-        gpu->doubt = doubt;
-        if (!doubt && gpu->points->len == 0 && isnan(gpu->latest.percent))
-            gpu->doubt = gpu->gpu_instance >= 0 ? WHY_MIG : WHY_NO_SERIES;
-        while (gpu->points->len > 0 && g_array_index(gpu->points, Point, 0).time < first)
-            g_array_remove_index(gpu->points, 0);
-    }
-    holding->unused->doubt = doubt;
-    fill_unused(query, workload, holding);
-}
-
-static gboolean has_any_reading(const GPtrArray *gpus)
-{
-    gboolean any_whole = FALSE;
-
-    FOR_EACH (const GpuUse, gpu, gpus) {
-        if (gpu->points->len > 0 || !isnan(gpu->latest.percent))
-            return TRUE;
-        any_whole |= gpu->gpu_instance < 0;
-    }
-    return !any_whole;
-}
-
-/* Returns why the answer cannot be trusted, or WHY_NONE. */
-static UseReason run_query(const Settings *settings, Prometheus *prometheus, const Query *query)
-{
-    MetricNames names = exporter_names(&settings->prometheus);
     g_autoptr(GError) error = NULL;
 
-    if (!prometheus)
-        return WHY_NO_ANSWER;
-    if (!exporter_read(prometheus, &names, query->asked, query->idle->window_s, query->now,
-                       &error)) {
-        log_failure("%s", error->message);
-        return WHY_NO_ANSWER;
-    }
-    if (prometheus->warning) {
-        log_problem("%s", prometheus->warning);
-        return WHY_WARNING;
-    }
-    if (!has_any_reading(query->asked))
-        log_problem("Prometheus has no %s for any of these GPUs, by the label %s; see [prometheus] "
-                    "exporter",
-                    names.utilization_metric, names.uuid_label);
-    return WHY_NONE;
+    if (store_handle_can_write(store) &&
+        !store_save_workloads(store->store, workloads, now, &error))
+        store_handle_fail(store, error);
 }
 
-void workloads_read_prometheus(const Settings *settings, Prometheus *prometheus,
-                               const GPtrArray *cases, const GPtrArray *workloads, gint64 now)
+static void finish_absent(StoreHandle *store, const char *kind, GHashTable *present, gint64 since)
 {
-    g_autoptr(GHashTable) index = workloads_index_cases(cases);
-    g_autoptr(GHashTable) free_gpus =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GPtrArray) asked = g_ptr_array_new();
-    Query query = { &settings->idle, now, index, free_gpus, asked };
-    UseReason doubt = WHY_NONE;
+    g_autoptr(GError) error = NULL;
 
-    FOR_EACH (const Workload, workload, workloads) {
-        FOR_EACH (const Holding, holding, workload->holdings)
-            add_holding(&query, workload, holding);
+    if (store_handle_can_write(store) &&
+        !store_finish_absent(store->store, kind, present, since, clock_now(), &error))
+        store_handle_fail(store, error);
+}
+
+static void add_keys(GHashTable *keys, const GPtrArray *jobs)
+{
+    FOR_EACH (const Job, job, jobs) {
+        g_autoptr(Workload) workload = workloads_describe_job(job);
+
+        g_hash_table_add(keys, g_steal_pointer(&workload->key));
     }
-    doubt = run_query(settings, prometheus, &query);
-    FOR_EACH (const Workload, workload, workloads) {
-        FOR_EACH (const Holding, holding, workload->holdings)
-            apply_answer(&query, workload, holding, doubt);
+}
+
+void workloads_finish_jobs(StoreHandle *store, const Cluster *cluster)
+{
+    g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    add_keys(present, cluster->jobs);
+    add_keys(present, cluster->ended);
+    finish_absent(store, WORKLOAD_SLURM_JOB, present, cluster->jobs_read);
+}
+
+/* A run may have been about some of the pods, or about another cluster. */
+void workloads_finish_pods(StoreHandle *store, const GPtrArray *pods, gint64 now)
+{
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+
+    FOR_EACH (const Workload, pod, pods)
+        g_hash_table_add(present, pod->key);
+    finish_absent(store, WORKLOAD_POD, present, now - 2L * DAY_S);
+}
+
+/* Slurm remembers a job for some minutes, which gives its end, and the jobs between two sweeps. */
+static void record_ended(const Settings *settings, StoreHandle *store, const Cluster *cluster,
+                         gint64 now)
+{
+    g_autoptr(GPtrArray) ended = workload_array_new();
+
+    if (cluster->ended->len == 0 || !store_handle_can_write(store))
+        return;
+    gint64 last_sweep = store_load_last_complete(store->store, NULL, NULL);
+    workloads_add_jobs(settings, cluster->ended, ended);
+    workloads_load(store, ended);
+    for (guint i = ended->len; i-- > 0;) {
+        const Workload *workload = ended->pdata[i];
+
+        if (!workload->record &&
+            (workload->counted || last_sweep <= 0 || workload->ended < last_sweep))
+            g_ptr_array_remove_index(ended, i);
     }
+    workloads_conclude(ended, now);
+    workloads_save(store, ended, now);
+}
+
+/* To a sweep, a Prometheus that fails is no failure: the nodes have been checked. */
+static void read_since_last_sweep(const Settings *settings, const GPtrArray *running, gint64 now,
+                                  gint64 deadline_ms)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Prometheus) prometheus = prometheus_new(&settings->prometheus, &error);
+
+    if (prometheus)
+        prometheus->deadline_ms = deadline_ms;
+    if (!series_read(prometheus, running, FALSE, now, prometheus ? &error : NULL) || error)
+        log_problem("%s", error->message);
+}
+
+GPtrArray *workloads_record(const Settings *settings, StoreHandle *store, const Cluster *cluster,
+                            const GPtrArray *cases, gint64 now, gint64 deadline_ms)
+{
+    g_return_val_if_fail(settings && store && cluster && cases, NULL);
+    if (!cluster->jobs || !store_handle_can_write(store))
+        return NULL;
+    g_autoptr(GPtrArray) all = workload_array_new();
+    workloads_add_jobs(settings, cluster->jobs, all);
+    g_autoptr(GPtrArray) running = list_running(all);
+    workloads_load(store, running);
+    workloads_sample(cases, running, now);
+    if (settings->prometheus.url && running->len > 0)
+        read_since_last_sweep(settings, running, now, deadline_ms);
+    workloads_conclude(running, now);
+    workloads_save(store, running, now);
+    workloads_reset_warnings(store, running, now);
+    record_ended(settings, store, cluster, now);
+    workloads_finish_jobs(store, cluster);
+    return store_handle_can_write(store) ? g_steal_pointer(&all) : NULL;
 }

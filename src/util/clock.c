@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "util/clock.h"
 
+#include <string.h>
+
+#include "util/error.h"
+#include "util/text.h"
+
 gint64 clock_now(void)
 {
     return g_get_real_time() / G_USEC_PER_SEC;
@@ -28,4 +33,26 @@ int clock_left_ms(gint64 deadline_ms)
     gint64 left = deadline_ms - clock_ms();
 
     return (int)CLAMP(left, 0, G_MAXINT);
+}
+
+gboolean clock_parse(const char *text, gint64 now, gint64 *time, GError **error)
+{
+    static const char rest[] = "0000-00-00T00:00:00";
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    gint64 span_s = 0;
+
+    if (format_parse_span(text, &span_s, NULL)) {
+        *time = now - span_s;
+        return TRUE;
+    }
+    g_autofree char *whole = g_strconcat(text, rest + MIN(strlen(text), strlen(rest)), NULL);
+    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(whole, zone);
+    g_autofree char *shown = text_clean(text, 40);
+    if (!date)
+        return error_set(error,
+                         "\"%s\" is not a span of time such as 4h or 90d, nor a date such as "
+                         "2026-03-01",
+                         shown);
+    *time = g_date_time_to_unix(date);
+    return TRUE;
 }

@@ -21,3 +21,8 @@ gint64 clock_within_s(gint64 seconds, gint64 deadline_ms);
 
 /* Milliseconds until then, as poll() wants them: never negative. */
 int clock_left_ms(gint64 deadline_ms);
+
+/* Reads a local time such as 2026-03-01 or "2026-03-01 14:00", or a span such as 7d before `now`.
+ */
+gboolean clock_parse(const char *text, gint64 now, gint64 *time,
+                     GError **error) G_GNUC_WARN_UNUSED_RESULT;

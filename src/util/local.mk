@@ -11,5 +11,7 @@ libchecker_a_SOURCES += \
 	src/util/mount.c src/util/mount.h \
 	src/util/scan.c src/util/scan.h \
 	src/util/smtp.c src/util/smtp.h \
+	src/util/span.h \
 	src/util/text.c src/util/text.h \
-	src/util/transfer.c src/util/transfer.h
+	src/util/transfer.c src/util/transfer.h \
+	src/util/user-file.c src/util/user-file.h

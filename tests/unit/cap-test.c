@@ -2,10 +2,12 @@
 /* Which drains are lifted again, after hooks have made them at the same moment. */
 #include "policy/policy.h"
 
+#include "util/span.h"
+
 #define LOST "GPU lost at 0000:3b:00.0 [gpu-checker:gpu-lost]"
 #define MISSING "3 of 4 GPUs found [gpu-checker:gpu-missing]"
 
-enum { NOW = 1800000000, DAY_S = 86400, NODES = 4 };
+enum { NOW = 1800000000, NODES = 4 };
 
 typedef struct {
     const char *reason;

@@ -52,6 +52,46 @@ static void test_jobs(void)
     }
 }
 
+/* Component 7+1, which is job 8, is on the node, with or without the first. */
+static void test_components(void)
+{
+    static const struct {
+        const char *trace;
+        gboolean with_first;
+        const char *handle;
+    } cases[] = {
+        { OURS "4000 job 7\n", FALSE, "7+1" },
+        { OURS "4000 job 7\n4000 step 8\n", TRUE, "7+1" },
+        { OURS "4000 job 7\n4000 step 7\n", TRUE, "7+0" },
+        { OURS "4000 step 8\n", TRUE, "7+1" },
+        { V2 "job_8/step_0\n" OURS "4000 job 7\n", TRUE, "7+1" },
+        { OURS "4000 job 6\n", TRUE, NULL },
+    };
+    char *nodes[] = { (char *)"gpu01", NULL };
+    Job first = { .id = 7,
+                  .parent = 7,
+                  .handle = (char *)"7+0",
+                  .uid = 1000,
+                  .nodes = nodes,
+                  .gpus = (int[]){ 1 } };
+    Job second = first;
+
+    second.id = 8;
+    second.handle = (char *)"7+1";
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Snapshot) snapshot = parse(cases[i].trace);
+        g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+
+        g_test_message("%s", cases[i].trace);
+        if (cases[i].with_first)
+            g_ptr_array_add(jobs, &first);
+        g_ptr_array_add(jobs, &second);
+        owners_assign(snapshot, jobs);
+        g_assert_cmpstr(((const Process *)snapshot->processes->pdata[0])->handle, ==,
+                        cases[i].handle);
+    }
+}
+
 static void test_sluid(void)
 {
     g_autofree char *low = cgroup_format_sluid(32 + 18);
@@ -138,6 +178,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/owners/jobs", test_jobs);
+    g_test_add_func("/owners/components", test_components);
     g_test_add_func("/owners/sluid", test_sluid);
     g_test_add_func("/owners/container-paths", test_container_paths);
     g_test_add_func("/owners/podman", test_podman);

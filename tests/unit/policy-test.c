@@ -17,6 +17,7 @@
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/mount.h"
+#include "util/span.h"
 #include "util/text.h"
 
 /* The linker sends the program's calls of NAME to fake_NAME; see --wrap in tests/local.mk. */
@@ -61,15 +62,7 @@ __typeof__(store_save_failed_sweeps)
             g_error("seed %u, sweep %d: %s: %s", world.seed, world.sweeps, which, #condition);     \
     } while (0)
 
-enum {
-    NODES = 10,
-    CAP = 2,
-    PASSES = 3,
-    SWEEPS = 300,
-    CALM_SWEEPS = 40,
-    SWEEP_S = 300,
-    DAY_S = 86400
-};
+enum { NODES = 10, CAP = 2, PASSES = 3, SWEEPS = 300, CALM_SWEEPS = 40, SWEEP_S = 300 };
 
 typedef struct {
     const char *reason;
@@ -873,7 +866,7 @@ static void receive(const Message *message)
 }
 
 gboolean fake_mail_send(G_GNUC_UNUSED const EmailSettings *settings, const Message *message,
-                        G_GNUC_UNUSED char ***deferred, GError **error)
+                        G_GNUC_UNUSED Delivery *delivery, GError **error)
 {
     /* Never for so long that a summary would replace the notices. */
     if (crash() || (store_count_outbox(world.store, NULL) < 2 && chance(20)))

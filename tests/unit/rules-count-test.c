@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Whether a node has all its GPUs, where a missing one is, and GPUs that the site ignores. */
 #include "rules-fixture.h"
+#include "util/span.h"
 #include "util/text.h"
 
 #define PCI_1 "0000:1a:00.0"
@@ -12,8 +13,6 @@
 #define LOST_1 "Unable to determine the device handle for gpu 0000:1A:00.0: Unknown Error\n"
 #define MISSING "faulty gpu-missing:fault"
 #define GONE "warning gpu-gone:warning"
-
-enum { DAY_S = 86400 };
 
 static void learn_boards(Evidence *node)
 {

@@ -146,7 +146,40 @@ static void write_overview(Store *store)
     g_assert_true(store_save_overview(store, overview, TRUE, NULL));
 }
 
-/* Puts a row in each table of versions 1 and 3. */
+/* Task 88_3 holds two GPUs, of which it is known to use one. */
+static Workload *add_task(GPtrArray *workloads)
+{
+    Workload *task = workload_new(WORKLOAD_SLURM_JOB, "91", "1700000000");
+
+    task->handle = g_strdup("88_3");
+    task->parent = g_strdup("88");
+    task->user = g_strdup("alice");
+    task->account = g_strdup("lab");
+    task->launched = task->started = THEN;
+    workload_add_holding(task, "gpu01", 2);
+    g_ptr_array_add(workloads, task);
+    return task;
+}
+
+static void write_task(Store *store)
+{
+    g_autoptr(GPtrArray) workloads = workload_array_new();
+    Workload *task = add_task(workloads);
+    GpuUse *gpu = holding_add(task->holdings->pdata[0]);
+    HourlyAccount hour = { THEN / HOUR, { 600, 300, { 600, 600 * 45 } } };
+
+    gpu_id_copy(&gpu->id, &board);
+    track_add(&gpu->samples, THEN + 300, 90);
+    track_add(&gpu->series, THEN + 300, 87.25);
+    gpu->life = (Mean){ 300, 300 * 90 };
+    gpu->peak_memory_mib = 8000;
+    task->life = hour.account;
+    task->timeline = (Timeline){ 60, { { 120, 120 * 45 } } };
+    g_array_append_val(task->hours, hour);
+    g_assert_true(store_save_workloads(store, workloads, THEN + 300, NULL));
+}
+
+/* Puts a row in each table of versions 1 and 3, and in those of 7 that describe a job. */
 static void fill(const char *dir)
 {
     g_autoptr(Store) store = must_open(dir, STORE_WRITE);
@@ -158,6 +191,7 @@ static void fill(const char *dir)
     write_closed_incident(store);
     write_open_incident(store);
     write_overview(store);
+    write_task(store);
     g_free(message->id);
     message->id = g_strdup("1@example.org");
     g_assert_true(store_set_silence(store, nodes, &silence, THEN, NULL));
@@ -321,6 +355,39 @@ static void check_sixth_step(const char *dir, int version)
                     ==, version < 6 ? 0 : 6);
 }
 
+static void check_task(Store *store)
+{
+    g_autoptr(GPtrArray) workloads = workload_array_new();
+    g_autoptr(GPtrArray) records = store_load_records(store, "88", "88_3", NULL);
+    const Workload *task = add_task(workloads);
+    const Workload *record = records->pdata[0];
+
+    g_assert_true(store_load_workloads(store, workloads, NULL));
+    const GpuUse *gpu = holding_gpu(task->holdings->pdata[0], 0);
+    g_assert_cmpfloat(g_array_index(gpu->series.points, Point, 0).percent, ==, 87.25);
+    g_assert_cmpfloat(gpu->samples.latest.compute_percent, ==, 90);
+    g_assert_cmpfloat(mean_percent(task->timeline.cells[0]), ==, 45);
+    g_assert_cmpfloat(task->life.idle_s, ==, 300);
+    gpu = holding_gpu(record->holdings->pdata[0], 0);
+    g_assert_true(workload_count_gpus(record) == 2 && gpu->peak_memory_mib == 8000);
+    g_assert_cmpstr(gpu->id.serial, ==, board.serial);
+    g_assert_cmpfloat(mean_percent(gpu->life), ==, 90);
+    g_assert_cmpfloat(mean_percent(record->timeline.cells[0]), ==, 45);
+    g_assert_cmpstr(record->account, ==, "lab");
+}
+
+static void check_seventh_step(const char *dir, int version)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_READ);
+    g_autoptr(GPtrArray) sums = store_load_waste(store, 0, G_MAXINT64, NULL);
+
+    g_assert_cmpuint(sums->len, ==, version >= 7);
+    if (version < 7)
+        return;
+    g_assert_cmpfloat(mean_percent(((const Waste *)sums->pdata[0])->sum.use), ==, 45);
+    check_task(store);
+}
+
 static GBytes *read_file(const char *dir)
 {
     g_autofree char *path = g_build_filename(dir, "gpu-checker.db", NULL);
@@ -402,6 +469,7 @@ static void test_fixtures(void)
         check_third_step(dir, version);
         check_fifth_step(dir, version);
         check_sixth_step(dir, version);
+        check_seventh_step(dir, version);
         assert_unchanged(dir, fixture);
         check_whole(dir, STORE_WRITE);
         migrated = read_file(dir);
@@ -483,6 +551,48 @@ static void test_software_fault_from_version_3(void)
     g_assert_cmpint(incident->finding->remedy, ==, REMEDY_REBOOT);
 }
 
+static void test_use_from_version_3(void)
+{
+    g_autoptr(GPtrArray) workloads = workload_array_new();
+    const Workload *task = add_task(workloads);
+
+    copy_and_change(
+        3, "use",
+        "passes = 0; INSERT INTO waste VALUES (19674, 'alice', 900, 800, 700),"
+        " (19675, 'alice', 90, 80, 70), (19675, 'bob', 9, 8, 7);"
+        "INSERT INTO workloads VALUES ('slurm-job 91 1700000000', 1700000900, 1700000600);"
+        "INSERT INTO samples VALUES ('slurm-job 91 1700000000', 'gpu01', 1, 0, 0,"
+        " '1700000300:7 300:2619 300:nan ', NULL, 'GPU-a', NULL, 0, NULL, -1, -1, 5, 9);"
+        "UPDATE incidents SET passes = 0");
+    g_autoptr(Store) store = must_open("use", STORE_WRITE);
+    g_autoptr(GPtrArray) sums = store_load_waste(store, 0, G_MAXINT64, NULL);
+    const Waste *alice = sums->pdata[0];
+    g_assert_cmpuint(sums->len, ==, 2);
+    g_assert_cmpstr(alice->user, ==, "alice");
+    g_assert_true(alice->sum.held_s == 990 && alice->sum.use.seconds == 880 &&
+                  alice->sum.idle_s == 770 && alice->measured_s == 0 && !alice->account);
+
+    g_assert_true(store_load_workloads(store, workloads, NULL));
+    const GArray *points = holding_gpu(task->holdings->pdata[0], 0)->samples.points;
+    g_assert_true(task->counted == THEN + 900 && task->warnings.notified == THEN + 600);
+    g_assert_cmpfloat(task->life.held_s, ==, 2 * 900);
+    g_assert_true(points->len == 2 && g_array_index(points, Point, 0).percent == 7);
+    g_assert_true(g_array_index(points, Point, 1).time == THEN + 900 &&
+                  isnan(g_array_index(points, Point, 1).percent));
+}
+
+/* Both runs have loaded the job before either has saved it. */
+static void test_time_is_counted_once(void)
+{
+    g_autoptr(Store) store = must_open("once", STORE_WRITE);
+
+    write_task(store);
+    write_task(store);
+    g_autoptr(GPtrArray) sums = store_load_waste(store, 0, G_MAXINT64, NULL);
+    g_assert_cmpfloat(((const Waste *)sums->pdata[0])->sum.held_s, ==, 600);
+    check_task(store);
+}
+
 static void test_unknown_phase(void)
 {
     g_autoptr(Store) store = NULL;
@@ -500,6 +610,7 @@ static void test_round_trip(void)
     check_whole("round-trip", STORE_READ);
     check_third_step("round-trip", schema_version());
     check_sixth_step("round-trip", schema_version());
+    check_seventh_step("round-trip", schema_version());
 }
 
 static void test_next_overview(void)
@@ -535,7 +646,7 @@ static void assert_uses_indexes(Store *store, const char *sql)
         const char *step = (const char *)sqlite3_column_text(plan, 3);
 
         if (g_regex_match_simple(
-                "^SCAN (TABLE )?(incidents|events|evidence|placements|samples|waste)"
+                "^SCAN (TABLE )?(incidents|events|evidence|placements|samples|waste|records)"
                 "\\b(?!.*incidents_open)",
                 step, 0, 0))
             g_error("%s: %s", sql, step);
@@ -550,14 +661,15 @@ static void test_plans(void)
     g_autoptr(GPtrArray) workloads = workload_array_new();
     g_autoptr(GList) statements = NULL;
 
-    g_ptr_array_add(workloads, workload_new(WORKLOAD_SLURM_JOB, "88", "1"));
-    workload_add_holding(workloads->pdata[0], "gpu01", 1);
+    add_task(workloads);
     g_assert_true(store_load_workloads(store, workloads, NULL));
     g_ptr_array_unref(load(store, "gpu01", THEN));
     g_ptr_array_unref(store_load_open_incidents(store, NULL));
     g_ptr_array_unref(store_load_events(store, "gpu01", THEN, NULL));
     g_ptr_array_unref(store_load_placements(store, "gpu01", NULL));
-    g_ptr_array_unref(store_load_waste(store, THEN, NULL));
+    g_ptr_array_unref(store_load_waste(store, THEN, G_MAXINT64, NULL));
+    g_ptr_array_unref(store_load_records(store, "88", NULL, NULL));
+    g_ptr_array_unref(store_load_unpublished(store, 1, NULL));
     statements = g_hash_table_get_keys(store->statements);
     g_assert_cmpuint(g_list_length(statements), >=, 10);
     for (const GList *link = statements; link; link = link->next)
@@ -652,6 +764,8 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/store/phases-from-version-3", test_phases_from_version_3);
     g_test_add_func("/store/software-fault-from-version-3", test_software_fault_from_version_3);
+    g_test_add_func("/store/use-from-version-3", test_use_from_version_3);
+    g_test_add_func("/store/time-is-counted-once", test_time_is_counted_once);
     g_test_add_func("/store/unknown-phase", test_unknown_phase);
     g_test_add_func("/store/round-trip", test_round_trip);
     g_test_add_func("/store/fixtures", test_fixtures);

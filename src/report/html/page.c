@@ -427,11 +427,10 @@ static void render_jobs(const Page *page, GString *out)
         html_element(out, "p", "Not known: the sweep did not read the jobs.");
         return;
     }
-    html_elementf(
-        out, "p",
-        "%d job%s with GPUs: %d busy, %d idle, %d unknown, according to the sweeps' samples.",
-        overview->jobs, text_plural(overview->jobs), overview->jobs - idle - overview->jobs_unknown,
-        idle, overview->jobs_unknown);
+    html_elementf(out, "p",
+                  "%d job%s with GPUs: %d busy, %d idle, %d unknown, as of the latest sweep.",
+                  overview->jobs, text_plural(overview->jobs),
+                  overview->jobs - idle - overview->jobs_unknown, idle, overview->jobs_unknown);
     if (idle == 0)
         return;
     html_table(out, "Job\tUser\tNodes\tStarted\t>Running for\t>Idle GPUs");

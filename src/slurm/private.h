@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the files that call slurmctld share. */
+#pragma once
+
+#define SLURM_BACKWARD_COMPAT
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+
+#include "slurm/cluster.h"
+
+/* libslurm leaves a string that is not set NULL. */
+const char *or_empty(const char *text);
+
+/* Reads slurm.conf. Only for a child process: libslurm exits if the file has an error. */
+gboolean controller_begin(GError **error);
+
+/* Sets the error from the errno of a failed call, and returns NULL. */
+GVariant *controller_fail(GError **error);
