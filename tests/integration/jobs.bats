@@ -7,23 +7,6 @@ load usage
 
 setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
 
-# minute N: N minutes after the first call of sweep_at.
-minute() { echo $((zero + $1 * 60)); }
-
-sweep_at() {
-    local minute
-    : "${zero:=$(date +%s)}"
-    for minute; do at "$(minute "$minute")" sweep --quiet || return; done
-}
-
-# Samples that fill the usual window at minute 400.
-fill_window() { sweep_at 80 160 240 320; }
-
-# jobs_at MINUTE STATUS [OPTION...]
-jobs_at() {
-    run "-$2" --separate-stderr at "$(minute "$1")" jobs "${@:3}"
-}
-
 # bats test_tags=sanitize,slurm
 @test "jobs are identified by their processes, whatever Slurm's index says" {
     busy=$(job_on gpu01 1 3)
@@ -97,8 +80,7 @@ jobs_at() {
     two=$(job_on gpu03 2 1)
     exempt=$(job_on gpu02 1 0 --partition=play)
     array=$(sbatch --parsable --array=7 --nodelist=gpu01 --gres=gpu:1 --output=/dev/null --wrap 'exec sleep 600')
-    has_started() { [[ $(squeue --noheader --states=running | wc -l) == 4 ]]; }
-    wait_until 30 has_started
+    wait_until 30 running_are 4
     config_set idle mail_domain example.org cc desk@example.org exempt_partitions play repeat_s 1200
     fill_window
     jobs_at 400 0 --notify --dry-run
@@ -169,6 +151,72 @@ jobs_at() {
     expect .users '[]'
 }
 
+# bats test_tags=sanitize,slurm
+@test "waste is counted by the hour, by account and partition, and a MIG device as its share" {
+    job_on gpu01 1 0 --account=lab
+    job_on gpu02 1 0 --account=lab --partition=play
+    start_job gpu04 h100_1g.10gb:1 --account=small
+    sandbox load gpu02 0 60
+    sweep_at $(seq 60 60 900)
+    jobs_at 900 0 --waste --by partition --since 1h --json
+    expect '.partitions[] | select(.partition == "play") | [.held_gpu_hours >= 1, .held_gpu_hours <= 2, .idle_gpu_hours, .mean_percent]' \
+        '[true,true,0,60]'
+    expect '[.since % 3600, .until - .since <= 7200]' '[0,true]'
+    jobs_at 900 0 --waste --by account --json
+    expect '[.accounts[], .total | [.account, (.held_gpu_hours, .idle_gpu_hours, .mean_percent | . * 10 | round)]]' \
+        '[["lab",300,150,300],["small",21,21,0],[null,321,171,280]]'
+    from=$(date -d "@$(($(minute 120) / 3600 * 3600))" '+%F %R')
+    until=$(date -d "@$(($(minute 300) / 3600 * 3600))" '+%F %R')
+    jobs_at 900 0 --waste --by account --since "$from" --until "$until"
+    [[ ${lines[1]} =~ ^lab\ +3\.0\ +6\.0\ +100%\ +50%\ +30%$ && ${lines[3]} =~ ^Total\ +3\.4\ +6\.4 ]]
+    [[ ${lines[4]} == "From $from to $until." ]]
+    jobs_at 900 0 --waste --until "$(date -d yesterday +%F)" --json
+    expect .users '[]'
+}
+
+@test "idle hours add up though the window is too short for the sweeps, and doctor warns of that" {
+    job_on gpu01 1 0
+    config_set idle window_s 900
+    sweep_at $(seq 5 5 60)
+    jobs_at 60 0 --waste --json
+    expect '.users[].idle_gpu_hours * 10 | round' 10
+    run gpu_checker doctor
+    [[ $output == *'window_s = 900 is too short for a sweep every 5m'*'set window_s to 13'* ]]
+    sweep_at $(seq 61 70)
+    run -0 gpu_checker doctor
+    [[ $output == *store* && $output != *window_s* ]]
+}
+
+# bats test_tags=sanitize,slurm
+@test "ids are taken and shown as squeue spells them, and a parent means all its parts" {
+    array=$(start_array 3)
+    read -r raw node < <(squeue --noheader --jobs="${array}_2" --Format=JobID,NodeList)
+    stray "$node" 3 100 SLURM_JOB_ID="$raw"
+    for id in "${array}_2" "$array" "$raw" "${array}_[1-2]"; do
+        run -0 --separate-stderr gpu_checker ps --json --job "$id"
+        expect '[.processes[] | .job, .squeue_id]' "[\"$raw\",\"${array}_2\"]"
+    done
+    run -0 gpu_checker ps
+    [[ ${lines[1]} == *" ${array}_2 "* ]]
+    run -0 --separate-stderr gpu_checker jobs --json --job "$array"
+    expect '[.workloads[].squeue_id] | sort | join(" ")' "\"${array}_1 ${array}_2 ${array}_3\""
+    run -0 --separate-stderr gpu_checker jobs --json --job "${array}_2,${array}_9"
+    expect '[.workloads[].id]' "[\"$raw\"]"
+    [[ $stderr == "gpu-checker: job ${array}_9 is unknown: "* ]]
+    run -0 --separate-stderr gpu_checker ps --job 987654
+    [[ $stderr == *'job 987654 is unknown'* ]]
+}
+
+@test "jobs takes a NODELIST, and can be watched" {
+    start_job gpu01 1
+    id=$(start_job 'gpu[02-03]' 1 --nodes=2)
+    run -0 gpu_checker jobs 'gpu[03-04]' --json
+    expect '[.workloads[] | .id, .gpus[].node]' "[\"$id\",\"gpu02\",\"gpu03\"]"
+    [[ $(call_count gpu01) == 0 ]]
+    run -0 gpu_checker jobs --watch --interval 1 --count 2 gpu01
+    [[ $(grep -c '^1 job: ' <<<"$output") == 2 && ${lines[0]} == *', every 1 s' ]]
+}
+
 # bats test_tags=sanitize
 @test "bad usage, templates and maps are refused with their cause" {
     refused() {
@@ -179,6 +227,14 @@ jobs_at() {
     refused 'needs --notify' --dry-run
     refused 'cannot be used with' --waste --idle
     refused 'not a span' --waste --since soon
+    refused 'nor a date' --waste --until 2026-02-30
+    refused 'must be before --until' --waste --since 2026-03-02 --until 2026-03-01
+    refused '--by takes' --waste --by colour
+    refused 'needs --waste' --by account
+    refused 'cannot be used with' --watch --notify
+    refused 'needs --kubernetes' --record
+    refused 'takes ids such as' --job '1_[2-'
+    refused gpu99 gpu99
     echo 'Dear {name}' >template
     config_set idle template "$PWD/template"
     refused 'no field {name}' --notify

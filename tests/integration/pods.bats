@@ -302,7 +302,7 @@ grant() {
 }
 
 # bats test_tags=sanitize
-@test "each namespace's users are mailed once for each pod's UID in repeat_s" {
+@test "each namespace's users are mailed once in repeat_s" {
     printf '%s\n' '# Who is who.' 'https://id.example.org/users#7 ann@example.org # Ann' \
         'oidc:bob: bob@example.org, ann@example.org' >map
     config_set idle address_map "$PWD/map" repeat_s 600
@@ -321,11 +321,75 @@ grant() {
     kube_admin -n team delete pod old-labels --force 2>/dev/null
     kube_pod team old-labels gpu01 1
     jobs_json 0 --notify --no-probe
-    expect '[.workloads[].mail]' '["told already","told already","queued"]'
+    expect '[.workloads[].mail]' '["told already","told already","told already"]'
     config_set idle exempt_namespaces team
     NOW=$((NOW + 800)) jobs_json 0 --notify --no-probe
     expect '[.workloads[].mail]' '["queued","queued","exempt"]'
-    [[ $(new_mails) == 4 ]]
+    [[ $(new_mails) == 3 ]]
+}
+
+# bats test_tags=sanitize
+@test "pods are recorded for --waste --by namespace, and have their report after they have gone" {
+    kube_namespace brief
+    kube_pod brief gone gpu01 1
+    jobs_json 0 --no-probe --record
+    kube_admin -n brief delete pod gone --force 2>/dev/null
+    NOW=$((NOW + 600)) jobs_json 0 --no-probe --record
+    run -0 at "$NOW" jobs --waste --by namespace --json
+    expect '.namespaces[] | select(.namespace == "team") | [(.held_gpu_hours, .idle_gpu_hours, .mean_percent | round)]' \
+        '[48,6,35]'
+    run -0 at "$NOW" jobs --waste --json
+    expect .users '[]'
+    jobs_json 0 --job brief/gone
+    expect '.workloads[] | [.id, .state, (.gpu_hours | round)]' '["brief/gone","finished",24]'
+}
+
+# bats test_tags=sanitize
+@test "a Deployment's name means its pods, and a pod that cannot pull its image is idle" {
+    local waits='.phase = "Pending" | .containerStatuses = [{name: "main", state: {waiting: {reason: "ImagePullBackOff"}}}]'
+    local owned='.metadata.ownerReferences = [{apiVersion: "apps/v1", kind: "ReplicaSet", name: "web-5d4f8b", uid: "2"}]'
+    kube_namespace shop '.metadata.annotations["gpu-checker/mail"] = "shop@example.org"'
+    kube_pod shop web-5d4f8b-x1 gpu01 2 "$owned" "$waits"
+    kube_pod shop web-5d4f8b-x2 gpu01 1 "$owned" "$waits | .startTime = (now - 600 | floor | todate)"
+    kube_pod shop crashing gpu01 1 . "$waits | .containerStatuses[0].lastState.terminated =
+        {exitCode: 1, finishedAt: (now - 60 | floor | todate)}"
+    kube_pod shop unscheduled '' 1 . '{phase: "Pending"}'
+    jobs_json 0 -n shop
+    expect '[.workloads[] | [.id[5:], .verdict]]' '[["crashing","unknown"],["web-5d4f8b-x1","idle"],["web-5d4f8b-x2","unknown"]]'
+    for name in web shop/web deployment/web web-5d4f8b; do
+        jobs_json 0 --job "$name"
+        expect '.workloads | length' 2
+    done
+    jobs_json 0 --job lab/web
+    [[ $stderr == *'pod lab/web is unknown'* ]]
+    jobs_json 0 -n shop --notify
+    [[ $(mail_body) == *'1d '*'idle: no container is running'*'delete pod web-5d4f8b-x1'* ]]
+    kube_admin -n shop delete pods --all --force 2>/dev/null
+}
+
+# bats test_tags=sanitize
+@test "another cluster's pod of the same name is told from ours by node, by UUID or by match" {
+    local util=DCGM_FI_DEV_GPU_UTIL
+    of() { echo "namespace=\"twin\",pod=\"$1\",UUID=\"$2\",cluster=\"$3\"${4:+,Hostname=\"$4\"}"; }
+    {
+        whole $util "$(of by-node GPU-ours east gpu01.example.org)" 80
+        whole $util "$(of by-node GPU-theirs-1 west far01)" 0
+        whole $util "$(of only-theirs GPU-theirs-2 west far01)" 0
+        whole $util "$(of by-uuid "$(gpu_uuid gpu02 0)" east gpu02)" 80
+        whole $util "$(of by-uuid GPU-theirs-3 west gpu02)" 0
+        whole $util "$(of unnamed GPU-theirs-4 west)" 0
+    } | prometheus_fill other
+    prometheus_start other
+    config_set prometheus url "http://$PROMETHEUS_ADDRESS"
+    kube_namespace twin
+    for name in by-node only-theirs; do kube_pod twin $name gpu01 1; done
+    for name in by-uuid unnamed; do kube_pod twin $name gpu02 1; done
+    jobs_json 0 -n twin
+    verdicts_are twin/by-{node,uuid}=busy twin/{only-theirs,unnamed}=unknown
+    config_set prometheus match 'cluster="east"'
+    jobs_json 0 -n twin --no-probe
+    verdicts_are twin/by-{node,uuid}=busy twin/{only-theirs,unnamed}=unknown
+    kube_admin -n twin delete pods --all --force 2>/dev/null
 }
 
 @test "a kubeconfig and context, an expired token and a missing permission" {

@@ -72,12 +72,26 @@ contain() {
     sandbox process gpu01 0 "$pid" 5000
 }
 
-# ps_here [OPTION...]: on gpu01, where alice is a user.
-ps_here() {
-    { cat /etc/passwd && echo "alice:x:54321:54321::$PWD/homes/a:/bin/sh"; } >passwd
+# with_users COMMAND...: runs it where alice and bob are users, with homes in the test's folder.
+with_users() {
+    {
+        cat /etc/passwd
+        echo "alice:x:54321:54321::$PWD/homes/a:/bin/sh"
+        echo "bob:x:54322:54322::$PWD/homes/b:/bin/sh"
+    } >passwd
     # shellcheck disable=SC2016
-    run -0 --separate-stderr unshare --mount sh -c 'mount --bind passwd /etc/passwd && exec "$@"' - \
-        env PATH="$SANDBOX_DIR/nodes/gpu01/bin:$PATH" "$GPU_CHECKER" ps --local "$@"
+    run -0 --separate-stderr unshare --mount sh -c 'mount --bind passwd /etc/passwd && exec "$@"' - "$@"
+}
+
+# ps_here [OPTION...]: on gpu01.
+ps_here() {
+    with_users env PATH="$SANDBOX_DIR/nodes/gpu01/bin:$PATH" "$GPU_CHECKER" ps --local "$@"
+}
+
+# The node's probe must reach this file's daemon.
+probe_with_docker() {
+    config_set probe transport command \
+        command "$TOP_SRCDIR/contrib/sandbox/sandbox on {node} env DOCKER_HOST=$DOCKER_HOST sh -s"
 }
 
 # bats test_tags=sanitize
@@ -99,4 +113,39 @@ ps_here() {
     DOCKER_HOST=unix://$PWD/no-socket ps_here --json
     expect '.processes[] | [.user, .container]' "[\"alice\",\"$(head -c 12 quiet.id)\"]"
     [[ $stderr == *'docker: '*no-socket* ]]
+}
+
+# bats test_tags=sanitize
+@test "a container whose uid is someone else's on the host is named after the home that it mounts" {
+    mkdir -p homes/a
+    contain notebook --user 54322 --volume "$PWD/homes/a:/home/user"
+    ps_here --json --user alice
+    expect '.processes[] | [.user, .person, .uid]' '["alice","alice",54322]'
+    ps_here --user bob
+    [[ $output == 'No GPU processes found.' ]]
+    ps_here
+    [[ ${lines[1]} == *' alice '* ]]
+    probe_with_docker
+    with_users "$GPU_CHECKER" sweep
+    [[ $output == *"pid $pid of alice"* ]]
+}
+
+@test "work in a container with the home of a job's owner makes the job unknown, and with another's not" {
+    mkdir -p homes/a homes/b
+    probe_with_docker
+    sandbox load gpu01 0 95
+    id=$(sbatch --parsable --uid=nobody --chdir=/ --gres=gpu:1 --output=/dev/null --wrap 'exec sleep 600')
+    wait_until 30 job_is RUNNING "$id"
+    # In this file, the job's uid is alice's.
+    reason_with() {
+        contain "in-$1" --volume "$PWD/homes/$1:/work"
+        printf '%s\n' "alice:x:$(id -u nobody):1::/home/alice:/bin/sh" \
+            "alice:x:54321:1::$PWD/homes/a:/bin/sh" "bob:x:54322:1::$PWD/homes/b:/bin/sh" | cat - /etc/passwd >passwd
+        # shellcheck disable=SC2016
+        run -0 unshare --mount sh -c 'mount --bind passwd /etc/passwd && exec "$@"' - "$GPU_CHECKER" jobs --json
+        sandbox process gpu01 0 "$pid" 0
+        expect_job "$id" .why "\"$2\""
+    }
+    reason_with a 'other work on the node may be its own'
+    reason_with b 'younger than the window'
 }

@@ -153,6 +153,17 @@ ps_json() {
     [[ $(grep -cE ' 88% +40000/81559 +\[#####\.{5}\]$' <<<"$output") == 2 ]]
 }
 
+@test "--watch shows each MIG device, and the memory controller and the video engines" {
+    background sleep 600
+    sandbox process gpu03 0 "$started" 5000 --mig-device 1
+    sandbox load gpu03 1 41 --engine memory
+    sandbox load gpu03 1 73 --engine decoder
+    run -0 gpu_checker ps --watch --count 1 gpu03
+    [[ ${lines[1]} =~ MEM-CONTROLLER\ +VIDEO\ +LOAD ]]
+    [[ ${lines[3]} =~ ^gpu03\ +0/0\ .*\ 0/40000 && ${lines[4]} =~ ^gpu03\ +0/1\ .*\ 5000/20000 ]]
+    [[ ${lines[6]} =~ ^gpu03\ +1\ .*\ 41%\ +73%\ +0%\  ]]
+}
+
 @test "an ordinary user sees whose a process is, and not its environment" {
     needs_root 'to start a process as another user'
     id=$(start_job gpu01 1)

@@ -72,3 +72,51 @@ gpu_uuid() {
     "$SANDBOX_DIR/nodes/$1/bin/nvidia-smi" -L | sed -n "s/^GPU $2: .*UUID: \(.*\))/\1/p" |
         grep . || no_answer
 }
+
+# minute N: N minutes after the first call of sweep_at.
+minute() { echo $((zero + $1 * 60)); }
+
+sweep_at() {
+    local minute
+    : "${zero:=$(date +%s)}"
+    for minute; do at "$(minute "$minute")" sweep --quiet || return; done
+}
+
+# Samples that fill the usual window at minute 400.
+fill_window() { sweep_at 80 160 240 320; }
+
+# jobs_at MINUTE STATUS [OPTION...]
+jobs_at() {
+    run "-$2" --separate-stderr at "$(minute "$1")" jobs "${@:3}"
+}
+
+# job_is STATE ID
+job_is() { [[ $(squeue --noheader --states=all --jobs="$2" --format=%T | sort -u) == "$1" ]]; }
+
+running_are() { [[ $(squeue --noheader --states=running | wc -l) == "$1" ]]; }
+
+# start_array TASKS: prints the id of an array whose tasks have one GPU each, once they all run.
+start_array() {
+    local id before
+    before=$(squeue --noheader --states=running | wc -l)
+    id=$(sbatch --parsable --array="1-$1" --gres=gpu:1 --output=/dev/null --wrap 'exec sleep 600') &&
+        wait_until 60 running_are $((before + $1)) && echo "$id"
+}
+
+# start_het_job: sets $first and $second to components with a GPU of gpu01 and of gpu02. The process
+# of each is that of job_pid.
+start_het_job() {
+    cat >het.sh <<'END'
+#!/bin/sh
+#SBATCH --output=/dev/null --nodelist=gpu01 --gres=gpu:1
+#SBATCH hetjob
+#SBATCH --nodelist=gpu02 --gres=gpu:1
+srun sh -c 'echo $$ >job-$SLURM_JOB_ID_HET_GROUP_0.pid; exec sleep 600' : \
+    sh -c 'echo $$ >job-$SLURM_JOB_ID_HET_GROUP_1.pid; exec sleep 600'
+END
+    first=$(sbatch --parsable het.sh) && second=$((first + 1)) &&
+        wait_until 90 test -s "job-$first.pid" -a -s "job-$second.pid"
+}
+
+# The commands that the last mail offers, on one line.
+mail_commands() { mail_body "$@" | sed -n 's/^ *\(scancel .*\)/\1/p' | paste -sd ';'; }
