@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Mails the owners of idle pods. Set the image to one of yours that contains gpu-checker, and
-# edit the settings. The volume remembers who has been mailed.
+# edit the settings. The volume has the records of the pods, and who has been mailed.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: gpu-checker, namespace: gpu-checker}
