@@ -9,18 +9,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import node, store, sweep
+from . import jobs, node, store, sweep
 from .lab import TOP, Lab
 from .meter import BenchError
 from .report import Report
 
 MEASURES = {"sweep": sweep.beside_peers, "hung": sweep.with_hung_nodes,
             "scale": sweep.at_scale, "probe": node.probe, "hook": node.hook,
-            "store": store.aged}
+            "store": store.aged, "jobs": jobs.records}
 EPILOG = """
 environment:
-  GPU_CHECKER     a program to measure in place of this tree's
-  GPU_CHECKER_PY  the path of gpu_checker.py; without it, that peer is skipped
+  GPU_CHECKER         a program to measure in place of this tree's
+  GPU_CHECKER_BEFORE  an earlier build, for "jobs" to compare a sweep with
+  GPU_CHECKER_PY      the path of gpu_checker.py; without it, that peer is skipped
 
 The exit status is 1 if a target is missed, and 2 if a measure cannot be taken.
 """
@@ -49,9 +50,9 @@ def parse():
             parser.error(f"no measure '{name}'; they are {', '.join(MEASURES)}")
     if not 5 <= options.nodes <= 1000 or options.rounds < 1:
         parser.error("--nodes is from 5 to 1000, and --rounds at least 1")
-    script = os.environ.get("GPU_CHECKER_PY")
-    if script and not os.path.isfile(script):
-        parser.error(f"GPU_CHECKER_PY: {script} is not a file")
+    for name in ("GPU_CHECKER_BEFORE", "GPU_CHECKER_PY"):
+        if (path := os.environ.get(name)) and not os.path.isfile(path):
+            parser.error(f"{name}: {path} is not a file")
     return options
 
 

@@ -20,10 +20,11 @@ LAST_GPU = rf"GPU {GPUS - 1}: .*\(UUID"
 
 
 class Cluster:
-    def __init__(self, program, folder, size):
+    def __init__(self, program, folder, size, full):
         self.program = program
         self.dir = folder
         self.size = size
+        self.full = full
         self.env = {"PATH": PATH, "HOME": str(folder),
                     "SLURM_CONF": f"{folder}/slurm/slurm.conf"}
         self.configs = 0
@@ -38,13 +39,17 @@ class Cluster:
         self._settle()
 
     def _settle(self):
-        """Gives half the nodes to jobs, and has a first sweep enter the GPUs in the store."""
+        """Gives half the nodes to jobs, and has a first sweep enter the GPUs in the store.
+
+        In a full cluster, each other node gets a job of its own, and there is no sweep.
+        """
+        rest = self.size - self.jobs * NODES_A_JOB if self.full else 0
         # At once: with no slurmd, Slurm soon marks the nodes as not responding.
-        for _ in range(self.jobs):
+        for nodes in [NODES_A_JOB] * self.jobs + [1] * rest:
             subprocess.run(["salloc", "--quiet", "--no-shell", "--immediate=30",
-                            f"--nodes={NODES_A_JOB}", f"--gres=gpu:{GPUS}"],
-                           env=self.env, check=True)
-        measure(self.sweep())
+                            f"--nodes={nodes}", f"--gres=gpu:{GPUS}"], env=self.env, check=True)
+        if not self.full:
+            measure(self.sweep())
 
     def sandbox(self, *words):
         subprocess.run([TOP / "contrib/sandbox/sandbox", "--dir", self.dir, *words],
@@ -76,8 +81,9 @@ class Cluster:
         self.sandbox("break", ",".join(names), fault)
         self.spoiled = True
 
-    def reset(self):
+    def reset(self, full):
         self.sandbox("reset")
+        self.full = full
         self.spoiled = False
         self._settle()
 
@@ -97,12 +103,12 @@ class Lab:
         self.quick_rounds = 10 * rounds
         self.clusters = {}
 
-    def cluster(self, large=False):
+    def cluster(self, large=False, full=False):
         size = self.nodes * (10 if large else 1)
         if size not in self.clusters:
-            self.clusters[size] = Cluster(self.program, self.dir / str(size), size)
-        elif self.clusters[size].spoiled:
-            self.clusters[size].reset()
+            self.clusters[size] = Cluster(self.program, self.dir / str(size), size, full)
+        elif self.clusters[size].spoiled or full:
+            self.clusters[size].reset(full)
         return self.clusters[size]
 
     def scratch(self, name):

@@ -108,9 +108,12 @@ def measure(command):
     return Cost(ended - began, cpu_s)
 
 
-def compare(commands, rounds):
+def compare(commands, rounds, before_each_round=lambda: None):
     """The median costs. They take turns, so that drift hits all alike."""
-    runs = [[measure(command) for command in commands] for _ in range(rounds)]
+    runs = []
+    for _ in range(rounds):
+        before_each_round()
+        runs.append([measure(command) for command in commands])
     return [Cost(statistics.median(cost.wall_s for cost in costs),
                  statistics.median(cost.cpu_s for cost in costs))
             for costs in zip(*runs)]

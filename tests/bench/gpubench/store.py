@@ -14,7 +14,7 @@ from .meter import BenchError, compare, measure
 
 DAY_S = 86400
 # A day, for each 100 nodes.
-INCIDENTS, WARNINGS, SWAPS, USERS = 1, 5, 0.1, 25
+INCIDENTS, WARNINGS, SWAPS = 1, 5, 0.1
 
 
 def _first_row(db, table, condition="1"):
@@ -33,7 +33,7 @@ def _copy(db, table, row, **changes):
 
 def _add_past(db, nodes, days):
     incident, evidence = _first_row(db, "incidents"), _first_row(db, "evidence")
-    event, waste = _first_row(db, "events", "incident"), _first_row(db, "waste")
+    event = _first_row(db, "events", "incident")
     boards = [dict(row) for row in db.execute("SELECT * FROM placements")]
     chance = random.Random(1)
 
@@ -56,9 +56,6 @@ def _add_past(db, nodes, days):
     for time, board, _ in happenings(SWAPS):
         _copy(db, "placements", board, uuid=f"GPU-{time:032}", serial=str(time),
               since=time - DAY_S, until=time)
-    for day in range(waste["day"] - days, waste["day"]):
-        for user in range(USERS * nodes // 100 + 1):
-            _copy(db, "waste", waste, day=day, user=f"user{user}")
 
 
 def _aged_copy(lab, cluster, days):
