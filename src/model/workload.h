@@ -98,7 +98,7 @@ typedef struct {
     Mean life;
     int peak_memory_mib;
     gboolean used;      /* it has had any load, or may have */
-    gint64 quiet_since; /* its last work, or else its first reading; 0 before that */
+    gint64 quiet_since; /* its last work, or the end of the last gap in its readings */
 
     /* Its judgement. */
     Load now;
@@ -174,6 +174,7 @@ struct Workload {
     char *handle; /* what squeue calls a job, such as 88_3; of a pod, its id */
     char *parent; /* the id of its array or heterogeneous job, or its Deployment's name; or NULL */
     gboolean is_component; /* of a heterogeneous job */
+    int cpu_siblings;      /* the components of that job that hold no GPU */
     char *name;            /* of a job, or NULL */
     char *user;            /* of a pod, its namespace */
     gint64 uid;            /* -1 for a pod */
@@ -209,8 +210,8 @@ struct Workload {
     Use use;
     UseReason why; /* only if its use is unknown */
     gint64 idle_for_s;
-    int siblings;           /* its other components that hold GPUs */
-    gboolean siblings_idle; /* all GPUs of those are idle */
+    int siblings;           /* its other components */
+    gboolean siblings_idle; /* each of those holds GPUs, and all are idle */
     char *advice;           /* or NULL */
     OwnerMail mail;
 };

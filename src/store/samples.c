@@ -158,6 +158,17 @@ static void read_timeline(Row *row, Timeline *timeline)
     }
 }
 
+/* Up to when an earlier record has its time. An older store gave a job a new key at each resume. */
+static gint64 find_counted_before(Store *store, const Workload *workload)
+{
+    gint64 recorded = record_find_earlier(store, workload);
+
+    if (recorded || workload->started == workload->launched)
+        return recorded;
+    return sql_number(store, "SELECT counted FROM workloads WHERE key = ? || ' ' || ? || ' ' || ?",
+                      VALUES(TEXT(workload->kind), TEXT(workload->id), INTEGER(workload->started)));
+}
+
 static void load_workload(Store *store, Workload *workload)
 {
     Row row = sql_query(store,
@@ -184,7 +195,7 @@ static void load_workload(Store *store, Workload *workload)
         workload->life.held_s =
             workload_weigh(workload, FALSE) * (double)(workload->counted - workload->started);
     else if (!workload->counted)
-        workload->counted = record_find_earlier(store, workload);
+        workload->counted = find_counted_before(store, workload);
     FOR_EACH (Holding, holding, workload->holdings)
         load_holding(store, holding);
 }
@@ -235,8 +246,8 @@ static void save_running(Store *store, const Workload *workload, gint64 record, 
     sql_run(store,
             "UPDATE workloads SET counted = ?, record = ?, series_read = ?, timeline = ?"
             " WHERE key = ?",
-            VALUES(INTEGER(now), INTEGER(record), INTEGER(workload->series_read), BLOB(timeline),
-                   TEXT(workload->key)));
+            VALUES(INTEGER(MAX(now, workload->counted)), INTEGER(record),
+                   INTEGER(workload->series_read), BLOB(timeline), TEXT(workload->key)));
 }
 
 static void finish(Store *store, const char *key, gint64 record)
@@ -252,7 +263,7 @@ static gboolean is_as_loaded(Store *store, const Workload *workload)
     gint64 counted = sql_number(store, "SELECT counted FROM workloads WHERE key = ?",
                                 VALUES(TEXT(workload->key)));
 
-    return (counted ? counted : record_find_earlier(store, workload)) == workload->counted &&
+    return (counted ? counted : find_counted_before(store, workload)) == workload->counted &&
            (counted || !workload->record);
 }
 

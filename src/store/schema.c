@@ -140,23 +140,28 @@ static const char *const steps[] = {
     "CREATE TABLE holders (id INTEGER PRIMARY KEY, user TEXT NOT NULL, account TEXT NOT NULL,"
     " partition_name TEXT NOT NULL, qos TEXT NOT NULL, flags INTEGER NOT NULL, since INTEGER,"
     " until INTEGER, UNIQUE (user, account, partition_name, qos, flags));"
-    "CREATE TABLE devices (id INTEGER PRIMARY KEY, node TEXT NOT NULL, pci TEXT, uuid TEXT NOT "
-    "NULL,"
-    " serial TEXT, gpu_index INTEGER, mig_index INTEGER, gpu_instance INTEGER,"
+    "CREATE TABLE devices (id INTEGER PRIMARY KEY, node TEXT NOT NULL, pci TEXT,"
+    " uuid TEXT NOT NULL, serial TEXT, gpu_index INTEGER, mig_index INTEGER, gpu_instance INTEGER,"
     " memory_total INTEGER, model TEXT,"
     " UNIQUE (node, uuid, gpu_index, mig_index, gpu_instance, memory_total));"
 
     /*
      * GPU-seconds, by hours since the epoch. "load" is percent times the sampled seconds. An older
-     * day's sums have none, and go to its first hour.
+     * day's sums have none, and are spread over its hours, up to the last sweep.
      */
     "INSERT INTO holders SELECT NULL, user, '', '', '', 0, min(day) * 86400, (max(day) + 1) * 86400"
     " FROM waste GROUP BY user;"
     "ALTER TABLE waste RENAME TO daily_waste;"
     "CREATE TABLE waste (hour INTEGER NOT NULL, holder INTEGER NOT NULL, held INTEGER,"
     " sampled INTEGER, idle INTEGER, load INTEGER, PRIMARY KEY (hour, holder)) WITHOUT ROWID;"
-    "INSERT INTO waste SELECT day * 24, id, held, sampled, idle, NULL"
-    " FROM daily_waste JOIN holders USING (user);"
+    "WITH RECURSIVE hours (h) AS (SELECT 0 UNION ALL SELECT h + 1 FROM hours WHERE h < 23),"
+    " latest (hour) AS (SELECT max(time) / 3600 FROM"
+    "  (SELECT tried AS time FROM sweep UNION ALL SELECT counted FROM workloads)),"
+    " days AS (SELECT daily_waste.*, CASE WHEN hour / 24 = day THEN hour % 24 + 1 ELSE 24 END AS n"
+    "  FROM latest, daily_waste)"
+    " INSERT INTO waste SELECT day * 24 + h, id, held * (h + 1) / n - held * h / n,"
+    " sampled * (h + 1) / n - sampled * h / n, idle * (h + 1) / n - idle * h / n, NULL"
+    " FROM days JOIN holders USING (user) JOIN hours ON h < n;"
     "DROP TABLE daily_waste;"
 
     /* records.c describes the columns. "finished" is 1 until it is published, and then 2. */

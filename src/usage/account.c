@@ -10,8 +10,7 @@
 
 enum {
     LONGEST_CATCH_UP_S = 366 * DAY_S,
-    LONGEST_SAMPLE_S = 90 * 60, /* unless the window allows more */
-    LONGEST_SCRAPE_S = 300,     /* as Prometheus itself assumes */
+    LONGEST_SCRAPE_S = 300, /* as Prometheus itself assumes */
     FIRST_CELL_S = 60,
     SHORTEST_ADVISED_S = 600,
     STARVED_GPU_PERCENT = 50,
@@ -28,6 +27,7 @@ typedef struct {
     gint64 until;
     gint64 first; /* the whole time */
     gint64 last;
+    gboolean in_doubt; /* a GPU is faulty, or there was work that may be the workload's */
 } Slice;
 
 static void add_reading(Account *account, const Slice *slice, double percent, gint64 from,
@@ -46,7 +46,7 @@ static void add_reading(Account *account, const Slice *slice, double percent, gi
 static Account read_sample(const GpuUse *gpu, const Slice *slice)
 {
     const Load *latest = &gpu->samples.latest;
-    gint64 longest_s = MAX(idle_longest_gap_s(&slice->workload->rules), LONGEST_SAMPLE_S);
+    gint64 longest_s = MAX(idle_longest_gap_s(&slice->workload->rules), ACCOUNT_PAUSE_S);
     Account account = { 0 };
 
     if (latest->time == slice->last && slice->last - slice->first <= longest_s)
@@ -74,7 +74,7 @@ static Account read_series(const GpuUse *gpu, const Slice *slice)
     return account;
 }
 
-static Account read_gpu(const Holding *holding, const GpuUse *gpu, const Slice *slice)
+static Account read_gpu(const GpuUse *gpu, const Slice *slice)
 {
     const Workload *workload = slice->workload;
     double threshold = workload->rules.threshold_percent;
@@ -90,8 +90,11 @@ static Account read_gpu(const Holding *holding, const GpuUse *gpu, const Slice *
         account = sample;
     } else if (!gpu->id.uuid && !gpu->doubt && account.use.seconds <= 0) {
         account = sample;
+    } else if (account.use.seconds <= 0) {
+        /* Only Prometheus can show that it was idle, but a mean of busy samples would mislead. */
+        account.use = slice->in_doubt ? account.use : sample.use;
     }
-    if (holding->hidden > slice->first || idle_is_faulty(workload)) {
+    if (slice->in_doubt) {
         account.use.seconds -= account.idle_s;
         account.idle_s = 0;
         if (account.use.seconds < 1)
@@ -124,7 +127,7 @@ static void count_holding(const Holding *holding, const Slice *slice, Account *t
         GpuUse *gpu = holding_gpu(holding, i);
 
         if (i <= holding->gpus->len) {
-            row = (Row){ read_gpu(holding, gpu, slice), holding_weigh(holding, gpu) };
+            row = (Row){ read_gpu(gpu, slice), holding_weigh(holding, gpu) };
             mean_add(&gpu->life, row.account.use, 1);
         }
         if (i < holding_size(holding))
@@ -163,7 +166,10 @@ static void add_to_hour(GArray *hours, gint64 hour, const Account *account)
 static void count_time(Workload *workload, gint64 first, gint64 last)
 {
     Timeline *timeline = &workload->timeline;
-    Slice slice = { workload, first, first, first, last };
+    Slice slice = {
+        workload, first, first,
+        first,    last,  idle_find_hidden(workload) > first || idle_is_faulty(workload)
+    };
 
     stretch(timeline, last - workload->launched);
     for (; slice.from < last; slice.from = slice.until) {
@@ -210,31 +216,43 @@ static void note_track(GpuUse *gpu, const Track *track, const Workload *workload
     gpu->used |= load_percent(&track->latest) > USED_PERCENT;
 }
 
-static gint64 find_first_reading(const GpuUse *gpu, const Workload *workload)
+/* Since when the track has had no gap, looking back no further than `from`. */
+static gint64 find_unbroken(const Track *track, gint64 from, gint64 gap_s, gint64 now)
 {
-    gint64 first = G_MAXINT64;
+    gint64 since = now;
 
-    if (gpu->samples.points->len > 0)
-        first = g_array_index(gpu->samples.points, Point, 0).time;
-    if (gpu->series.points->len > 0)
-        first = MIN(first, g_array_index(gpu->series.points, Point, 0).time);
-    if (first == G_MAXINT64)
-        return 0;
-    return first - workload->started > idle_longest_gap_s(&workload->rules) ? first
-                                                                            : workload->started;
+    for (guint i = track->points->len; i-- > 0 && since > from;) {
+        gint64 time = g_array_index(track->points, Point, i).time;
+
+        if (since - time > gap_s)
+            break;
+        since = time;
+    }
+    return since - from > gap_s ? since : 0;
 }
 
-static void note_readings(const Holding *holding)
+/* The GPU may have worked in any time that neither source covers. */
+static void note_gaps(GpuUse *gpu, const Workload *workload, gint64 now)
+{
+    gint64 gap_s = idle_longest_gap_s(&workload->rules);
+    gint64 from = now - workload->rules.window_s;
+
+    from = MAX(workload->counted ? MIN(from, workload->counted) : from, workload->started);
+    gint64 unbroken = MIN(find_unbroken(&gpu->samples, from, gap_s, now),
+                          find_unbroken(&gpu->series, from, gap_s, now));
+    gpu->quiet_since = MAX(gpu->quiet_since ? gpu->quiet_since : from, unbroken);
+}
+
+static void note_readings(const Holding *holding, gint64 hidden, gint64 now)
 {
     for (guint i = 0; i <= holding->gpus->len; i++) {
         GpuUse *gpu = holding_gpu(holding, i);
 
-        if (!gpu->quiet_since)
-            gpu->quiet_since = find_first_reading(gpu, holding->workload);
+        note_gaps(gpu, holding->workload, now);
         note_track(gpu, &gpu->samples, holding->workload);
         note_track(gpu, &gpu->series, holding->workload);
-        gpu->used |= holding->hidden != 0;
-        gpu->quiet_since = MAX(gpu->quiet_since, holding->hidden);
+        gpu->used |= hidden != 0;
+        gpu->quiet_since = MAX(gpu->quiet_since, hidden);
         gpu->peak_memory_mib = MAX(gpu->peak_memory_mib, gpu->memory_used_mib);
     }
 }
@@ -243,10 +261,11 @@ void account_count(Workload *workload, gint64 now)
 {
     gint64 last = workload->state == WORKLOAD_FINISHED ? MIN(workload->ended, now) : now;
     gint64 first = MAX(MAX(workload->counted, workload->started), last - LONGEST_CATCH_UP_S);
+    gint64 hidden = idle_find_hidden(workload);
 
     g_return_if_fail(workload->started >= workload->launched);
     FOR_EACH (const Holding, holding, workload->holdings)
-        note_readings(holding);
+        note_readings(holding, hidden, last);
     if (first >= last)
         return;
     count_time(workload, first, last);

@@ -20,17 +20,6 @@ static gboolean is_of_job(gconstpointer one, gconstpointer other)
     return warnings_are_one_job(one, other);
 }
 
-static GPtrArray *list_components(const GPtrArray *workloads, const Workload *job)
-{
-    GPtrArray *components = g_ptr_array_new();
-
-    FOR_EACH (Workload, workload, workloads) {
-        if (warnings_are_one_job(job, workload))
-            g_ptr_array_add(components, workload);
-    }
-    return components;
-}
-
 GPtrArray *cancel_pick(const GPtrArray *workloads, gint64 now)
 {
     GPtrArray *picked = g_ptr_array_new();
@@ -53,20 +42,20 @@ GPtrArray *cancel_pick(const GPtrArray *workloads, gint64 now)
     return picked;
 }
 
-static void withdraw(Mailing *mailing)
+static void withdraw(Mailing *mailing, guint place)
 {
-    guint last = mailing->messages->len - 1;
     g_autoptr(GError) error = NULL;
 
-    if (!store_mark_delivered(mailing->store->store, CHANNEL_MAIL, mailing->messages->pdata[last],
+    if (!store_mark_delivered(mailing->store->store, CHANNEL_MAIL, mailing->messages->pdata[place],
                               NULL, &error))
         store_handle_fail(mailing->store, error);
-    g_ptr_array_remove_index(mailing->messages, last);
+    g_ptr_array_remove_index(mailing->messages, place);
 }
 
-static OwnerMail ask_slurm(Mailing *mailing, const Cluster *cluster, const Workload *job)
+/* `is_untouched` says that the job is known not to have been cancelled. */
+static OwnerMail ask_slurm(const Cluster *cluster, const Workload *job, gboolean *is_untouched)
 {
-    Cancellation wanted = { .target = job->is_component ? job->parent : job->handle,
+    Cancellation wanted = { .target = warnings_job_id(job),
                             .id = (guint32)g_ascii_strtoull(job->id, NULL, 10),
                             .started = job->started };
     g_autoptr(GError) error = NULL;
@@ -81,14 +70,14 @@ static OwnerMail ask_slurm(Mailing *mailing, const Cluster *cluster, const Workl
     if (error)
         log_failure("%s", error->message);
     /* A request that Slurm did not answer may still take effect. */
-    if (!error || error_code(error) != CHECKER_ERROR_TIMEOUT)
-        withdraw(mailing);
+    *is_untouched = !error || error_code(error) != CHECKER_ERROR_TIMEOUT;
     return OWNER_MAIL_FAILED;
 }
 
-static OwnerMail cancel_job(Mailing *mailing, const Cluster *cluster, const GPtrArray *components)
+/* Returns why there is no mail, or OWNER_MAIL_NONE. */
+static OwnerMail tell_owner(Mailing *mailing, const GPtrArray *workloads)
 {
-    const Workload *first = components->pdata[0];
+    const Workload *first = workloads->pdata[0];
     Owner owner = { .user = first->user };
     g_auto(GStrv) to = recipients_find(mailing->settings, mailing->reminder, first);
 
@@ -96,13 +85,42 @@ static OwnerMail cancel_job(Mailing *mailing, const Cluster *cluster, const GPtr
         return OWNER_MAIL_NO_ADDRESS;
     if (!reminder_load_owner(mailing->store, &owner))
         return OWNER_MAIL_FAILED;
-    Message *message = idle_mail_cancelled(components, hostlist_fold, mailing->now);
+    Message *message = idle_mail_cancelled(workloads, hostlist_fold, mailing->now);
     recipients_address(message, g_steal_pointer(&to), &first->rules);
-    FOR_EACH (const Workload, component, components)
-        recipients_add_copies(message, &component->rules);
-    if (!reminder_post(mailing, message, &owner, NULL))
-        return OWNER_MAIL_FAILED;
-    return mailing->dry_run ? OWNER_MAIL_WOULD_CANCEL : ask_slurm(mailing, cluster, first);
+    FOR_EACH (const Workload, workload, workloads)
+        recipients_add_copies(message, &workload->rules);
+    return reminder_post(mailing, message, &owner, NULL) ? OWNER_MAIL_NONE : OWNER_MAIL_FAILED;
+}
+
+/* One mail has all the owner's jobs. If Slurm keeps some, another without those replaces it. */
+static void cancel_for_owner(Mailing *mailing, const Cluster *cluster, const GPtrArray *workloads)
+{
+    guint place = mailing->messages->len;
+    OwnerMail instead = tell_owner(mailing, workloads);
+    g_autoptr(GPtrArray) touched = g_ptr_array_new();
+
+    if (instead != OWNER_MAIL_NONE || mailing->dry_run) {
+        reminder_set_mail(workloads,
+                          instead != OWNER_MAIL_NONE ? instead : OWNER_MAIL_WOULD_CANCEL);
+        return;
+    }
+    FOR_EACH (const Workload, job, workloads) {
+        gboolean is_untouched = FALSE;
+
+        if (job->mail != OWNER_MAIL_NONE)
+            continue;
+        OwnerMail result = ask_slurm(cluster, job, &is_untouched);
+        FOR_EACH (Workload, component, workloads) {
+            if (!warnings_are_one_job(job, component))
+                continue;
+            component->mail = result;
+            if (!is_untouched)
+                g_ptr_array_add(touched, component);
+        }
+    }
+    if (touched->len < workloads->len &&
+        (touched->len == 0 || tell_owner(mailing, touched) == OWNER_MAIL_NONE))
+        withdraw(mailing, place);
 }
 
 void cancel_jobs(Mailing *mailing, const Cluster *cluster, const GPtrArray *picked, gint64 probed)
@@ -116,12 +134,12 @@ void cancel_jobs(Mailing *mailing, const Cluster *cluster, const GPtrArray *pick
                     error ? error->message : "another run is still delivering mail");
         return;
     }
-    FOR_EACH (const Workload, workload, picked) {
-        if (workload->mail != OWNER_MAIL_NONE || !warnings_have_run_out(picked, workload, probed))
-            continue;
-        g_autoptr(GPtrArray) components = list_components(picked, workload);
-        OwnerMail result = cancel_job(mailing, cluster, components);
-        FOR_EACH (Workload, component, components)
-            component->mail = result;
+    g_autoptr(GPtrArray) due = g_ptr_array_new();
+    FOR_EACH (Workload, workload, picked) {
+        if (warnings_have_run_out(picked, workload, probed))
+            g_ptr_array_add(due, workload);
     }
+    g_autoptr(GPtrArray) groups = reminder_group_by_owner(due);
+    FOR_EACH (const GPtrArray, group, groups)
+        cancel_for_owner(mailing, cluster, group);
 }

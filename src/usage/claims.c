@@ -48,33 +48,52 @@ static void add_process(GPtrArray *claims, Holding *holding, const Process *proc
     g_ptr_array_add(claims, claim);
 }
 
-/* Whether the claim's job has all the GPUs that it holds elsewhere, and the most memory on one. */
-static gboolean is_served(const GPtrArray *claims, const Claim *claim, gint64 *most_mib)
+static gboolean is_far_larger(const Claim *one, const Claim *other)
+{
+    return one->memory_mib > other->memory_mib * LARGER_BY;
+}
+
+/* Whether the claim's job has all the GPUs that it holds elsewhere, and far more memory on one. */
+static gboolean is_context(const GPtrArray *claims, const Claim *claim)
+{
+    gboolean any_larger = FALSE;
+    int count = 0;
+
+    FOR_EACH (const Claim, other, claims) {
+        if (other->holding == claim->holding) {
+            any_larger |= is_far_larger(other, claim);
+            count += is_far_larger(other, claim) || other->kind == CLAIM_SOLE;
+        }
+    }
+    return any_larger && count >= claim->holding->count;
+}
+
+/* Whether it has them all to itself elsewhere, with more than a context on each. */
+static gboolean is_served(const GPtrArray *claims, const Claim *claim)
 {
     int count = 0;
 
-    *most_mib = 0;
-    FOR_EACH (const Claim, other, claims) {
-        if (other->holding == claim->holding && other->kind == CLAIM_SOLE) {
-            count++;
-            *most_mib = MAX(*most_mib, other->memory_mib);
-        }
-    }
+    FOR_EACH (const Claim, other, claims)
+        count += other->holding == claim->holding && other->kind == CLAIM_SOLE &&
+                 !is_far_larger(claim, other);
     return count >= claim->holding->count;
+}
+
+static gboolean beats(const GPtrArray *claims, const Claim *claim, const Claim *rival)
+{
+    return is_far_larger(claim, rival) || (!is_far_larger(rival, claim) &&
+                                           (is_context(claims, rival) || is_served(claims, rival)));
 }
 
 static ClaimKind settle(const GPtrArray *claims, const Claim *claim)
 {
-    gint64 most_mib = 0;
-
-    if (is_served(claims, claim, &most_mib))
-        return most_mib > claim->memory_mib * LARGER_BY ? CLAIM_CONTEXT : CLAIM_DISPUTED;
+    if (is_context(claims, claim))
+        return CLAIM_CONTEXT;
     FOR_EACH (const Claim, other, claims) {
-        if (are_rivals(claim, other) && !is_served(claims, other, &most_mib) &&
-            claim->memory_mib <= other->memory_mib * LARGER_BY)
+        if (are_rivals(claim, other) && !beats(claims, claim, other))
             return CLAIM_DISPUTED;
     }
-    return CLAIM_WON;
+    return is_served(claims, claim) ? CLAIM_DISPUTED : CLAIM_WON;
 }
 
 GPtrArray *claims_find(const GPtrArray *holdings, const Snapshot *snapshot)

@@ -138,7 +138,7 @@ static gboolean is_ended_with_first(const GPtrArray *workloads, const Workload *
 {
     FOR_EACH (const Workload, other, workloads) {
         if (other != component && warnings_are_one_job(other, component) && ends_the_others(other))
-            return other->siblings_idle;
+            return other->siblings_idle && workload_is_all_idle(other);
     }
     return FALSE;
 }
@@ -155,6 +155,8 @@ static void append_command(GString *out, const GPtrArray *workloads, const GPtrA
         if (first->owner)
             g_string_append_printf(out, "  # or %s, which may start it again", first->owner);
         g_string_append_c(out, '\n');
+    } else if (first->is_component && !workload_is_all_idle(first)) {
+        g_string_append_printf(out, "    # %s may be working on its other GPUs\n", handles);
     } else if (ends_the_others(first) && !first->siblings_idle) {
         g_string_append_printf(out,
                                "    # %s cannot be ended alone, and its other components "
@@ -283,20 +285,25 @@ Message *idle_mail_compose(const char *template, const GPtrArray *workloads, Fol
     return new_reminder(g_strstrip(subject), body, now);
 }
 
-Message *idle_mail_cancelled(const GPtrArray *components, FoldFunc fold, gint64 now)
+Message *idle_mail_cancelled(const GPtrArray *workloads, FoldFunc fold, gint64 now)
 {
-    const Workload *first = components->pdata[0];
-    const char *id = first->is_component ? first->parent : first->handle;
-    g_autofree char *table = draw_table(components, fold);
-    g_autofree char *warned = format_time(first->warnings.warned);
-    g_autofree char *subject = g_strdup_printf("Your job %s was cancelled: its GPUs were idle", id);
+    const Workload *first = workloads->pdata[0];
+    const char *id = warnings_job_id(first);
+    gboolean is_one = TRUE;
+
+    FOR_EACH (const Workload, workload, workloads)
+        is_one &= warnings_are_one_job(first, workload);
+    g_autofree char *ids = is_one ? g_strconcat("job ", id, NULL) : list_ids(workloads, fold);
+    g_autofree char *what = g_strdup_printf("Your %s %s cancelled", ids, is_one ? "was" : "were");
+    g_autofree char *table = draw_table(workloads, fold);
+    g_autofree char *subject = g_strconcat(what, ": the GPUs were idle", NULL);
     g_autofree char *body =
         g_strdup_printf("Hello %s,\n\n"
-                        "Your job %s was cancelled, as our mail of %s said it would be,\n"
-                        "because all its GPUs were still idle.\n\n"
+                        "%s, as our earlier mail said,\n"
+                        "because all the GPUs were still idle.\n\n"
                         "%s\n\n"
-                        "For its report, run: " PACKAGE_NAME " jobs -j %s\n",
-                        first->user, id, warned, table, id);
+                        "For a job's report, run: " PACKAGE_NAME " jobs -j %s\n",
+                        first->user, what, table, is_one ? id : "ID");
 
     return new_reminder(subject, body, now);
 }

@@ -175,12 +175,24 @@ static void judge_readings(const Workload *workload, gint64 now)
         conclude_all(workload, USE_IDLE, WHY_NO_CONTAINER);
 }
 
-gboolean idle_is_hidden(const Holding *holding, gint64 now)
+/* Its GPUs on the other nodes may only be waiting for that work. */
+gint64 idle_find_hidden(const Workload *workload)
 {
-    return holding->hidden && now - holding->hidden < holding->workload->rules.window_s;
+    gint64 hidden = 0;
+
+    FOR_EACH (const Holding, holding, workload->holdings)
+        hidden = MAX(hidden, holding->hidden);
+    return hidden;
 }
 
-static void apply_doubts(const Holding *holding, gboolean any_faulty, gint64 now)
+gboolean idle_is_hidden(const Workload *workload, gint64 now)
+{
+    gint64 hidden = idle_find_hidden(workload);
+
+    return hidden && now - hidden < workload->rules.window_s;
+}
+
+static void apply_doubts(const Holding *holding, gboolean any_faulty, gboolean any_hidden)
 {
     int busy = 0;
 
@@ -193,7 +205,7 @@ static void apply_doubts(const Holding *holding, gboolean any_faulty, gint64 now
          */
         if (gpu->use != USE_BUSY && busy >= holding->count)
             conclude(gpu, USE_UNKNOWN, WHY_NOT_HELD);
-        else if (gpu->use != USE_BUSY && idle_is_hidden(holding, now))
+        else if (gpu->use != USE_BUSY && any_hidden)
             conclude(gpu, USE_UNKNOWN, WHY_OUT_OF_SIGHT);
         /* The healthy GPUs may only be waiting for the faulty one. */
         if (holding->faulty || (any_faulty && gpu->use == USE_IDLE))
@@ -243,10 +255,11 @@ gboolean idle_is_faulty(const Workload *workload)
 void idle_judge(Workload *workload, gint64 now)
 {
     gboolean any_faulty = idle_is_faulty(workload);
+    gboolean any_hidden = idle_is_hidden(workload, now);
 
     judge_readings(workload, now);
     FOR_EACH (const Holding, holding, workload->holdings)
-        apply_doubts(holding, any_faulty, now);
+        apply_doubts(holding, any_faulty, any_hidden);
     UseReason why = find_doubt(workload);
     if (workload_count_use(workload, USE_IDLE) > 0)
         workload->use = USE_IDLE;

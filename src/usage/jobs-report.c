@@ -268,7 +268,8 @@ void jobs_report_table(const JobList *list, gboolean idle_only, gboolean colour,
     if (list->running->len > 0)
         append_table(list, idle_only, colour, out);
     else if (!list->by_name)
-        g_string_append(out, "Nothing holds a GPU");
+        g_string_append(out, list->all->len > 0 ? "Nothing holds a GPU in this selection"
+                                                : "Nothing holds a GPU");
     if (list->running->len > 0 || !list->by_name)
         g_string_append_printf(out, " (window %s, from %s)\n", window, list->source);
     if (!list->by_name || idle_only)

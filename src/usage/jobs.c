@@ -168,6 +168,7 @@ static gboolean run_for_slurm(JobsRun *run, GError **error)
         open_to_read(run);
     workloads_add_jobs(settings, cluster->jobs, list->all);
     names_load_records(run->store, run->names, FALSE, list->all, list->records);
+    names_add_unrecorded(settings, cluster->ended, run->names, list->records);
     jobs_select(run, "no running job with GPUs has this id, and no sweep has recorded one");
 
     /* Probe their nodes, get the readings, and judge. */

@@ -5,11 +5,12 @@
 
 #include <string.h>
 
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/log.h"
 #include "util/text.h"
 
-enum { MAX_SHOWN = 100 };
+enum { MAX_SHOWN = 100, MOST_UNKNOWN = 10 };
 
 char **names_parse(const UsageFilter *filter, GError **error)
 {
@@ -73,12 +74,19 @@ static gboolean is_known(const GPtrArray *workloads, const char *name)
 void names_log_unknown(char *const *names, const GPtrArray *known, const char *noun,
                        const char *why)
 {
+    int unknown = 0;
+
+    if (names && !*names)
+        log_problem("--job names no %s", noun);
     for (char *const *name = names; name && *name; name++) {
         g_autofree char *shown = text_clean(*name, MAX_SHOWN);
 
-        if (!is_known(known, *name))
+        if (!is_known(known, *name) && ++unknown <= MOST_UNKNOWN)
             log_problem("%s %s is unknown: %s", noun, shown, why);
     }
+    if (unknown > MOST_UNKNOWN)
+        log_problem("so %s %d more", unknown - MOST_UNKNOWN == 1 ? "is" : "are",
+                    unknown - MOST_UNKNOWN);
 }
 
 gboolean names_is_same_run(gconstpointer one, gconstpointer other)
@@ -155,4 +163,24 @@ void names_load_records(StoreHandle *store, char *const *names, gboolean of_pods
         if (record->state == WORKLOAD_RUNNING)
             g_ptr_array_remove_index(records, i);
     }
+}
+
+void names_add_unrecorded(const Settings *settings, const GPtrArray *jobs, char *const *names,
+                          GPtrArray *records)
+{
+    gint64 oldest = clock_now() - (gint64)settings->misc.history_days * DAY_S;
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+
+    if (names)
+        workloads_add_jobs(settings, jobs, found);
+    FOR_EACH (Workload, workload, found) {
+        if (workload->ended > oldest && names_have(names, workload) &&
+            !g_ptr_array_find_with_equal_func(records, workload, names_is_same_run, NULL)) {
+            account_count(workload, workload->ended);
+            g_ptr_array_add(records, workload);
+        } else {
+            workload_free(workload);
+        }
+    }
+    names_sort_runs(records);
 }

@@ -68,8 +68,9 @@ gint64 idle_find_work(const Track *track, const Workload *workload, gint64 now);
 /* The longest time without a reading that an idle GPU may have. */
 gint64 idle_longest_gap_s(const IdleSettings *rules);
 
-/* Whether the node has had work within the window that may be the workload's. */
-gboolean idle_is_hidden(const Holding *holding, gint64 now);
+/* When one of its nodes last had work that may be its own, or 0; and if that is in the window. */
+gint64 idle_find_hidden(const Workload *workload);
+gboolean idle_is_hidden(const Workload *workload, gint64 now);
 
 gboolean idle_is_faulty(const Workload *workload);
 
@@ -84,6 +85,9 @@ void idle_trim(const Workload *workload, gint64 now);
 
 /* account.c */
 
+/* After a longer pause than this and than the window allows, the time between has no readings. */
+#define ACCOUNT_PAUSE_S 5400
+
 /* Adds the time from its last count to now, or to its end. */
 void account_count(Workload *workload, gint64 now);
 
@@ -94,6 +98,9 @@ char *account_advise(const Workload *workload);
 
 /* Whether they are the same, or components of one heterogeneous job. */
 gboolean warnings_are_one_job(const Workload *one, const Workload *other);
+
+/* The id by which Slurm cancels it: its handle, or that of its whole heterogeneous job. */
+const char *warnings_job_id(const Workload *workload);
 
 /* Sets what each Workload must know of its other components. One that was not judged is not idle.
  */
@@ -191,7 +198,7 @@ gboolean idle_mail_check(const char *template, GError **error);
 Message *idle_mail_compose(const char *template, const GPtrArray *workloads, FoldFunc fold,
                            gint64 now);
 
-Message *idle_mail_cancelled(const GPtrArray *components, FoldFunc fold, gint64 now);
+Message *idle_mail_cancelled(const GPtrArray *workloads, FoldFunc fold, gint64 now);
 Message *idle_mail_low_use(const char *user, Mean use, double limit_percent, gint64 now);
 
 /* The files of this second part reach the store, the nodes or a server. */
@@ -253,6 +260,10 @@ gboolean names_is_same_run(gconstpointer one, gconstpointer other);
 /* Sorts by id, each id's latest run first, and drops what is there twice. */
 void names_sort_runs(GPtrArray *runs);
 
+/* Adds a record for each Job with those names that has ended, and that no sweep has seen. */
+void names_add_unrecorded(const Settings *settings, const GPtrArray *jobs, char *const *names,
+                          GPtrArray *records);
+
 /* Adds the records with those names, but not of the `present` workloads that are running. */
 void names_load_records(StoreHandle *store, char *const *names, gboolean of_pods,
                         const GPtrArray *present, GPtrArray *records);
@@ -310,6 +321,10 @@ gboolean reminder_lock(const Settings *settings, GError **error);
 gboolean reminder_load_owner(StoreHandle *store, Owner *owner);
 gboolean reminder_post(Mailing *mailing, Message *taken, const Owner *owner,
                        const GPtrArray *workloads);
+
+/* An array of the workloads of each user or namespace, in their order. */
+GPtrArray *reminder_group_by_owner(const GPtrArray *workloads);
+void reminder_set_mail(const GPtrArray *workloads, OwnerMail mail);
 
 /* Posts a mail to each owner who is due one, about all their idle workloads, and sets their `mail`.
  */

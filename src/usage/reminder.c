@@ -26,7 +26,7 @@ gboolean reminder_lock(const Settings *settings, GError **error)
     return FALSE;
 }
 
-static void set_mail(const GPtrArray *workloads, OwnerMail mail)
+void reminder_set_mail(const GPtrArray *workloads, OwnerMail mail)
 {
     FOR_EACH (Workload, workload, workloads)
         workload->mail = mail;
@@ -110,26 +110,34 @@ static OwnerMail mail_owner(Mailing *mailing, const GPtrArray *workloads)
     return mailing->dry_run ? OWNER_MAIL_DRY_RUN : OWNER_MAIL_QUEUED;
 }
 
-void reminder_queue(Mailing *mailing, const GPtrArray *workloads)
+GPtrArray *reminder_group_by_owner(const GPtrArray *workloads)
 {
-    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_user = g_hash_table_new(g_str_hash, g_str_equal);
 
     FOR_EACH (Workload, workload, workloads) {
-        if (workload->use != USE_IDLE)
-            continue;
-        if (idle_is_exempt(workload))
-            workload->mail = OWNER_MAIL_EXEMPT;
-        if (workload->mail != OWNER_MAIL_NONE)
-            continue;
         if (!g_hash_table_contains(by_user, workload->user)) {
             g_ptr_array_add(groups, g_ptr_array_new());
             g_hash_table_insert(by_user, workload->user, groups->pdata[groups->len - 1]);
         }
         g_ptr_array_add(g_hash_table_lookup(by_user, workload->user), workload);
     }
+    return groups;
+}
+
+void reminder_queue(Mailing *mailing, const GPtrArray *workloads)
+{
+    g_autoptr(GPtrArray) idle = g_ptr_array_new();
+
+    FOR_EACH (Workload, workload, workloads) {
+        if (workload->use == USE_IDLE && idle_is_exempt(workload))
+            workload->mail = OWNER_MAIL_EXEMPT;
+        if (workload->use == USE_IDLE && workload->mail == OWNER_MAIL_NONE)
+            g_ptr_array_add(idle, workload);
+    }
+    g_autoptr(GPtrArray) groups = reminder_group_by_owner(idle);
     FOR_EACH (const GPtrArray, group, groups)
-        set_mail(group, mail_owner(mailing, group));
+        reminder_set_mail(group, mail_owner(mailing, group));
 }
 
 void reminder_expire(StoreHandle *store, gint64 now)

@@ -7,7 +7,10 @@
 
 #include "util/text.h"
 
-enum { FOREIGN_BITS = 64 };
+enum {
+    FOREIGN_BITS = 64,
+    CONTEXT_MIB = 1000, /* CUDA takes less than this for a process that has allocated nothing */
+};
 
 /* One node at one moment. */
 typedef struct {
@@ -126,7 +129,9 @@ static gboolean may_be_owners(const Scene *scene, const Holding *holding, const 
             return TRUE;
         if (container && container_likely_person(container))
             return FALSE;
-        if (process->uid == holding->workload->uid)
+        /* The mounts of a container that has no name could not be read. */
+        if (process->uid == holding->workload->uid ||
+            (container && !container->name && !container->pod_uid && !process->place))
             return TRUE;
         if (!container && process->trace == TRACE_DONE)
             return FALSE;
@@ -370,6 +375,17 @@ static gboolean is_free(const Scene *scene, const Holding *holding, const Gpu *g
     return TRUE;
 }
 
+/* Whether it is quiet, and has at most leftovers and contexts, which need not be what uses it. */
+static gboolean is_unexplained(const Scene *scene, const Holding *holding, const Gpu *gpu)
+{
+    FOR_EACH (const Claim, claim, scene->claims) {
+        if (claim->device->gpu == gpu && claim->memory_mib >= CONTEXT_MIB)
+            return FALSE;
+    }
+    return holding->unplaced > 0 && !is_working(gpu) &&
+           occupants_of(scene->snapshot, gpu, NULL) & ~HAS_DAEMON;
+}
+
 static void list_suspects(const Scene *scene, Holding *holding)
 {
     holding->rivals = 0;
@@ -380,7 +396,7 @@ static void list_suspects(const Scene *scene, Holding *holding)
         if (!gpu->id.uuid || gpu->mig == FLAG_YES || holding_find(holding, gpu->id.uuid, -1, -1))
             continue;
         gboolean free = is_free(scene, holding, gpu);
-        if (!free && !is_linked(scene, holding, gpu))
+        if (!free && !is_linked(scene, holding, gpu) && !is_unexplained(scene, holding, gpu))
             continue;
         GpuUse *suspect = gpu_use_new();
         gpu_id_copy(&suspect->id, &gpu->id);

@@ -172,9 +172,13 @@ static Period find_period(const GPtrArray *group, gboolean whole_window, gint64 
     gint64 oldest = now - first->rules.window_s;
     Period period = { whole_window ? oldest : now - 1, now, workload_step_s(first), whole_window };
 
-    FOR_EACH (const Workload, workload, group)
+    /* The account needs all the time since the last run, even where the window is shorter. */
+    FOR_EACH (const Workload, workload, group) {
+        gint64 unread = MAX(workload->series_read, workload->started);
+
         period.since =
-            MIN(period.since, MAX(MAX(workload->series_read, workload->started), oldest));
+            MIN(period.since, now - unread <= ACCOUNT_PAUSE_S ? unread : MAX(unread, oldest));
+    }
     return period;
 }
 

@@ -138,8 +138,7 @@ typedef struct {
     WasteRow total;
 } WasteReport;
 
-/* The period grows to whole hours, and `until` may be 0. The caller owns it; NULL sets the error.
- */
+/* Both ends go back to a whole hour; `until` may be 0. The caller owns it; NULL sets the error. */
 WasteReport *waste_load(const Settings *settings, const UsageFilter *filter, WasteKind by,
                         gint64 since, gint64 until, gint64 now,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;

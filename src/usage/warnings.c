@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Decides when a mail says that a job will be cancelled, and when that time has come. A
- * heterogeneous job is cancelled whole, so each of its components must meet every condition.
+ * heterogeneous job is cancelled whole, so each of its components must meet every condition. One
+ * that holds no GPU never does, since we cannot see whether it works.
  */
 #include "usage/private.h"
 
@@ -11,11 +12,16 @@ gboolean warnings_are_one_job(const Workload *one, const Workload *other)
            (one->is_component && other->is_component && g_str_equal(one->parent, other->parent));
 }
 
+const char *warnings_job_id(const Workload *workload)
+{
+    return workload->is_component ? workload->parent : workload->handle;
+}
+
 void warnings_link(const GPtrArray *all)
 {
     FOR_EACH (Workload, workload, all) {
-        workload->siblings = 0;
-        workload->siblings_idle = TRUE;
+        workload->siblings = workload->cpu_siblings;
+        workload->siblings_idle = workload->cpu_siblings == 0;
         for (guint i = 0; workload->is_component && i < all->len; i++) {
             const Workload *other = all->pdata[i];
 

@@ -2,6 +2,8 @@
 /* Adds up the store's sums by user, account, partition or namespace, and shows them. */
 #include "usage/private.h"
 
+#include <unistd.h>
+
 #include "report/json.h"
 #include "util/text.h"
 
@@ -66,11 +68,13 @@ WasteReport *waste_load(const Settings *settings, const UsageFilter *filter, Was
                         gint64 since, gint64 until, gint64 now, GError **error)
 {
     gint64 from = MAX(since, 0) / HOUR_S * HOUR_S;
-    gint64 to = (until + HOUR_S - 1) / HOUR_S * HOUR_S;
+    gint64 to = MAX(until / HOUR_S * HOUR_S, from + HOUR_S);
     g_autoptr(Store) store = store_open(settings->misc.state_dir, STORE_READ, error);
     g_autoptr(GPtrArray) sums =
         store ? store_load_waste(store, from, until ? to : G_MAXINT64, error) : NULL;
 
+    if (!store && geteuid() != 0)
+        g_prefix_error(error, "--waste needs the store, which ordinary users cannot read: ");
     if (!sums)
         return NULL;
     WasteReport *report = g_new0(WasteReport, 1);

@@ -63,6 +63,15 @@ Workload *workloads_describe_job(const Job *job)
     return workload;
 }
 
+static int count_cpu_siblings(const GPtrArray *jobs, const Job *component)
+{
+    int count = 0;
+
+    FOR_EACH (const Job, job, jobs)
+        count += job->parent == component->parent && !job_has_gpus(job) && !job_is_over(job);
+    return count;
+}
+
 void workloads_add_jobs(const Settings *settings, const GPtrArray *jobs, GPtrArray *workloads)
 {
     FOR_EACH (const Job, job, jobs) {
@@ -78,6 +87,7 @@ void workloads_add_jobs(const Settings *settings, const GPtrArray *jobs, GPtrArr
                 holding->weight = job->weights[i];
         }
         workload->cpus = (int)((guint64)job->cpus * workload->holdings->len / MAX(nodes, 1));
+        workload->cpu_siblings = workload->is_component ? count_cpu_siblings(jobs, job) : 0;
         workload->rules =
             workloads_find_rules(settings, job->partition, job->qos, job->interactive);
         workload->has_prometheus = settings->prometheus.url != NULL;
@@ -145,13 +155,18 @@ void workloads_conclude(const GPtrArray *workloads, gint64 now)
     }
 }
 
+/* A burst between two runs leaves the verdict as it was. */
 static gboolean may_have_worked(const Workload *workload, gint64 now)
 {
     FOR_EACH (const Holding, holding, workload->holdings) {
-        if (idle_is_hidden(holding, now))
-            return TRUE;
+        for (guint i = 0; i < holding_size(holding); i++) {
+            const GpuUse *gpu = holding_gpu(holding, i);
+
+            if (gpu->use == USE_BUSY || gpu->quiet_since > workload->warnings.notified)
+                return TRUE;
+        }
     }
-    return workload_count_use(workload, USE_BUSY) > 0;
+    return idle_is_hidden(workload, now);
 }
 
 void workloads_reset_warnings(StoreHandle *store, const GPtrArray *workloads, gint64 now)

@@ -94,3 +94,54 @@ setup_file() { sandbox_up --nodes 3; }
     jobs_at 400 0 --json --job "$idle"
     verdicts_are "$idle=idle"
 }
+
+@test "two jobs that each open a context on every GPU are judged by their own" {
+    idle=$(job_on gpu01 1 0) worker=$(job_on gpu01 1 1)
+    for gpu in 1 2; do sandbox process gpu01 "$gpu" "$(job_pid "$idle")" 300; done
+    for gpu in 0 2 3; do sandbox process gpu01 "$gpu" "$(job_pid "$worker")" 300; done
+    only_context=$(start_job gpu02 1) greedy=$(job_on gpu02 1 0)
+    sandbox process gpu02 1 "$(job_pid "$greedy")" 8000
+    sandbox process gpu02 1 "$(job_pid "$only_context")" 300
+    sandbox load gpu01,gpu02 1 95
+    fill_window
+    jobs_at 400 0 --json
+    verdicts_are "$idle=idle" "$worker=busy" "$only_context=unknown" "$greedy=unknown"
+}
+
+@test "the owner's work on one of a job's nodes makes the whole job unknown" {
+    id=$(sbatch --parsable --nodes=2 --nodelist=gpu01,gpu02 --gres=gpu:1 --output=/dev/null --wrap 'exec sleep 600')
+    wait_until 30 running_are 1
+    stray gpu01 0 8000
+    sandbox load gpu01 0 95
+    fill_window
+    jobs_at 400 0 --json
+    expect_job "$id" '[.verdict, .idle_gpu_hours]' '["unknown",0]'
+}
+
+# submit_components OPTIONS OPTIONS: sets $first to a heterogeneous job on gpu01 and gpu02.
+submit_components() {
+    printf '#!/bin/sh\n#SBATCH %s\n#SBATCH hetjob\n#SBATCH %s\necho $$ >pid\nexec sleep 600\n' \
+        "--output=/dev/null --nodelist=gpu01 $1" "--nodelist=gpu02 $2" >het.sh
+    config_set idle mail_domain example.org repeat_s 1200 cancel_after_mails 1
+    first=$(sbatch --parsable het.sh) && wait_until 90 test -s pid
+}
+
+@test "no mail or cancellation ends a component that is half busy" {
+    submit_components --gres=gpu:2 --gres=gpu:1
+    sandbox process gpu01 0 "$(<pid)" 8000
+    sandbox load gpu01 0 95
+    fill_window
+    jobs_at 400 0 --notify
+    [[ $(mail_commands) == "scancel $first+1" && $(mail_body) == *"# $first+0 may be working"* ]]
+    jobs_at 421 0 --notify
+    running_are 2
+}
+
+# bats test_tags=slurm
+@test "no mail or cancellation ends a component that holds no GPU" {
+    submit_components --gres=gpu:1 --ntasks=1
+    fill_window
+    for minute in 400 421 462; do jobs_at "$minute" 0 --notify; done
+    [[ -z $(mail_commands) && $(mail_body) == *"# $first+0 cannot be ended alone"*'cancels nothing'* ]]
+    running_are 2
+}

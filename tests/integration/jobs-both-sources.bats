@@ -59,7 +59,7 @@ serve() {
     jobs_at 400 0 --json --no-probe
     verdicts_are "$bursts=busy" "$video=busy" "$sampled=busy" "$wild=idle" "$short=busy"
     jobs_at 400 0 --waste --by account --json
-    expect '[.accounts[] | [.account, (.idle_gpu_hours, .mean_percent | round)]]' \
+    expect '[.accounts[] | [.account, (.idle_gpu_hours | ceil), (.mean_percent | round)]]' \
         '[["wild",7,0],["bursts",0,40],["sampled",0,80],["short",0,40],["video",0,100]]'
     [[ $(grep '^gpu_checker_gpus_idle.* 1$' metrics.prom) == *'account="wild"} 1' ]]
     [[ $(grep -c '^gpu_checker_gpus_held.* 1$' metrics.prom) == 5 ]]
@@ -112,4 +112,44 @@ serve() {
     [[ $output == *'Prometheus at 127.0.0.1'* ]]
     jobs_at 80 0 --waste --json
     expect '.users[] | [.held_gpu_hours > 1, .idle_gpu_hours]' '[true,0]'
+}
+
+@test "short programs beside a leftover or another job's context make a job unknown" {
+    beside_leftover=$(start_job gpu01 1) beside_context=$(start_job gpu02 1) context=$(start_job gpu02 1)
+    beside_worker=$(start_job gpu03 1)
+    job_on gpu03 1 0
+    stray gpu01 0 300
+    sandbox process gpu02 0 "$(job_pid "$context")" 300
+    zero=$(date +%s)
+    serve < <(for node in gpu01 gpu02 gpu03; do node_reads "$node" 40 0 0 0; done)
+    fill_window
+    jobs_at 400 0 --json
+    verdicts_are "$beside_leftover=unknown" "$beside_context=unknown" "$beside_worker=idle"
+    expect_job "$beside_context" .idle_gpu_hours 0
+}
+
+@test "a burst after the warning stops the cancellation, though the mean stays low" {
+    burst=$(job_on gpu01 1 0) doomed=$(job_on gpu01 1 1)
+    config_set idle mail_domain example.org repeat_s 3600 cancel_after_mails 1
+    zero=$(date +%s)
+    serve < <(node_reads gpu01 "t > $(minute 445) && t <= $(minute 450) ? 100 : 0" 0)
+    fill_window
+    jobs_at 400 0 --notify
+    sweep_at 430 460
+    jobs_at 461 0 --notify --json
+    expect_job "$burst" '[.verdict, .mail]' '["idle","queued"]'
+    expect_job "$doomed" .mail '"cancelled"'
+}
+
+@test "the time between sweeps counts whole, with a shorter window or with no series" {
+    quiet=$(job_on gpu01 1 0) unexported=$(job_on gpu02 1 0)
+    config_set idle window_s 900
+    zero=$(date +%s)
+    serve < <(node_reads gpu01 0)
+    sweep_at 30 60 90
+    sandbox load gpu02 0 80
+    sweep_at 120
+    jobs_at 120 0 --json --no-probe
+    expect_job "$quiet" '.idle_gpu_hours * 10 | round' 20
+    expect_job "$unexported" '[.idle_gpu_hours, (.mean_percent | round)]' '[0,20]'
 }

@@ -12,6 +12,17 @@ setup() {
     config_set idle mail_domain example.org cc desk@example.org repeat_s 1200 cancel_after_mails 1
 }
 
+# before_last_probe COMMAND: it runs between the next two probes, which must be of gpu01.
+before_last_probe() {
+    cat >probe <<END
+#!/bin/sh
+[ ! -e '$PWD/probed' ] || $1 </dev/null
+touch '$PWD/probed'
+exec '$TOP_SRCDIR/contrib/sandbox/sandbox' on gpu01 /bin/sh -s
+END
+    config_set probe transport command command "sh $PWD/probe"
+}
+
 # bats test_tags=sanitize,slurm
 @test "a job is cancelled repeat_s after the last of its mails, which said when" {
     id=$(job_on gpu01 2 0) half=$(job_on gpu02 2 0)
@@ -49,7 +60,11 @@ setup() {
     jobs_at 483 0 --notify
     [[ $(mail_body) == *"Your jobs ${array}_[1-7] will be cancelled"* ]]
     running_are 7
+    before=$(mail_count)
     jobs_at 504 0 --notify
+    [[ $(mail_count) == $((before + 2)) ]]
+    [[ $(mail_header Subject $((before + 1))) == "Your jobs ${array}_["*'] were cancelled'* ]]
+    [[ $(mail_header Subject) == "Idle GPUs in your jobs ${array}_["* ]]
     [[ $stderr == *'2 more idle jobs will be cancelled by later runs'* ]]
     wait_until 30 running_are 2
 }
@@ -89,17 +104,34 @@ setup() {
     job_is RUNNING "$worked,$unreached,$faulty,$spared"
 }
 
+@test "after a long time with no readings, the owner is warned again" {
+    id=$(job_on gpu01 1 0)
+    fill_window
+    jobs_at 400 0 --notify
+    sandbox break gpu01 ssh-refused
+    sweep_at 480 1000 4300
+    sandbox fix gpu01
+    sweep_at 4320 4400 4480 4560
+    jobs_at 4595 0 --notify --json
+    expect_job "$id" '[.verdict, .mail, .idle_for_s]' '["idle","queued",21600]'
+}
+
+@test "a job that Slurm does not cancel is left out of the mail" {
+    gone=$(job_on gpu01 1 0) doomed=$(job_on gpu01 1 1)
+    fill_window
+    jobs_at 400 0 --notify
+    before_last_probe "scontrol suspend $gone"
+    jobs_at 421 0 --notify --json
+    expect_job "$gone" .mail '"failed"'
+    [[ $(mail_count) == 2 && $(mail_header Subject) == "Your job $doomed was cancelled"* ]]
+    job_is SUSPENDED "$gone"
+}
+
 @test "work that only the last probe sees stops it" {
     id=$(job_on gpu01 1 0)
     fill_window
     jobs_at 400 0 --notify
-    cat >probe <<END
-#!/bin/sh
-[ ! -e '$PWD/probed' ] || '$TOP_SRCDIR/contrib/sandbox/sandbox' load gpu01 0 90 </dev/null
-touch '$PWD/probed'
-exec '$TOP_SRCDIR/contrib/sandbox/sandbox' on gpu01 /bin/sh -s
-END
-    config_set probe transport command command "sh $PWD/probe"
+    before_last_probe "'$TOP_SRCDIR/contrib/sandbox/sandbox' load gpu01 0 90"
     jobs_at 421 0 --notify
     [[ $output == *'1 job: 1 busy'* && $(mail_count) == 1 ]]
     job_is RUNNING "$id"

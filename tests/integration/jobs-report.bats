@@ -70,10 +70,12 @@ end_job() { scancel "$1" && wait_until 30 job_is CANCELLED "$1"; }
     short=$(sbatch --parsable --gres=gpu:2 --output=/dev/null --wrap 'sleep 1')
     id=$(job_on gpu02 1 0 --requeue)
     wait_until 30 job_is COMPLETED "$short"
-    sweep_at 60 61
-    jobs_at 61 0 --job "$short" --json
-    expect '.workloads[] | [.state, .gpus_held, .gpu_hours > 0, .mean_percent, .verdict, .advice]' \
-        '["finished",2,true,null,"unknown",null]'
+    for minute in 60 61 62; do
+        run -0 --separate-stderr gpu_checker jobs --job "$short" --json
+        expect '.workloads[] | [.state, .gpus_held, .gpu_hours > 0, .mean_percent, .verdict, .advice]' \
+            '["finished",2,true,null,"unknown",null]'
+        [[ $minute == 62 ]] || sweep_at "$minute"
+    done
 
     scontrol suspend "$id"
     sweep_at 120
@@ -132,6 +134,10 @@ job_of() {
     [[ $output == "$(at "$(minute 80)" jobs --job "$first")" && $output == *finished*'never used'* ]]
     run -0 as 1 ./gpu-checker jobs
     [[ ${lines[1]} == "$second "* && ${lines[2]} == '1 job: '*'from the sweep of'* ]]
+    run -0 as 1 ./gpu-checker jobs elsewhere
+    [[ $output == 'Nothing holds a GPU in this selection'* ]]
+    run -3 as 1 ./gpu-checker jobs --waste
+    [[ $output == *'--waste needs the store'* ]]
     run -0 as 2 ./gpu-checker jobs
     [[ $output == 'Nothing holds a GPU'* ]]
     [[ $(find "$place/shared" -type f -printf '%U:%m\n' | sort | xargs) == '1:600 1:600 2:600 2:600' ]]

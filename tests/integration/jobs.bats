@@ -170,6 +170,10 @@ setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
     jobs_at 900 0 --waste --by account --since "$from" --until "$until"
     [[ ${lines[1]} =~ ^lab\ +3\.0\ +6\.0\ +100%\ +50%\ +30%$ && ${lines[3]} =~ ^Total\ +3\.4\ +6\.4 ]]
     [[ ${lines[4]} == "From $from to $until." ]]
+    TZ=IST-5:30 jobs_at 900 0 --waste --until "${from% *}" --json
+    end=$(jq .until <<<"$output")
+    TZ=IST-5:30 jobs_at 900 0 --waste --since "${from% *}" --json
+    expect .since "$end"
     jobs_at 900 0 --waste --until "$(date -d yesterday +%F)" --json
     expect .users '[]'
 }
@@ -177,7 +181,8 @@ setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
 @test "idle hours add up though the window is too short for the sweeps, and doctor warns of that" {
     job_on gpu01 1 0
     config_set idle window_s 900
-    sweep_at $(seq 5 5 60)
+    # The clock is also set back once.
+    sweep_at $(seq 5 5 30) $(seq 15 5 60)
     jobs_at 60 0 --waste --json
     expect '.users[].idle_gpu_hours * 10 | round' 10
     run gpu_checker doctor
@@ -205,6 +210,10 @@ setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
     [[ $stderr == "gpu-checker: job ${array}_9 is unknown: "* ]]
     run -0 --separate-stderr gpu_checker ps --job 987654
     [[ $stderr == *'job 987654 is unknown'* ]]
+    run -0 gpu_checker jobs --no-probe --job "${array}_[11-3000]"
+    [[ ${#lines[@]} == 11 && ${lines[10]} == *'so are 2980 more' ]]
+    run -0 gpu_checker jobs --job ,
+    [[ $output == *'--job names no job' ]]
 }
 
 @test "jobs takes a NODELIST, and can be watched" {

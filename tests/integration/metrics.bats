@@ -51,6 +51,7 @@ sweep_with_faults() {
     sandbox break gpu06 ssh-refused
     scontrol update nodename=gpu07 state=drain reason=RMA
     gpu_checker silence gpu08 --for 1h
+    start_job gpu01 3 --account=lab
     sweep
 }
 
@@ -77,6 +78,7 @@ node_silenced{node="gpu08"} 1
 node_findings{node="gpu02",code="gpu-missing",severity="fault"} 1
 node_findings{node="gpu05",code="thermal-slowdown",severity="warning"} 2
 END
+    [[ $(metric "gpus_held{user=\"$(id -un)\",account=\"lab\"}") == 3 ]]
     (($(date +%s) - $(metric "$COMPLETE") < 300))
     [[ $(stat -c %a text/gpu.prom) == 644 && $(ls -A text) == gpu.prom ]]
 
@@ -199,6 +201,8 @@ END
     cat seen
     grep -Fx 'Nodes faulty: 3' seen
     grep -Fx 'Over the cap: 2' seen
+    grep -Fx 'GPUs held, by account: 3' seen
+    grep -Fx 'GPUs idle, by user: 0' seen
     grep -Fx 'Open incidents, and for how long: gpu02 gpu03 gpu04' seen
     grep -Fx 'Faulty or unknown, and in service: gpu03 gpu04 gpu06' seen
     [[ $(grep ^GPUs: seen | xargs) == 'GPUs: 32 GPUs: 15 GPUs: 24' ]]

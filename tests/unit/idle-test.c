@@ -139,13 +139,16 @@ static void set_owner(Snapshot *snapshot, Process *process, char mark)
     process->workload = g_ascii_isdigit(mark) ? g_strndup(&mark, 1) : NULL;
     process->trace = mark == '?' ? TRACE_NONE : TRACE_DONE;
     process->uid = kind == 's' || mark == '7' ? OWNER : STRANGER;
-    process->leftover = strchr("lscht", kind) != NULL;
+    process->leftover = strchr("lschtu", kind) != NULL;
     process->is_daemon = kind == 'd';
     process->memory_mib = 8000;
-    if (!strchr("cht", kind))
+    if (!strchr("chtu", kind))
         return;
     process->container = container_new("1", "docker");
     g_ptr_array_add(snapshot->containers, process->container);
+    if (kind == 'u')
+        return;
+    process->container->name = g_strdup("train");
     Mount *mount = g_new0(Mount, 1);
     mount->owner = kind == 'c' ? NULL : g_strdup(kind == 'h' ? "alice" : "bob");
     g_ptr_array_add(process->container->mounts, mount);
@@ -154,7 +157,8 @@ static void set_owner(Snapshot *snapshot, Process *process, char mark)
 /*
  * `owners` has a character for each GPU's process: a job's id; "l" for a stranger's leftover, "s"
  * for the owner's; "h" for a container with the owner's home, "t" with a stranger's, "c" with none;
- * "d" for a daemon; or "?". A letter's GPU is busy only if it is a capital.
+ * "u" for one that could not be inspected; "d" for a daemon; or "?". A letter's GPU is busy only if
+ * it is a capital.
  */
 static void take_moved(const GPtrArray *jobs, const char *owners, int broken, const Move *move,
                        gint64 now)
@@ -201,7 +205,7 @@ static void test_doubts(void)
         { "78Ll", 2, -1, TRUE },  { "Dddd", 1, -1, FALSE }, { "dddd", 1, -1, TRUE },
         { "Slll", 1, -1, FALSE }, { "slll", 1, -1, TRUE },  { "7Sll", 1, -1, FALSE },
         { "Hlll", 1, -1, FALSE }, { "Tlll", 1, -1, TRUE },  { "Clll", 1, -1, FALSE },
-        { "7Cll", 1, -1, TRUE },
+        { "7Cll", 1, -1, TRUE },  { "7Ull", 1, -1, FALSE },
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {

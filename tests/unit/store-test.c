@@ -555,12 +555,18 @@ static void test_use_from_version_3(void)
 {
     g_autoptr(GPtrArray) workloads = workload_array_new();
     const Workload *task = add_task(workloads);
+    Workload *resumed = workload_new(WORKLOAD_SLURM_JOB, "92", "1699990000");
 
+    resumed->user = g_strdup("bob");
+    resumed->launched = THEN - 10000;
+    resumed->started = THEN;
+    g_ptr_array_add(workloads, resumed);
     copy_and_change(
         3, "use",
         "passes = 0; INSERT INTO waste VALUES (19674, 'alice', 900, 800, 700),"
         " (19675, 'alice', 90, 80, 70), (19675, 'bob', 9, 8, 7);"
-        "INSERT INTO workloads VALUES ('slurm-job 91 1700000000', 1700000900, 1700000600);"
+        "INSERT INTO workloads VALUES ('slurm-job 91 1700000000', 1700000900, 1700000600),"
+        " ('slurm-job 92 1700000000', 1700000900, 0); UPDATE sweep SET tried = 1700000900;"
         "INSERT INTO samples VALUES ('slurm-job 91 1700000000', 'gpu01', 1, 0, 0,"
         " '1700000300:7 300:2619 300:nan ', NULL, 'GPU-a', NULL, 0, NULL, -1, -1, 5, 9);"
         "UPDATE incidents SET passes = 0");
@@ -572,7 +578,12 @@ static void test_use_from_version_3(void)
     g_assert_true(alice->sum.held_s == 990 && alice->sum.use.seconds == 880 &&
                   alice->sum.idle_s == 770 && alice->measured_s == 0 && !alice->account);
 
+    /* The last sweep was in the 23rd hour of its day. */
+    g_autoptr(GPtrArray) last = store_load_waste(store, THEN, G_MAXINT64, NULL);
+    g_assert_cmpfloat(((const Waste *)last->pdata[0])->sum.held_s, ==, 90 - 86);
+
     g_assert_true(store_load_workloads(store, workloads, NULL));
+    g_assert_cmpint(resumed->counted, ==, THEN + 900);
     const GArray *points = holding_gpu(task->holdings->pdata[0], 0)->samples.points;
     g_assert_true(task->counted == THEN + 900 && task->warnings.notified == THEN + 600);
     g_assert_cmpfloat(task->life.held_s, ==, 2 * 900);
