@@ -161,7 +161,7 @@ GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error)
 #define FILE_NAME "gpu-checker.db"
 #define APPLICATION_ID 1196446531 /* marks the file as ours */
 
-enum { BUSY_WAIT_MS = 10000, SMALLEST_DATABASE_BYTES = 512, LARGE_BYTES = 64 << 20 };
+enum { BUSY_WAIT_MS = 10000, SMALLEST_DATABASE_BYTES = 512, LARGE_BYTES = 8 << 20 };
 
 static void finalize(gpointer statement)
 {

@@ -741,6 +741,27 @@ static void test_refused(void)
     assert_refused(bytes, length, "corrupt", CHECKER_ERROR_FAILED);
 }
 
+static void test_large_store_is_checked_daily(void)
+{
+    g_autoptr(Store) store = must_open("large", STORE_WRITE);
+    g_autoptr(GError) error = NULL;
+    gsize length = 0;
+
+    sql_script(store, "INSERT INTO evidence (text) VALUES (zeroblob(9000000));"
+                      "CREATE TABLE last (number)");
+    g_clear_pointer(&store, store_close);
+    store = must_open("large", STORE_WRITE);
+    g_clear_pointer(&store, store_close);
+    g_autofree char *bytes = g_bytes_unref_to_data(read_file("large"), &length);
+    bytes[length - 4096] = 'X';
+    write_file("large", bytes, length);
+    store = must_open("large", STORE_WRITE);
+    sql_script(store, "UPDATE sweep SET checked = checked - 86400");
+    g_assert_true(sql_check(store, NULL));
+    g_assert_null(store_open("large", STORE_WRITE, &error));
+    assert_contains(error->message, "corrupt");
+}
+
 /* A result is never kept without its notice. */
 static void test_full(void)
 {
@@ -784,6 +805,7 @@ int main(int argc, char **argv)
     g_test_add_func("/store/plans", test_plans);
     g_test_add_func("/store/prune", test_prune);
     g_test_add_func("/store/refused", test_refused);
+    g_test_add_func("/store/large-is-checked-daily", test_large_store_is_checked_daily);
     g_test_add_func("/store/full", test_full);
     return scratch_run_tests();
 }

@@ -106,11 +106,15 @@ def _turn_over(folders, nodes):
 
 def _sweep_all(lab, report, cluster, year, url):
     folders = [year, _aged_copy(lab, cluster, "series", 1)]
+    # A job has no series until it is one step old, and a step is a 72nd of the window.
+    with _store(year) as db:
+        [[age_s]] = db.execute(f"SELECT {int(time.time())} - max(launched) FROM records")
     sweeps = {"a sweep, with a year's records": cluster.sweep(misc={"state_dir": year}),
               "the same, with publish_dir": cluster.sweep(
                   misc={"state_dir": year}, jobs={"publish_dir": lab.scratch("published")}),
               "with Prometheus, and a day's records": cluster.sweep(
-                  misc={"state_dir": folders[1]}, prometheus={"url": url})}
+                  misc={"state_dir": folders[1]}, prometheus={"url": url},
+                  idle={"window_s": min(72 * age_s, WINDOW_S)})}
     if earlier := os.environ.get("GPU_CHECKER_BEFORE"):
         folders.append(lab.scratch("earlier"))
         sweep = cluster.sweep(misc={"state_dir": folders[-1]})
