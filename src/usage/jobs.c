@@ -100,8 +100,8 @@ static void read_prometheus(const Settings *settings, const JobList *list)
     g_autoptr(GError) error = NULL;
     g_autoptr(Prometheus) prometheus = prometheus_new(&settings->prometheus, &error);
 
-    if (!series_read(prometheus, list->running, TRUE, list->now, prometheus ? &error : NULL) ||
-        error)
+    series_read(prometheus, list->running, TRUE, list->now, &error);
+    if (error)
         log_failure("%s", error->message);
 }
 

@@ -139,14 +139,13 @@ static void read_and_judge(const JobsRun *run, Pods *pods)
     g_autoptr(Prometheus) server =
         list->running->len > 0 ? pods_find_prometheus(pods, list->now, &listed, &error) : NULL;
 
-    if (error)
-        log_failure("%s", error->message);
     g_autoptr(GPtrArray) cases = server ? find_gpus(run, pods, listed) : case_array_new();
     list->source =
         server ? g_strconcat("Prometheus at ", server->name, NULL) : g_strdup("Prometheus");
     workloads_load(run->store, list->running);
     workloads_sample(cases, list->running, list->now);
-    if (!series_read(server, list->running, TRUE, list->now, server ? &error : NULL))
+    series_read(server, list->running, TRUE, list->now, &error);
+    if (error)
         log_failure("%s", error->message);
     FOR_EACH (Workload, workload, list->running)
         mark_unknown_gpus(pods, workload, server != NULL);

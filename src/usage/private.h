@@ -240,9 +240,10 @@ void workloads_finish_pods(StoreHandle *store, const GPtrArray *pods, gint64 now
 /*
  * Adds Prometheus's readings since each workload's last, or replaces those of the whole window.
  * With a NULL server, or after its error or warning, the series are in doubt. A warning is logged.
+ * A NULL server leaves the error as it is.
  */
-gboolean series_read(Prometheus *prometheus, const GPtrArray *workloads, gboolean whole_window,
-                     gint64 now, GError **error);
+void series_read(Prometheus *prometheus, const GPtrArray *workloads, gboolean whole_window,
+                 gint64 now, GError **error);
 
 /* names.c. `names` is NULL without --job. */
 

@@ -182,8 +182,8 @@ static Period find_period(const GPtrArray *group, gboolean whole_window, gint64 
     return period;
 }
 
-gboolean series_read(Prometheus *prometheus, const GPtrArray *workloads, gboolean whole_window,
-                     gint64 now, GError **error)
+void series_read(Prometheus *prometheus, const GPtrArray *workloads, gboolean whole_window,
+                 gint64 now, GError **error)
 {
     g_autoptr(GPtrArray) left = g_ptr_array_new();
     UseReason doubt = prometheus ? WHY_NONE : WHY_NO_ANSWER;
@@ -204,5 +204,4 @@ gboolean series_read(Prometheus *prometheus, const GPtrArray *workloads, gboolea
     }
     if (doubt == WHY_WARNING)
         log_problem("%s", prometheus->warning);
-    return !prometheus || doubt != WHY_NO_ANSWER;
 }

@@ -264,7 +264,8 @@ static void read_since_last_sweep(const Settings *settings, const GPtrArray *run
 
     if (prometheus)
         prometheus->deadline_ms = deadline_ms;
-    if (!series_read(prometheus, running, FALSE, now, prometheus ? &error : NULL) || error)
+    series_read(prometheus, running, FALSE, now, &error);
+    if (error)
         log_problem("%s", error->message);
 }
 

@@ -35,7 +35,7 @@ setup_file() { sandbox_up --nodes 3; }
     sandbox load gpu01 0 90
     jobs_at 1210 0 --notify
     [[ $(mail_commands) == "scancel $first+1" ]]
-    $(mail_commands)
+    sh -c "$(mail_commands)"
     wait_until 30 running_are 1
     [[ $(squeue --noheader --states=running --format=%i) == "$first+0" ]]
     kill -0 "$(job_pid "$first")"
