@@ -36,6 +36,15 @@ static gboolean differ(const char *a, const char *b)
     return a && b && !g_str_equal(a, b);
 }
 
+gboolean gpu_id_matches(const GpuId *a, const GpuId *b)
+{
+    if (a->pci && b->pci)
+        return g_str_equal(a->pci, b->pci);
+    if (a->uuid && b->uuid)
+        return g_str_equal(a->uuid, b->uuid);
+    return a->index >= 0 && a->index == b->index;
+}
+
 gboolean gpu_id_differs(const GpuId *a, const GpuId *b)
 {
     return differ(a->uuid, b->uuid) || differ(a->serial, b->serial);

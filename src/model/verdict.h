@@ -46,6 +46,9 @@ void gpu_id_copy(GpuId *to, const GpuId *from);
 void gpu_id_clear(GpuId *id);
 gboolean gpu_id_is_known(const GpuId *id);
 
+/* By the first of the address, the UUID and the index that both have. */
+gboolean gpu_id_matches(const GpuId *a, const GpuId *b);
+
 /* Whether a UUID or a serial number shows that these are two boards. */
 gboolean gpu_id_differs(const GpuId *a, const GpuId *b);
 

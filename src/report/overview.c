@@ -12,15 +12,6 @@ typedef struct {
     const Gpu *gpu;
 } Slot;
 
-static gboolean is_same_gpu(const GpuId *a, const GpuId *b)
-{
-    if (a->pci && b->pci)
-        return g_str_equal(a->pci, b->pci);
-    if (a->uuid && b->uuid)
-        return g_str_equal(a->uuid, b->uuid);
-    return a->index >= 0 && a->index == b->index;
-}
-
 static void add_absent(GArray *slots, const GpuId *board)
 {
     guint place = 0;
@@ -28,7 +19,7 @@ static void add_absent(GArray *slots, const GpuId *board)
     for (guint i = 0; i < slots->len; i++) {
         const GpuId *id = g_array_index(slots, Slot, i).id;
 
-        if (is_same_gpu(id, board) || (!id->pci && !id->uuid))
+        if (gpu_id_matches(id, board) || (!id->pci && !id->uuid))
             return;
         if (g_strcmp0(id->pci, board->pci) < 0)
             place = i + 1;
@@ -73,12 +64,12 @@ static GpuMark mark_slot(const Case *c, const Slot *slot)
     Severity worst = SEVERITY_IGNORE;
 
     if (!c->verdict)
-        return incident && is_same_gpu(&incident->finding->gpu, slot->id) ? GPU_MARK_FAULTY
-                                                                          : GPU_MARK_SKIPPED;
+        return incident && gpu_id_matches(&incident->finding->gpu, slot->id) ? GPU_MARK_FAULTY
+                                                                             : GPU_MARK_SKIPPED;
     if (!slot->gpu && has_missing_gpus(c))
         return GPU_MARK_MISSING;
     FOR_EACH (const Finding, finding, c->verdict->findings) {
-        if (is_same_gpu(&finding->gpu, slot->id))
+        if (gpu_id_matches(&finding->gpu, slot->id))
             worst = MAX(worst, finding->severity);
     }
     if (worst == SEVERITY_FAULT)

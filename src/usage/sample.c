@@ -21,19 +21,10 @@ typedef struct {
     gint64 now;
 } Scene;
 
-static gboolean is_same_gpu(const GpuId *named, const GpuId *gpu)
-{
-    if (named->pci && gpu->pci)
-        return g_str_equal(named->pci, gpu->pci);
-    if (named->uuid && gpu->uuid)
-        return g_str_equal(named->uuid, gpu->uuid);
-    return named->index >= 0 && named->index == gpu->index;
-}
-
 static gboolean is_listed(const Snapshot *snapshot, const GpuId *named)
 {
     FOR_EACH (const Gpu, gpu, snapshot->gpus) {
-        if (is_same_gpu(named, &gpu->id))
+        if (gpu_id_matches(named, &gpu->id))
             return TRUE;
     }
     return FALSE;
@@ -44,7 +35,7 @@ static gboolean has_fault(const Snapshot *snapshot, const Verdict *verdict, cons
 {
     FOR_EACH (const Finding, finding, verdict->findings) {
         if (finding->severity == SEVERITY_FAULT &&
-            (gpu ? is_same_gpu(&finding->gpu, &gpu->id) : !is_listed(snapshot, &finding->gpu)))
+            (gpu ? gpu_id_matches(&finding->gpu, &gpu->id) : !is_listed(snapshot, &finding->gpu)))
             return TRUE;
     }
     return gpu && gpu->state != GPU_READ && gpu->state != GPU_UNREAD;

@@ -13,11 +13,13 @@ void fuzz_seeds(void)
               "{\"id\": \"" ID "\", \"name\": \"/a\", \"image\": \"b\", \"image_id\": \"c\","
               " \"mounts\": [{\"Source\": \"/home/alice\", \"Destination\": \"/w\"}]}\n"
               "{\"id\": \"c\", \"author\": \"d\"}\n");
+    fuzz_seed("88 1000 9000 4000\n7 step 88\n");
 }
 
 void fuzz_one(const GString *input)
 {
-    static const char *const names[] = { SECTION_PROCESSES, SECTION_COMMANDS, SECTION_DOCKER };
+    static const char *const names[] = { SECTION_PROCESSES, SECTION_COMMANDS, SECTION_DOCKER,
+                                         SECTION_CPU };
     g_autoptr(Evidence) node = fuzz_node();
 
     fixture_set(node, 0, "pid", "7");
