@@ -14,6 +14,9 @@ static gint64 find_interval(const char *state_dir)
         store_exists(state_dir) ? store_open(state_dir, STORE_READ, NULL) : NULL;
     gint64 interval_s = store ? store_load_sweep_interval(store, NULL) : 0;
 
+    /* A timer is never exact. */
+    if (interval_s > 60)
+        return (interval_s + 15) / 30 * 30;
     return interval_s > 0 ? interval_s : USUAL_INTERVAL_S;
 }
 
