@@ -17,11 +17,11 @@ QUERY_S = 0.04 * GPUS
 TOOLS = (("dash", "mawk"), ("dash", "gawk"), ("bash", "gawk"), ("busybox", "busybox"))
 
 
-def _capture_probe(cluster, folder):
-    """The script that a sweep sends to the first node."""
+def _capture_probe(cluster, folder, command):
+    """The script that a sweep sends: as "check" does to a node with no job, or else as "jobs"."""
     config = cluster.config(probe={"transport": "command", "command": f"tee {folder}/probe"})
     (folder / "probe").touch()
-    subprocess.run([cluster.program, "-c", config, "check", cluster.names[0]],
+    subprocess.run([cluster.program, "-c", config, command, cluster.names[0]],
                    env=cluster.env, capture_output=True, timeout=60)
     return folder / "probe"
 
@@ -69,17 +69,18 @@ def _report_each(lab, report, commands, folder):
 def probe(lab, report):
     """the processes and CPU that a sweep's probe takes on a node"""
     cluster, folder = lab.cluster(), lab.scratch("probe")
-    script = _capture_probe(cluster, folder).read_bytes()
+    script = _capture_probe(cluster, folder, "check").read_bytes()
     # Through a pipe, as from sshd: bash reads one in single bytes.
     probes = {f"{shell} and {awk}": Command(
         ["sh", "-s"], _use_tools(cluster, folder / f"{shell}-{awk}", shell, awk),
-        r" status (list|xml|nvlink|kernel|processes) 0 ", 4, input=script)
+        r" status (list|xml|nvlink|kernel|processes|cpu) 0 ", 4, input=script)
         for shell, awk in TOOLS if shutil.which(shell) and shutil.which(awk)}
     bare = Command(["sh", "-c", BARE_COMMANDS], cluster.node_env(), LAST_GPU, 2)
     _report_each(lab, report, {"its commands alone": bare} | {
         f"idle, {tools}": command for tools, command in probes.items()}, folder)
+    script = _capture_probe(cluster, folder, "jobs").read_bytes()
     with _gpus_in_use(cluster):
-        _report_each(lab, report, {f"in use, {tools}": replace(command, times=5)
+        _report_each(lab, report, {f"in use, {tools}": replace(command, times=6, input=script)
                                    for tools, command in probes.items()}, folder)
 
 
