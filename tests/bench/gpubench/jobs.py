@@ -98,10 +98,11 @@ def _turn_over(folders, nodes):
     """
     for folder in folders:
         with _store(folder) as db:
-            keys = db.execute("SELECT key FROM workloads ORDER BY random() LIMIT ?",
-                              [JOBS * nodes // 100 * SWEEP_S // DAY_S + 1]).fetchall()
-            db.executemany("UPDATE workloads SET key = key || 0 WHERE key = ?", keys)
-            db.executemany("UPDATE samples SET workload = workload || 0 WHERE workload = ?", keys)
+            keys = db.execute(
+                "SELECT key || random(), key FROM workloads ORDER BY random() LIMIT ?",
+                [JOBS * nodes // 100 * SWEEP_S // DAY_S + 1]).fetchall()
+            db.executemany("UPDATE workloads SET key = ? WHERE key = ?", keys)
+            db.executemany("UPDATE samples SET workload = ? WHERE workload = ?", keys)
 
 
 def _sweep_all(lab, report, cluster, year, url):
