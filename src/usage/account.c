@@ -166,10 +166,8 @@ static void add_to_hour(GArray *hours, gint64 hour, const Account *account)
 static void count_time(Workload *workload, gint64 first, gint64 last)
 {
     Timeline *timeline = &workload->timeline;
-    Slice slice = {
-        workload, first, first,
-        first,    last,  idle_find_hidden(workload) > first || idle_is_faulty(workload)
-    };
+    gboolean in_doubt = idle_find_hidden(workload) > first || idle_is_faulty(workload);
+    Slice slice = { workload, first, first, first, last, in_doubt };
 
     stretch(timeline, last - workload->launched);
     for (; slice.from < last; slice.from = slice.until) {

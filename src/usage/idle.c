@@ -185,7 +185,7 @@ gint64 idle_find_hidden(const Workload *workload)
     return hidden;
 }
 
-gboolean idle_is_hidden(const Workload *workload, gint64 now)
+static gboolean is_hidden(const Workload *workload, gint64 now)
 {
     gint64 hidden = idle_find_hidden(workload);
 
@@ -255,7 +255,7 @@ gboolean idle_is_faulty(const Workload *workload)
 void idle_judge(Workload *workload, gint64 now)
 {
     gboolean any_faulty = idle_is_faulty(workload);
-    gboolean any_hidden = idle_is_hidden(workload, now);
+    gboolean any_hidden = is_hidden(workload, now);
 
     judge_readings(workload, now);
     FOR_EACH (const Holding, holding, workload->holdings)
@@ -283,6 +283,40 @@ gint64 idle_find_work(const Track *track, const Workload *workload, gint64 now)
             return g_array_index(track->points, Point, i).time;
     }
     return 0;
+}
+
+static gboolean has_point(const Track *track, gint64 after, double least_percent)
+{
+    for (guint i = 0; i < track->points->len; i++) {
+        Point point = g_array_index(track->points, Point, i);
+
+        if (point.time > after && point.percent >= least_percent)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean has_reading(const GpuUse *gpu, gint64 after, double least_percent)
+{
+    return has_point(&gpu->samples, after, least_percent) ||
+           has_point(&gpu->series, after, least_percent);
+}
+
+/* A burst between two runs leaves the verdict as it was, so the readings themselves count. */
+gboolean idle_may_have_worked(const Workload *workload, gint64 since, gint64 now)
+{
+    const IdleSettings *rules = &workload->rules;
+
+    FOR_EACH (const Holding, holding, workload->holdings) {
+        for (guint i = 0; i < holding_size(holding); i++) {
+            const GpuUse *gpu = holding_gpu(holding, i);
+
+            if (gpu->use == USE_BUSY || has_reading(gpu, since, rules->threshold_percent) ||
+                !has_reading(gpu, now - idle_longest_gap_s(rules) - 1, 0))
+                return TRUE;
+        }
+    }
+    return is_hidden(workload, now);
 }
 
 gint64 idle_longest_gap_s(const IdleSettings *rules)

@@ -68,9 +68,11 @@ gint64 idle_find_work(const Track *track, const Workload *workload, gint64 now);
 /* The longest time without a reading that an idle GPU may have. */
 gint64 idle_longest_gap_s(const IdleSettings *rules);
 
-/* When one of its nodes last had work that may be its own, or 0; and if that is in the window. */
+/* When one of its nodes last had work that may be its own, or 0. */
 gint64 idle_find_hidden(const Workload *workload);
-gboolean idle_is_hidden(const Workload *workload, gint64 now);
+
+/* Whether it is busy, has worked since then, or has a GPU that has been out of sight for long. */
+gboolean idle_may_have_worked(const Workload *workload, gint64 since, gint64 now);
 
 gboolean idle_is_faulty(const Workload *workload);
 

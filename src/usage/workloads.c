@@ -155,20 +155,6 @@ void workloads_conclude(const GPtrArray *workloads, gint64 now)
     }
 }
 
-/* A burst between two runs leaves the verdict as it was. */
-static gboolean may_have_worked(const Workload *workload, gint64 now)
-{
-    FOR_EACH (const Holding, holding, workload->holdings) {
-        for (guint i = 0; i < holding_size(holding); i++) {
-            const GpuUse *gpu = holding_gpu(holding, i);
-
-            if (gpu->use == USE_BUSY || gpu->quiet_since > workload->warnings.notified)
-                return TRUE;
-        }
-    }
-    return idle_is_hidden(workload, now);
-}
-
 void workloads_reset_warnings(StoreHandle *store, const GPtrArray *workloads, gint64 now)
 {
     g_autoptr(GPtrArray) working = g_ptr_array_new();
@@ -177,7 +163,7 @@ void workloads_reset_warnings(StoreHandle *store, const GPtrArray *workloads, gi
     FOR_EACH (Workload, workload, workloads) {
         gint64 notified = workload->warnings.notified;
 
-        if (!notified || !may_have_worked(workload, now))
+        if (!notified || !idle_may_have_worked(workload, notified, now))
             continue;
         workload->warnings = (Warnings){ .notified = workload->use == USE_BUSY ? 0 : notified };
         g_ptr_array_add(working, workload);

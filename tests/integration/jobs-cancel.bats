@@ -116,6 +116,15 @@ END
     expect_job "$id" '[.verdict, .mail, .idle_for_s]' '["idle","queued",21600]'
 }
 
+@test "a pause in the sweeps keeps the warning, once the window is full again" {
+    id=$(job_on gpu01 1 0)
+    fill_window
+    jobs_at 400 0 --notify
+    sweep_at 1000 1080 1160 1240
+    jobs_at 1320 0 --notify --json
+    expect_job "$id" .mail '"cancelled"'
+}
+
 @test "a job that Slurm does not cancel is left out of the mail" {
     gone=$(job_on gpu01 1 0) doomed=$(job_on gpu01 1 1)
     fill_window
