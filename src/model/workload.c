@@ -66,9 +66,8 @@ void track_add(Track *track, gint64 time, double percent)
     g_array_append_val(track->points, point);
 }
 
-void track_copy_points(Track *to, const Track *from)
+void track_add_all(Track *to, const Track *from)
 {
-    g_array_set_size(to->points, 0);
     g_array_append_vals(to->points, from->points->data, from->points->len);
 }
 
@@ -101,7 +100,7 @@ void gpu_use_free(GpuUse *gpu)
     g_free(gpu);
 }
 
-GPtrArray *gpu_use_array_new(void)
+static GPtrArray *gpu_use_array_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_free);
 }
@@ -131,8 +130,8 @@ GpuUse *holding_add(Holding *holding)
     const GpuUse *unused = holding->unused;
     GpuUse *gpu = gpu_use_new();
 
-    track_copy_points(&gpu->samples, &unused->samples);
-    track_copy_points(&gpu->series, &unused->series);
+    track_add_all(&gpu->samples, &unused->samples);
+    track_add_all(&gpu->series, &unused->series);
     gpu->life = unused->life;
     gpu->used = unused->used;
     gpu->quiet_since = unused->quiet_since;

@@ -256,15 +256,12 @@ void track_add(Track *track, gint64 time, double percent);
 /* Drops the points before `first` and after `last`. */
 void track_clip(Track *track, gint64 first, gint64 last);
 
-/* Replaces the points of `to` with a copy of those of `from`. */
-void track_copy_points(Track *to, const Track *from);
+/* Appends the points of `from`. */
+void track_add_all(Track *to, const Track *from);
 
 /* A GPU of which nothing is known yet. */
 GpuUse *gpu_use_new(void) G_GNUC_WARN_UNUSED_RESULT;
 void gpu_use_free(GpuUse *gpu);
-
-/* An empty array that owns its items. */
-GPtrArray *gpu_use_array_new(void) G_GNUC_WARN_UNUSED_RESULT;
 
 /* How many rows it has, and each of them: the GPUs that it has used, then the rest. */
 guint holding_size(const Holding *holding);

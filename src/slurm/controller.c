@@ -60,11 +60,6 @@ char *controller_library_version(void)
                            SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
 }
 
-const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 gboolean controller_begin(GError **error)
 {
     const char *path = g_getenv("SLURM_CONF");
@@ -132,9 +127,9 @@ static GVariant *pack_node(const node_info_t *info)
 
     return g_variant_new(
         "(^ay^ayui^ay^ay^ay^ayxx)", info->name, info->node_addr ? info->node_addr : info->name,
-        convert_state(info->node_state), gres_count_gpus(info->gres), or_empty(types),
-        or_empty(info->features_act ? info->features_act : info->features),
-        or_empty(info->partitions), or_empty(info->reason), (gint64)info->reason_time,
+        convert_state(info->node_state), gres_count_gpus(info->gres), text_or_empty(types),
+        text_or_empty(info->features_act ? info->features_act : info->features),
+        text_or_empty(info->partitions), text_or_empty(info->reason), (gint64)info->reason_time,
         (gint64)info->boot_time);
 }
 
@@ -221,7 +216,7 @@ static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
     }
     g_variant_builder_init(&names, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     for (guint32 i = 0; i < partitions->record_count; i++)
-        g_variant_builder_add(&names, "^ay", or_empty(partitions->partition_array[i].name));
+        g_variant_builder_add(&names, "^ay", text_or_empty(partitions->partition_array[i].name));
     return g_variant_new("(a" NODE_TYPE "aay@" CONTROLLER_TYPE ")", &packed, &names,
                          pack_controller(conf));
 }
@@ -399,10 +394,10 @@ static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
     if (!conf)
         return NULL;
     return g_variant_new(
-        "(^ay^ay^ay^ay^aybbib)", or_empty(conf->version), or_empty(conf->slurm_conf),
-        or_empty(conf->slurm_user_name), or_empty(conf->health_check_program),
-        or_empty(conf->reboot_program), runs_health_check(conf),
-        !!strcasestr(or_empty(conf->slurmctld_params), "reboot_from_controller"),
+        "(^ay^ay^ay^ay^aybbib)", text_or_empty(conf->version), text_or_empty(conf->slurm_conf),
+        text_or_empty(conf->slurm_user_name), text_or_empty(conf->health_check_program),
+        text_or_empty(conf->reboot_program), runs_health_check(conf),
+        !!strcasestr(text_or_empty(conf->slurmctld_params), "reboot_from_controller"),
         (int)conf->resume_timeout,
         (conf->private_data & PRIVATE_DATA_JOBS) && conf->slurm_user_id != getuid());
 }

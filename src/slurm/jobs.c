@@ -34,7 +34,7 @@ static gboolean is_listed(const slurm_job_info_t *info)
     gboolean is_pending = (info->job_state & JOB_STATE_BASE) == JOB_PENDING;
 
     return info->nodes &&
-           (state_of(info) != JOB_HAS_ENDED || (!is_pending && *or_empty(info->gres_total)));
+           (state_of(info) != JOB_HAS_ENDED || (!is_pending && *text_or_empty(info->gres_total)));
 }
 
 /* This runs in the child too, since a directory server can stall. */
@@ -76,14 +76,14 @@ static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
 #endif
     g_variant_builder_init(&gres, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     for (guint32 i = 0; info->gres_detail_str && i < info->gres_detail_cnt; i++)
-        g_variant_builder_add(&gres, "^ay", or_empty(info->gres_detail_str[i]));
+        g_variant_builder_add(&gres, "^ay", text_or_empty(info->gres_detail_str[i]));
     return g_variant_new("(uusutuubxxx^ay^ay^ay^ay^ay^ay^ayaay)", info->job_id, parent_of(info),
                          handle, info->user_id, sluid, info->num_cpus, state_of(info),
                          !info->batch_flag, (gint64)info->start_time,
                          (gint64)MAX(info->start_time, info->suspend_time), (gint64)info->end_time,
-                         user, or_empty(info->account), or_empty(info->qos),
-                         or_empty(info->partition), or_empty(info->name), info->nodes,
-                         or_empty(info->gres_total), &gres);
+                         user, text_or_empty(info->account), text_or_empty(info->qos),
+                         text_or_empty(info->partition), text_or_empty(info->name), info->nodes,
+                         text_or_empty(info->gres_total), &gres);
 }
 
 static char *clean_name(const char *name)

@@ -8,9 +8,6 @@
 
 #include "slurm/cluster.h"
 
-/* libslurm leaves a string that is not set NULL. */
-const char *or_empty(const char *text);
-
 /* Reads slurm.conf. Only for a child process: libslurm exits if the file has an error. */
 gboolean controller_begin(GError **error);
 

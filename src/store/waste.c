@@ -5,6 +5,8 @@
  */
 #include "store/sql.h"
 
+#include "util/text.h"
+
 typedef struct {
     gint64 key; /* the hour, and then the holder in the low half */
     Account account;
@@ -26,16 +28,11 @@ Ledger *ledger_new(Store *store, gint64 now)
     return ledger;
 }
 
-static const char *or_empty(const char *name)
-{
-    return name ? name : "";
-}
-
 static guint32 find_holder(const Ledger *ledger, const Workload *workload)
 {
-    const char *account = or_empty(workload->account);
-    const char *partition = or_empty(workload->partition);
-    const char *qos = or_empty(workload->qos);
+    const char *account = text_or_empty(workload->account);
+    const char *partition = text_or_empty(workload->partition);
+    const char *qos = text_or_empty(workload->qos);
     int flags = (workload_is_pod(workload) ? HOLDER_IS_NAMESPACE : 0) |
                 (workload->interactive ? HOLDER_IS_INTERACTIVE : 0) |
                 (workload_is_spared(workload) ? HOLDER_IS_SPARED : 0);

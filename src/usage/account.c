@@ -90,9 +90,9 @@ static Account read_gpu(const GpuUse *gpu, const Slice *slice)
         account = sample;
     } else if (!gpu->id.uuid && !gpu->doubt && account.use.seconds <= 0) {
         account = sample;
-    } else if (account.use.seconds <= 0) {
+    } else if (account.use.seconds <= 0 && !slice->in_doubt) {
         /* Only Prometheus can show that it was idle, but a mean of busy samples would mislead. */
-        account.use = slice->in_doubt ? account.use : sample.use;
+        account.use = sample.use;
     }
     if (slice->in_doubt) {
         account.use.seconds -= account.idle_s;

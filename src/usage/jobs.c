@@ -95,16 +95,6 @@ static GPtrArray *probe_nodes(const JobsRun *run, Cluster *cluster, const GPtrAr
     return cases;
 }
 
-static void read_prometheus(const Settings *settings, const JobList *list)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Prometheus) prometheus = prometheus_new(&settings->prometheus, &error);
-
-    series_read(prometheus, list->running, TRUE, list->now, &error);
-    if (error)
-        log_failure("%s", error->message);
-}
-
 /* The first probes may have taken minutes, so those that a cancellation rests on are repeated. */
 static void cancel_warned(const JobsRun *run, Mailing *mailing, Cluster *cluster,
                           const GPtrArray *neighbours)
@@ -179,8 +169,10 @@ static gboolean run_for_slurm(JobsRun *run, GError **error)
                                                      : "the sweeps' samples");
     workloads_load(run->store, neighbours);
     workloads_sample(cases, neighbours, list->now);
-    if (settings->prometheus.url)
-        read_prometheus(settings, list);
+    g_autoptr(GError) failure = NULL;
+    if (settings->prometheus.url &&
+        !series_read_configured(settings, list->running, TRUE, list->now, CLOCK_NEVER, &failure))
+        log_failure("%s", failure->message);
     workloads_conclude(list->running, list->now);
 
     /* Mail the owners. */

@@ -92,7 +92,7 @@ static gboolean read_finished(const Settings *settings, GDir *months, char *cons
     gint64 oldest = clock_now() - (gint64)settings->misc.history_days * DAY_S;
 
     for (const char *month = NULL; names && (month = g_dir_read_name(months));) {
-        if (g_str_has_suffix(month, ".json") || !publish_is_month(month))
+        if (!publish_is_month(month))
             continue;
         g_autofree char *folder = g_build_filename(settings->jobs.publish_dir, month, NULL);
         g_autoptr(GString) text = read_own(folder, "jsonl", error);

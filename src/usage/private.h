@@ -20,7 +20,7 @@ typedef enum {
     CLAIM_SOLE,     /* no other job is on the device */
     CLAIM_WON,      /* the others have their GPUs elsewhere, or far less memory on this one */
     CLAIM_CONTEXT,  /* it is small, and the job has all its GPUs elsewhere */
-    CLAIM_DISPUTED, /* the device's load may be this job's, or another's */
+    CLAIM_DISPUTED, /* the device's load may come from this job or from another */
 } ClaimKind;
 
 /* The processes of one workload on one device. */
@@ -246,6 +246,11 @@ void workloads_finish_pods(StoreHandle *store, const GPtrArray *pods, gint64 now
  */
 void series_read(Prometheus *prometheus, const GPtrArray *workloads, gboolean whole_window,
                  gint64 now, GError **error);
+
+/* The same from [prometheus] url. */
+gboolean series_read_configured(const Settings *settings, const GPtrArray *workloads,
+                                gboolean whole_window, gint64 now, gint64 deadline_ms,
+                                GError **error);
 
 /* names.c. `names` is NULL without --job. */
 

@@ -47,9 +47,11 @@ static char *month_of(gint64 time)
     return g_date_time_format(date, "%Y-%m");
 }
 
+/* Most names there are of users' files, which need no regular expression. */
 gboolean publish_is_month(const char *name)
 {
-    return g_regex_match_simple("^[0-9]{4}-[0-9]{2}\\z", name, G_REGEX_RAW, 0);
+    return !g_str_has_suffix(name, ".json") &&
+           g_regex_match_simple("^[0-9]{4}-[0-9]{2}\\z", name, G_REGEX_RAW, 0);
 }
 
 static void note_failure(Writer *writer, const char *name)
@@ -203,8 +205,7 @@ static void remove_old_months(const Writer *writer)
     g_autoptr(GDir) names = g_dir_open(settings->jobs.publish_dir, 0, NULL);
 
     for (const char *name = NULL; names && (name = g_dir_read_name(names));) {
-        if (!g_str_has_suffix(name, ".json") && g_strcmp0(name, oldest) < 0 &&
-            publish_is_month(name))
+        if (g_strcmp0(name, oldest) < 0 && publish_is_month(name))
             remove_month(writer->folder, name);
     }
 }

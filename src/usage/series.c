@@ -9,7 +9,7 @@
 
 static void append_points(Track *to, const Track *from)
 {
-    g_array_append_vals(to->points, from->points->data, from->points->len);
+    track_add_all(to, from);
     to->latest = from->latest;
 }
 
@@ -204,4 +204,19 @@ void series_read(Prometheus *prometheus, const GPtrArray *workloads, gboolean wh
     }
     if (doubt == WHY_WARNING)
         log_problem("%s", prometheus->warning);
+}
+
+gboolean series_read_configured(const Settings *settings, const GPtrArray *workloads,
+                                gboolean whole_window, gint64 now, gint64 deadline_ms,
+                                GError **error)
+{
+    GError *failure = NULL;
+    g_autoptr(Prometheus) prometheus = prometheus_new(&settings->prometheus, &failure);
+
+    if (prometheus)
+        prometheus->deadline_ms = deadline_ms;
+    series_read(prometheus, workloads, whole_window, now, &failure);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
 }

@@ -47,7 +47,7 @@ static void add_sums(WasteReport *report, const GPtrArray *sums, const char *nam
 
     FOR_EACH (const Waste, waste, sums) {
         const char *name = name_of(waste, report->by);
-        WasteRow *row = g_hash_table_lookup(by_name, name ? name : "");
+        WasteRow *row = g_hash_table_lookup(by_name, text_or_empty(name));
 
         if (waste->is_namespace != (report->by == WASTE_BY_NAMESPACE) || waste->sum.held_s <= 0 ||
             (names && !text_list_has(names, waste->user)))
@@ -55,7 +55,7 @@ static void add_sums(WasteReport *report, const GPtrArray *sums, const char *nam
         if (!row) {
             row = g_new0(WasteRow, 1);
             row->name = g_strdup(name);
-            g_hash_table_insert(by_name, (char *)(name ? name : ""), row);
+            g_hash_table_insert(by_name, (char *)text_or_empty(name), row);
             g_ptr_array_add(report->rows, row);
         }
         add_to(row, waste);

@@ -241,20 +241,6 @@ static void record_ended(const Settings *settings, StoreHandle *store, const Clu
     workloads_save(store, ended, now);
 }
 
-/* To a sweep, a Prometheus that fails is no failure: the nodes have been checked. */
-static void read_since_last_sweep(const Settings *settings, const GPtrArray *running, gint64 now,
-                                  gint64 deadline_ms)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Prometheus) prometheus = prometheus_new(&settings->prometheus, &error);
-
-    if (prometheus)
-        prometheus->deadline_ms = deadline_ms;
-    series_read(prometheus, running, FALSE, now, &error);
-    if (error)
-        log_problem("%s", error->message);
-}
-
 GPtrArray *workloads_record(const Settings *settings, StoreHandle *store, const Cluster *cluster,
                             const GPtrArray *cases, gint64 now, gint64 deadline_ms)
 {
@@ -266,8 +252,11 @@ GPtrArray *workloads_record(const Settings *settings, StoreHandle *store, const 
     g_autoptr(GPtrArray) running = list_running(all);
     workloads_load(store, running);
     workloads_sample(cases, running, now);
-    if (settings->prometheus.url && running->len > 0)
-        read_since_last_sweep(settings, running, now, deadline_ms);
+    /* To a sweep, a Prometheus that fails is no failure: the nodes have been checked. */
+    g_autoptr(GError) error = NULL;
+    if (settings->prometheus.url && running->len > 0 &&
+        !series_read_configured(settings, running, FALSE, now, deadline_ms, &error))
+        log_problem("%s", error->message);
     workloads_conclude(running, now);
     workloads_save(store, running, now);
     workloads_reset_warnings(store, running, now);

@@ -92,6 +92,11 @@ gboolean text_choose(const char *const *names, const char *word, guint *value)
     return index >= 0;
 }
 
+const char *text_or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
 void text_set(char **field, const char *value)
 {
     char *copy = g_strdup(value);

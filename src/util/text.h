@@ -34,6 +34,9 @@ char *text_replace(const char *text, const char *word, const char *value) G_GNUC
 /* "s" unless there is just one. */
 const char *text_plural(gint64 count);
 
+/* "" for NULL. */
+const char *text_or_empty(const char *text);
+
 /* Whether the word is in a list that is separated by commas. FALSE if either is NULL. */
 gboolean text_list_has(const char *list, const char *word);
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# A job that may be working is never called idle, and none is called busy by another's work.
+# A job that may be working is never called idle, and none is called busy by the work of another job.
 # shellcheck disable=SC2154 # The helpers set $first, $second and $started.
 
 load helpers

@@ -33,13 +33,6 @@ node_reads() {
     for gpu in "${!values[@]}"; do reads GPU_UTIL "$1" "$gpu" "${values[gpu]}"; done
 }
 
-# serve: starts Prometheus on the series of standard input.
-serve() {
-    prometheus_fill server
-    prometheus_start server
-    config_set prometheus url "http://$PROMETHEUS_ADDRESS"
-}
-
 # bats test_tags=sanitize
 @test "work that either source shows is work in every report" {
     bursts=$(job_on gpu01 1 0 --account=bursts) video=$(job_on gpu01 1 1 --account=video)
@@ -47,7 +40,7 @@ serve() {
     short=$(start_job gpu02 1 --account=short)
     sandbox load gpu01 2 80
     zero=$(date +%s)
-    serve < <(node_reads gpu01 40 1 0 "t == $zero + 12000 ? 2619 : 0" &&
+    prometheus_serve < <(node_reads gpu01 40 1 0 "t == $zero + 12000 ? 2619 : 0" &&
         node_reads gpu02 0 0 40 0 && reads DEC_UTIL gpu01 1 100)
     config_set report metrics_file "$PWD/metrics.prom"
     config_set idle mail_domain example.org
@@ -77,7 +70,7 @@ serve() {
     after=$(start_job gpu04 1) half=$(start_job gpu05 2)
     zero=$(date +%s)
     early="t < $zero + 7200 ? 90 : 0"
-    serve < <(node_reads gpu01 0 40 0 0 && node_reads gpu02 40 40 0 0 && node_reads gpu03 0 "$early" 0 0 &&
+    prometheus_serve < <(node_reads gpu01 0 40 0 0 && node_reads gpu02 40 40 0 0 && node_reads gpu03 0 "$early" 0 0 &&
         node_reads gpu04 0 "$early" 0 0 && node_reads gpu05 0 40 0 0)
     jobs_at 400 0 --json
     verdicts_are "$one=unknown" "$rival=unknown" "$both=busy" "$also=busy" "$after=unknown"
@@ -96,7 +89,7 @@ serve() {
 @test "match picks this cluster's series, and a sweep outlasts a Prometheus that is down" {
     id=$(job_on gpu01 1 0)
     zero=$(date +%s)
-    serve < <(reads GPU_UTIL gpu01 0 0 'cluster="east"' && reads GPU_UTIL gpu01 0 90 'cluster="west"')
+    prometheus_serve < <(reads GPU_UTIL gpu01 0 0 'cluster="east"' && reads GPU_UTIL gpu01 0 90 'cluster="west"')
     config_set prometheus match '{cluster="east", job!~"a|b"}'
     jobs_at 400 0 --json
     verdicts_are "$id=idle"
@@ -121,7 +114,7 @@ serve() {
     stray gpu01 0 300
     sandbox process gpu02 0 "$(job_pid "$context")" 300
     zero=$(date +%s)
-    serve < <(for node in gpu01 gpu02 gpu03; do node_reads "$node" 40 0 0 0; done)
+    prometheus_serve < <(for node in gpu01 gpu02 gpu03; do node_reads "$node" 40 0 0 0; done)
     fill_window
     jobs_at 400 0 --json
     verdicts_are "$beside_leftover=unknown" "$beside_context=unknown" "$beside_worker=idle"
@@ -132,7 +125,7 @@ serve() {
     burst=$(job_on gpu01 1 0) doomed=$(job_on gpu01 1 1)
     config_set idle mail_domain example.org repeat_s 3600 cancel_after_mails 1
     zero=$(date +%s)
-    serve < <(node_reads gpu01 "t > $(minute 445) && t <= $(minute 450) ? 100 : 0" 0)
+    prometheus_serve < <(node_reads gpu01 "t > $(minute 445) && t <= $(minute 450) ? 100 : 0" 0)
     fill_window
     jobs_at 400 0 --notify
     sweep_at 430 460
@@ -145,7 +138,7 @@ serve() {
     quiet=$(job_on gpu01 1 0) unexported=$(job_on gpu02 1 0)
     config_set idle window_s 900
     zero=$(date +%s)
-    serve < <(node_reads gpu01 0)
+    prometheus_serve < <(node_reads gpu01 0)
     sweep_at 30 60 90
     sandbox load gpu02 0 80
     sweep_at 120

@@ -28,9 +28,8 @@ teardown() {
         "$SANDBOX_DIR/nodes/gpu0$number/bin/nvidia-smi" -L | sed 's/.*UUID: \(.*\))/\1/' | while read -r uuid; do
             series "DCGM_FI_DEV_GPU_UTIL{UUID=\"$uuid\"}" "$zero" "$(minute 30)" $((number * 10))
         done
-    done | prometheus_fill server
-    prometheus_start server
-    config_set prometheus url "http://$PROMETHEUS_ADDRESS"
+    done >readings
+    prometheus_serve <readings
     jobs_at 30 0 --json
     expect_job "$id" '[.gpus[] | select(.verdict == "busy" and .node == "gpu0\(.mean_percent / 10)")] | length' 144
 }

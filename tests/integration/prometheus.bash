@@ -34,3 +34,10 @@ prometheus_stop() {
     [[ ! -e $1/pid ]] || kill -s KILL "$(<"$1/pid")" 2>/dev/null || true
     rm -f "$1/pid"
 }
+
+# prometheus_serve: starts one in ./server on the series of standard input, and sets [prometheus] url.
+prometheus_serve() {
+    prometheus_fill server
+    prometheus_start server
+    config_set prometheus url "http://$PROMETHEUS_ADDRESS"
+}

@@ -130,7 +130,7 @@ probe_with_docker() {
     [[ $output == *"pid $pid of alice"* ]]
 }
 
-@test "work in a container with the home of a job's owner makes the job unknown, and with another's not" {
+@test "work in a container with the home of a job's owner makes the job unknown, but not with someone else's" {
     mkdir -p homes/a homes/b
     probe_with_docker
     sandbox load gpu01 0 95
