@@ -6,30 +6,22 @@ those, with other ids, users and times.
 """
 
 import os
-import shutil
-import sqlite3
 import struct
 import time
-from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from . import workers
 from .lab import GPUS
 from .meter import BenchError, compare, measure
 from .prometheus import serving
+from .store import DAY_S, aged_copy, compare_ages, megabytes, only_first_node, opened
 
-DAY_S = 86400
 SWEEP_S = 300
 WINDOW_S = 21600
 # A day, for each 100 nodes.
 JOBS, USERS = 250, 25
 FIRST_OLD_ID = 10_000_000
-
-
-@contextmanager
-def _store(folder):
-    with closing(sqlite3.connect(folder / "gpu-checker.db")) as db, db:
-        yield db
 
 
 def _numbers(count):
@@ -63,32 +55,14 @@ def _add_past(db, nodes, days):
         for moment in range(now - WINDOW_S, now, SWEEP_S))])
 
 
-def _aged_copy(lab, cluster, name, days):
-    folder = lab.scratch(name)
-    shutil.copy(cluster.dir / "state/gpu-checker.db", folder)
-    with _store(folder) as db:
-        _add_past(db, cluster.size, days)
-    return folder
-
-
-def _megabytes(folder):
-    return (folder / "gpu-checker.db").stat().st_size / 1e6
-
-
 def _read_both(lab, report, cluster, day, year):
-    def on_both(label, words, proof, rounds):
-        young, old = compare([cluster.ours(["jobs", *words], proof, misc={"state_dir": folder})
-                              for folder in (day, year)], rounds)
-        report.cost(f"{label}: a day", young)
-        report.cost(f"{label}: a year", old)
-        return f"{label}: wall, year / day", old.wall_s / young.wall_s
-
+    on_both = partial(compare_ages, report, cluster, (day, year), rounds=lab.quick_rounds)
     finished = FIRST_OLD_ID + 101
-    report.target(*on_both("jobs -j ID, finished", ["-j", str(finished)],
-                           rf"^Job {finished} .*finished", lab.quick_rounds), 3)
-    report.target(*on_both("jobs -j ID, running", ["-j", "1", "--no-probe"], r"^Job 1 .*running",
-                           lab.quick_rounds), 3)
-    report.figure(*on_both("jobs --waste", ["--waste"], "^Total ", lab.rounds))
+    report.target(*on_both("jobs -j ID, finished", ["jobs", "-j", str(finished)],
+                           rf"^Job {finished} .*finished"), 3)
+    report.target(*on_both("jobs -j ID, running", ["jobs", "-j", "1", "--no-probe"],
+                           r"^Job 1 .*running"), 3)
+    report.figure(*on_both("jobs --waste", ["jobs", "--waste"], "^Total ", rounds=lab.rounds))
 
 
 def _turn_over(folders, nodes):
@@ -97,7 +71,7 @@ def _turn_over(folders, nodes):
     With no slurmd, a job that really ended would never leave its nodes.
     """
     for folder in folders:
-        with _store(folder) as db:
+        with opened(folder) as db:
             keys = db.execute(
                 "SELECT key || random(), key FROM workloads ORDER BY random() LIMIT ?",
                 [JOBS * nodes // 100 * SWEEP_S // DAY_S + 1]).fetchall()
@@ -106,9 +80,9 @@ def _turn_over(folders, nodes):
 
 
 def _sweep_all(lab, report, cluster, year, url):
-    folders = [year, _aged_copy(lab, cluster, "series", 1)]
+    folders = [year, aged_copy(lab, cluster, "series", _add_past, 1)]
     # A job has no series until it is one step old, and a step is a 72nd of the window.
-    with _store(year) as db:
+    with opened(year) as db:
         [[age_s]] = db.execute(f"SELECT {int(time.time())} - max(launched) FROM records")
     sweeps = {"a sweep, with a year's records": cluster.sweep(misc={"state_dir": year}),
               "the same, with publish_dir": cluster.sweep(
@@ -124,11 +98,11 @@ def _sweep_all(lab, report, cluster, year, url):
         measure(sweeps["the earlier program, with no past"])
     report.cost("the day's check of a year's store, with one node", measure(cluster.ours(
         ["sweep"], r"^\d+ nodes?: 1 ok", misc={"state_dir": year},
-        nodes={"partitions_to_check": "", "include_nodes": cluster.names[0]})))
+        nodes=only_first_node(cluster))))
     costs = compare(sweeps.values(), lab.rounds, lambda: _turn_over(folders, cluster.size))
     for label, cost in zip(sweeps, costs):
         report.cost(label, cost)
-    with _store(folders[1]) as db:
+    with opened(folders[1]) as db:
         if db.execute("SELECT 1 FROM samples WHERE place AND NOT length(series)").fetchone():
             raise BenchError("a sweep got no series of a GPU from Prometheus")
     if not earlier:
@@ -146,12 +120,12 @@ def records(lab, report):
         measure(cluster.sweep())
         measure(cluster.ours(["jobs", "--no-probe"], rf"^{jobs} jobs: {jobs} busy"))
         report.note("running jobs, and their GPUs", f"{jobs:7}, {cluster.size * GPUS}")
-        day, year = _aged_copy(lab, cluster, "day", 1), _aged_copy(lab, cluster, "year", 365)
-        report.figure("MB in a day's store", _megabytes(day))
+        day, year = (aged_copy(lab, cluster, f"jobs-{days}", _add_past, days) for days in (1, 365))
+        report.figure("MB in a day's store", megabytes(day))
         report.target("MB in a year's store, for 2,000 nodes",
-                      _megabytes(year) * 2000 / cluster.size, 1000)
+                      megabytes(year) * 2000 / cluster.size, 1000)
         _read_both(lab, report, cluster, day, year)
-        with _store(day) as db:
+        with opened(day) as db:
             uuids = [uuid for [uuid] in db.execute("SELECT uuid FROM samples WHERE place")]
         with serving(lab.scratch("prometheus"), uuids, workers.PERCENT) as url:
             _sweep_all(lab, report, cluster, year, url)

@@ -8,13 +8,47 @@ faults. The past is copies of those rows, so it follows the schema.
 import random
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 
 from .meter import BenchError, compare, measure
 
 DAY_S = 86400
 # A day, for each 100 nodes.
 INCIDENTS, WARNINGS, SWAPS = 1, 5, 0.1
+
+
+@contextmanager
+def opened(folder):
+    with closing(sqlite3.connect(folder / "gpu-checker.db")) as db, db:
+        db.row_factory = sqlite3.Row
+        yield db
+
+
+def aged_copy(lab, cluster, name, add_past, days):
+    """Gives the state_dir."""
+    folder = lab.scratch(name)
+    shutil.copy(cluster.dir / "state/gpu-checker.db", folder)
+    with opened(folder) as db:
+        add_past(db, cluster.size, days)
+    return folder
+
+
+def megabytes(folder):
+    return (folder / "gpu-checker.db").stat().st_size / 1e6
+
+
+def only_first_node(cluster):
+    return {"partitions_to_check": "", "include_nodes": cluster.names[0]}
+
+
+def compare_ages(report, cluster, folders, label, words, proof, *, rounds, times=1, **sections):
+    """Runs on a day's store and on a year's, and gives their ratio with its label."""
+    young, old = compare([cluster.ours(words, proof, times, misc={"state_dir": folder}, **sections)
+                          for folder in folders], rounds)
+    report.cost(f"{label}: a day", young)
+    report.cost(f"{label}: a year", old)
+    return f"{label}: wall, year / day", old.wall_s / young.wall_s
 
 
 def _first_row(db, table, condition="1"):
@@ -58,39 +92,22 @@ def _add_past(db, nodes, days):
               since=time - DAY_S, until=time)
 
 
-def _aged_copy(lab, cluster, days):
-    """Gives the state_dir, and the node with the longest record."""
-    folder = lab.scratch(f"days-{days}")
-    shutil.copy(cluster.dir / "state/gpu-checker.db", folder)
-    with closing(sqlite3.connect(folder / "gpu-checker.db")) as db, db:
-        db.row_factory = sqlite3.Row
-        _add_past(db, cluster.size, days)
-        return folder, _first_row(
-            db, "(SELECT node FROM events GROUP BY node ORDER BY count(*) DESC)")["node"]
-
-
 def aged(lab, report):
     """commands on a year's store of the large cluster, beside a day's"""
     cluster = lab.cluster(large=True)
     broken = cluster.names[::-100]
     cluster.spoil(broken, "xid=79")
     measure(cluster.sweep(faulty=len(broken)))
-    day, _ = _aged_copy(lab, cluster, 1)
-    year, node = _aged_copy(lab, cluster, 365)
-    report.note("MB in a day's store, and in a year's", ", ".join(
-        f"{(folder / 'gpu-checker.db').stat().st_size / 1e6:7.0f}" for folder in (day, year)))
-
-    def on_both(label, words, proof, times=1, rounds=lab.quick_rounds, **sections):
-        young, old = compare([cluster.ours(words, proof, times, misc={"state_dir": folder},
-                                           **sections) for folder in (day, year)], rounds)
-        report.cost(f"{label}: a day", young)
-        report.cost(f"{label}: a year", old)
-        return f"{label}: wall, year / day", old.wall_s / young.wall_s
-
-    report.target(*on_both("status", ["status"], r"^gpu\d+ ", len(broken)), 3)
+    day, year = (aged_copy(lab, cluster, f"days-{days}", _add_past, days) for days in (1, 365))
+    with opened(year) as db:
+        node = _first_row(
+            db, "(SELECT node FROM events GROUP BY node ORDER BY count(*) DESC)")["node"]
+    report.note("MB in a day's store, and in a year's",
+                f"{megabytes(day):7.0f}, {megabytes(year):7.0f}")
+    on_both = partial(compare_ages, report, cluster, (day, year), rounds=lab.quick_rounds)
+    report.target(*on_both("status", ["status"], r"^gpu\d+ ", times=len(broken)), 3)
     report.target(*on_both("history NODE", ["history", node], r"\A."), 3)
     report.target(*on_both("jobs --no-probe", ["jobs", "--no-probe"],
                            rf"^{cluster.jobs} jobs?\b"), 3)
     report.figure(*on_both("a sweep of one node", ["sweep"], r"^\d+ nodes?: 1 ok",
-                           rounds=lab.rounds,
-                           nodes={"partitions_to_check": "", "include_nodes": cluster.names[0]}))
+                           rounds=lab.rounds, nodes=only_first_node(cluster)))
