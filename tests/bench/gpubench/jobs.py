@@ -14,7 +14,7 @@ from functools import partial
 from . import workers
 from .lab import GPUS
 from .meter import BenchError, compare, measure
-from .prometheus import serving
+from .prometheus import SCRAPE_S, serving
 from .store import DAY_S, aged_copy, compare_ages, megabytes, only_first_node, opened
 
 SWEEP_S = 300
@@ -84,12 +84,13 @@ def _sweep_all(lab, report, cluster, year, url):
     # A job has no series until it is one step old, and a step is a 72nd of the window.
     with opened(year) as db:
         [[age_s]] = db.execute(f"SELECT {int(time.time())} - max(launched) FROM records")
+    time.sleep(max(SCRAPE_S - age_s, 0))  # A shorter step may have no scrape in it.
     sweeps = {"a sweep, with a year's records": cluster.sweep(misc={"state_dir": year}),
               "the same, with publish_dir": cluster.sweep(
                   misc={"state_dir": year}, jobs={"publish_dir": lab.scratch("published")}),
               "with Prometheus, and a day's records": cluster.sweep(
                   misc={"state_dir": folders[1]}, prometheus={"url": url},
-                  idle={"window_s": min(72 * age_s, WINDOW_S)})}
+                  idle={"window_s": min(72 * max(age_s, SCRAPE_S), WINDOW_S)})}
     if earlier := os.environ.get("GPU_CHECKER_BEFORE"):
         folders.append(lab.scratch("earlier"))
         sweep = cluster.sweep(misc={"state_dir": folders[-1]})
