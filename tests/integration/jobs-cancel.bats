@@ -34,7 +34,8 @@ END
     echo 'Idle: {ids}' >template
     config_set idle template "$PWD/template"
     jobs_at 421 0 --notify
-    [[ $(mail_body) == *"Your job $id will be cancelled at $(date -d "@$(minute 441)" '+%F %H:')"* ]]
+    said=$(mail_body | sed -n "s/^Your job $id will be cancelled at \([^,]*\),.*/\1/p")
+    [[ $said == "$(date -d "@$(minute 441)" '+%F %R')" || $said == "$(date -d "@$(minute 442)" '+%F %R')" ]]
     jobs_at 440 0 --notify
     jobs_at 442 0 --notify --dry-run
     [[ $output == *'would cancel'*"Subject: Your job $id was cancelled"* ]]

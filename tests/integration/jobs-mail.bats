@@ -43,6 +43,7 @@ notify_at() {
 # bats test_tags=sanitize,slurm
 @test "a mail folds an array into one line and one command, and has reply_to and the UUIDs" {
     single=$(job_on gpu01 1 0 --job-name=$'my\e[2Jrun')
+    count_from "$single"
     array=$(start_array 10)
     read -r raw node < <(squeue --noheader --jobs="${array}_4" --Format=JobID,NodeList)
     stray "$node" 3 8000 SLURM_JOB_ID="$raw"
@@ -52,7 +53,7 @@ notify_at() {
     notify_at 400
     [[ $(mail_commands | tr ';' '\n' | sort | paste -sd ';') == "$(printf '%s\n' "scancel $single" "scancel ${array}_[1-3,5-10]" | sort | paste -sd ';')" ]]
     [[ $(mail_body | grep -c "${array}_") == 2 && $(mail_body) == *'9 of the 9 GPUs of 9 tasks'* ]]
-    [[ $(mail_body) =~ $single\ +my\\x1b\[2Jrun\ +6h\ (39|40)m && $(mail_header Reply-To) == help@example.org ]]
+    [[ $(mail_body) =~ $single\ +my\\x1b\[2Jrun\ +6h\ 40m && $(mail_header Reply-To) == help@example.org ]]
     scancel "${array}_[1-3,5-10]"
     wait_until 30 running_are 2
     job_is RUNNING "${array}_4"
@@ -65,6 +66,7 @@ notify_at() {
 
 @test "with start_window_s, a job that has not used its GPUs at all is reported early" {
     never=$(job_on gpu01 2 0) little=$(job_on gpu01 1 1) half=$(job_on gpu03 2 0)
+    count_from "$never"
     sandbox load gpu01 1 1
     sandbox load gpu03 0 90
     sweep_at 10 20 30
@@ -76,7 +78,7 @@ notify_at() {
     jobs_at 41 0 --json
     verdicts_are "$never=idle" "$little=unknown" "$half=busy"
     notify_at 41
-    [[ $(mail_commands) == "scancel $never" && $(mail_body) == *'for the last 4'[01]m*'idle: never used'* ]]
+    [[ $(mail_commands) == "scancel $never" && $(mail_body) == *'for the last 41m'*'idle: never used'* ]]
 }
 
 # bats test_tags=sanitize,slurm

@@ -17,6 +17,7 @@ end_job() { scancel "$1" && wait_until 30 job_is CANCELLED "$1"; }
 # bats test_tags=sanitize,slurm
 @test "a job has its report while it runs, and for history_days after" {
     id=$(job_on gpu01 2 1 --job-name=train)
+    count_from "$id"
     sandbox load gpu01 1 100
     sweep_at 60 120
     sandbox process gpu01 1 "$(job_pid "$id")" 500

@@ -137,6 +137,7 @@ setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
 # bats test_tags=sanitize
 @test "waste is summed by user, and samples go with their jobs" {
     id=$(job_on gpu01 3 0)
+    count_from "$id"
     sandbox load gpu01 0 80
     sweep_at 60 120 360
     jobs_at 360 0 --waste --since 30d --json
@@ -153,7 +154,8 @@ setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
 
 # bats test_tags=sanitize,slurm
 @test "waste is counted by the hour, by account and partition, and a MIG device as its share" {
-    job_on gpu01 1 0 --account=lab
+    first=$(job_on gpu01 1 0 --account=lab)
+    count_from "$first"
     job_on gpu02 1 0 --account=lab --partition=play
     start_job gpu04 h100_1g.10gb:1 --account=small
     sandbox load gpu02 0 60
@@ -174,12 +176,13 @@ setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
     end=$(jq .until <<<"$output")
     TZ=IST-5:30 jobs_at 900 0 --waste --since "${from% *}" --json
     expect .since "$end"
-    jobs_at 900 0 --waste --until "$(date -d yesterday +%F)" --json
+    jobs_at 900 0 --waste --until "$(date -d "@$(minute -1500)" +%F)" --json
     expect .users '[]'
 }
 
 @test "idle hours add up though the window is too short for the sweeps, and doctor warns of that" {
-    job_on gpu01 1 0
+    id=$(job_on gpu01 1 0)
+    count_from "$id"
     config_set idle window_s 900
     # The clock is also set back once.
     sweep_at $(seq 5 5 30) $(seq 15 5 60)

@@ -133,15 +133,16 @@ kube_node() {
         addresses: [{type: \"InternalIP\", address: \"127.0.0.1\"}]} | ${3:-.}"
 }
 
-# kube_pod NAMESPACE NAME NODE GPUS [JQ-FILTER [STATUS-JQ-FILTER]]: running for a day. The id of
-# its container, "main", is the SHA-256 of NAMESPACE/NAME.
+# kube_pod NAMESPACE NAME NODE GPUS [JQ-FILTER [STATUS-JQ-FILTER]]: running for a day at the time
+# NOW, which a suite sets if it moves the clock. The id of its container, "main", is the SHA-256 of
+# NAMESPACE/NAME.
 kube_pod() {
     local pods=/api/v1/namespaces/$1/pods id
     id=$(printf %s "$1/$2" | sha256sum)
     kube_create "$pods" "$2" ".spec = {nodeName: \"$3\", containers: [{name: \"main\",
         image: \"test\", resources: {limits: {\"nvidia.com/gpu\": \"$4\"}}}]} | ${5:-.}" || return
     kube_api PATCH "$pods/$2/status" "$(jq -n "{status: ({phase: \"Running\",
-        startTime: (now - 86400 | floor | todate), containerStatuses: [{name: \"main\",
+        startTime: (${NOW:-now} - 86400 | floor | todate), containerStatuses: [{name: \"main\",
         containerID: \"containerd://${id%% *}\"}]} | ${6:-.})}")" >/dev/null
 }
 

@@ -350,9 +350,9 @@ grant() {
     local owned='.metadata.ownerReferences = [{apiVersion: "apps/v1", kind: "ReplicaSet", name: "web-5d4f8b", uid: "2"}]'
     kube_namespace shop '.metadata.annotations["gpu-checker/mail"] = "shop@example.org"'
     kube_pod shop web-5d4f8b-x1 gpu01 2 "$owned" "$waits"
-    kube_pod shop web-5d4f8b-x2 gpu01 1 "$owned" "$waits | .startTime = (now - 600 | floor | todate)"
+    kube_pod shop web-5d4f8b-x2 gpu01 1 "$owned" "$waits | .startTime = ($NOW - 600 | todate)"
     kube_pod shop crashing gpu01 1 . "$waits | .containerStatuses[0].lastState.terminated =
-        {exitCode: 1, finishedAt: (now - 60 | floor | todate)}"
+        {exitCode: 1, finishedAt: ($NOW - 60 | todate)}"
     kube_pod shop unscheduled '' 1 . '{phase: "Pending"}'
     jobs_json 0 -n shop
     expect '[.workloads[] | [.id[5:], .verdict]]' '[["crashing","unknown"],["web-5d4f8b-x1","idle"],["web-5d4f8b-x2","unknown"]]'

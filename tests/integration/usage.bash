@@ -73,8 +73,11 @@ gpu_uuid() {
         grep . || no_answer
 }
 
-# minute N: N minutes after the first call of sweep_at.
+# minute N: N minutes after the first call of sweep_at, unless count_from was called.
 minute() { echo $((zero + $1 * 60)); }
+
+# count_from ID: minutes count from that job's start, so its age is the same on a slow machine.
+count_from() { zero=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$1" --format=%S); }
 
 sweep_at() {
     local minute
