@@ -19,13 +19,6 @@ restart_controller() {
     sandbox restart slurmctld "$@"
 }
 
-# reconfigure LINE...: from Slurm 23.11, each node is then UNKNOWN until it has registered again.
-reconfigure() {
-    slurm_conf_set "$@"
-    scontrol reconfigure
-    for node in gpu0{1..4}; do wait_until 60 node_is_not "$node" UNKNOWN; done
-}
-
 power_down() {
     scontrol update nodename="$1" state=power_down
     for node in $(scontrol show hostnames "$1"); do wait_until 60 node_is "$node" POWERED_DOWN; done
@@ -114,7 +107,6 @@ power_down() {
 }
 
 @test "with ReturnToService=2, a node that comes back from a slow boot gets its drain back" {
-    reconfigure ReturnToService=2
     sandbox break gpu01 remap-failure
     sweep
     did gpu01 'faulty, drained'
@@ -124,6 +116,8 @@ power_down() {
     scontrol update nodename=gpu01 state=down reason="$reason : reboot issued : reboot timed out"
     undrain gpu01 || node_is_not gpu01 DRAIN
     scontrol update nodename=gpu01 reason="$reason : reboot issued : reboot timed out"
+    # No sooner: Slurm 24.11 counts slurmd's last answer up to 2 s late, which would lift the DOWN.
+    reconfigure ReturnToService=2
     sweep
     sandbox fix gpu01
     sandbox start gpu01

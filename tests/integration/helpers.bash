@@ -245,6 +245,16 @@ slurm_conf_set() {
     done
 }
 
+# reconfigure LINE...: from Slurm 23.11, each node is then UNKNOWN until it has registered again.
+reconfigure() {
+    local node
+    slurm_conf_set "$@"
+    scontrol reconfigure
+    for node in $(jq -r '.nodes[].name' "$SANDBOX_DIR/sandbox.json"); do
+        wait_until 60 node_is_not "$node" UNKNOWN || return
+    done
+}
+
 # node_state NODE: the state as scontrol spells it, such as IDLE+DRAIN.
 node_state() {
     scontrol show node "$1" | sed -n 's/^ *State=\([^ ]*\).*/\1/p'
