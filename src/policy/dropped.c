@@ -15,7 +15,7 @@ static const char *describe(Drop drop)
     if (drop == DROP_RESTART)
         return "slurmctld was started";
     if (drop == DROP_SLOW_BOOT)
-        return "the node came back from a boot that outlasted ResumeTimeout";
+        return "the node came back after a reboot that outlasted ResumeTimeout";
     return drop == DROP_REBOOT ? "a reboot was cancelled" : "the node was powered down or up";
 }
 
@@ -42,11 +42,13 @@ Drop policy_find_drop(const Sighting *last, const Node *node)
     if ((last->state ^ node->state) & (NODE_OFF | NODE_POWERING_UP) ||
         (node->state & NODE_DRAIN && !node->reason))
         return DROP_POWER;
-    /* A boot that takes too long turns a drain into DOWN. */
+    if (was_reboot_cancelled(last, node))
+        return DROP_REBOOT;
+    /* A boot that takes too long turns a drain into DOWN. Any answer ends that, booted or not. */
     if (node->returns_if_down && !(last->state & (NODE_DRAIN | NODE_FAIL)) &&
-        has_booted(last, node))
+        (has_booted(last, node) || !(node->state & NODE_OUT)))
         return DROP_SLOW_BOOT;
-    return was_reboot_cancelled(last, node) ? DROP_REBOOT : DROP_NONE;
+    return DROP_NONE;
 }
 
 Drop dropped_find(const Case *c)
@@ -59,6 +61,9 @@ Drop dropped_find(const Case *c)
     /* A drop holds from run to run, unless it left a drain that a person has since lifted. */
     if (incident && incident->dropped && !is_back)
         return incident->dropped;
+    /* A person's own DOWN that ends with no boot is their handback. */
+    if (drop == DROP_SLOW_BOOT && !incident_has_our_drain(incident) && !has_booted(last, c->node))
+        return DROP_NONE;
     /* No sweep need have seen it DOWN. After our own reboot, that is likelier than a person. */
     if (!drop && incident && incident->phase == PHASE_REBOOTING && c->node->returns_if_down &&
         has_booted(last, c->node))

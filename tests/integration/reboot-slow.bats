@@ -32,3 +32,23 @@ has_timed_out() { [[ $(node_reason "$1") == *'reboot timed out'* ]]; }
     node_is_not gpu01 DOWN
     node_is gpu02 DOWN
 }
+
+@test "with ReturnToService=2, a late node that never booted stays drained" {
+    reconfigure ReturnToService=2
+    quick_resume reboot true
+    sandbox break gpu01 xid=79
+    sandbox break gpu02 remap-failure
+    sweep
+    sandbox stop gpu01
+    sweep
+    did gpu01 'faulty, rebooting'
+    wait_until 120 has_timed_out gpu01
+    sweep
+    # Slurm 22.05 then returns it to service, and 24.11 keeps the drain.
+    sandbox start gpu01
+    wait_until 60 is_back gpu01
+    undrain gpu02
+    sweep
+    node_is gpu01 DRAIN
+    [[ $(events_of gpu01) != *'by hand'* && $(events_of gpu02) == *'resumed by hand'* ]]
+}
