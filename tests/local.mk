@@ -5,7 +5,7 @@ check_PROGRAMS += \
 	tests/unit/config-docs-test \
 	tests/unit/config-test \
 	tests/unit/corpus-test \
-	tests/unit/dropped-test \
+	tests/unit/down-test \
 	tests/unit/evidence-file-test \
 	tests/unit/findings-page-test \
 	tests/unit/framing-test \

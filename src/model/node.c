@@ -73,6 +73,12 @@ void node_free(Node *node)
     g_free(node);
 }
 
+void node_copy_controller(Node *node, const Node *earlier)
+{
+    node->controller_start = earlier->controller_start;
+    node->returns_if_down = earlier->returns_if_down;
+}
+
 gboolean job_is_over(const Job *job)
 {
     return job->state == JOB_IS_COMPLETING || job->state == JOB_HAS_ENDED;

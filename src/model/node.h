@@ -109,6 +109,9 @@ Node *node_copy(const Node *node);
 void node_free(Node *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_free)
 
+/* Gives a new reading of a node what an earlier one knows of slurmctld. */
+void node_copy_controller(Node *node, const Node *earlier);
+
 /* Whether it is completing or has ended. */
 gboolean job_is_over(const Job *job);
 

@@ -15,7 +15,7 @@ static const char *describe(Drop drop)
     if (drop == DROP_RESTART)
         return "slurmctld was started";
     if (drop == DROP_SLOW_BOOT)
-        return "the node came back after a reboot that outlasted ResumeTimeout";
+        return "the node came back from DOWN, as after a reboot that outlasted ResumeTimeout";
     return drop == DROP_REBOOT ? "a reboot was cancelled" : "the node was powered down or up";
 }
 
@@ -46,7 +46,7 @@ Drop policy_find_drop(const Sighting *last, const Node *node)
         return DROP_REBOOT;
     /* A boot that takes too long turns a drain into DOWN. Any answer ends that, booted or not. */
     if (node->returns_if_down && !(last->state & (NODE_DRAIN | NODE_FAIL)) &&
-        (has_booted(last, node) || !(node->state & NODE_OUT)))
+        (has_booted(last, node) || !(node->state & (NODE_DOWN | NODE_NOT_RESPONDING))))
         return DROP_SLOW_BOOT;
     return DROP_NONE;
 }

@@ -185,10 +185,10 @@ void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray
     }
 }
 
-/* Takes a later reading of that one node, which lacks the controller's start. */
+/* Takes a later reading of that one node, which lacks what is known of slurmctld. */
 static void take_node(const Policy *policy, Case *c, Node *node)
 {
-    node->controller_start = c->node->controller_start;
+    node_copy_controller(node, c->node);
     node_free(c->node);
     c->node = node;
     policy_reconcile(policy, c);

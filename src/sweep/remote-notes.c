@@ -70,7 +70,7 @@ static void take_notes(const ProbeRequest *request, Evidence *taken, gpointer da
     g_autoptr(Node) node = cluster_read_node(run->cluster, c->node->name, NULL);
     if (!node || node->state & NODE_OUT)
         return;
-    node->controller_start = c->node->controller_start;
+    node_copy_controller(node, c->node);
     if (!take_over(notes, node, c))
         return;
     c->handed_back = TRUE;

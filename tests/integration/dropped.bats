@@ -106,16 +106,22 @@ power_down() {
     [[ $(drained_nodes) == gpu02 ]]
 }
 
+# time_out NODE: leaves it as Slurm leaves a node whose boot has outlasted ResumeTimeout.
+time_out() {
+    local reason
+    reason="$(node_reason "$1") : reboot issued : reboot timed out"
+    sandbox stop "$1"
+    scontrol update nodename="$1" state=down reason="$reason"
+    undrain "$1" || node_is_not "$1" DRAIN
+    scontrol update nodename="$1" reason="$reason"
+}
+
 @test "with ReturnToService=2, a node that comes back from a slow boot gets its drain back" {
     sandbox break gpu01 remap-failure
     sweep
     did gpu01 'faulty, drained'
     reason=$(node_reason gpu01)
-    # As Slurm leaves a node whose boot has outlasted ResumeTimeout.
-    sandbox stop gpu01
-    scontrol update nodename=gpu01 state=down reason="$reason : reboot issued : reboot timed out"
-    undrain gpu01 || node_is_not gpu01 DRAIN
-    scontrol update nodename=gpu01 reason="$reason : reboot issued : reboot timed out"
+    time_out gpu01
     # No sooner: Slurm 24.11 counts slurmd's last answer up to 2 s late, which would lift the DOWN.
     reconfigure ReturnToService=2
     sweep
@@ -125,6 +131,25 @@ power_down() {
     wait_until 60 is_back gpu01
     sweep
     [[ $(node_reason gpu01) == "$reason" && $(mail_body) == *'outlasted ResumeTimeout'* ]]
+}
+
+@test "with ReturnToService=2, a hook's drain that Slurm ends with no boot acknowledges nothing" {
+    sandbox break 'gpu[01-02]' xid=79
+    for node in gpu01 gpu02; do
+        shared_hook $node
+        time_out $node
+    done
+    reconfigure ReturnToService=2
+    for node in gpu01 gpu02; do
+        shared_hook $node
+        sandbox start $node
+        wait_until 60 is_back $node
+    done
+    [[ -z $(drained_nodes) ]]
+    shared_hook gpu01
+    node_is gpu01 DRAIN
+    sweep
+    [[ $(drained_nodes) == 'gpu01 gpu02' ]]
 }
 
 @test "neither the hook nor the sweep takes such a drop for an acknowledgement" {
