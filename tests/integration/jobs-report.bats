@@ -88,6 +88,8 @@ end_job() { scancel "$1" && wait_until 30 job_is CANCELLED "$1"; }
 
     scontrol requeue "$id"
     wait_until 30 job_is PENDING "$id"
+    # slurmd refuses a job that starts again in the second in which its credential was revoked.
+    sleep 1
     scontrol update jobid="$id" starttime=now
     wait_until 150 job_is RUNNING "$id"
     jobs_at 121 0 --job "$id" --json
