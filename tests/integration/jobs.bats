@@ -176,7 +176,7 @@ setup_file() { sandbox_up --nodes 4 --mig gpu04 --partition play=gpu02; }
     end=$(jq .until <<<"$output")
     TZ=IST-5:30 jobs_at 900 0 --waste --since "${from% *}" --json
     expect .since "$end"
-    jobs_at 900 0 --waste --until "$(date -d "@$(minute -1500)" +%F)" --json
+    jobs_at 900 0 --waste --until "$(date -d "@$(minute -1440)" +%F)" --json
     expect .users '[]'
 }
 
