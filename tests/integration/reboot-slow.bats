@@ -10,14 +10,19 @@ setup_file() { sandbox_up --nodes 3 --slurm-conf ResumeTimeout=1; }
 
 has_timed_out() { [[ $(node_reason "$1") == *'reboot timed out'* ]]; }
 
+# drain_and_time_out NODE: a broken node is drained, and does not come back from our reboot.
+drain_and_time_out() {
+    sweep
+    sandbox stop "$1"
+    sweep
+    did "$1" 'faulty, rebooting'
+    wait_until 120 has_timed_out "$1"
+}
+
 @test "a late node is reported after an hour, and still returns when it has booted" {
     quick_resume reboot true
     sandbox break gpu01 lost
-    sweep
-    sandbox stop gpu01
-    sweep
-    did gpu01 'faulty, rebooting'
-    wait_until 120 has_timed_out gpu01
+    drain_and_time_out gpu01
     # The same reason on a node that we never drained is a leftover.
     scontrol update nodename=gpu02 state=down reason="$(node_reason gpu01)"
     sweep_later +50m
@@ -38,11 +43,7 @@ has_timed_out() { [[ $(node_reason "$1") == *'reboot timed out'* ]]; }
     quick_resume reboot true
     sandbox break gpu01 xid=79
     sandbox break gpu02 remap-failure
-    sweep
-    sandbox stop gpu01
-    sweep
-    did gpu01 'faulty, rebooting'
-    wait_until 120 has_timed_out gpu01
+    drain_and_time_out gpu01
     sweep
     # Slurm 22.05 then returns it to service, and 24.11 keeps the drain.
     sandbox start gpu01
