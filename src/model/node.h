@@ -58,7 +58,7 @@ typedef struct {
     gint64 boot_time;   /* likewise */
     /* Of slurmctld; both are 0 if it was not asked. */
     gint64 controller_start;  /* when it last started */
-    gboolean returns_if_down; /* it resumes any DOWN node that registers: ReturnToService=2 */
+    gboolean returns_if_down; /* it resumes any DOWN node that answers: ReturnToService=2 */
 } Node;
 
 /* A node as a run last saw it, if it was out of service or silenced then; else all zero. */
