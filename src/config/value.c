@@ -47,7 +47,7 @@ static gboolean refuse(const Value *value, const char *word, const char *wanted,
     if (value->row->flags & SETTING_SECRET)
         return error_set(error, "the value is not %s", wanted);
     return error_set(error, "\"%s\" is not %s%s%s", shown, wanted, hint ? "; " : "",
-                     hint ? hint : "");
+                     text_or_empty(hint));
 }
 
 /* Takes the string. An empty one is stored as NULL. */

@@ -291,7 +291,7 @@ static void report_unused(Checklist *list, const Settings *settings, const Unuse
     checklist_add(list, GRADE_WARNING, "%s: [%s] %s %s no effect, since %s", first, rule->section,
                   stated->str, count > 1 ? "have" : "has", rule->why);
     checklist_fix(list, "remove %s%s%s", count > 1 ? "them" : "it", rule->to_enable ? ", or " : "",
-                  rule->to_enable ? rule->to_enable : "");
+                  text_or_empty(rule->to_enable));
 }
 
 static void report_keys(Checklist *list, const Settings *s)

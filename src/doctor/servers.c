@@ -135,7 +135,7 @@ static void test_prometheus(Checklist *list, const PrometheusSettings *settings)
     } else if (count == 0) {
         checklist_add(list, GRADE_FAILED, "Prometheus at %s has no recent %s with the label %s%s%s",
                       host, names.utilization_metric, names.uuid_label,
-                      settings->match ? " and " : "", settings->match ? settings->match : "");
+                      settings->match ? " and " : "", text_or_empty(settings->match));
         checklist_fix(
             list,
             "check that it scrapes the nodes' exporter, and name the exporter in [prometheus] "

@@ -229,7 +229,7 @@ static gboolean read_plugin(Credentials *credentials, json_t *exec, const Contex
     for (gsize i = 0; i < json_array_size(arguments); i++) {
         const char *argument = json_string_value(json_array_get(arguments, i));
 
-        credentials->plugin[i + 1] = g_strdup(argument ? argument : "");
+        credentials->plugin[i + 1] = g_strdup(text_or_empty(argument));
     }
     char **environment = g_get_environ();
     for (gsize i = 0; i < json_array_size(variables); i++) {
@@ -237,7 +237,7 @@ static gboolean read_plugin(Credentials *credentials, json_t *exec, const Contex
         const char *value = kube_json_text(json_array_get(variables, i), "value");
 
         if (name && !strchr(name, '='))
-            environment = g_environ_setenv(environment, name, value ? value : "", TRUE);
+            environment = g_environ_setenv(environment, name, text_or_empty(value), TRUE);
     }
     char *exec_info = make_exec_info(exec, context->cluster);
     credentials->plugin_environment =

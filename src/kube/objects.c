@@ -19,7 +19,7 @@ static double read_quantity(const char *text)
 {
     static const char prefixes[] = "KMGTPE";
     char *unit = NULL;
-    double number = g_ascii_strtod(text ? text : "", &unit);
+    double number = g_ascii_strtod(text_or_empty(text), &unit);
     const char *prefix = *unit ? strchr(prefixes, *unit == 'k' ? 'K' : *unit) : NULL;
 
     if (prefix)
@@ -134,7 +134,7 @@ static int add_container(Pod *pod, json_t *spec, json_t *statuses)
     json_t *limits = kube_json_at(spec, "resources.limits");
     PodContainer *container = g_new0(PodContainer, 1);
 
-    container->name = g_strdup(name ? name : "");
+    container->name = g_strdup(text_or_empty(name));
     container->id = g_strdup(runtime_end ? runtime_end + strlen("://") : id);
     pod->mig = pod->mig || count_devices(limits, pod_resource_is_mig) > 0;
     g_ptr_array_add(pod->containers, container);
@@ -428,7 +428,7 @@ GPtrArray *kube_find_prometheus(Kube *kube, const char *ns, const char *selector
 
         return error_set_null(error,
                               "Kubernetes: cannot find Prometheus: no Service%s%s is labelled %s",
-                              ns ? " in " : "", ns ? ns : "", labels);
+                              ns ? " in " : "", text_or_empty(ns), labels);
     }
     g_ptr_array_sort(services, compare_services);
     while (is_cluster_service(services->pdata[0]) &&

@@ -90,7 +90,7 @@ char *call_describe(const char *command, const Call *call)
     if (call->status == 0 && call->words)
         return g_strdup_printf("%s said: %s", command, call->words);
     return g_strdup_printf("%s exited with status %d%s%s", command, call->status,
-                           call->words ? ": " : "", call->words ? call->words : "");
+                           call->words ? ": " : "", text_or_empty(call->words));
 }
 
 char *call_quote(const GString *text)

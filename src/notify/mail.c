@@ -15,7 +15,7 @@
 char *mail_program(const EmailSettings *settings)
 {
     const char *path = g_getenv("PATH");
-    g_autofree char *all = g_strconcat(path ? path : "", ":/usr/sbin:/usr/lib", NULL);
+    g_autofree char *all = g_strconcat(text_or_empty(path), ":/usr/sbin:/usr/lib", NULL);
     g_auto(GStrv) directories = text_split(all, ":");
 
     if (settings->smtp_server)

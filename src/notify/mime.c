@@ -155,7 +155,7 @@ static void add_body_line(GString *out, const char *line)
 
 static void add_body(GString *out, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    g_autofree char *valid = g_utf8_make_valid(text_or_empty(text), -1);
     g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
 
     /* What follows the last line end is a line only if it is not empty. */

@@ -10,6 +10,7 @@
 #include "util/fd.h"
 #include "util/file.h"
 #include "util/log.h"
+#include "util/text.h"
 
 #define MARK_STORE "store"
 
@@ -33,7 +34,7 @@ static char *format_program(const Settings *settings)
 static char *mark_of(const Case *c, const Event *event)
 {
     return g_strdup_printf("%s %s %s %" G_GINT64_FORMAT, event->node, event_kind_names[event->kind],
-                           event->code ? event->code : "",
+                           text_or_empty(event->code),
                            c->node->state & NODE_OUT ? c->node->reason_time : 0);
 }
 

@@ -2,6 +2,8 @@
 /* What was not read. A node is checked when -L and -q -x show each GPU; all else is optional. */
 #include "nvidia/private.h"
 
+#include "util/text.h"
+
 /* The first GPU that the driver can reach, and that has none of the core readings; or NULL. */
 static const Gpu *find_unread(const Nvidia *nvidia)
 {
@@ -49,7 +51,7 @@ static char *gap_in_xml(const Nvidia *nvidia, Gap *gap)
         return gap_in_call(nvidia, CALL_XML, gap);
     if (!nvidia->snapshot->processes_listed || (xml->words && nvidia->attached_gpus < 0))
         return g_strdup_printf("the output of nvidia-smi -q -x cannot be read%s%s",
-                               xml->words ? ": " : "", xml->words ? xml->words : "");
+                               xml->words ? ": " : "", text_or_empty(xml->words));
     g_autofree char *name =
         unread->id.index >= 0 ? g_strdup_printf("GPU %d", unread->id.index) : g_strdup("a GPU");
     if (unread->state == GPU_UNREAD)

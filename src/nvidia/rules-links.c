@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#include "util/text.h"
+
 #define BUSY_PERCENT 10
 
 /* An H100 PCIe card reports this many links, and its three bridges carry this many of them. */
@@ -15,7 +17,7 @@ enum { CARD_LINKS = 18, BRIDGED_LINKS = 12 };
 
 static gboolean has_word(const Gpu *gpu, const char *const *words)
 {
-    g_auto(GStrv) own = g_strsplit_set(gpu->model ? gpu->model : "", " -", -1);
+    g_auto(GStrv) own = g_strsplit_set(text_or_empty(gpu->model), " -", -1);
 
     for (; *words; words++) {
         if (g_strv_contains((const char *const *)own, *words))

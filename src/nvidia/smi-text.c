@@ -278,8 +278,8 @@ static void read_inforom_warning(Nvidia *nvidia, const char *line)
         return;
     at = at ? at + strlen(" at gpu ") : "";
     g_autofree char *pci = scan_pci(&at);
-    if (!g_ptr_array_find_with_equal_func(nvidia->corrupt, pci ? pci : "", g_str_equal, NULL))
-        g_ptr_array_add(nvidia->corrupt, g_strdup(pci ? pci : ""));
+    if (!g_ptr_array_find_with_equal_func(nvidia->corrupt, text_or_empty(pci), g_str_equal, NULL))
+        g_ptr_array_add(nvidia->corrupt, g_strdup(text_or_empty(pci)));
 }
 
 /* The table has process names in it, so only the status makes a warning believable. */

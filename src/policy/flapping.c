@@ -9,6 +9,7 @@
 
 #include "model/memo.h"
 #include "util/span.h"
+#include "util/text.h"
 
 #define GROUP "notices"
 
@@ -57,7 +58,7 @@ void flapping_mark(Event *event, Flap flap)
     g_autofree char *note = event->note;
     event->note = g_strdup_printf("%s%sIt is flapping: it comes and goes, and gets no more than %d "
                                   "notices in a day.",
-                                  note ? note : "", note ? " " : "", MOST_IN_A_DAY);
+                                  text_or_empty(note), note ? " " : "", MOST_IN_A_DAY);
 }
 
 static Flap count_for_incident(const Policy *policy, const Case *c)

@@ -299,14 +299,14 @@ static gboolean read_lines(Evidence *evidence, char *rest, GError **error)
         value[strcspn(value, "\r")] = '\0';
         const char *key = strsep(&value, " ");
         if (number == 1) {
-            if (!check_version(key, value ? value : "", error))
+            if (!check_version(key, text_or_empty(value), error))
                 return FALSE;
         } else if (g_str_equal(key, "end")) {
             if (rest && *g_strchug(rest))
                 return error_set(
                     error, "line %u: more follows the end; a file may have only one probe", number);
             return take_known(evidence, error);
-        } else if (*key && !read_line(evidence, key, value ? value : "")) {
+        } else if (*key && !read_line(evidence, key, text_or_empty(value))) {
             return error_set(error, "line %u is damaged", number);
         }
         if (evidence->sections->len > EVIDENCE_MAX_SECTIONS &&

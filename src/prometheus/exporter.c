@@ -125,7 +125,7 @@ void exporter_append_selector(GString *query, const Prometheus *prometheus, cons
     const char *match = prometheus->settings->match;
 
     g_string_append_printf(query, "%s{%s%s%s}", metric, filter, *filter && match ? "," : "",
-                           match ? match : "");
+                           text_or_empty(match));
 }
 
 /* Unless it is told its node's name, an exporter in a pod gives that pod's as the host name. */
@@ -157,7 +157,7 @@ static void list_series(const Series *series, const MetricNames *names, GHashTab
     g_autofree char *holder = series_holder(series);
 
     if (!uuid || !g_hash_table_add(seen, g_strdup_printf("%s %d %s", exporter_bare_uuid(uuid),
-                                                         instance, holder ? holder : "")))
+                                                         instance, text_or_empty(holder))))
         return;
     g_autofree char *full_uuid =
         g_strconcat(g_str_has_prefix(uuid, "MIG-") ? "" : "GPU-", exporter_bare_uuid(uuid), NULL);

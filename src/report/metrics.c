@@ -177,7 +177,7 @@ static GPtrArray *sum_shares(const GPtrArray *workloads)
 
 static void add_share(Metric metric, const Workload *first, double gpus)
 {
-    add(metric, LABELS("user", first->user, "account", first->account ? first->account : ""), gpus);
+    add(metric, LABELS("user", first->user, "account", text_or_empty(first->account)), gpus);
 }
 
 static void render_workloads(const GPtrArray *workloads, GString *out)

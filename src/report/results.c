@@ -67,7 +67,7 @@ char *results_action(const Case *c)
         return g_strdup(c->decision.why);
     if (name && c->decision.why)
         return g_strdup_printf("%s: %s", name, c->decision.why);
-    return g_strdup(name ? name : "");
+    return g_strdup(text_or_empty(name));
 }
 
 ResultCounts results_count(const GPtrArray *cases)
@@ -181,14 +181,14 @@ void results_changes(const GPtrArray *cases, GString *out)
 char *verbose_identity(const GpuId *gpu)
 {
     if (!gpu->serial)
-        return g_strdup(gpu->uuid ? gpu->uuid : "");
+        return g_strdup(text_or_empty(gpu->uuid));
     return g_strconcat("serial ", gpu->serial, gpu->uuid ? ", " : NULL, gpu->uuid, NULL);
 }
 
 void verbose_finding(const Finding *finding, GString *out)
 {
     g_autofree char *identity = verbose_identity(&finding->gpu);
-    g_auto(GStrv) lines = text_split(finding->evidence ? finding->evidence : "", "\n");
+    g_auto(GStrv) lines = text_split(text_or_empty(finding->evidence), "\n");
 
     g_string_append_printf(out, "  %s %s: %s\n", severity_names[finding->severity], finding->code,
                            finding->message);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/table.h"
 
+#include "util/text.h"
+
 /* A cell that is wider than WIDEST_COLUMN shifts the rest of its own row, and no other row. */
 enum { WIDEST_COLUMN = 100, GAP = 2 };
 
@@ -50,7 +52,7 @@ void table_take(Table *table, char *text)
 
 void table_add(Table *table, const char *text)
 {
-    table_take(table, g_strdup(text ? text : ""));
+    table_take(table, g_strdup(text_or_empty(text)));
 }
 
 void table_add_or_dash(Table *table, const char *text)

@@ -6,6 +6,7 @@
 
 #include "model/workload.h"
 #include "util/scan.h"
+#include "util/text.h"
 
 /* Socket lists hold both commas and colons. */
 static char *without_parentheses(const char *gres)
@@ -42,7 +43,7 @@ static gint64 count_in(const char *field)
 
 static double sum_gpus(const char *gres, gboolean in_whole_gpus)
 {
-    g_autofree char *plain = without_parentheses(gres ? gres : "");
+    g_autofree char *plain = without_parentheses(text_or_empty(gres));
     g_auto(GStrv) entries = g_strsplit(plain, ",", -1);
     double total = 0;
 
@@ -73,7 +74,7 @@ gboolean gres_has_shares(const char *gres)
 
 char *gres_list_types(const char *gres)
 {
-    g_autofree char *plain = without_parentheses(gres ? gres : "");
+    g_autofree char *plain = without_parentheses(text_or_empty(gres));
     g_auto(GStrv) entries = g_strsplit(plain, ",", -1);
     g_autoptr(GString) list = g_string_new(NULL);
 

@@ -98,7 +98,7 @@ static gboolean check_form(const char *text, GError **error)
 
 char **hostlist_expand(const char *text, GError **error)
 {
-    g_autofree char *flat = g_strdelimit(g_strdup(text ? text : ""), "\t\r\n", ' ');
+    g_autofree char *flat = g_strdelimit(g_strdup(text_or_empty(text)), "\t\r\n", ' ');
     char *name = NULL;
 
     if (!flat[strspn(flat, ", ")])
@@ -120,7 +120,7 @@ char **hostlist_expand(const char *text, GError **error)
 
 char **hostlist_split(const char *text)
 {
-    g_autofree char *copy = g_strdup(text ? text : "");
+    g_autofree char *copy = g_strdup(text_or_empty(text));
     gboolean in_bracket = FALSE;
 
     for (char *at = copy; *at; at++) {

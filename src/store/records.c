@@ -11,6 +11,8 @@
 
 #include <string.h>
 
+#include "util/text.h"
+
 #define RECORD_QUERY                                                                               \
     "SELECT " HOLDER_COLUMNS ", records.id, handle, number, parent, name, owner, uid, launched,"   \
     " seen, shares, cpus, use, held, sampled, idle, load, cpu_seconds, cpu_load, cell, timeline,"  \
@@ -57,7 +59,7 @@ gint64 record_find_earlier(Store *store, const Workload *workload)
 
 static gint64 find_device(Store *store, const char *node, const GpuUse *gpu)
 {
-    const char *uuid = gpu->id.uuid ? gpu->id.uuid : "";
+    const char *uuid = text_or_empty(gpu->id.uuid);
     gint64 id =
         sql_number(store,
                    "SELECT id FROM devices WHERE node = ? AND uuid = ? AND gpu_index = ?"

@@ -17,7 +17,7 @@ static void add_verdict(Table *table, const GpuUse *gpu)
 {
     const char *reason = jobs_label_reason(gpu);
 
-    table_addf(table, "%s%s%s", use_names[gpu->use], reason ? ": " : "", reason ? reason : "");
+    table_addf(table, "%s%s%s", use_names[gpu->use], reason ? ": " : "", text_or_empty(reason));
     table_tint(table, tints[gpu->use]);
 }
 

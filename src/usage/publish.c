@@ -17,6 +17,7 @@
 #include "util/error.h"
 #include "util/fd.h"
 #include "util/log.h"
+#include "util/text.h"
 #include "util/user-file.h"
 
 /* When publish_dir is first set, the older jobs follow over some sweeps, the latest first. */
@@ -229,7 +230,7 @@ static GVariant *write_edition(gconstpointer data, GError **error)
     write_running(&writer);
     remove_old_months(&writer);
     g_autofree char *failure = writer.failure;
-    return g_variant_new("(^ayb@as)", failure ? failure : "", writer.is_private, failed);
+    return g_variant_new("(^ayb@as)", text_or_empty(failure), writer.is_private, failed);
 }
 
 static GPtrArray *load_paused(StoreHandle *store, const GPtrArray *present)

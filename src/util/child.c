@@ -123,7 +123,7 @@ static Piped piped_new(const char *input)
 {
     return (Piped){ .pid = -1,
                     .fds = { -1, -1, -1 },
-                    .input = input ? input : "",
+                    .input = text_or_empty(input),
                     .answer = g_string_new(NULL),
                     .errors = g_string_new(NULL) };
 }

@@ -61,7 +61,7 @@ char *text_clean(const char *bytes, gsize limit)
 
 char **text_split(const char *text, const char *separators)
 {
-    char **words = g_strsplit_set(text ? text : "", separators, -1);
+    char **words = g_strsplit_set(text_or_empty(text), separators, -1);
     guint kept = 0;
 
     for (guint i = 0; words[i]; i++) {
