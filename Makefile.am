@@ -83,8 +83,11 @@ include src/cmd/local.mk
 include src/config/local.mk
 include src/doctor/local.mk
 include src/health/local.mk
+include src/host/local.mk
+include src/kernel/local.mk
 include src/kube/local.mk
 include src/model/local.mk
+include src/network/local.mk
 include src/notify/local.mk
 include src/nvidia/local.mk
 include src/policy/local.mk

@@ -9,6 +9,7 @@ EXTRA_DIST += \
 	contrib/sandbox/gpusandbox/cluster.py \
 	contrib/sandbox/gpusandbox/commands.py \
 	contrib/sandbox/gpusandbox/control.py \
+	contrib/sandbox/gpusandbox/fault.py \
 	contrib/sandbox/gpusandbox/faults.py \
 	contrib/sandbox/gpusandbox/host.py \
 	contrib/sandbox/gpusandbox/kernel.py \
@@ -16,6 +17,7 @@ EXTRA_DIST += \
 	contrib/sandbox/gpusandbox/machine.py \
 	contrib/sandbox/gpusandbox/mail.py \
 	contrib/sandbox/gpusandbox/node.py \
+	contrib/sandbox/gpusandbox/node_faults.py \
 	contrib/sandbox/gpusandbox/processes.py \
 	contrib/sandbox/gpusandbox/slurm.py \
 	contrib/sandbox/gpusandbox/smi.py \

@@ -24,9 +24,11 @@ check_PROGRAMS += \
 	tests/unit/release-test \
 	tests/unit/rules-count-test \
 	tests/unit/rules-gpu-test \
+	tests/unit/rules-host-test \
 	tests/unit/rules-kernel-test \
 	tests/unit/rules-links-test \
 	tests/unit/rules-node-test \
+	tests/unit/rules-ports-test \
 	tests/unit/span-test \
 	tests/unit/store-test
 
@@ -37,9 +39,11 @@ tests_unit_owners_test_SOURCES = tests/unit/owners-test.c $(rules_fixture)
 tests_unit_parse_xml_test_SOURCES = tests/unit/parse-xml-test.c $(rules_fixture)
 tests_unit_rules_count_test_SOURCES = tests/unit/rules-count-test.c $(rules_fixture)
 tests_unit_rules_gpu_test_SOURCES = tests/unit/rules-gpu-test.c $(rules_fixture)
+tests_unit_rules_host_test_SOURCES = tests/unit/rules-host-test.c $(rules_fixture)
 tests_unit_rules_kernel_test_SOURCES = tests/unit/rules-kernel-test.c $(rules_fixture)
 tests_unit_rules_links_test_SOURCES = tests/unit/rules-links-test.c $(rules_fixture)
 tests_unit_rules_node_test_SOURCES = tests/unit/rules-node-test.c $(rules_fixture)
+tests_unit_rules_ports_test_SOURCES = tests/unit/rules-ports-test.c $(rules_fixture)
 
 # This test runs the real sweep, with a model in place of these functions.
 tests_unit_policy_test_LDFLAGS = \

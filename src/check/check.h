@@ -119,6 +119,7 @@ typedef struct {
     gboolean site_checks;
     gboolean daily;   /* add PROBE_DAILY where the node's memo says that it is due */
     gboolean confirm; /* probe again where a fault could lead to an action */
+    gboolean compare; /* the nodes with each other, and let their memos count this as a sweep */
     /* Read the kernel log of skipped nodes that have an incident, to acknowledge it. */
     gboolean read_logs;
     gboolean show_progress;   /* on standard error */

@@ -221,6 +221,12 @@ gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions 
         request_first_probe(&examination, c);
     show_progress(&examination);
     prober_run(prober, take_evidence, &examination);
+    if (options->compare) {
+        g_autoptr(GPtrArray) changed = sources_compare(cases, clock_now());
+
+        FOR_EACH (Case, c, changed)
+            examine_judge_again(site, c);
+    }
     if (!jobs)
         return TRUE;
     g_autoptr(GPtrArray) with_leftovers = holders_recheck(cluster, cases);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Checks or probes a single node without its history, for "check" and "probe". */
+/* Checks or probes a single node, for "check" and "probe". */
 #include "check/check.h"
 
 #include "probe/evidence-file.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/log.h"
 
 GPtrArray *check_file(const Site *site, const char *path, int gpus, GError **error)
 {
@@ -35,6 +36,22 @@ GPtrArray *check_local(const Site *site, int gpus, gboolean show_progress, GErro
     return g_steal_pointer(&cases);
 }
 
+/*
+ * The evidence then holds what the sweep would judge it by. Any user may probe, so a store that
+ * cannot be read is no failure.
+ */
+static void load_history_if_able(const Settings *settings, const GPtrArray *cases)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(StoreHandle) store = { .store =
+                                      store_open(settings->misc.state_dir, STORE_READ, &error) };
+
+    if (store.store)
+        check_load_history(settings, &store, cases);
+    else
+        log_problem("%s; the evidence lacks the node's history", error->message);
+}
+
 Evidence *check_probe(const Site *site, const char *name, GError **error)
 {
     g_autoptr(Cluster) cluster = cluster_new(site->settings->misc.slurm_timeout_s, CLOCK_NEVER);
@@ -51,6 +68,8 @@ Evidence *check_probe(const Site *site, const char *name, GError **error)
     g_autoptr(Prober) prober = prober_new(site->settings, NEW_KEYS_KEEP_IF_ABLE, error);
     if (!prober)
         return NULL;
+    if (name)
+        load_history_if_able(site->settings, cases);
     const Case *c = cases->pdata[0];
     g_autoptr(GPtrArray) checks = site_checks(site, c->node);
     Evidence *evidence = prober_run_one(

@@ -25,6 +25,7 @@ typedef enum {
     TYPE_FILTERS,    /* on the labels of a metric */
     TYPE_HOSTS,      /* joined by commas */
     TYPE_LIST,       /* likewise */
+    TYPE_MOUNTS,     /* likewise, with each path in one spelling */
     TYPE_GPUS,       /* likewise, with each PCI address in one spelling */
     TYPE_WORDS,      /* char **, like the rest */
     TYPE_RECIPIENTS, /* bare addresses */

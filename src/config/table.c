@@ -174,6 +174,9 @@ const Setting table_rows[] = {
     EXPECT(driver_version, expect.driver_version,       LIST,     NULL),
     EXPECT(vbios_version, expect.vbios_version,         LIST,     NULL),
     EXPECT(ignore_gpus, expect.ignore_gpus,             GPUS,     NULL),
+    EXPECT(ports, expect.ports,                         NUMBER,   NULL, RANGE(0, 256)),
+    EXPECT(port_rate_gbps, expect.port_rate_gbps,       NUMBER,   NULL, RANGE(1, 10000)),
+    EXPECT(mounts, expect.mounts,                       MOUNTS,   NULL),
 
     CHECK(command,   SCRIPT, NULL),
     CHECK(timeout_s, NUMBER, "30", RANGE(1, DAY_S)),

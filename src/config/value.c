@@ -265,6 +265,20 @@ static gboolean read_list(const Value *value, GError **error G_GNUC_UNUSED)
     return store_string(value, g_strjoinv(",", words));
 }
 
+/* /proc/mounts has no slash at the end of a path, and no two in a row. */
+static gboolean read_mounts(const Value *value, GError **error)
+{
+    g_auto(GStrv) words = text_split(value->text, LIST_SEPARATORS);
+
+    for (char **word = words; *word; word++) {
+        if (**word != '/' || g_regex_match_simple("/\\.\\.?(/|$)|[*?]", *word, 0, 0))
+            return refuse(value, *word, "the whole path of a mount point, such as /scratch",
+                          "write a space in a path as \\040", error);
+    }
+    g_autofree char *joined = g_strjoinv(",", words);
+    return store_string(value, replace_all("/(?=/)|(?<=[^,/])/+(?=,|$)", joined, ""));
+}
+
 /* Takes an address as sysfs, nvidia-smi, the kernel log and lspci each spell it. */
 static gboolean append_gpu(const Value *value, const char *word, GPtrArray *gpus, GError **error)
 {
@@ -408,6 +422,7 @@ static const struct {
     [TYPE_FILTERS] = { read_filters, FIELD_IS_STRING, FORM_LINE },
     [TYPE_HOSTS] = { read_hosts, FIELD_IS_STRING, FORM_ITEMS },
     [TYPE_LIST] = { read_list, FIELD_IS_STRING, FORM_ITEMS },
+    [TYPE_MOUNTS] = { read_mounts, FIELD_IS_STRING, FORM_ITEMS },
     [TYPE_GPUS] = { read_gpus, FIELD_IS_STRING, FORM_ITEMS },
     [TYPE_WORDS] = { read_words, FIELD_IS_LIST, FORM_ITEMS },
     [TYPE_RECIPIENTS] = { read_recipients, FIELD_IS_LIST, FORM_ITEMS },

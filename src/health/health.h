@@ -22,6 +22,12 @@ Snapshot *sources_parse(const Evidence *evidence) G_GNUC_WARN_UNUSED_RESULT;
 gconstpointer sources_readings(const Snapshot *snapshot, const Source *source);
 
 /*
+ * Lets the sources compare the cases, once each has had its last probe. Gives those that must be
+ * judged again; the caller owns the array alone.
+ */
+GPtrArray *sources_compare(const GPtrArray *cases, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
  * Why the node was not read, as a new string; NULL if every source was. The sources in `excused`,
  * an array that may be NULL, do not count.
  */

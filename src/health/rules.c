@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "kernel/kernel.h"
 #include "model/handback.h"
 #include "util/text.h"
 
@@ -158,8 +159,10 @@ static void judge_refused_registration(const Judge *judge)
 static void update_memo(const Judge *judge)
 {
     memo_enter_boot(judge->memo, judge->snapshot->boot_id);
-    if (!judge->snapshot->in_job)
+    if (!judge->snapshot->in_job) {
         handback_update_memo(judge->memo, judge->snapshot);
+        kernel_update_memo(judge);
+    }
     for (const Source *const *source = sources; *source && !judge->snapshot->in_job; source++) {
         if ((*source)->update_memo)
             (*source)->update_memo(judge, sources_readings(judge->snapshot, *source));

@@ -2,6 +2,9 @@
 /* The table of sources, and what is done with each row. */
 #include "health/health.h"
 
+#include "host/host.h"
+#include "kernel/kernel.h"
+#include "network/network.h"
 #include "nvidia/nvidia.h"
 #include "process/process.h"
 #include "util/scan.h"
@@ -9,14 +12,21 @@
 
 enum { MAX_FAILURE = 400 };
 
-/* Jobs control what the last one reads, so it stays last. */
+/*
+ * A read of a port can block, so that source is the last that the node's health depends on. Jobs
+ * control what the one after it reads.
+ */
 const Source *const sources[] = {
-    &nvidia_source, &site_checks_source, &intermittent_source, &process_source, NULL,
+    &nvidia_source, &site_checks_source, &intermittent_source,
+    &host_source,   &network_source,     &process_source,
+    NULL,
 };
 
 void sources_write_probe(GString *script, const Settings *settings, const ProbeRequest *request)
 {
     g_return_if_fail(script && settings && request);
+    if (request->parts & PROBE_KERNEL_LOG)
+        kernel_write_filter(script, sources);
     for (const Source *const *source = sources; *source; source++) {
         if ((*source)->write_probe)
             (*source)->write_probe(script, settings, request);
@@ -78,6 +88,30 @@ Snapshot *sources_parse(const Evidence *evidence)
 gconstpointer sources_readings(const Snapshot *snapshot, const Source *source)
 {
     return g_datalist_get_data((GData **)&snapshot->readings, source->name);
+}
+
+GPtrArray *sources_compare(const GPtrArray *cases, gint64 now)
+{
+    g_return_val_if_fail(cases, NULL);
+    g_autofree Peer *peers = g_new0(Peer, cases->len);
+    GPtrArray *changed = g_ptr_array_new();
+
+    for (const Source *const *source = sources; *source; source++) {
+        if (!(*source)->compare)
+            continue;
+        for (guint i = 0; i < cases->len; i++) {
+            Case *c = peers[i].c = cases->pdata[i];
+
+            if (c->verdict)
+                peers[i].readings = (gpointer)sources_readings(c->snapshot, *source);
+        }
+        (*source)->compare(peers, cases->len, now);
+    }
+    for (guint i = 0; i < cases->len; i++) {
+        if (peers[i].changed)
+            g_ptr_array_add(changed, peers[i].c);
+    }
+    return changed;
 }
 
 char *sources_find_gap(const Snapshot *snapshot, GPtrArray *excused, Gap *gap)

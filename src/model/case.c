@@ -42,6 +42,7 @@ static void case_free(Case *c)
     g_ptr_array_unref(c->suspects);
     g_free(c->doubt);
     g_free(c->evidence);
+    part_clear(&c->outage_port);
     g_free(c->test_output);
     g_free(c->decision.reason);
     g_free(c->decision.why);
@@ -71,15 +72,26 @@ gboolean case_confirms(const Case *c, const Finding *finding)
            (is_suspect(c, finding->code) || is_suspect(c, finding->gpu.pci));
 }
 
+gboolean case_blames_outage(const Case *c, const Finding *finding)
+{
+    return c->outage_nodes > 0 && finding->may_be_outage;
+}
+
 const Finding *case_confirmed_fault(const Case *c)
 {
+    const Finding *shared = NULL;
+
     if (!c->verdict)
         return NULL;
     FOR_EACH (const Finding, finding, c->verdict->findings) {
-        if (case_confirms(c, finding))
+        if (!case_confirms(c, finding))
+            continue;
+        if (!case_blames_outage(c, finding))
             return finding;
+        if (!shared)
+            shared = finding;
     }
-    return NULL;
+    return shared;
 }
 
 void case_set_action(Case *c, Action action, const char *format, ...)

@@ -50,6 +50,8 @@ typedef struct {
     GPtrArray *suspects; /* the code and the GPU's address of each fault in its earlier probes */
     char *doubt;         /* the cause of a fault that no later probe showed */
     char *evidence;      /* in its saved form, if it is faulty */
+    int outage_nodes;    /* how many share its trouble with ports, if enough do; else 0 */
+    Part outage_port;    /* the first of its ports that this sweep has added to that outage */
     TestState test;      /* of the incident's open test */
     char *test_output;
 
@@ -73,7 +75,10 @@ Result case_result(const Case *c);
 /* Whether the finding is a fault, and an earlier probe showed its code or a fault of its GPU. */
 gboolean case_confirms(const Case *c, const Finding *finding);
 
-/* The first such finding in the verdict, or NULL. */
+/* Whether the finding is put down to an outage that the node shares with others. */
+gboolean case_blames_outage(const Case *c, const Finding *finding);
+
+/* The first confirmed fault in the verdict, with those of an outage last; or NULL. */
 const Finding *case_confirmed_fault(const Case *c);
 
 /* Sets the action, and its words if `format` is not NULL. */

@@ -17,6 +17,12 @@ void expectations_overlay(Expectations *to, const Expectations *from)
         text_set(&to->vbios_version, from->vbios_version);
     if (from->ignore_gpus)
         text_set(&to->ignore_gpus, from->ignore_gpus);
+    if (from->ports >= 0)
+        to->ports = from->ports;
+    if (from->port_rate_gbps >= 0)
+        to->port_rate_gbps = from->port_rate_gbps;
+    if (from->mounts)
+        text_set(&to->mounts, from->mounts);
 }
 
 void expectations_clear(Expectations *expect)
@@ -24,6 +30,7 @@ void expectations_clear(Expectations *expect)
     g_free(expect->driver_version);
     g_free(expect->vbios_version);
     g_free(expect->ignore_gpus);
+    g_free(expect->mounts);
     *expect = EXPECTATIONS_NONE;
 }
 

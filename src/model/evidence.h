@@ -16,9 +16,12 @@ typedef struct {
     char *driver_version; /* accepted versions, separated by commas */
     char *vbios_version;  /* likewise */
     char *ignore_gpus;    /* addresses, UUIDs, serials and patterns of models, likewise */
+    int ports;            /* fabric ports that are up */
+    int port_rate_gbps;
+    char *mounts; /* mount points, spelled as in /proc/mounts and separated by commas */
 } Expectations;
 
-#define EXPECTATIONS_NONE ((Expectations){ -1, -1, -1, NULL, NULL, NULL })
+#define EXPECTATIONS_NONE ((Expectations){ -1, -1, -1, NULL, NULL, NULL, -1, -1, NULL })
 
 /* The kernel log lines that a person has dealt with: those of one boot up to a time stamp. */
 typedef struct {

@@ -10,6 +10,10 @@
 #define RETURN "returned"
 #define END "handed back"
 #define ALL "all"
+/* These two only ever grow, so that each source can tell what is new to it. */
+#define WORKS "works"
+#define RESUMES "resumes"
+#define WAS_OURS "was ours"
 
 void handback_expect(char **text)
 {
@@ -73,6 +77,55 @@ gboolean handback_is_due(const char *text)
     g_autoptr(GKeyFile) memo = memo_load(text);
 
     return g_key_file_get_boolean(memo, GROUP, DUE, NULL);
+}
+
+static void count_one_more(GKeyFile *memo, const char *key)
+{
+    g_key_file_set_uint64(memo, GROUP, key, g_key_file_get_uint64(memo, GROUP, key, NULL) + 1);
+}
+
+void handback_note_work(char **text)
+{
+    g_autoptr(GKeyFile) memo = memo_load(*text);
+
+    count_one_more(memo, WORKS);
+    memo_save(memo, text);
+}
+
+void handback_note_resume(char **text, Resumed how)
+{
+    g_autoptr(GKeyFile) memo = memo_load(*text);
+
+    count_one_more(memo, RESUMES);
+    g_key_file_set_boolean(memo, GROUP, WAS_OURS, how == RESUMED_OURS);
+    memo_save(memo, text);
+}
+
+static gboolean is_news(GKeyFile *memo, const char *group, const char *key)
+{
+    return g_key_file_get_uint64(memo, GROUP, key, NULL) !=
+           g_key_file_get_uint64(memo, group, key, NULL);
+}
+
+gboolean handback_find_work(GKeyFile *memo, const char *group)
+{
+    return is_news(memo, group, WORKS);
+}
+
+Resumed handback_find_resume(GKeyFile *memo, const char *group)
+{
+    if (!is_news(memo, group, RESUMES))
+        return RESUMED_NOT;
+    return g_key_file_get_boolean(memo, GROUP, WAS_OURS, NULL) ? RESUMED_OURS : RESUMED_OTHER;
+}
+
+void handback_mark_known(GKeyFile *memo, const char *group)
+{
+    for (const char *const *key = (const char *const[]){ WORKS, RESUMES, NULL }; *key; key++) {
+        if (is_news(memo, group, *key))
+            g_key_file_set_uint64(memo, group, *key,
+                                  g_key_file_get_uint64(memo, GROUP, *key, NULL));
+    }
 }
 
 void handback_update_memo(GKeyFile *memo, const Snapshot *snapshot)

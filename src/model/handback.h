@@ -25,7 +25,24 @@ gint64 handback_get_return(const char *text);
 
 gboolean handback_is_due(const char *text);
 
+/* Notes that the node is out of service or silenced, or has been since the last run. */
+void handback_note_work(char **text);
+
+typedef enum {
+    RESUMED_NOT,
+    RESUMED_OURS,  /* it had our incident, so the last sweep saw what the person has accepted */
+    RESUMED_OTHER, /* it may not have been probed since it was drained */
+} Resumed;
+
+/* Notes that a person has resumed the node. */
+void handback_note_resume(char **text, Resumed how);
+
 /* For the rules */
+
+/* What those two have noted since a source last marked it as known, in its group of the memo. */
+gboolean handback_find_work(GKeyFile *memo, const char *group);
+Resumed handback_find_resume(GKeyFile *memo, const char *group);
+void handback_mark_known(GKeyFile *memo, const char *group);
 
 /* Gives a due handback its stamp, if the snapshot has the log. */
 void handback_update_memo(GKeyFile *memo, const Snapshot *snapshot);

@@ -5,6 +5,7 @@
 
 const char *const event_kind_names[EVENT_KINDS + 1] = {
     [EVENT_OVER_CAP] = "held by the cap",
+    [EVENT_OUTAGE] = "network outage",
     [EVENT_SWEEP_FAILING] = "is failing",
     [EVENT_SWEEP_WORKS] = "works again",
     [EVENT_DRAIN_FAILED] = "drain failed",
@@ -66,7 +67,16 @@ void event_free(Event *event)
     g_free(event->note);
     g_free(event->text);
     gpu_id_clear(&event->gpu);
+    part_clear(&event->part);
     g_free(event);
+}
+
+void event_set_finding(Event *event, const Finding *finding)
+{
+    text_set(&event->code, finding->code);
+    text_set(&event->cause, finding->cause);
+    gpu_id_copy(&event->gpu, &finding->gpu);
+    part_copy(&event->part, &finding->part);
 }
 
 GPtrArray *event_array_new(void)

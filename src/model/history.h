@@ -12,6 +12,7 @@
 /* In the order of a digest. The store keeps the names, so the order may change. */
 typedef enum {
     EVENT_OVER_CAP,
+    EVENT_OUTAGE,        /* ports of several nodes went down or flapped in one sweep */
     EVENT_SWEEP_FAILING, /* these two kinds are about no node; see EVENT_SUBJECT_SWEEP */
     EVENT_SWEEP_WORKS,
     EVENT_DRAIN_FAILED,
@@ -60,6 +61,7 @@ typedef struct {
     char *note;  /* one sentence on what was done and why; may be NULL */
     char *text;  /* the paragraph for a digest; NULL if it is not reported */
     GpuId gpu;
+    Part part;
     gboolean is_quiet; /* it gets no notice; not stored, like the next */
     gboolean is_muted; /* that is for flapping, so "sweep --quiet" leaves it out too */
 } Event;
@@ -72,6 +74,9 @@ const char *event_kind_label(EventKind kind);
 
 Event *event_new(const char *node, EventKind kind, const char *cause, gint64 now);
 void event_free(Event *event);
+
+/* Gives it the finding's code, cause, GPU and part. */
+void event_set_finding(Event *event, const Finding *finding);
 
 /* An empty array that owns its events. */
 GPtrArray *event_array_new(void);
@@ -130,7 +135,7 @@ typedef struct {
 
     /* The fault */
     Finding *finding; /* the one that names the incident */
-    char *codes;   /* its faults as CODE@PCI, between spaces; with "-" first if a boot ended it */
+    char *codes;   /* its faults as CODE@PLACE, between spaces; with "-" first if a boot ended it */
     char *boot_id; /* in which a fault was last seen; "" for an earlier boot, NULL if not known */
     LogPosition seen; /* how far the kernel log went when we last judged the node */
     GPtrArray *worn;  /* GpuId: the boards to replace; one without an address stands for any */

@@ -12,11 +12,12 @@ typedef enum {
     PROBE_DETAILS = 1 << 3,    /* and their command lines, which are never saved */
     PROBE_DAILY = 1 << 4,      /* the calls that are too costly for every sweep; needs PROBE_GPUS */
     PROBE_CPU = 1 << 5,        /* the CPU time of the steps of jobs */
+    PROBE_HARDWARE = 1 << 6,   /* what the GPUs depend on: ports, the PCI bus, memory and disks */
     PROBE_POD_LOGS = 1 << 8,   /* the names of the logs of pods, if the GPUs have processes */
     PROBE_CHECKPOINT = 1 << 9, /* which devices the kubelet gave to which pod */
 } ProbeParts;
 
-#define PROBE_HEALTH (PROBE_GPUS | PROBE_KERNEL_LOG)
+#define PROBE_HEALTH (PROBE_GPUS | PROBE_KERNEL_LOG | PROBE_HARDWARE)
 
 /* The node must outlive the probe. */
 typedef struct {

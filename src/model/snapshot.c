@@ -6,6 +6,17 @@
 
 enum { MAX_QUOTE = 400 };
 
+const char *const port_state_names[] = {
+    [PORT_UNREAD] = "not read", [PORT_BLOCKED] = "no answer",  [PORT_GONE] = "gone",
+    [PORT_DOWN] = "down",       [PORT_WAITING] = "not active", [PORT_UP] = "up",
+};
+const char *const link_layer_names[] = { "Unknown", "InfiniBand", "Ethernet", NULL };
+
+gboolean snapshot_is_booting(const Snapshot *snapshot, const Criteria *criteria)
+{
+    return snapshot->uptime_s >= 0 && snapshot->uptime_s < criteria->boot_grace_s;
+}
+
 void snapshot_mark_log_end(const Snapshot *snapshot, LogPosition *position)
 {
     if (snapshot && snapshot->boot_id && snapshot->log_end_s >= 0)
@@ -19,6 +30,7 @@ Snapshot *snapshot_new(void)
     snapshot->uptime_s = -1;
     snapshot->gpus = g_ptr_array_new();
     snapshot->ignored = g_ptr_array_new();
+    snapshot->ports = g_ptr_array_new();
     snapshot->mig_devices = g_ptr_array_new_with_free_func(g_free);
     snapshot->steps = g_ptr_array_new_with_free_func(g_free);
     snapshot->gpus_found = -1;
@@ -40,6 +52,7 @@ void snapshot_free(Snapshot *snapshot)
     g_free(snapshot->driver_version);
     g_ptr_array_unref(snapshot->gpus);
     g_ptr_array_unref(snapshot->ignored);
+    g_ptr_array_unref(snapshot->ports);
     g_ptr_array_unref(snapshot->mig_devices);
     g_ptr_array_unref(snapshot->steps);
     g_ptr_array_unref(snapshot->processes);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A node at one moment, as parsed from its evidence: its GPUs, and the processes on them. Each
+ * A node at one moment, as parsed from its evidence: its GPUs, their processes, its ports. Each
  * source keeps what only its own rules read to itself. Every string is cleaned, and NULL if not
  * known. A missing reading is -1 or FLAG_UNKNOWN, never zero.
  */
@@ -36,6 +36,29 @@ typedef struct {
     int links_up; /* to other GPUs */
 } Gpu;
 
+typedef enum {
+    PORT_UNREAD,
+    PORT_BLOCKED, /* the read did not return */
+    PORT_GONE,    /* it was up in earlier sweeps, and its adapter is no longer there */
+    PORT_DOWN,
+    PORT_WAITING, /* it has a link, and is not active */
+    PORT_UP,
+} PortState;
+
+typedef enum { LINK_UNKNOWN, LINK_INFINIBAND, LINK_ETHERNET } LinkLayer;
+
+extern const char *const port_state_names[];
+extern const char *const link_layer_names[];
+
+/* A port of a network adapter. Its source may make this the first member of a larger struct. */
+typedef struct {
+    Part id;
+    LinkLayer layer;
+    PortState state;
+    int rate_mbps;      /* only while it is up */
+    gboolean is_fabric; /* jobs use it, as far as can be told */
+} Port;
+
 /* How one of the probe's commands ended. */
 typedef struct {
     char *name; /* of its section; NULL if the probe did not get to it */
@@ -59,6 +82,8 @@ typedef struct {
     GPtrArray *mig_devices; /* Device, for each of the GPUs' MIG devices */
     int gpus_found; /* as Slurm counts, with MIG devices in place of their GPUs; -1 if not known */
 
+    GPtrArray *ports; /* Port */
+
     Call kernel_log;
     guint log_events; /* the distinct errors in it */
     double log_end_s; /* the latest time stamp among those: 0 if it has none, -1 if not read */
@@ -73,13 +98,16 @@ typedef struct {
     GData *readings; /* each source's own, under its name */
 } Snapshot;
 
-/* With nothing known. The source that adds GPUs sets the functions that free them. */
+/* With nothing known. A source that adds GPUs or ports sets the functions that free them. */
 Snapshot *snapshot_new(void) G_GNUC_WARN_UNUSED_RESULT;
 void snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 /* The GPU at that address, which may be NULL; or NULL. */
 Gpu *snapshot_gpu_at(const Snapshot *snapshot, const char *pci);
+
+/* Whether the node booted less than boot_grace_s ago. */
+gboolean snapshot_is_booting(const Snapshot *snapshot, const Criteria *criteria);
 
 /* Moves `position` to the end of the kernel log, if there is a snapshot and it has read one. */
 void snapshot_mark_log_end(const Snapshot *snapshot, LogPosition *position);

@@ -123,6 +123,24 @@ gboolean gpu_id_array_read(GPtrArray *boards, GKeyFile *file)
     return TRUE;
 }
 
+void part_copy(Part *to, const Part *from)
+{
+    text_set(&to->name, from->name);
+    text_set(&to->pci, from->pci);
+}
+
+void part_clear(Part *part)
+{
+    part_copy(part, &(Part){ 0 });
+}
+
+char *part_describe(const Part *part)
+{
+    if (part->name && part->pci)
+        return g_strdup_printf("%s (%s)", part->name, part->pci);
+    return g_strdup(part->name);
+}
+
 Finding *finding_new(const char *code, Severity severity, Remedy remedy)
 {
     Finding *finding = g_new0(Finding, 1);
@@ -134,10 +152,18 @@ Finding *finding_new(const char *code, Severity severity, Remedy remedy)
     return finding;
 }
 
+char *finding_place(const Finding *finding)
+{
+    const char *pci = finding->gpu.pci ? finding->gpu.pci : finding->part.pci;
+
+    return pci ? g_strdup(pci) : g_uri_escape_string(text_or_empty(finding->part.name), "/", FALSE);
+}
+
 char *finding_key(const Finding *finding)
 {
-    return g_strconcat(finding->code, " ", finding->by_cause ? finding->cause : finding->gpu.pci,
-                       NULL);
+    g_autofree char *place = finding_place(finding);
+
+    return g_strconcat(finding->code, " ", finding->by_cause ? finding->cause : place, NULL);
 }
 
 Finding *finding_copy(const Finding *finding)
@@ -152,6 +178,8 @@ Finding *finding_copy(const Finding *finding)
     copy->evidence = g_strdup(finding->evidence);
     copy->gpu = (GpuId){ 0 };
     gpu_id_copy(&copy->gpu, &finding->gpu);
+    copy->part = (Part){ 0 };
+    part_copy(&copy->part, &finding->part);
     return copy;
 }
 
@@ -160,6 +188,7 @@ void finding_free(Finding *finding)
     if (!finding)
         return;
     gpu_id_clear(&finding->gpu);
+    part_clear(&finding->part);
     g_free(finding->code);
     g_free(finding->cause);
     g_free(finding->message);

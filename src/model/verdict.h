@@ -22,19 +22,27 @@ typedef struct {
     char *serial;
 } GpuId;
 
+/* Which other part of a node, such as a port or a memory module. Either may be NULL. */
+typedef struct {
+    char *name; /* as the node's own tools show it, cleaned */
+    char *pci;
+} Part;
+
 typedef struct {
     char *code; /* lower-case letters, digits and dashes */
     Severity severity;
     Remedy remedy;
     GpuId gpu;
+    Part part;
     char *cause;    /* a few of our own words and numbers, fit for a drain reason or a subject */
     char *message;  /* what happened and what to do, as one line that text_clean() leaves alone */
     char *summary;  /* the message without its advice; NULL if only the message was stored */
     char *evidence; /* the cleaned lines or readings behind it, or NULL */
-    gboolean needs_boot; /* a clean reading proves no repair until the node has rebooted */
-    gboolean escalates;  /* a warning that becomes a fault when it lasts */
-    gboolean is_doubted; /* it would be more severe, but its evidence may be out of date */
-    gboolean by_cause;   /* its code covers many causes, which are different findings */
+    gboolean needs_boot;    /* a clean reading proves no repair until the node has rebooted */
+    gboolean escalates;     /* a warning that becomes a fault when it lasts */
+    gboolean is_doubted;    /* it would be more severe, but its evidence may be out of date */
+    gboolean by_cause;      /* its code covers many causes, which are different findings */
+    gboolean may_be_outage; /* the same on many nodes at once would not be their fault */
 } Finding;
 
 /* The names of each enum, as JSON and the files spell them. NULL ends those that are also read. */
@@ -68,8 +76,17 @@ GpuId *gpu_id_array_find(const GPtrArray *ids, const char *pci);
 void gpu_id_array_write(const GPtrArray *boards, GKeyFile *file);
 gboolean gpu_id_array_read(GPtrArray *boards, GKeyFile *file);
 
+void part_copy(Part *to, const Part *from);
+void part_clear(Part *part);
+
+/* As in "mlx5_3 port 1 (0000:1a:00.0)", for the caller to free; NULL if there is no name. */
+char *part_describe(const Part *part) G_GNUC_WARN_UNUSED_RESULT;
+
 /* A finding about no GPU in particular, with its texts still NULL. */
 Finding *finding_new(const char *code, Severity severity, Remedy remedy);
+
+/* Where it is, as one word that may be empty: an address if it has one. The caller frees it. */
+char *finding_place(const Finding *finding) G_GNUC_WARN_UNUSED_RESULT;
 
 /* What makes it the same finding from one sweep to the next. The caller frees it. */
 char *finding_key(const Finding *finding) G_GNUC_WARN_UNUSED_RESULT;

@@ -17,6 +17,7 @@
 enum {
     MAX_FINDINGS = 8,
     MAX_JOBS = 24,
+    MAX_PARTS = 64,
     SHORTEST_AGE_S = 60,
     SUBJECT_LIMIT = 150,
     SUBJECT_PART_LIMIT = 80,
@@ -35,11 +36,13 @@ typedef enum {
     ONE_FOR_ALL = 1 << 6,    /* the nodes share one paragraph, since one cause is likely */
     SUGGEST_DOCTOR = 1 << 7, /* and nothing about a node */
     SUGGEST_POWER_UP = 1 << 8,
+    URGENT = 1 << 9, /* such kinds come first */
 } NoticeFlags;
 
 /* What the paragraph holds, for each kind of event that has more than the usual lines. */
 static const NoticeFlags contents[EVENT_KINDS] = {
-    [EVENT_OVER_CAP] = SHOW_FINDINGS | SUGGEST_SILENCE | SUGGEST_DRAIN,
+    [EVENT_OVER_CAP] = SHOW_FINDINGS | SUGGEST_SILENCE | SUGGEST_DRAIN | URGENT,
+    [EVENT_OUTAGE] = ONE_FOR_ALL | URGENT,
     [EVENT_SWEEP_FAILING] = SUGGEST_DOCTOR,
     [EVENT_SWEEP_WORKS] = SUGGEST_NOTHING,
     [EVENT_DRAIN_FAILED] = SHOW_FINDINGS | SUGGEST_DRAIN | SUGGEST_REMEDY,
@@ -145,6 +148,17 @@ static void append_remedy(GString *text, const Incident *incident, const char *p
         g_string_append_printf(text, "    ssh %s systemctl restart %s\n", node, service);
 }
 
+static const char *hint_at_force(const Incident *incident)
+{
+    const Rule *rule = rules_find(incident->finding->code);
+
+    if (rule && rule->traits & (RULE_NO_PROOF | RULE_NO_BOARD) && incident->finding->part.name)
+        return "; with no reboot, this may need --force";
+    if (incident->finding->needs_boot && incident->worn->len == 0)
+        return "; a GPU reset may need --force";
+    return "";
+}
+
 static void append_commands(GString *text, const Case *c, const Event *event, const char *program)
 {
     const Incident *incident = incident_of(c, event);
@@ -169,9 +183,7 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
             text, "    %s resume --force %s  # if you know that it is repaired\n", program, node);
     else if (incident_has_our_drain(incident))
         g_string_append_printf(text, "    %s resume %s  # once it is repaired%s\n", program, node,
-                               incident->finding->needs_boot && incident->worn->len == 0
-                                   ? "; a GPU reset may need --force"
-                                   : "");
+                               hint_at_force(incident));
 }
 
 static void append_time(GString *text, const Event *event)
@@ -201,6 +213,8 @@ char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, cons
         append_jobs(text, c->node->name, jobs);
     } else if (*identity) {
         g_string_append_printf(text, "  GPU: %s\n", identity);
+    } else if (event->part.name && !has(event, ONE_FOR_ALL)) {
+        g_string_append_printf(text, "  Part: %s\n", event->part.name);
     }
     if (has(event, SUGGEST_DOCTOR))
         g_string_append_printf(text, "  Next:\n    %s doctor\n", program);
@@ -288,7 +302,7 @@ static char *headline(const GPtrArray *group, gsize limit, FoldFunc fold)
 
 static char *compose_subject(const GPtrArray *groups, FoldFunc fold)
 {
-    gboolean urgent = first_of(groups->pdata[0])->kind == EVENT_OVER_CAP;
+    gboolean urgent = has(first_of(groups->pdata[0]), URGENT);
     GString *subject = g_string_new(urgent ? "[gpu-checker] URGENT: " : "[gpu-checker] ");
     guint left_out = 0;
 
@@ -306,6 +320,22 @@ static char *compose_subject(const GPtrArray *groups, FoldFunc fold)
     return g_string_free(subject, FALSE);
 }
 
+/* For the nodes that share a paragraph. */
+static void append_parts(GString *body, const GPtrArray *group)
+{
+    int count = 0;
+
+    FOR_EACH (const Event, event, group) {
+        g_autofree char *part = part_describe(&event->part);
+
+        if (part && count++ < MAX_PARTS)
+            g_string_append_printf(body, "%s    %s: %s\n", count == 1 ? "  Where:\n" : "",
+                                   event->node, part);
+    }
+    if (count > MAX_PARTS)
+        g_string_append_printf(body, "    and %d more\n", count - MAX_PARTS);
+}
+
 static void append_paragraphs(GString *body, const GPtrArray *group, guint most, FoldFunc fold)
 {
     if (has(first_of(group), ONE_FOR_ALL)) {
@@ -313,6 +343,7 @@ static void append_paragraphs(GString *body, const GPtrArray *group, guint most,
         const char *text = first_of(group)->text;
 
         g_string_append_printf(body, "\n%s%s", heading, text + strcspn(text, "\n"));
+        append_parts(body, group);
         return;
     }
     for (guint i = 0; i < MIN(group->len, most); i++)

@@ -27,38 +27,6 @@ typedef struct {
     int record_lines;
 } Reader;
 
-/* Passes over "<4>", a time stamp or a date, a caller's id and the journal's "kernel: ". */
-static const char *message_of(const char *line, double *stamp_s)
-{
-    const char *at = line;
-
-    *stamp_s = -1;
-    if (scan_literal(&at, "<") && scan_number(&at) >= 0 && scan_literal(&at, ">"))
-        line = at;
-    if (*line == '[') {
-        const char *end = line + 1;
-
-        while (g_ascii_isalnum(*end) || (*end && strchr("-+:., ", *end)))
-            end++;
-        if (*end != ']')
-            return line;
-        at = scan_blanks(line + 1);
-        *stamp_s = scan_seconds(&at);
-        if (at != end)
-            *stamp_s = -1;
-        line = end + 1;
-        scan_literal(&line, " ");
-    }
-    at = *line == '[' ? scan_blanks(line + 1) : "";
-    if ((scan_literal(&at, "T") || scan_literal(&at, "C")) && scan_number(&at) >= 0 &&
-        scan_literal(&at, "]")) {
-        line = at;
-        scan_literal(&line, " ");
-    }
-    scan_literal(&line, "kernel: ");
-    return line;
-}
-
 /* A process name is followed by a comma and is short, so this is no part of one. */
 static const char *driver_words(const char *text)
 {
@@ -208,7 +176,7 @@ static void read_gpu_line(Reader *reader, const char *at, double stamp_s)
 static void finish_record(Reader *reader)
 {
     double stamp_s = -1;
-    const char *at = message_of(reader->record->str, &stamp_s);
+    const char *at = kernel_message(reader->record->str, &stamp_s);
 
     if (scan_literal(&at, "NVRM: Xid (")) {
         read_xid(reader, at, FALSE, stamp_s);
@@ -242,7 +210,7 @@ static gboolean continues_off_bus(const Reader *reader, const char *message)
     return (g_str_has_prefix(message, "NVRM: (PCI ID") ||
             g_str_has_prefix(message, OFF_BUS_SYMPTOM)) &&
            reader->record_lines < 4 &&
-           g_str_has_prefix(message_of(reader->record->str, &stamp_s), OFF_BUS_OPENING);
+           g_str_has_prefix(kernel_message(reader->record->str, &stamp_s), OFF_BUS_OPENING);
 }
 
 /* The lines that the condenser adds. */
@@ -259,7 +227,7 @@ static void read_summary(Reader *reader, const char *at)
 static void read_line(Reader *reader, const char *line)
 {
     double stamp_s = -1;
-    const char *message = message_of(line, &stamp_s);
+    const char *message = kernel_message(line, &stamp_s);
 
     if (*line == '\0' || scan_blanks(line) != line) {
         extend_record(reader, scan_blanks(line));

@@ -6,15 +6,8 @@
 #   smi_limit   seconds for each nvidia-smi call, or 0
 #   daemons     the programs that may use a GPU outside any job, separated by commas; empty unless
 #               processes are to be traced
-#   bus_awk, xml_awk, kernel_awk   the filters; the first two run as one program
-
-# Sets driver to what a device is bound to: ours, other or none. A virtual function is never ours.
-driver_of() {
-    driver=none
-    [ ! -L "$1/driver" ] && [ ! -e "$1/physfn" ] || driver=other
-    # shellcheck disable=SC3013 # dash, bash and BusyBox all have -ef.
-    [ -e "$1/physfn" ] || ! [ "$1/driver" -ef "$1/driver/../$2" ] || driver=ours
-}
+#   bus_awk, xml_awk, kernel_awk   the filters; the first two run as one program, and the last
+#               with lines_awk, which keeps the kernel lines of all other kinds
 
 # Lists the displays, accelerators and NVSwitches, by files that the kernel answers from memory.
 # Sets bus_gpus and bridges, the devices that bus.awk may have to ask.
@@ -147,7 +140,8 @@ probe_gpus() {
 }
 
 read_kernel_log() {
-    marked reported dmesg | "$awk" "$kernel_awk"
+    marked reported dmesg | "$awk" "$lines_awk
+$kernel_awk"
 }
 
 probe_kernel_log() {

@@ -148,6 +148,7 @@ typedef struct {
 
     gboolean log_whole; /* dmesg worked, and no event was left out */
     GPtrArray *events;  /* KernelEvent */
+    KernelLog uvm_log;
 } Nvidia;
 
 /* One list of GPUs from what all calls say (gpu-list.c) */
@@ -373,9 +374,6 @@ gboolean reset_has_ended(const Judge *judge, const KernelEvent *event);
 /* Whether there was a reset that may have come after the event, or before it. */
 gboolean reset_may_have_ended(const Judge *judge, const KernelEvent *event);
 
-/* Whether a person has acknowledged the log up to that time stamp, as after a reset by hand. */
-gboolean reset_is_acknowledged(const Judge *judge, double stamp_s);
-
 /* Boards that were swapped without a reboot (swap.c) */
 
 void swap_update_memo(const Judge *judge, const Nvidia *nvidia);
@@ -387,3 +385,6 @@ gboolean swap_has_ended(const Judge *judge, const KernelEvent *event);
 
 /* Reports the kernel log's events of the XidClass that is the rule's variant. */
 void rule_xid(Judge *judge);
+
+extern const LinePattern uvm_lines[];
+void rule_uvm_fatal(Judge *judge);

@@ -35,15 +35,6 @@ gboolean reset_may_have_ended(const Judge *judge, const KernelEvent *event)
            event->stamp_s <= memo_get_stamp(judge->memo, DOUBTFUL, event->pci);
 }
 
-gboolean reset_is_acknowledged(const Judge *judge, double stamp_s)
-{
-    const LogPosition *acknowledged = &judge->criteria->acknowledged;
-
-    return acknowledged->boot_id &&
-           g_strcmp0(acknowledged->boot_id, judge->snapshot->boot_id) == 0 && stamp_s >= 0 &&
-           stamp_s <= acknowledged->uptime_s;
-}
-
 /* The GPU's latest Xid 154 that asks for a reset and still counts, or NULL. */
 static const KernelEvent *find_request(const Judge *judge, const Nvidia *nvidia, const char *pci)
 {
@@ -52,7 +43,7 @@ static const KernelEvent *find_request(const Judge *judge, const Nvidia *nvidia,
     FOR_EACH (const KernelEvent, event, nvidia->events) {
         if (event->number == XID_RECOVERY_ACTION && g_str_equal(event->pci, pci) &&
             calls_for_reset(event) && !reset_has_ended(judge, event) &&
-            !reset_is_acknowledged(judge, event->stamp_s) &&
+            !kernel_is_acknowledged(judge, event->stamp_s) &&
             (!latest || event->stamp_s > latest->stamp_s))
             latest = event;
     }
@@ -93,7 +84,7 @@ static void watch_gpu(const Judge *judge, const Nvidia *nvidia, const Gpu *gpu)
     const char *pci = gpu->id.pci;
     const KernelEvent *request = find_request(judge, nvidia, pci);
     double asked_s = memo_get_stamp(judge->memo, ASKED, pci);
-    gboolean was_asked = asked_s >= 0 && !reset_is_acknowledged(judge, asked_s);
+    gboolean was_asked = asked_s >= 0 && !kernel_is_acknowledged(judge, asked_s);
     double time_s = done_by_s(nvidia, request);
 
     if (own->recovery == RECOVERY_RESET || gpu->state == GPU_NEEDS_RESET || own->until_reset) {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The rule that reports Xids and SXids. A reset leaves old lines in the log. So lines do not count
+ * The rules for Xids, SXids and UVM. A reset leaves old lines in the log. So lines do not count
  * if a person has acknowledged them, or if a reset or a new board is proven. A line about a GPU
  * that reads clean is no fault if it is old, or from before a handback, though its rule still
  * fails.
@@ -8,8 +8,7 @@
 #include "nvidia/private.h"
 
 #include "model/handback.h"
-
-#define STALE_S (24 * 60 * 60)
+#include "util/text.h"
 
 /* Of a GPU's recovery actions only the latest holds. */
 static gboolean is_superseded(const Nvidia *nvidia, const KernelEvent *event)
@@ -49,7 +48,7 @@ static const char *find_doubt(const Judge *judge, const KernelEvent *event, XidC
         event->is_switch ? all_read_clean(nvidia) : gpu && rules_gpu_reads_clean(gpu);
 
     if (is_clean && event->stamp_s >= 0) {
-        if (nvidia->snapshot->uptime_s - event->stamp_s > STALE_S)
+        if (!kernel_is_recent(judge, event->stamp_s))
             return ", over a day ago, and shows no fault now";
         if (is_before_handback(judge, event, class))
             return ", before the node was handed back, and shows no fault now";
@@ -124,9 +123,33 @@ void rule_xid(Judge *judge)
     FOR_EACH (const KernelEvent, event, nvidia->events) {
         XidInfo info = xid_describe(event);
 
-        if (info.class == class && !reset_is_acknowledged(judge, event->stamp_s) &&
+        if (info.class == class && !kernel_is_acknowledged(judge, event->stamp_s) &&
             !is_superseded(nvidia, event) && !reset_has_ended(judge, event) &&
             !swap_has_ended(judge, event))
             report_event(judge, event, &info);
+    }
+}
+
+const LinePattern uvm_lines[] = {
+    { "((NVRM|nvidia[-_]uvm): (GPU[0-9]+ )?([A-Za-z_]+: )?)?uvm encountered global fatal error ",
+      NULL },
+    { 0 },
+};
+
+/* No reading shows whether UVM works, and only a reboot repairs it. */
+void rule_uvm_fatal(Judge *judge)
+{
+    const Nvidia *nvidia = judge->readings;
+
+    kernel_require_log(judge, &nvidia->uvm_log);
+    FOR_EACH (const LogLine, line, nvidia->uvm_log.lines) {
+        const char *doubt = kernel_find_doubt(judge, line, FALSE);
+        Sign sign = { .cause = "fatal UVM error",
+                      .evidence = line->text,
+                      .at_most = doubt ? SEVERITY_WARNING : SEVERITY_IGNORE };
+
+        if (!kernel_is_acknowledged(judge, line->stamp_s))
+            judge_report(judge, &sign, "nvidia-uvm, which CUDA needs, logged a fatal error%s",
+                         text_or_empty(doubt));
     }
 }

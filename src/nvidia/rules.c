@@ -14,7 +14,7 @@
 #define ANSWER(answer) answer, rule_driver, NULL
 #define ALARM(alarm) alarm, NULL, rule_alarm
 #define XIDS(class) class, rule_xid, NULL
-#define SOFTWARE (DRIVER | RULE_SOFTWARE)
+#define SOFTWARE (DRIVER | RULE_NO_BOARD)
 #define IN_LOG (RULE_NEEDS_BOOT | RULE_LOGGED)
 #define LOGGED (IN_LOG | RULE_BY_CAUSE)
 
@@ -44,6 +44,7 @@ const Rule nvidia_rules[] = {
     { "ecc-uncorrectable", FAULT, REMEDY_RESET, RULE_NEEDS_BOOT, EACH_GPU(rule_ecc_uncorrectable),
       NULL },
     { "xid-reboot", FAULT, REMEDY_REBOOT, LOGGED, XIDS(XID_CLASS_REBOOT), NULL },
+    { "uvm-fatal", FAULT, REMEDY_REBOOT, IN_LOG | RULE_NO_BOARD, NODE(rule_uvm_fatal), NULL },
     { "xid-reset", FAULT, REMEDY_RESET, LOGGED, XIDS(XID_CLASS_RESET), NULL },
     { "sxid-fatal", FAULT, REMEDY_RESET, LOGGED, XIDS(SXID_CLASS_FATAL),
       "reset all GPUs and NVSwitches, or reboot the node" },
@@ -163,5 +164,6 @@ const char *const nvidia_causes[] = {
     "many corrected ECC errors",
     "PCIe gen # of #",
     "vGPU unlicensed",
+    "fatal UVM error",
     NULL,
 };

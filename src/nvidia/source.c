@@ -153,6 +153,7 @@ static gpointer parse(Snapshot *snapshot, const Evidence *evidence)
     bus_parse(nvidia, evidence_section(evidence, SECTION_BUS),
               evidence_section(evidence, SECTION_XML));
     parse_kernel_log(nvidia, evidence_section(evidence, SECTION_KERNEL));
+    nvidia->uvm_log = kernel_log_read(snapshot, evidence, uvm_lines);
     ignore_apply(nvidia, evidence->criteria);
     discard_worthless_answers(nvidia);
     if (!snapshot->in_job && !gaps_list_is_unreadable(nvidia))
@@ -169,6 +170,7 @@ static void free_readings(gpointer readings)
     g_ptr_array_unref(nvidia->corrupt);
     g_ptr_array_unref(nvidia->slots);
     g_ptr_array_unref(nvidia->events);
+    kernel_log_clear(&nvidia->uvm_log);
     g_free(nvidia);
 }
 
@@ -185,6 +187,7 @@ const Source nvidia_source = {
     .name = "nvidia",
     .write_probe = write_probe,
     .probe_time_s = probe_time_s,
+    .lines = uvm_lines,
     .parse = parse,
     .free_readings = free_readings,
     .update_memo = update_memo,

@@ -15,6 +15,8 @@ Bar bars_find_lasting(const Policy *policy, const Incident *incident)
         return BAR_WORN;
     if (incident->test_failed)
         return BAR_TEST_FAILED;
+    if (proof_is_impossible(incident))
+        return BAR_NO_PROOF;
     if (incident->outlived)
         return BAR_OUTLIVED;
     if (incident->was_handed_over)
@@ -89,6 +91,7 @@ char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
         [BAR_LINE_GONE] =
             "its kernel line has only left the log or grown old, and it has not rebooted",
         [BAR_SILENCED] = "it is silenced",
+        [BAR_NO_PROOF] = "neither a reboot nor time repairs such a fault",
         [BAR_OUTLIVED] = "its fault outlived a reboot",
         [BAR_HANDED_OVER] = "someone had taken it over, until Slurm dropped their reason",
         [BAR_NO_HISTORY] = "the history cannot be read",

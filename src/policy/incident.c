@@ -56,19 +56,20 @@ void incident_set_finding(Incident *incident, Finding *finding)
 
 char *incident_fault_key(const Finding *finding)
 {
-    return g_strconcat(finding->code, "@", finding->gpu.pci, NULL);
+    g_autofree char *place = finding_place(finding);
+
+    return g_strconcat(finding->code, "@", place, NULL);
 }
 
 Event *incident_record(const Policy *policy, Case *c, EventKind kind, const char *format, ...)
 {
     const Incident *incident = c->history->incident;
-    Event *event = event_new(c->node->name, kind, incident->finding->cause, policy->now);
+    Event *event = event_new(c->node->name, kind, NULL, policy->now);
     va_list args;
 
-    event->code = g_strdup(incident->finding->code);
+    event_set_finding(event, incident->finding);
     event->incident = incident->id;
     event->since = incident->opened;
-    gpu_id_copy(&event->gpu, &incident->finding->gpu);
     va_start(args, format);
     event->note = format ? g_strdup_vprintf(format, args) : NULL;
     va_end(args);

@@ -6,6 +6,7 @@ libchecker_a_SOURCES += \
 	src/policy/flapping.c \
 	src/policy/incident.c \
 	src/policy/observe.c \
+	src/policy/outage.c \
 	src/policy/people.c \
 	src/policy/policy.c src/policy/policy.h \
 	src/policy/power.c \

@@ -32,7 +32,7 @@ const Finding *observe_find_new_fault(const Case *c, gboolean confirmed)
 {
     FOR_EACH (const Finding, finding, c->verdict->findings) {
         if (finding->severity == SEVERITY_FAULT && (!confirmed || case_confirms(c, finding)) &&
-            !knows_fault(c->history->incident, finding))
+            !case_blames_outage(c, finding) && !knows_fault(c->history->incident, finding))
             return finding;
     }
     return NULL;
@@ -54,9 +54,7 @@ static void report_new_fault(const Policy *policy, Case *c, const Finding *findi
         incident_record(policy, c, EVENT_NEW_FAULT, "It is drained already, for %s. %s",
                         c->history->incident->finding->cause, recovery_outlook(policy, c));
 
-    text_set(&event->code, finding->code);
-    text_set(&event->cause, finding->cause);
-    gpu_id_copy(&event->gpu, &finding->gpu);
+    event_set_finding(event, finding);
 }
 
 static void observe_fault(const Policy *policy, Case *c)
@@ -70,7 +68,7 @@ static void observe_fault(const Policy *policy, Case *c)
     /* The event of an adopted drain lists every fault that the node has by then. */
     FOR_EACH (const Finding, finding, c->verdict->findings) {
         if (incident->adopted || knows_fault(incident, finding) ||
-            (case_confirms(c, finding) && !c->silenced))
+            (case_confirms(c, finding) && !c->silenced && !case_blames_outage(c, finding)))
             learn_fault(incident, finding);
         if (finding->severity == SEVERITY_FAULT && finding->remedy == REMEDY_REPLACE &&
             !c->silenced && (incident_was_drained(incident) || case_confirms(c, finding)))
@@ -191,7 +189,7 @@ static void observe_warnings(const Policy *policy, Case *c)
         g_autofree char *key = finding_key(finding);
 
         if ((finding->severity != SEVERITY_WARNING && !finding->escalates) ||
-            !g_hash_table_add(seen, g_strdup(key)))
+            case_blames_outage(c, finding) || !g_hash_table_add(seen, g_strdup(key)))
             continue;
         Streak *streak = history_streak(c->history, key);
         streak->sweeps = MIN(streak->sweeps + 1, ESCALATE_AFTER_SWEEPS);
@@ -208,9 +206,8 @@ static void observe_warnings(const Policy *policy, Case *c)
     end_streaks(c, seen);
     if (!first)
         return;
-    Event *event = event_new(c->node->name, EVENT_WARNING, first->cause, policy->now);
-    event->code = g_strdup(first->code);
-    gpu_id_copy(&event->gpu, &first->gpu);
+    Event *event = event_new(c->node->name, EVENT_WARNING, NULL, policy->now);
+    event_set_finding(event, first);
     flapping_mark(event, flap);
     g_ptr_array_add(c->events, event);
 }

@@ -25,6 +25,20 @@ static gboolean waits_for_person(guint state)
            (state & NODE_DOWN && !(state & (NODE_NOT_RESPONDING | NODE_REBOOTING | NODE_OFF)));
 }
 
+/* Slurm itself sets DOWN after a crash, and ends the drain of "reboot ASAP". */
+static gboolean was_drained_for_work(guint state)
+{
+    return state & (NODE_DRAIN | NODE_FAIL) && !(state & NODE_REBOOTING);
+}
+
+/* A resume of our own drain is noted as its incident closes. */
+static void note_other_resume(History *history)
+{
+    handback_note_resume(&history->memo, RESUMED_OTHER);
+    if (history->incident)
+        proof_accept_repair(history->incident);
+}
+
 void people_follow(const Policy *policy, Case *c, Drop drop)
 {
     History *history = c->history;
@@ -37,6 +51,10 @@ void people_follow(const Policy *policy, Case *c, Drop drop)
 
     if (is_back || was & ~is & NODE_MAINTENANCE)
         handback_note_return(&history->memo, policy->now);
+    if (silence_ended || (was | is) & (NODE_OUT | NODE_MAINTENANCE))
+        handback_note_work(&history->memo);
+    if (is_back && !drop && was_drained_for_work(was) && c->closed->len == 0)
+        note_other_resume(history);
     if (is_back && drop)
         handback_cancel(&history->memo, NULL);
     if (silence_ended || was & ~is & NODE_MAINTENANCE ||
@@ -64,6 +82,9 @@ static Event *close_by_person(const Policy *policy, Case *c, const char *note)
     Event *event = incident_record(policy, c, EVENT_RESUMED_MANUALLY, "%s", note);
 
     log_position_advance(&c->history->acknowledged, &c->history->incident->seen);
+    handback_note_resume(&c->history->memo, c->history->incident->phase == PHASE_HANDED_OVER
+                                                ? RESUMED_OTHER
+                                                : RESUMED_OURS);
     incident_close(policy, c);
     g_hash_table_remove_all(c->history->warnings);
     return event;

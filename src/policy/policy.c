@@ -83,12 +83,23 @@ static gboolean has_recovered(const Case *c)
     return TRUE;
 }
 
+/* Why a fault that no longer shows has not ended; or BAR_NONE. */
+static Bar find_lack_of_proof(const Case *c, const Incident *incident)
+{
+    if (incident->worn->len > 0)
+        return BAR_WORN;
+    if (proof_is_impossible(incident))
+        return BAR_NO_PROOF;
+    return !c->handed_back && proof_lacks_line(c, incident) ? BAR_LINE_GONE : BAR_NONE;
+}
+
 /* Without a fault in two probes the node is not drained, but its incident stays open. */
 static void decide_faded(const Policy *policy, Case *c)
 {
     Incident *incident = c->history->incident;
+    Bar bar = find_lack_of_proof(c, incident);
 
-    if (incident->worn->len == 0 && (c->handed_back || !proof_lacks_line(c, incident))) {
+    if (bar == BAR_NONE) {
         flapping_report_recovery(policy, c,
                                  proof_needs_boot(c, incident)
                                      ? "The fault no longer shows, but the node has not rebooted. "
@@ -97,8 +108,7 @@ static void decide_faded(const Policy *policy, Case *c)
         incident_close(policy, c);
         return;
     }
-    g_autofree char *why =
-        policy_describe_bar(policy, c, incident->worn->len > 0 ? BAR_WORN : BAR_LINE_GONE);
+    g_autofree char *why = policy_describe_bar(policy, c, bar);
     case_set_action(c, ACTION_LEFT_ALONE, "%s", why);
     if (incident_is_first_notice(incident, EVENT_UNPROVEN))
         incident_record(policy, c, EVENT_UNPROVEN,
@@ -111,6 +121,8 @@ static void decide_undrained(const Policy *policy, Case *c)
 {
     if (has_recovered(c)) {
         decide_faded(policy, c);
+    } else if (outage_holds(c)) {
+        return;
     } else if (case_result(c) == RESULT_FAULTY && !may_drain(c->node)) {
         leave_fault_alone(policy, c, c->node);
     } else if (case_confirmed_fault(c)) {
@@ -136,6 +148,7 @@ static void decide_one(const Policy *policy, Case *c)
         return;
     }
     people_report_held(policy, c);
+    outage_report(policy, c);
     observe_streaks(policy, c);
     if (!incident)
         return;

@@ -94,6 +94,7 @@ typedef enum {
     /* These bar only the sweep. */
     BAR_SILENCED,
     BAR_NO_HISTORY,
+    BAR_NO_PROOF,
     BAR_OUTLIVED,
     BAR_HANDED_OVER,
     BAR_DISABLED,

@@ -49,6 +49,14 @@ void flapping_report_recovery(const Policy *policy, Case *c, const char *note);
 /* The cap (cap.c): cancels the planned drains that would exceed it. */
 void cap_apply(const Policy *policy, const GPtrArray *nodes, const GPtrArray *cases);
 
+/* Ports that many nodes lose at once (outage.c) */
+
+/* Reports that this sweep has added the node to such an outage, if it has. */
+void outage_report(const Policy *policy, Case *c);
+
+/* Keeps the node in service if its confirmed fault is put down to one. FALSE if it is not. */
+gboolean outage_holds(Case *c);
+
 /* Proof of repair (proof.c). The incident is the case's open one, or has closed in this run. */
 
 /* Whether the probe shows another boot than that one, which may be NULL. */
@@ -60,13 +68,19 @@ gboolean proof_needs_boot(const Case *c, const Incident *incident);
 /* Whether a fault's kernel line no longer counts, though the node has had no reboot or reset. */
 gboolean proof_lacks_line(const Case *c, const Incident *incident);
 
+/* Whether the incident has had a fault whose repair no probe can prove. */
+gboolean proof_is_impossible(const Incident *incident);
+
+/* Takes those faults out of it, since a person has worked on the node. */
+void proof_accept_repair(Incident *incident);
+
 /* The code of a rule that has not passed, of those that found the incident's faults; or NULL. */
 const char *proof_find_open_rule(const Case *c, const Incident *incident);
 
 /* The first bar from BAR_NOT_CHECKED to BAR_LINE_GONE. */
 Bar proof_find_bar(const Case *c, const Incident *incident);
 
-/* Whether there is no such bar, and no need of a reboot. */
+/* Whether there is no such bar, no need of a reboot, and no fault that needs a person. */
 gboolean proof_is_complete(const Case *c, const Incident *incident);
 
 /* Notes that the open incident's node needs another board in place of that GPU. */

@@ -27,6 +27,12 @@ static gboolean has_trait(const char *key, RuleTraits trait)
     return rule && rule->traits & trait;
 }
 
+/* A reboot does not end such a fault, whatever it has done to its key. */
+static gboolean has_no_proof(const char *key)
+{
+    return has_trait(key + (*key == '-'), RULE_NO_PROOF);
+}
+
 static gboolean is_at(const Incident *incident, const char *key, const char *pci)
 {
     const char *place = strchr(key, '@');
@@ -40,7 +46,7 @@ static gboolean is_at(const Incident *incident, const char *key, const char *pci
     return strstr(incident->codes, placed) != NULL;
 }
 
-typedef enum { REPAIR_RESET, REPAIR_SWAP, REPAIR_BOOT } Repair;
+typedef enum { REPAIR_RESET, REPAIR_SWAP, REPAIR_BOOT, REPAIR_BY_PERSON } Repair;
 
 static gboolean is_ended_by(const Incident *incident, const char *key, Repair repair,
                             const char *pci)
@@ -49,6 +55,8 @@ static gboolean is_ended_by(const Incident *incident, const char *key, Repair re
 
     if (repair == REPAIR_BOOT)
         return has_trait(key, RULE_LOGGED);
+    if (repair == REPAIR_BY_PERSON)
+        return has_no_proof(key);
     return is_at(incident, key, pci) &&
            (repair == REPAIR_SWAP || (rule && rule->remedy == REMEDY_RESET));
 }
@@ -127,6 +135,22 @@ gboolean proof_lacks_line(const Case *c, const Incident *incident)
     return FALSE;
 }
 
+gboolean proof_is_impossible(const Incident *incident)
+{
+    g_auto(GStrv) keys = text_split(incident->codes, " ");
+
+    for (char **key = keys; *key; key++) {
+        if (has_no_proof(*key))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void proof_accept_repair(Incident *incident)
+{
+    forget_faults(incident, REPAIR_BY_PERSON, NULL);
+}
+
 /* Boards */
 
 void proof_add_worn(const Case *c, const GpuId *gpu)
@@ -185,12 +209,28 @@ void proof_follow_boards(const Case *c, Incident *incident)
 
 /* The whole proof */
 
+/* For a history that does not know the port, as after a standalone hook's drain. */
+static gboolean is_port_down(const Case *c, const char *pci)
+{
+    gboolean is_down = FALSE;
+
+    FOR_EACH (const Port, port, c->snapshot->ports) {
+        if (!pci || g_strcmp0(port->id.pci, pci) != 0)
+            continue;
+        if (port->state == PORT_UP)
+            return FALSE;
+        is_down = TRUE;
+    }
+    return is_down;
+}
+
 const char *proof_find_open_rule(const Case *c, const Incident *incident)
 {
     g_return_val_if_fail(incident->finding->code, "");
     g_auto(GStrv) keys = text_split(incident->codes, " ");
 
-    if (verdict_outcome(c->verdict, incident->finding->code) != OUTCOME_PASS)
+    if (verdict_outcome(c->verdict, incident->finding->code) != OUTCOME_PASS ||
+        is_port_down(c, incident->finding->part.pci))
         return incident->finding->code;
     for (char **key = keys; *key; key++) {
         const Rule *rule = rule_of(*key);
@@ -227,5 +267,6 @@ Bar proof_find_bar(const Case *c, const Incident *incident)
 
 gboolean proof_is_complete(const Case *c, const Incident *incident)
 {
-    return proof_find_bar(c, incident) == BAR_NONE && !proof_needs_boot(c, incident);
+    return proof_find_bar(c, incident) == BAR_NONE && !proof_needs_boot(c, incident) &&
+           !proof_is_impossible(incident);
 }

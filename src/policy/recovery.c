@@ -11,7 +11,8 @@ enum { LONGEST_REBOOT_S = 3600 };
 
 gboolean recovery_needs_person(const Incident *incident)
 {
-    return incident->test_failed || incident->outlived || incident->was_handed_over;
+    return incident->test_failed || incident->outlived || incident->was_handed_over ||
+           proof_is_impossible(incident);
 }
 
 void recovery_restart(const Case *c)
@@ -140,12 +141,12 @@ gboolean recovery_is_after_reboot(const Case *c)
            proof_booted_since(c, incident->reboot_from);
 }
 
-/* The rest are about the driver, a service, the node's set-up or a site's own check. */
+/* The rest are about the driver, a service, another part, the node's set-up or a site's check. */
 static gboolean may_need_board(const Finding *finding)
 {
     const Rule *rule = rules_find(finding->code);
 
-    return rule && !(rule->traits & RULE_SOFTWARE) && finding->remedy != REMEDY_NONE &&
+    return rule && !(rule->traits & RULE_NO_BOARD) && finding->remedy != REMEDY_NONE &&
            finding->remedy != REMEDY_RESTART_SERVICE;
 }
 
@@ -160,7 +161,7 @@ void recovery_judge_reboot(const Policy *policy, Case *c)
     const Rule *first = rules_find(confirmed->code);
     FOR_EACH (const Finding, finding, c->verdict->findings) {
         if (case_confirms(c, finding) && may_need_board(finding) &&
-            !(first && first->traits & RULE_SOFTWARE))
+            !(first && first->traits & RULE_NO_BOARD))
             proof_add_worn(c, &finding->gpu);
     }
     incident->outlived = incident->worn->len == 0;
@@ -239,14 +240,14 @@ static void count_pass(const Policy *policy, Incident *incident)
     incident->passes = MIN(incident->passes, G_MAXINT - 1) + 1;
 }
 
-static void wait_for_person(const Policy *policy, Case *c, const char *why)
+static void wait_for_person(const Policy *policy, Case *c, EventKind kind, const char *why)
 {
     /* A test that was started still counts when the wait is over. */
     if (c->history->incident->phase != PHASE_TESTING)
         incident_enter(c->history->incident, PHASE_WAITING);
     case_set_action(c, ACTION_STILL_DRAINED, "for a person to resume: %s", why);
-    if (incident_is_first_notice(c->history->incident, EVENT_REPAIRED))
-        incident_record(policy, c, EVENT_REPAIRED, "It shows no fault but stays drained: %s.", why);
+    if (incident_is_first_notice(c->history->incident, kind))
+        incident_record(policy, c, kind, "It shows no fault but stays drained: %s.", why);
 }
 
 /* A pass from before the node last failed a probe does not count. One test runs at a time. */
@@ -284,11 +285,11 @@ static void decide_passing(const Policy *policy, Case *c)
         plan_test(c);
         break;
     case BAR_REPORT_ONLY:
-        wait_for_person(policy, c, why);
+        wait_for_person(policy, c, EVENT_REPAIRED, why);
         case_set_action(c, ACTION_WOULD_RESUME, NULL);
         break;
     default:
-        wait_for_person(policy, c, why);
+        wait_for_person(policy, c, bar == BAR_NO_PROOF ? EVENT_UNPROVEN : EVENT_REPAIRED, why);
         break;
     }
 }

@@ -120,6 +120,12 @@ static void append_known(GString *out, const Criteria *criteria)
     gpu_id_array_write(criteria->boards, file);
     if (criteria->expect.ignore_gpus)
         g_key_file_set_string(file, "expect", "ignore_gpus", criteria->expect.ignore_gpus);
+    if (criteria->expect.ports >= 0)
+        g_key_file_set_integer(file, "expect", "ports", criteria->expect.ports);
+    if (criteria->expect.port_rate_gbps >= 0)
+        g_key_file_set_integer(file, "expect", "port_rate_gbps", criteria->expect.port_rate_gbps);
+    if (criteria->expect.mounts)
+        g_key_file_set_string(file, "expect", "mounts", criteria->expect.mounts);
     if (criteria->memo)
         g_key_file_set_string(file, "memo", "text", criteria->memo);
     g_autofree char *data = g_key_file_to_data(file, NULL, NULL);
@@ -244,6 +250,14 @@ static char *get_clean(GKeyFile *file, const char *group, const char *key)
     return raw ? text_clean(raw, MAX_TEXT) : NULL;
 }
 
+/* Leaves the field alone if the file has no such key. FALSE if its value is no number. */
+static gboolean get_expected(GKeyFile *file, const char *key, int *field)
+{
+    g_autofree char *value = g_key_file_get_value(file, "expect", key, NULL);
+
+    return !value || read_int(field, value);
+}
+
 static gboolean read_known(const GString *text, Criteria *criteria)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
@@ -262,7 +276,10 @@ static gboolean read_known(const GString *text, Criteria *criteria)
     criteria->gres_types = get_clean(file, "slurm", "gres_types");
     criteria->expect.ignore_gpus = get_clean(file, "expect", "ignore_gpus");
     criteria->memo = g_key_file_get_string(file, "memo", "text", NULL);
-    return gpu_id_array_read(criteria->boards, file);
+    criteria->expect.mounts = g_key_file_get_string(file, "expect", "mounts", NULL);
+    return get_expected(file, "ports", &criteria->expect.ports) &&
+           get_expected(file, "port_rate_gbps", &criteria->expect.port_rate_gbps) &&
+           gpu_id_array_read(criteria->boards, file);
 }
 
 /* Moves that section into the criteria. */

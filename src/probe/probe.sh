@@ -8,10 +8,11 @@
 #   budget   seconds for everything
 #   leave    not empty if a call that the budget cuts short is to be left running
 # Each source's part follows. It frames a command with "step", "call_step" or "quick_step", and may
-# use "reported", "tagged", "marked", "until_status", "skip", "find_program", "scan_processes" and
-# these variables:
+# use "reported", "tagged", "marked", "until_status", "skip", "find_program", "scan_processes",
+# "driver_of" and these variables:
 #   awk      the awk to run
 #   root     what stands before /sys and /proc: nothing, except on a simulated node
+#   reader   a process name like the tag, for a shell that reads files which can block
 #   reserve  seconds of the budget that steps must leave for later ones
 #   pids     the processes on the GPUs, which one source lists and another traces
 # Lines that hold only a comment are not sent. Nothing in a probe writes to a file.
@@ -49,14 +50,15 @@ start() {
     PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
     LC_ALL=C
     export PATH LC_ALL
-    job='' timer='' calling='' reserve=0 pids='' root=${GPU_CHECKER_SYSROOT-}
+    job='' timer='' calling='' reserve=0 pids='' oldest_read=-1 root=${GPU_CHECKER_SYSROOT-}
     read -r began _ </proc/uptime
     set_traps
     choose_awk
     # Simulated clusters on one machine may give their nodes the same names.
-    [ -n "$root" ] || return 0
-    read -r boot <"$root/proc/sys/kernel/random/boot_id" || return 0
-    tag=${tag%??????}${boot%%??-*}
+    if [ -n "$root" ] && read -r boot <"$root/proc/sys/kernel/random/boot_id"; then
+        tag=${tag%??????}${boot%%??-*}
+    fi
+    reader=gpurd/${tag#*/}
 }
 
 # Sets state, parent and born (in hundredths of a second after boot) for a process of ours.
@@ -96,32 +98,33 @@ end_tree() {
     fi
 }
 
-# The tag holds a slash, which no program's file name can, so a user cannot put it on a set-uid
-# process.
-note_tagged() {
+# Sets age to the seconds for which a process of ours has run. The tag holds a slash, which no
+# program's file name can, so a user cannot put it on a set-uid process.
+age_of_tagged() {
     owner_of self && me=$uid && owner_of "$1" && [ "$uid" = "$me" ] || return
     now=$(look_at self && echo "$born")
-    look_at "$1" && [ "$state" != Z ] && age=$(((now - born) / 100)) || return
-    [ "$age" -le "$oldest_call" ] || oldest_call=$age
+    look_at "$1" && [ "$state" != Z ] && age=$(((now - born) / 100))
 }
 
 # scan_processes NAME...: sets running to those of the names that a live process has, and adds
 # kthreadd if the host's processes can be seen. Sets oldest_call to the seconds for which another
-# probe's tagged call has been running, or -1.
+# probe's tagged call has been running, or -1, and oldest_read likewise for its reader.
 scan_processes() {
-    names=" $* " running='' oldest_call=-1
+    names=" $* " running='' oldest_call=-1 oldest_read=-1
     for name; do
         set -- "$@" -e "$name"
         shift
     done
     # shellcheck disable=SC2013
-    for file in $(grep -lsxF -e "$tag" -e kthreadd "$@" /proc/[0-9]*/comm \
+    for file in $(grep -lsxF -e "$tag" -e "$reader" -e kthreadd "$@" /proc/[0-9]*/comm \
         ${root:+"$root"/proc/[0-9]*/comm}); do
         read -r comm <"$file" || continue
         case $comm,$file in
-        "$tag",/proc/*)
+        "$tag",/proc/* | "$reader",/proc/*)
             file=${file#/proc/}
-            note_tagged "${file%/*}"
+            age_of_tagged "${file%/*}" || continue
+            [ "$comm" != "$tag" ] || [ "$age" -le "$oldest_call" ] || oldest_call=$age
+            [ "$comm" = "$tag" ] || [ "$age" -le "$oldest_read" ] || oldest_read=$age
             ;;
         "kthreadd,$root/proc/2/comm") running="$running kthreadd" ;;
         *,"$root"/proc/*)
@@ -249,13 +252,22 @@ call_step() {
     return "$1"
 }
 
-# quick_step SECTION FUNCTION: frames a function that starts no process, and reads only files that
-# cannot block.
+# quick_step SECTION FUNCTION: frames a function that reads only files that cannot block, and so
+# needs no timer.
 quick_step() {
     say begin "$1" 0
     "$2"
     say status "$1" 0
     say end "$1" 'done'
+}
+
+# driver_of DEVICE NAME: sets driver to ours if the PCI device is bound to that one, or to other or
+# none. A virtual function is never ours.
+driver_of() {
+    driver=none
+    [ ! -L "$1/driver" ] && [ ! -e "$1/physfn" ] || driver=other
+    # shellcheck disable=SC3013 # dash, bash and BusyBox all have -ef.
+    [ -e "$1/physfn" ] || ! [ "$1/driver" -ef "$1/driver/../$2" ] || driver=ours
 }
 
 read_host() {

@@ -97,7 +97,7 @@ char *script_build_standalone(const Settings *settings)
 {
     static const char heading[] =
         "#!/bin/sh\n"
-        "# The probe of " PACKAGE_STRING ". It reads the PCI bus, nvidia-smi and the kernel log,\n"
+        "# The probe of " PACKAGE_STRING ". It reads /sys, /proc, nvidia-smi and the kernel log,\n"
         "# and changes nothing. Root can always read that log, and other users often cannot.\n"
         "#\n"
         "#     sh THIS-FILE >evidence\n"

@@ -44,12 +44,19 @@ json_t *json_device(const GpuId *gpu, const char *model, int mig_index)
     return device;
 }
 
+json_t *json_part(const Part *part)
+{
+    if (!part->name && !part->pci)
+        return json_null();
+    return json_pack("{so so}", "name", json_text(part->name), "pci", json_text(part->pci));
+}
+
 json_t *json_finding(const Finding *finding)
 {
-    return json_pack("{so ss ss so so so}", "code", json_text(finding->code), "severity",
+    return json_pack("{so ss ss so so so so}", "code", json_text(finding->code), "severity",
                      severity_names[finding->severity], "remedy", remedy_names[finding->remedy],
                      "message", json_text(finding->message), "gpu", json_gpu_id(&finding->gpu),
-                     "evidence", json_text(finding->evidence));
+                     "part", json_part(&finding->part), "evidence", json_text(finding->evidence));
 }
 
 json_t *json_document(const char *key, json_t *list)
@@ -70,14 +77,26 @@ static void add_gpus(json_t *list, const GPtrArray *gpus, gboolean ignored)
     }
 }
 
+static json_t *json_port(const Port *port)
+{
+    return json_pack("{so so ss ss so sb}", "name", json_text(port->id.name), "pci",
+                     json_text(port->id.pci), "link_layer", link_layer_names[port->layer], "state",
+                     port_state_names[port->state], "rate_gbps",
+                     port->rate_mbps < 0 ? json_null() : json_real(port->rate_mbps / 1000.0),
+                     "fabric", port->is_fabric);
+}
+
 static void add_details(json_t *node, const Case *c)
 {
     json_t *gpus = json_array();
+    json_t *ports = json_array();
     json_t *rules = json_array();
 
     if (c->verdict) {
         add_gpus(gpus, c->snapshot->gpus, FALSE);
         add_gpus(gpus, c->snapshot->ignored, TRUE);
+        FOR_EACH (const Port, port, c->snapshot->ports)
+            json_array_append_new(ports, json_port(port));
     }
     for (guint i = 0; c->verdict && i < c->verdict->outcomes->len; i++) {
         const RuleOutcome *rule = &g_array_index(c->verdict->outcomes, RuleOutcome, i);
@@ -87,6 +106,7 @@ static void add_details(json_t *node, const Case *c)
                                                json_text(rule->detail)));
     }
     json_object_set_new(node, "gpus", gpus);
+    json_object_set_new(node, "ports", ports);
     json_object_set_new(node, "rules", rules);
 }
 

@@ -24,6 +24,7 @@ json_t *json_gpu_id(const GpuId *gpu) G_GNUC_WARN_UNUSED_RESULT;
 /* Always an object: the GPU's id, its model, and the index of a MIG device of it. */
 json_t *json_device(const GpuId *gpu, const char *model, int mig_index) G_GNUC_WARN_UNUSED_RESULT;
 
+json_t *json_part(const Part *part);
 json_t *json_finding(const Finding *finding) G_GNUC_WARN_UNUSED_RESULT;
 
 /* {"version": 1, KEY: LIST}. It takes the list. */

@@ -243,6 +243,28 @@ static void render_gpus(const Snapshot *snapshot, gboolean colour, GString *out)
     table_render(table, colour, out);
 }
 
+static void render_ports(const Snapshot *snapshot, gboolean colour, GString *out)
+{
+    g_autoptr(Table) table = table_new("PORT\tPCI\tLINK LAYER\tSTATE\t>GBIT/S\tFABRIC");
+
+    FOR_EACH (const Port, port, snapshot->ports) {
+        table_add(table, port->id.name);
+        table_add_or_dash(table, port->id.pci);
+        table_add(table, link_layer_names[port->layer]);
+        table_add(table, port_state_names[port->state]);
+        if (port->state != PORT_UP)
+            table_tint(table, port->is_fabric ? TINT_BAD : TINT_FAINT);
+        if (port->rate_mbps < 0)
+            table_add(table, "-");
+        else
+            table_addf(table, "%g", port->rate_mbps / 1000.0);
+        table_add(table, port->is_fabric ? "yes" : "no");
+    }
+    if (!table_is_empty(table))
+        g_string_append_c(out, '\n');
+    table_render(table, colour, out);
+}
+
 static void render_rules(const Verdict *verdict, gboolean colour, GString *out)
 {
     static const Tint tints[] = {
@@ -282,6 +304,7 @@ static void render_case(const Case *c, gboolean colour, GString *out)
         verbose_finding(c->verdict->findings->pdata[i], out);
     if (c->verdict && c->reached) {
         render_gpus(c->snapshot, colour, out);
+        render_ports(c->snapshot, colour, out);
         render_rules(c->verdict, colour, out);
     }
 }

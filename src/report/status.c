@@ -10,6 +10,15 @@
 
 /* Open incidents, silences and undelivered notices */
 
+/* A cause has only our own words, so it lacks the node's name for the part. */
+static void add_cause(Table *table, const char *cause, const Part *part)
+{
+    if (part->name)
+        table_addf(table, "%s (%s)", cause, part->name);
+    else
+        table_add(table, cause);
+}
+
 static int by_end_then_node(gconstpointer a, gconstpointer b)
 {
     const Silence *left = a;
@@ -65,7 +74,7 @@ void status_render(const Status *status, gboolean colour, FoldFunc fold, GString
         table_addf(table, "%" G_GINT64_FORMAT, incident->id);
         table_take(table, format_time(incident->opened));
         table_take(table, format_span(status->now - incident->opened));
-        table_add(table, incident->finding->cause);
+        add_cause(table, incident->finding->cause, &incident->finding->part);
         table_tint(table, TINT_BAD);
         table_add_or_dash(table, incident->finding->gpu.serial);
         table_add(table, incident->last_action);
@@ -147,7 +156,10 @@ void history_render(const GPtrArray *events, const GPtrArray *placements, GStrin
         table_add(timeline, event_kind_label(event->kind));
         table_add_or_dash(timeline, event->gpu.serial);
         /* The note says who resumed the node. An earlier row has the cause. */
-        table_add(timeline, event->kind == EVENT_RESUMED_MANUALLY ? event->note : event->cause);
+        if (event->kind == EVENT_RESUMED_MANUALLY)
+            table_add(timeline, event->note);
+        else
+            add_cause(timeline, event->cause, &event->part);
     }
     FOR_EACH (const Placement, placement, placements) {
         table_add_or_dash(slots, placement->gpu.serial);
@@ -172,12 +184,12 @@ json_t *history_json(const GPtrArray *events, const GPtrArray *placements)
 
     FOR_EACH (const Event, event, events)
         json_array_append_new(
-            timeline, json_pack("{so so so ss so so so so}", "time", json_time(event->time), "node",
-                                json_text(event->node), "incident",
+            timeline, json_pack("{so so so ss so so so so so}", "time", json_time(event->time),
+                                "node", json_text(event->node), "incident",
                                 json_reading(event->incident ? event->incident : -1), "event",
                                 event_kind_names[event->kind], "code", json_text(event->code),
                                 "cause", json_text(event->cause), "note", json_text(event->note),
-                                "gpu", json_gpu_id(&event->gpu)));
+                                "gpu", json_gpu_id(&event->gpu), "part", json_part(&event->part)));
     FOR_EACH (const Placement, placement, placements)
         json_array_append_new(slots, json_pack("{so so so so}", "node", json_text(placement->node),
                                                "gpu", json_gpu_id(&placement->gpu), "since",

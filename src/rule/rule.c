@@ -27,13 +27,6 @@ gboolean judge_are_twins(const Gpu *gpu, const Gpu *other)
     return gpu != other && gpu->model && g_strcmp0(gpu->model, other->model) == 0;
 }
 
-static gboolean is_booting(const Judge *judge)
-{
-    double uptime_s = judge->snapshot->uptime_s;
-
-    return uptime_s >= 0 && uptime_s < judge->criteria->boot_grace_s;
-}
-
 static void append_name(GString *message, const GpuId *gpu)
 {
     if (gpu->index >= 0 && gpu->pci)
@@ -50,6 +43,8 @@ static char *cause_of(const Sign *sign)
 {
     if (sign->gpu && sign->gpu->pci)
         return g_strdup_printf("%s at %s", sign->cause, sign->gpu->pci);
+    if (sign->part && sign->part->pci)
+        return g_strdup_printf("%s at %s", sign->cause, sign->part->pci);
     return g_strdup(sign->cause);
 }
 
@@ -76,6 +71,12 @@ static Finding *make_finding(const Rule *rule, const Sign *sign, Severity severi
     } else if (sign->about) {
         gpu_id_copy(&finding->gpu, sign->about);
     }
+    if (sign->part) {
+        g_autofree char *name = part_describe(sign->part);
+
+        part_copy(&finding->part, sign->part);
+        g_string_append_printf(message, "%s ", name);
+    }
     g_string_append(message, what);
     finding->summary = g_strdup(message->str);
     if (advice)
@@ -85,6 +86,7 @@ static Finding *make_finding(const Rule *rule, const Sign *sign, Severity severi
     finding->evidence = g_strdup(sign->evidence);
     finding->needs_boot = (rule->traits & RULE_NEEDS_BOOT) != 0;
     finding->by_cause = (rule->traits & RULE_BY_CAUSE) != 0;
+    finding->may_be_outage = (rule->traits & RULE_OUTAGE) != 0;
     return finding;
 }
 
@@ -128,7 +130,7 @@ static void excuse_as_booting(Judge *judge, const Sign *sign)
 
 void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
 {
-    g_return_if_fail(sign && sign->cause);
+    g_return_if_fail(sign && sign->cause && (!sign->part || sign->part->name));
     const Rule *rule = judge->rule;
     Severity severity = sign->severity != SEVERITY_IGNORE ? sign->severity : rule->severity;
     gboolean chosen = criteria_get_severity(judge->criteria, rule->code, &severity);
@@ -141,7 +143,8 @@ void judge_report(Judge *judge, const Sign *sign, const char *format, ...)
         severity = sign->at_most;
     if (severity == SEVERITY_IGNORE)
         return;
-    if (severity == SEVERITY_FAULT && (rule->traits & RULE_BOOT_GRACE) && is_booting(judge)) {
+    if (severity == SEVERITY_FAULT && (rule->traits & RULE_BOOT_GRACE) &&
+        snapshot_is_booting(judge->snapshot, judge->criteria)) {
         excuse_as_booting(judge, sign);
         return;
     }

@@ -32,7 +32,9 @@ typedef enum {
     RULE_BY_CAUSE = 1 << 4,   /* its findings differ by their causes, and not by their GPUs */
     RULE_AT_ONCE = 1 << 5,    /* its warning is reported without waiting for a second sweep */
     RULE_LOGGED = 1 << 6,     /* its evidence is a kernel log line, which may leave the log */
-    RULE_SOFTWARE = 1 << 7,   /* no new board would help, even if a reboot does not */
+    RULE_NO_BOARD = 1 << 7,   /* no new GPU would help, even if a reboot does not */
+    RULE_NO_PROOF = 1 << 8,   /* no probe can prove its repair, so only a person ends its fault */
+    RULE_OUTAGE = 1 << 9,     /* a switch can cause its finding, on many nodes at once */
 } RuleTraits;
 
 /* A rule fails by reporting. It passes unless it does that or calls judge_unknown(). */
@@ -67,6 +69,7 @@ typedef struct {
     const char *cause;  /* our own words and checked numbers; the GPU's address is added */
     const GpuId *gpu;   /* the message then starts with the GPU's name */
     const GpuId *about; /* in place of that: the finding's GPU, which the texts do not start with */
+    const Part *part;   /* or another part, whose name and address are used as a GPU's are */
     const char *evidence;
     const char *setting; /* a key of the site's severities that overrides the rule's code */
     Remedy remedy;       /* with its usual advice, in place of the rule's */

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "model/case.h"
 #include "model/request.h"
 #include "rule/rule.h"
 
@@ -21,6 +22,26 @@ typedef struct {
     const char *fix; /* static: what "doctor" advises. A failed probe has none. */
 } Gap;
 
+/*
+ * A kind of kernel line. Both are extended regular expressions that any awk and GRegex read alike:
+ * they have no counts in braces, and no backslash but before a slash or a bracket.
+ */
+typedef struct {
+    /*
+     * How its message starts. Some other messages start with a process's name of up to 15 bytes,
+     * and go on with "[", " (" or ":" and later a file's name. This must match none of those.
+     */
+    const char *start;
+    const char *subject; /* finds what the line is about, such as an address; may be NULL */
+} LinePattern;
+
+/* One of the nodes that a run compares. */
+typedef struct {
+    Case *c;
+    gpointer readings; /* NULL if it was not judged */
+    gboolean changed;  /* set it to have the node judged again */
+} Peer;
+
 /* Any member but the name may be NULL. */
 typedef struct {
     const char *name;
@@ -29,6 +50,8 @@ typedef struct {
     void (*write_probe)(GString *script, const Settings *settings, const ProbeRequest *request);
     /* The seconds that those calls may take together, which the probe's budget then allows. */
     gint64 (*probe_time_s)(const Settings *settings, const ProbeRequest *request);
+    /* The kernel lines that the node is to send, ended by an empty row. See kernel/kernel.h. */
+    const LinePattern *lines;
 
     /*
      * Reads its sections, of which any may be missing or hold anything. It may add to the snapshot,
@@ -42,6 +65,11 @@ typedef struct {
      * again for the same probe when that is judged again, and must then change nothing.
      */
     void (*update_memo)(const Judge *judge, gconstpointer readings);
+    /*
+     * For what depends on other nodes, or counts sweeps: runs once, after a run's last probe, and
+     * may change the readings and the histories' memos. A hook without a store does not call it.
+     */
+    void (*compare)(Peer *peers, guint count, gint64 now);
 
     /* Faults, then warnings, then notes, and last a rule with no code. */
     const Rule *rules;

@@ -11,7 +11,7 @@
     "drained, closed, reason, standing, told, held_told, intent, intended, boot_id, "              \
     "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, over_limit, " \
     "reason_time, phase, adopted, unselected, dropped, outlived, powered_up, test_failed, "        \
-    "was_put_back, was_handed_over"
+    "was_put_back, was_handed_over, part, part_pci"
 
 static char *format_kinds(guint kinds)
 {
@@ -36,6 +36,12 @@ static guint parse_kinds(const char *text)
             kinds |= 1U << kind;
     }
     return kinds;
+}
+
+static void row_part(Row *row, Part *part)
+{
+    part->name = sql_text(row);
+    part->pci = sql_text(row);
 }
 
 static Finding *row_finding(Row *row)
@@ -100,6 +106,7 @@ static Incident *row_incident(Row *row)
     incident->test_failed = sql_integer(row) != 0;
     incident->was_put_back = sql_integer(row) != 0;
     incident->was_handed_over = sql_integer(row) != 0;
+    row_part(row, &incident->finding->part);
     incident->worn = gpu_id_array_new();
     load_boards(sql_query(row->store, "SELECT pci, uuid, serial FROM worn WHERE incident = ?",
                           VALUES(INTEGER(incident->id))),
@@ -126,7 +133,7 @@ static void save_incident(Store *store, Incident *incident)
     sql_run(store,
             "REPLACE INTO incidents (" INCIDENT_COLUMNS ") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?,"
             " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-            " ?, ?, ?, ?, ?, ?)",
+            " ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(INTEGER(incident->id), TEXT(incident->node), TEXT(finding->code),
                    TEXT(remedy_names[finding->remedy]), TEXT(finding->cause),
                    TEXT(finding->message), INTEGER(finding->needs_boot), GPU_ID(&finding->gpu),
@@ -142,7 +149,8 @@ static void save_incident(Store *store, Incident *incident)
                    INTEGER(incident->adopted), INTEGER(incident->unselected),
                    INTEGER(incident->dropped), INTEGER(incident->outlived),
                    INTEGER(incident->powered_up), INTEGER(incident->test_failed),
-                   INTEGER(incident->was_put_back), INTEGER(incident->was_handed_over)));
+                   INTEGER(incident->was_put_back), INTEGER(incident->was_handed_over),
+                   PART(&finding->part)));
     if (!store->failure)
         incident->id = sqlite3_last_insert_rowid(store->db);
     save_worn(store, incident);
@@ -160,16 +168,17 @@ Event *row_event(Row *row)
     event->note = sql_text(row);
     event->text = sql_text(row);
     sql_gpu_id(row, &event->gpu);
+    row_part(row, &event->part);
     return event;
 }
 
 void save_event(Store *store, const Event *event)
 {
     sql_run(store,
-            "INSERT INTO events (" EVENT_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO events (" EVENT_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(TEXT(event->node), TEXT(event_kind_names[event->kind]), TEXT(event->cause),
                    INTEGER(event->time), INTEGER(event->incident), TEXT(event->code),
-                   TEXT(event->note), TEXT(event->text), GPU_ID(&event->gpu)));
+                   TEXT(event->note), TEXT(event->text), GPU_ID(&event->gpu), PART(&event->part)));
 }
 
 static void load_history(Store *store, History *history, gint64 now)

@@ -204,6 +204,12 @@ static const char *const steps[] = {
     "ALTER TABLE samples ADD COLUMN cpu_read REAL;"
     "ALTER TABLE samples ADD COLUMN cpu_used REAL;"
     "ALTER TABLE samples ADD COLUMN cpu_steps REAL;",
+
+    /* Step 8. What a fault is about, if that is no GPU. */
+    "ALTER TABLE incidents ADD COLUMN part TEXT;"
+    "ALTER TABLE incidents ADD COLUMN part_pci TEXT;"
+    "ALTER TABLE events ADD COLUMN part TEXT;"
+    "ALTER TABLE events ADD COLUMN part_pci TEXT;",
 };
 
 int schema_version(void)

@@ -30,6 +30,7 @@ typedef struct {
 #define BLOB(value) ((SqlValue){ .type = SQL_BLOB, .blob = (value) })
 #define ROUNDED(value) INTEGER(llround(value))
 #define GPU_ID(id) TEXT((id)->pci), TEXT((id)->uuid), TEXT((id)->serial)
+#define PART(part) TEXT((part)->name), TEXT((part)->pci)
 #define VALUES(...) ((const SqlValue[]){ __VA_ARGS__, { .type = SQL_END } })
 
 /* A query's current row, whose columns are taken in order. */
@@ -69,7 +70,8 @@ gboolean sql_check(Store *store, GError **error);
 GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
 
 /* An event, which the other files need too (cases.c). */
-#define EVENT_COLUMNS "node, kind, cause, time, incident, code, note, text, pci, uuid, serial"
+#define EVENT_COLUMNS                                                                              \
+    "node, kind, cause, time, incident, code, note, text, pci, uuid, serial, part, part_pci"
 Event *row_event(Row *row);
 void save_event(Store *store, const Event *event);
 

@@ -56,10 +56,12 @@ static void load_history_from_notes(const Settings *settings, const GPtrArray *c
     g_auto(StoreHandle) store = { 0 };
     Case *c = cases->pdata[0];
 
-    /* If a person has lifted our drain, they have dealt with the lines seen under it. */
+    /* If a person has lifted our drain, they have dealt with what was seen under it. */
     if (!(c->node->state & NODE_OUT)) {
-        if (!policy_find_drop(&notes->last_out, c->node))
+        if (notes->seen.boot_id && !policy_find_drop(&notes->last_out, c->node)) {
             log_position_advance(&notes->acknowledged, &notes->seen);
+            handback_note_resume(&notes->memo, RESUMED_OTHER);
+        }
         log_position_set(&notes->seen, NULL, 0);
     }
     log_position_advance(&c->history->acknowledged, &notes->acknowledged);
@@ -208,6 +210,7 @@ GPtrArray *hook_run(const Site *site, const char *name, gint64 deadline_ms)
         .examine = { .parts = PROBE_HEALTH,
                      .site_checks = TRUE,
                      .confirm = TRUE,
+                     .compare = settings->hook.standalone,
                      .deadline_ms = deadline_ms - AFTER_PROBES_MS,
                      /* Without a limit, no later run would call it a hang. */
                      .leave_calls = settings->misc.check_timeout_s > 0,

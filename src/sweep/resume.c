@@ -13,6 +13,7 @@ static gboolean examine(const Site *site, Cluster *cluster, const GPtrArray *cas
     ExamineOptions options = {
         .parts = PROBE_HEALTH | PROBE_DAILY,
         .site_checks = TRUE,
+        .compare = TRUE,
         .read_logs = force,
         .show_progress = show_progress,
     };

@@ -105,6 +105,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
                      .new_keys = options.dry_run ? NEW_KEYS_FORGET : NEW_KEYS_KEEP,
                      .site_checks = TRUE,
                      .confirm = TRUE,
+                     .compare = TRUE,
                      .show_progress = options.show_progress,
                      .give_up_ms = deadline_at(settings, &summary, PROBES_PERCENT) },
     };
@@ -155,6 +156,7 @@ GPtrArray *sweep_check(const Site *site, const char *list, int gpus, gboolean sh
     ExamineOptions options = {
         .parts = PROBE_HEALTH,
         .site_checks = TRUE,
+        .compare = TRUE,
         .show_progress = show_progress,
     };
     g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);

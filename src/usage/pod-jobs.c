@@ -43,7 +43,8 @@ static void add_needed(Probes *probes, const GPtrArray *workloads, gint64 now)
 static GPtrArray *probe_wanted(const JobsRun *run, const Pods *pods, const Probes *probes,
                                GError **error)
 {
-    ExamineOptions examine = { .parts = PROBE_HEALTH | PROBE_PROCESSES | PROBE_CHECKPOINT,
+    ExamineOptions examine = { .parts = PROBE_GPUS | PROBE_KERNEL_LOG | PROBE_PROCESSES |
+                                        PROBE_CHECKPOINT,
                                .show_progress = run->options->show_progress };
     g_autoptr(GPtrArray) cases = pods_select_nodes(pods, run->site, NULL, error);
 

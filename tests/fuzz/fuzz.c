@@ -151,6 +151,7 @@ static void check_finding(const Finding *finding)
 
     g_assert_nonnull(finding->message);
     fuzz_assert_clean(finding->message);
+    ASSERT_ALL_CLEAN(finding->part.name, finding->part.pci);
     for (char **line = lines; *line; line++)
         fuzz_assert_clean(*line);
     g_assert_cmpuint(strspn(reason, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS " .,:_-[]"), ==,

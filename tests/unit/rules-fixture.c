@@ -40,6 +40,14 @@ Evidence *fixture_node(void)
 
     fixture_put(evidence, SECTION_KERNEL, 0, "[    0.000000] Linux version 6.1.0\n");
     fixture_put(evidence, SECTION_TABLE, 0, "");
+    fixture_put(evidence, SECTION_HARDWARE, 0,
+                "path=gpu 0000:0a:00.0 0000:09:00.0 0000:08:01.0\npath=switch 0000:c4:00.0\n"
+                "path=adapter 0000:e0:00.0 0000:df:01.0\nbus listed\n"
+                "drive=nvme0 live pcie\nabove=nvme0 nvme0n1\ncorrupted=0\nparts listed\n"
+                "mount=sda1 / ext4 rw\nmount=nvme0n1p2 /scratch xfs rw\nmounts listed\n");
+    fixture_put(evidence, SECTION_ADAPTERS, 0,
+                "port=mlx5_0 1 InfiniBand 0000:e0:00.0 - MT4129 MT_1\nlisted\n");
+    fixture_put(evidence, SECTION_PORTS, 0, "port=mlx5_0 1" FIXTURE_PORT_UP "\n");
     g_string_append(bus, "running=kthreadd\nrunning=nv-fabricmanage\n");
     g_string_append(host->text,
                     "boot_id=" FIXTURE_BOOT_ID "\ncgroup=0::/user.slice/user-0.slice\n");
@@ -62,8 +70,10 @@ Evidence *fixture_node(void)
 
     evidence->criteria->gpus = 4;
     evidence->criteria->boot_grace_s = 300;
-    evidence->criteria->expect =
-        (Expectations){ 4, 16, 85, g_strdup("550, 580.65.06"), g_strdup("96.00.74.00.0d"), NULL };
+    evidence->criteria->expect = (Expectations){
+        4, 16,  85,           g_strdup("550, 580.65.06"), g_strdup("96.00.74.00.0d"), NULL,
+        1, 400, g_strdup("/")
+    };
     return evidence;
 }
 
@@ -241,6 +251,18 @@ const char *const *fixture_awks(void)
     return found;
 }
 
+/* As a file of the program, with -f. */
+static void append_lines_filter(GString *command, char **path)
+{
+    g_autoptr(GString) script = g_string_new(NULL);
+
+    kernel_write_filter(script, sources);
+    g_autofree char *filter = g_shell_unquote(strchr(script->str, '=') + 1, NULL);
+    close(g_file_open_tmp(NULL, path, NULL));
+    g_assert_true(g_file_set_contents(*path, filter, -1, NULL));
+    g_string_append_printf(command, " -f '%s'", *path);
+}
+
 GString *fixture_run_awk(const char *awk, const char *program, const GString *text, int status)
 {
     g_auto(GStrv) names = g_strsplit(program, " ", -1);
@@ -248,6 +270,7 @@ GString *fixture_run_awk(const char *awk, const char *program, const GString *te
     g_autoptr(GString) input =
         g_string_append_len(g_string_new("MARK\n"), text->str, (gssize)text->len);
     g_autofree char *path = NULL;
+    g_autofree char *filter_path = NULL;
     g_autofree char *output = NULL;
     int wait_status = -1;
 
@@ -257,11 +280,15 @@ GString *fixture_run_awk(const char *awk, const char *program, const GString *te
     close(g_file_open_tmp(NULL, &path, NULL));
     g_assert_true(g_file_set_contents(path, input->str, (gssize)input->len, NULL));
     g_string_append(command, awk);
+    if (strstr(program, "kernel-log.awk"))
+        append_lines_filter(command, &filter_path);
     for (char **name = names; *name; name++)
         g_string_append_printf(command, " -f '%s/../src/%s'", g_test_get_dir(G_TEST_DIST), *name);
     g_string_append_printf(command, " '%s'", path);
     g_assert_true(g_spawn_command_line_sync(command->str, &output, NULL, &wait_status, NULL));
     g_unlink(path);
+    if (filter_path)
+        g_unlink(filter_path);
     g_assert_true(wait_status == 0 || wait_status == FIXTURE_AWK_SAW_LOST << 8);
     return g_string_new(output);
 }

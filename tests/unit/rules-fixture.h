@@ -3,11 +3,15 @@
 #pragma once
 
 #include "health/health.h"
+#include "host/host.h"
+#include "network/network.h"
 #include "nvidia/private.h"
 #include "process/process.h"
 
 #define FIXTURE_BOOT_ID "6a1f0c52-0000-4000-8000-000000000001"
 #define FIXTURE_SWITCH "device=0000:c4:00.0 0x10de 0x22a3 0x068000 ours\n"
+#define FIXTURE_PORT_UP "|4: ACTIVE|5: LinkUp|400 Gb/sec (4X NDR)|0|0|0|0|0|0|16|16"
+#define FIXTURE_PORT_DOWN "|1: DOWN|2: Polling"
 #define FIXTURE_XML_AWK "nvidia/bus.awk nvidia/xml.awk"
 #define FIXTURE_AWK_SAW_LOST 15
 #define FIXTURE_XML_START "<?xml version=\"1.0\" ?>\n<nvidia_smi_log>\n"
@@ -15,7 +19,8 @@
 /*
  * Four busy GPUs at 0000:0a:00.0 to 0000:3a:00.0, with four NVLinks each, up for 200000 s. They
  * have every reading that a rule looks at, and the site states every expectation. The bus has them
- * and an NVSwitch, and the fabric manager runs.
+ * and an NVSwitch, and the fabric manager runs. There is one InfiniBand port, at 0000:e0:00.0, and
+ * /scratch is on the drive nvme0.
  */
 Evidence *fixture_node(void);
 

@@ -37,6 +37,8 @@ static GPtrArray *load(Store *store, const char *node, gint64 now)
     return cases;
 }
 
+static const Part port = { (char *)"mlx5_1 port 1", (char *)"0000:37:00.0" };
+
 static Incident *begin_incident(Case *c, gint64 now)
 {
     Finding *finding = finding_new("xid-reset", SEVERITY_FAULT, REMEDY_RESET);
@@ -46,6 +48,7 @@ static Incident *begin_incident(Case *c, gint64 now)
     finding->message = g_strdup("it's \"quoted\"; --");
     finding->needs_boot = TRUE;
     gpu_id_copy(&finding->gpu, &board);
+    part_copy(&finding->part, &port);
     incident->gpus = 4;
     incident->drained = now;
     incident->phase = PHASE_DRAINED;
@@ -60,6 +63,7 @@ static void add_event(Case *c, EventKind kind, const char *text, gint64 now)
     event->code = g_strdup("xid-reset");
     event->text = g_strdup(text);
     gpu_id_copy(&event->gpu, &board);
+    part_copy(&event->part, &port);
     g_ptr_array_add(c->events, event);
 }
 
@@ -355,6 +359,18 @@ static void check_sixth_step(const char *dir, int version)
                     ==, version < 6 ? 0 : 6);
 }
 
+static void check_eighth_step(const char *dir, int version)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_READ);
+    g_autoptr(GPtrArray) incidents = store_load_open_incidents(store, NULL);
+    g_autoptr(GPtrArray) events = store_load_events(store, "gpu02", 0, NULL);
+    g_autofree char *of_incident = part_describe(&((Incident *)incidents->pdata[0])->finding->part);
+    g_autofree char *of_event = part_describe(&((Event *)events->pdata[0])->part);
+
+    g_assert_cmpstr(of_incident, ==, version < 8 ? NULL : "mlx5_1 port 1 (0000:37:00.0)");
+    g_assert_cmpstr(of_event, ==, of_incident);
+}
+
 static void check_task(Store *store)
 {
     g_autoptr(GPtrArray) workloads = workload_array_new();
@@ -470,6 +486,7 @@ static void test_fixtures(void)
         check_fifth_step(dir, version);
         check_sixth_step(dir, version);
         check_seventh_step(dir, version);
+        check_eighth_step(dir, version);
         assert_unchanged(dir, fixture);
         check_whole(dir, STORE_WRITE);
         migrated = read_file(dir);

@@ -64,6 +64,9 @@ def _add_up(add: Adder) -> None:
            help="add nodes without GPUs, named from cpu01")
     option("--mig", metavar="NODES",
            help="split GPU 0 of these nodes into three MIG devices")
+    option("--ports", action="store_true",
+           help="give each GPU an InfiniBand adapter, and its node an "
+           "Ethernet card with one of two ports cabled")
     option("--feature", metavar="NODES=FEATURE", **many,
            help="give nodes a Slurm feature; may be repeated")
     option("--partition", metavar="NAME=NODES", **many,
@@ -89,7 +92,7 @@ def _add_node_commands(add: Adder) -> None:
     option = add("break", commands.break_, "nodes").add_argument
     option("fault", metavar="FAULT[=VALUE]", help="see sandbox faults")
     option("gpu", metavar="GPU", type=count, nargs="?", default=0,
-           help="the GPU, where the fault has one (default: 0)")
+           help="the GPU or its adapter, where the fault has one (default: 0)")
     option("--once", action="store_true",
            help="show it only from the next nvidia-smi -L to the one after")
     option("--age", type=count, default=0, metavar="SECONDS",

@@ -28,6 +28,7 @@ class Node:
     address: str
     gpus: int
     mig: bool = False
+    ports: bool = False
     features: list[str] = field(default_factory=list)
 
 

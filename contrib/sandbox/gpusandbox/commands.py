@@ -50,6 +50,8 @@ def _plan(args: Namespace) -> Cluster:
         for each in cluster.select(hostlist or "all"):
             each.gpus = int(count)
     cluster.add_nodes("cpu", args.cpu_nodes, 0)
+    for each in cluster.nodes:
+        each.ports = args.ports and each.gpus > 0
     for each in cluster.select(args.mig) if args.mig else []:
         each.mig = each.gpus > 0
     for setting in args.feature:
@@ -139,7 +141,7 @@ def break_(cluster: Cluster, args: Namespace) -> None:
 def fix(cluster: Cluster, args: Namespace) -> None:
     """Remove every fault of nodes, or one, without a reboot.
 
-    Stuck calls of nvidia-smi end. Slurm's state does not change.
+    Stuck calls and reads end. Slurm's state does not change.
     """
     name = faults.find(args.fault).name if args.fault else None
     nodes = cluster.select(args.nodes)
@@ -203,7 +205,7 @@ def calls(cluster: Cluster, args: Namespace) -> None:
 
 
 def stuck(cluster: Cluster, args: Namespace) -> None:
-    """Print the process id of each nvidia-smi still running."""
+    """Print the process id of each nvidia-smi or read of ports left."""
     for pid in node.stuck(cluster, cluster.select(args.nodes)):
         print(pid)
 

@@ -1,23 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The table of faults: what each does to a machine and to its kernel log.
-
-A row's functions get the machine, the chosen GPU and the value after "=".
-"""
+"""The table of faults: what each does to a machine and to its kernel log."""
 
 import re
-from dataclasses import dataclass
 from itertools import repeat
-from typing import Callable, Iterable, Optional
+from typing import Optional
 
-from . import kernel
-from .machine import (NVLINKS, Device, Gpu, Loss, Machine, Process,
-                      healthy_readings)
+from . import kernel, node_faults
+from .fault import NUMBER, Effect, Fault, Messages
+from .machine import (MELLANOX, NVLINKS, Device, Gpu, Loss, Machine, Port,
+                      Process, healthy_readings)
 from .util import SandboxError
 
-Effect = Callable[[Machine, Gpu, str], object]
-Messages = Callable[[Gpu, str], Iterable[str]]
-
-NUMBER = r"\d{1,6}"
 STATUS = r"1?\d?\d|2[0-4]\d|25[0-5]"
 TEXT = r"(?s).+"
 
@@ -52,17 +45,6 @@ UNLICENSED = ("\t\t<vgpu_software_licensed_product>\n"
               "\t\t\t<license_status>Unlicensed</license_status>\n"
               "\t\t</vgpu_software_licensed_product>\n")
 RETIRED = "retired_pages/%s_bit_retirement/retired_count"
-
-
-@dataclass
-class Fault:
-    name: str
-    summary: str
-    effect: Optional[Effect] = None
-    fixed_by_reboot: bool = False
-    messages: Optional[Messages] = None
-    value: Optional[str] = None  # The pattern of what may follow "=".
-    default: Optional[str] = None
 
 
 def _machine(**fields: object) -> Effect:
@@ -141,9 +123,11 @@ def _add_display(machine: Machine, _gpu: Gpu, _value: str) -> None:
 def _b200_board(machine: Machine, _gpu: Gpu, _value: str) -> None:
     """Its NVSwitches are not on the bus, but behind a ConnectX bridge."""
     machine.switches = 0
-    machine.devices.append(Device("0000:05:00.0", "0x15b3", "0x1021",
-                                  "0x020700", "mlx5_core",
-                                  vpd=b"\x82\x02\0CX\x90\x09\0V0\x06SW_MNG"))
+    machine.ports += [
+        Port(f"ibp5s0f{function}",
+             Device(f"0000:05:00.{function}", MELLANOX, "0x1021", "0x020700",
+                    "mlx5_core", vpd=b"\x82\x02\0CX\x90\x09\0V0\x06SW_MNG"),
+             rate="100 Gb/sec (2X HDR)") for function in range(4)]
     for gpu in machine.gpus:
         gpu.readings["product_name"] = "NVIDIA B200"
 
@@ -359,6 +343,8 @@ GROUPS = {
                  lambda gpu, _: [kernel.off_bus(gpu)]),
         _log_row("off-bus-3-lines", "the same, in three lines",
                  lambda gpu, _: [kernel.off_bus_at_start(gpu)]),
+        _log_row("uvm-fatal", "nvidia-uvm asks for a reboot",
+                 lambda _gpu, _: [kernel.UVM_FATAL]),
         _log_row("log-flood", "a million lines of this Xid",
                  lambda gpu, number: repeat(kernel.xid(gpu, int(number)),
                                             10**6), NUMBER, "13"),
@@ -369,6 +355,7 @@ GROUPS = {
         Fault("log-unreadable", "dmesg is not permitted",
               _machine(log_readable=False)),
     ],
+    **node_faults.GROUPS,
     "SSH": [
         Fault("ssh-refused", "connection refused", _login(door="refused"),
               True),
@@ -404,6 +391,7 @@ def find(name: str) -> Fault:
 def shows_in_smi(fault: Fault) -> bool:
     """Whether the fault lies wholly in what nvidia-smi does when called."""
     return (fault not in GROUPS["SSH"] + GROUPS["Kernel log"]
+            and not any(fault in group for group in node_faults.GROUPS.values())
             and fault.name not in ("no-smi", "no-bus", "hidepid", "amd",
                                    "intel", "no-fabric-manager",
                                    "not-started"))

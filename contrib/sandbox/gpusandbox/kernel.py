@@ -7,6 +7,9 @@ BOOT = ("[    0.000000] Linux version 6.1.0-28-amd64\n"
         "[    0.400000] NVRM: loading NVIDIA UNIX Open Kernel Module for "
         f"x86_64  {DRIVER_VERSION}\n")
 
+UVM_FATAL = ("uvm encountered global fatal error 0x60, requiring os reboot to "
+             "recover.")
+
 XID_TEXTS = {
     13: "Graphics SM Warp Exception on (GPC 1, TPC 0, SM 1): Out Of Range "
         "Address",

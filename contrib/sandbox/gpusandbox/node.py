@@ -194,7 +194,9 @@ def renew(cluster: Cluster, node: Node) -> None:
 
 
 def stuck(cluster: Cluster, nodes: list[Node]) -> list[int]:
-    return processes.stand_ins([cluster.home(node) for node in nodes])
+    return (processes.stand_ins([cluster.home(node) for node in nodes])
+            + processes.readers([read_state(cluster, node).boot_id
+                                 for node in nodes if node.ports]))
 
 
 def end_stuck(cluster: Cluster, nodes: list[Node]) -> None:

@@ -2,6 +2,7 @@
 """Finds a sandbox's processes by descent or by its folder, never by name."""
 
 import os
+import re
 import signal
 from pathlib import Path
 from typing import Iterator
@@ -40,6 +41,17 @@ def stand_ins(homes: list[Path]) -> list[int]:
     return [pid for pid, line in _read_all("cmdline")
             if line.startswith(b"/bin/sh\0")
             and os.path.dirname(line.split(b"\0")[1]) in folders]
+
+
+def readers(boot_ids: list[str]) -> list[int]:
+    """The shells that read the ports of the nodes with these boot ids.
+
+    A probe ends their name with the start of that id.
+    """
+    ends = tuple(boot_id[:6].encode() for boot_id in boot_ids)
+    return [pid for pid, stat in _read_all("stat")
+            if (found := re.match(rb"\d+ \((gpurd/\w+)\) [^Z]", stat))
+            and found[1].endswith(ends)]
 
 
 def marked(variable: str, folder: Path) -> list[int]:
