@@ -43,7 +43,7 @@ static gboolean parse_options(Cli *cli, Options *options)
         { "from", 0, 0, G_OPTION_ARG_FILENAME, &options->from, "Judge saved evidence (- for stdin)",
           "FILE" },
         { "gpus", 0, 0, G_OPTION_ARG_INT, &options->gpus, "How many GPUs there should be", "N" },
-        { "verbose", 'v', 0, G_OPTION_ARG_NONE, &options->verbose, "Show every GPU and every rule",
+        { "verbose", 'v', 0, G_OPTION_ARG_NONE, &options->verbose, "Show every GPU, port and rule",
           NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON document", NULL },
         { "nagios", 0, 0, G_OPTION_ARG_NONE, &options->nagios, "Print as a Nagios or Icinga plugin",

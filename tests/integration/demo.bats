@@ -25,11 +25,12 @@ nothing_is_left() {
     exits 1 pgrep -af "$folder"
 }
 
-@test "the demo drains the four faulty nodes, shows the mail, and cleans up" {
+@test "the demo drains the five faulty nodes, shows the mail, and cleans up" {
     start_demo
     wait "$demo"
     reasons=$(sed -n '/^\$ sinfo -R/,/^==/p' screen)
-    [[ $(grep -o 'gpu[0-9]*$' <<<"$reasons" | sort | xargs) == 'gpu02 gpu04 gpu07 gpu08' ]]
+    [[ $(grep -o 'gpu[0-9]*$' <<<"$reasons" | sort | xargs) == 'gpu02 gpu04 gpu07 gpu08 gpu09' ]]
+    grep -E '^gpu09 +FAULTY +mlx5_1 port 1 .* is down' screen
     grep -E '^gpu10 +warning' screen
     grep -E '^gpu11 +unknown' screen
     [[ $(grep -c '^Subject: ' screen) == 1 ]]

@@ -14,13 +14,14 @@ from .lab import TOP, Lab
 from .meter import BenchError
 from .report import Report
 
-MEASURES = {"sweep": sweep.beside_peers, "hung": sweep.with_hung_nodes,
-            "scale": sweep.at_scale, "probe": node.probe, "hook": node.hook,
+MEASURES = {"sweep": sweep.beside_peers, "before": sweep.beside_earlier,
+            "hung": sweep.with_hung_nodes, "scale": sweep.at_scale,
+            "probe": node.probe, "hook": node.hook,
             "store": store.aged, "jobs": jobs.records}
 EPILOG = """
 environment:
   GPU_CHECKER         a program to measure in place of this tree's
-  GPU_CHECKER_BEFORE  an earlier build, for "jobs" to compare a sweep with
+  GPU_CHECKER_BEFORE  an earlier build, for "before" and "jobs" to compare with
   GPU_CHECKER_PY      the path of gpu_checker.py; without it, that peer is skipped
 
 The exit status is 1 if a target is missed, and 2 if a measure cannot be taken.

@@ -30,7 +30,7 @@ class Cluster:
         self.configs = 0
         self.spoiled = False
         self.sandbox("up", "--quiet", "--large", "--real-size", f"--nodes={size}",
-                     f"--gpus={GPUS}", f"--owner={os.getpid()}")
+                     f"--gpus={GPUS}", "--ports", f"--owner={os.getpid()}")
         layout = json.loads((folder / "sandbox.json").read_text())
         self.addresses = {node["name"]: node["address"] for node in layout["nodes"]}
         self.names = list(self.addresses)

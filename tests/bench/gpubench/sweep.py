@@ -4,6 +4,7 @@
 import base64
 import hmac
 import os
+from dataclasses import replace
 
 from . import peers
 from .lab import BARE_COMMANDS
@@ -40,6 +41,22 @@ def beside_peers(lab, report):
     script = measure(peers.script(cluster, lab.scratch("script")))
     report.cost(f"gpu_checker.py, {LIST}, one run", script)
     report.figure("wall / gpu_checker.py", ours.wall_s / script.wall_s)
+
+
+def beside_earlier(lab, report):
+    """a sweep beside that of an earlier build"""
+    if not (earlier := os.environ.get("GPU_CHECKER_BEFORE")):
+        report.note("the earlier program", "skipped: GPU_CHECKER_BEFORE is not set")
+        return
+    cluster = lab.cluster()
+    theirs = cluster.sweep(misc={"state_dir": lab.scratch("earlier")})
+    theirs = replace(theirs, argv=[earlier, *theirs.argv[1:]])
+    measure(theirs)
+    ours, before = compare([cluster.sweep(), theirs], lab.rounds)
+    report.cost(f"this program, {cluster.size} nodes", ours)
+    report.cost("the earlier program", before)
+    report.target("CPU / the earlier program", ours.cpu_s / before.cpu_s, 1.1)
+    report.figure("wall / the earlier program", ours.wall_s / before.wall_s)
 
 
 def with_hung_nodes(lab, report):
