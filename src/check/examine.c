@@ -7,6 +7,7 @@
 #include "check/check.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "health/health.h"
 #include "policy/policy.h"
@@ -48,6 +49,18 @@ void examine_judge(Case *c, const Evidence *evidence)
     judge(c, evidence, NULL);
 }
 
+/* So that the saved evidence gets the new verdict too. */
+static void update_saved_criteria(const Site *site, Case *c)
+{
+    g_autoptr(Evidence) evidence = evidence_parse(c->evidence, strlen(c->evidence), NULL);
+
+    if (!evidence)
+        return;
+    site_attach_criteria(site, c, evidence);
+    g_free(c->evidence);
+    c->evidence = evidence_format(evidence);
+}
+
 void examine_judge_again(const Site *site, Case *c)
 {
     g_return_if_fail(site && c && c->verdict);
@@ -56,6 +69,8 @@ void examine_judge_again(const Site *site, Case *c)
     c->verdict = rules_judge(c->snapshot, criteria);
     if (c->verdict->result != RESULT_FAULTY)
         g_clear_pointer(&c->evidence, g_free);
+    if (c->evidence)
+        update_saved_criteria(site, c);
 }
 
 static void suspect_faults(const Case *c, GPtrArray *suspects)

@@ -43,9 +43,11 @@ GPtrArray *check_local(const Site *site, int gpus, gboolean show_progress, GErro
 static void load_history_if_able(const Settings *settings, const GPtrArray *cases)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(StoreHandle) store = { .store =
-                                      store_open(settings->misc.state_dir, STORE_READ, &error) };
+    g_auto(StoreHandle) store = { 0 };
 
+    if (!store_exists(settings->misc.state_dir))
+        return;
+    store.store = store_open(settings->misc.state_dir, STORE_READ, &error);
     if (store.store)
         check_load_history(settings, &store, cases);
     else

@@ -41,7 +41,8 @@ static const char *find_mount(const Host *host, const char *drive)
 
     g_ptr_array_add(names, (char *)drive);
     FOR_EACH (char *, row, host->above)
-        by_number = by_number && !g_str_equal(row[ABOVE_LOWER], drive);
+        by_number = by_number && !g_str_equal(row[ABOVE_LOWER], drive) &&
+                    !is_on(row[ABOVE_UPPER], drive, TRUE);
     for (guint at = 0; at < names->len; at++) {
         FOR_EACH (char *, row, host->above) {
             if (is_on(row[ABOVE_LOWER], names->pdata[at], by_number && at == 0) &&
@@ -97,6 +98,19 @@ static guint count_if_short(const Judge *judge, guint *now)
     return host->has_parts && host->has_bus && missing->len > 0 ? before : 0;
 }
 
+static gboolean has_dead_drive(const Host *host)
+{
+    FOR_EACH (char *, row, host->drives) {
+        if (g_str_equal(row[DRIVE_STATE], "dead"))
+            return TRUE;
+    }
+    FOR_EACH (const LogLine, line, host->log.lines) {
+        if (line->kind == LINE_NVME_DISABLED && !is_live(host, line->subject))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void judge_line(Judge *judge, const LogLine *line)
 {
     static const struct {
@@ -133,9 +147,10 @@ void rule_nvme_lines(Judge *judge)
     kernel_require_log(judge, &host->log);
     if (!host->has_parts)
         judge_unknown(judge, "the drives were not listed");
-    /* After a reboot, a dead drive shows only by its absence. */
-    if (judge->rule->severity == SEVERITY_FAULT && count_if_short(judge, &now))
-        judge_unknown(judge, "a drive is missing");
+    /* After a reboot, nothing is mounted from a drive that is still broken. */
+    if (judge->rule->severity == SEVERITY_FAULT &&
+        (count_if_short(judge, &now) || has_dead_drive(host)))
+        judge_unknown(judge, "a drive is missing or dead");
     FOR_EACH (const LogLine, line, host->log.lines) {
         if (line->kind >= LINE_NVME_DISABLED && !kernel_is_acknowledged(judge, line->stamp_s))
             judge_line(judge, line);

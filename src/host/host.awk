@@ -72,11 +72,13 @@ function read_memory(key, prefix, label,    corrected, uncorrected) {
         print key "=" or_dash(corrected), or_dash(uncorrected), label
 }
 
+# A mirror, whether of md or of LVM, does without one of its legs.
 function read_holder(folder, lower,    name) {
-    if (lower !~ /^(nvme|md|dm-)/ || first_line(folder "/md/level") ~ /^raid[1456]/)
+    name = first_line(folder "/dm/name")
+    if (lower !~ /^(nvme|md|dm-)/ || name ~ /_([rm]image|rmeta)_[0-9]+$/ ||
+        first_line(folder "/md/level") ~ /^raid[1456]/)
         return
     print "above=" lower, last_name(folder)
-    name = first_line(folder "/dm/name")
     if (name != "")
         print "above=" last_name(folder), "mapper/" name
 }
@@ -113,7 +115,9 @@ function read_mounts(file,    line, words, count, result) {
         print "mounts listed"
 }
 
+# mawk gives up at a file that fails to be read, so the surest comes first.
 BEGIN {
+    read_mounts(proc "/mounts")
     for (at = 1; at < ARGC && ARGV[at] != "rest"; at += 2)
         read_device(ARGV[at], ARGV[at + 1])
     if (devices > 0)
@@ -122,5 +126,4 @@ BEGIN {
         read_folder(ARGV[at])
     print "corrupted=" find_count(proc "/meminfo", "HardwareCorrupted:")
     print "parts listed"
-    read_mounts(proc "/mounts")
 }

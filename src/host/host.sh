@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # Finds the folders in /sys for host.awk, which source.c sets as host_awk. It follows
-# probe/probe.sh, and leaves / as the working directory.
+# probe/probe.sh.
 
 # Sets kind for a device on the PCI bus, and fails if the GPUs do not depend on it.
 sort_device() {
@@ -21,8 +21,9 @@ sort_device() {
     [ "$driver" != other ] || kind=lent-$kind
 }
 
-# The real path of a device names the bridges above it.
-read_hardware() {
+# The real path of a device names the bridges above it. The subshell becomes awk, so this costs one
+# process.
+read_hardware() (
     devices=0 sys=$root/sys
     set --
     for device in "$sys"/bus/pci/devices/*; do
@@ -32,9 +33,8 @@ read_hardware() {
     for device in "$sys"/class/infiniband/*/device; do
         [ ! -e "$device/physfn" ] && cd -P "$device" && set -- "$@" adapter "$PWD"
     done
-    cd / || :
-    "$awk" -v devices="$devices" -v proc="$root/proc" "$host_awk" "$@" \
+    exec "$awk" -v devices="$devices" -v proc="$root/proc" "$host_awk" "$@" \
         rest "$sys"/devices/system/edac/mc/mc[0-9]* "$sys"/devices/system/edac/mc/mc*/dimm[0-9]* \
         "$sys"/devices/system/edac/mc/mc*/rank[0-9]* "$sys"/class/nvme/nvme* \
         "$sys"/class/nvme/nvme*/nvme*n* "$sys"/block/*/slaves/*
-}
+)

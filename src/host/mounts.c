@@ -43,9 +43,10 @@ static void judge_mounts(Judge *judge, gboolean for_presence)
         gboolean is_mounted = mount && g_str_equal(mount[MOUNT_POINT], path);
         Part part = { path, NULL };
 
+        /* An automounter mounts it when it is used. */
         if (mount && g_str_equal(mount[MOUNT_TYPE], "autofs"))
-            judge_unknown(judge, "an automounter mounts it only when it is used");
-        else if (for_presence && !is_mounted)
+            continue;
+        if (for_presence && !is_mounted)
             judge_report(judge, &(Sign){ .cause = "mount missing", .part = &part },
                          "is not mounted");
         else if (!for_presence && !is_mounted)

@@ -2,7 +2,7 @@
 /*
  * Errors on the PCI bus. USB ports log the same words as a GPU's bridge does, so an error counts
  * only on the path of a GPU, an NVSwitch or a fabric adapter. A fatal one is a fault only while a
- * device below it does not read well.
+ * device below it has failed. One that was not read has not.
  */
 #include "host/private.h"
 
@@ -19,10 +19,10 @@ enum { MANY_CORRECTED = 100, KEEPS_RISING = 2 };
 
 static const char *const totals[PCIE_COUNTERS] = { "corrected", "non-fatal", "fatal" };
 
-/* What is at an address or below it: one that does not work, if there is any. */
+/* What is at an address or below it: one that has failed, if there is any. */
 typedef struct {
     gboolean is_found;
-    gboolean works;
+    gboolean has_failed;
     char *pci;
     char *name;
     const GpuId *gpu;
@@ -35,13 +35,13 @@ static void below_clear(Below *below)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Below, below_clear)
 
-static void consider(Below *below, const char *pci, const char *name, gboolean works,
+static void consider(Below *below, const char *pci, const char *name, gboolean has_failed,
                      const GpuId *gpu)
 {
-    if (below->is_found && (works || !below->works))
+    if (below->is_found && (!has_failed || below->has_failed))
         return;
     below_clear(below);
-    *below = (Below){ TRUE, works, g_strdup(pci), g_strdup(name), gpu };
+    *below = (Below){ TRUE, has_failed, g_strdup(pci), g_strdup(name), gpu };
 }
 
 static gboolean is_ignored(const Snapshot *snapshot, const char *pci)
@@ -53,6 +53,16 @@ static gboolean is_ignored(const Snapshot *snapshot, const char *pci)
     return FALSE;
 }
 
+/* Only then does it mean anything that no GPU has a certain address. */
+static gboolean has_all_addresses(const Snapshot *snapshot)
+{
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
+        if (!gpu->id.pci)
+            return FALSE;
+    }
+    return snapshot->gpus_found >= 0;
+}
+
 /* `path` starts with the device's kind. It is empty if the bus does not show the device. */
 static void consider_device(Below *below, const Snapshot *snapshot, const char *pci,
                             const char *path)
@@ -60,17 +70,14 @@ static void consider_device(Below *below, const Snapshot *snapshot, const char *
     const Gpu *gpu = snapshot_gpu_at(snapshot, pci);
 
     if (gpu)
-        consider(below, pci, "GPU", gpu->state == GPU_READ, &gpu->id);
+        consider(below, pci, "GPU", gpu->state != GPU_READ && gpu->state != GPU_UNREAD, &gpu->id);
     else if (g_str_has_prefix(path, "gpu ") && !is_ignored(snapshot, pci))
-        consider(below, pci, "GPU", FALSE, NULL);
+        consider(below, pci, "GPU", has_all_addresses(snapshot), NULL);
     else if (g_str_has_prefix(path, "switch ") || g_str_has_prefix(path, "dead-switch "))
-        consider(below, pci, "NVSwitch", *path == 's', NULL);
+        consider(below, pci, "NVSwitch", g_str_has_prefix(path, "dead-"), NULL);
     FOR_EACH (const Port, port, snapshot->ports) {
         if (port->is_fabric && g_strcmp0(port->id.pci, pci) == 0)
-            consider(below, pci, port->id.name,
-                     port->state != PORT_DOWN && port->state != PORT_GONE &&
-                         port->state != PORT_BLOCKED,
-                     NULL);
+            consider(below, pci, port->id.name, port->has_failed, NULL);
     }
 }
 
@@ -110,7 +117,7 @@ static void report(Judge *judge, Sign sign, const char *pci, const Below *below,
         sign.gpu = below->gpu;
     } else {
         sign.part = &part;
-        sign.about = below->works ? NULL : below->gpu;
+        sign.about = below->has_failed ? below->gpu : NULL;
     }
     judge_report(judge, &sign, "%s%s%s", above, what, ending);
 }
@@ -146,8 +153,8 @@ static void report_uncorrected_line(Judge *judge, const LogLine *line)
     /* What has failed long after it has its own rule. */
     if (!doubt && !kernel_is_recent(judge, line->stamp_s))
         doubt = ", over a day ago";
-    if (!doubt && below.works && line->kind != LINE_PCIE_NONFATAL)
-        doubt = ", and the device reads well now";
+    if (!doubt && !below.has_failed && line->kind != LINE_PCIE_NONFATAL)
+        doubt = ", and the device shows no fault now";
     if (doubt)
         sign.at_most = SEVERITY_WARNING;
     report(judge, sign, line->subject, &below, words[line->kind].what, text_or_empty(doubt));
@@ -168,7 +175,7 @@ static void report_uncorrected_total(Judge *judge, const PcieErrors *errors, Lin
     if (!below.is_found || count <= total.accepted ||
         kernel_log_find(&host->log, kind, errors->pci))
         return;
-    if ((below.works && kind == LINE_PCIE_FATAL) || count <= total.known ||
+    if ((!below.has_failed && kind == LINE_PCIE_FATAL) || count <= total.known ||
         fabs((double)judge->snapshot->taken - total.rose) > DAY_S)
         sign.at_most = SEVERITY_WARNING;
     report(judge, sign, errors->pci, &below, what, "");

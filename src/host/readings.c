@@ -154,7 +154,7 @@ void host_free(gpointer readings)
     }
 #define EDAC(type)                                                                                 \
     {                                                                                              \
-        "EDAC MC[0-9]+: [0-9]+ " type " [^[(:]*on ", " on [^(]*"                                   \
+        "EDAC MC[0-9]+: [0-9]+ " type " ([^[(:]* )?on [^(]*[(]", " on [^(]*"                       \
     }
 #define NVME(text)                                                                                 \
     {                                                                                              \

@@ -55,8 +55,9 @@ typedef struct {
     Part id;
     LinkLayer layer;
     PortState state;
-    int rate_mbps;      /* only while it is up */
-    gboolean is_fabric; /* jobs use it, as far as can be told */
+    int rate_mbps;       /* only while it is up */
+    gboolean is_fabric;  /* jobs use it, as far as can be told */
+    gboolean has_failed; /* it is such a port, and is gone, gives no answer, or is down by itself */
 } Port;
 
 /* How one of the probe's commands ended. */

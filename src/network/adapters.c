@@ -56,7 +56,7 @@ static const struct {
 typedef struct {
     const NetPort *first; /* NULL if there are none */
     gboolean works;       /* all are up */
-    gboolean is_dead;     /* one is down, gone, or does not answer */
+    gboolean is_dead;     /* one has failed */
 } Adapter;
 
 static Adapter find_adapter(const Network *network, const char *pci)
@@ -64,14 +64,12 @@ static Adapter find_adapter(const Network *network, const char *pci)
     Adapter adapter = { .works = TRUE };
 
     FOR_EACH (const NetPort, port, network->ports) {
-        PortState state = port->port.state;
-
         if (!port->port.is_fabric || g_strcmp0(port->port.id.pci, pci) != 0)
             continue;
         if (!adapter.first)
             adapter.first = port;
-        adapter.works = adapter.works && state == PORT_UP;
-        adapter.is_dead |= state == PORT_DOWN || state == PORT_GONE || state == PORT_BLOCKED;
+        adapter.works = adapter.works && port->port.state == PORT_UP;
+        adapter.is_dead |= port->port.has_failed;
     }
     return adapter;
 }

@@ -151,11 +151,15 @@ static void join_outage(Peer *peer, gint64 now)
         if (fabric_is_down(port))
             port->past.outage = now;
     }
+    fabric_classify(peer->readings);
     peer->changed = TRUE;
 }
 
+/* "resume" sees only some drained nodes, which must go on counting for the others. */
 static void end_outage(const Peer *peer)
 {
+    if (!readings_of(peer) || !is_in_service(peer))
+        return;
     FOR_EACH (NetPort, port, readings_of(peer)->ports)
         port->past.outage = 0;
 }
@@ -182,16 +186,15 @@ static void follow_outage(Peer *peers, guint count, gint64 now)
             began = MIN(began, since);
     }
     for (Peer *peer = peers; peer < peers + count; peer++) {
-        gboolean joins = find_struck(peer) &&
-                         (struck >= OUTAGE_NODES ||
-                          (still_down >= OUTAGE_NODES && has_missed_start(peer->readings, began)));
-
-        if (readings_of(peer) && struck < OUTAGE_NODES && still_down < OUTAGE_NODES)
+        if (struck < OUTAGE_NODES && still_down < OUTAGE_NODES) {
             end_outage(peer);
-        if (joins)
+        } else if (find_struck(peer) &&
+                   (struck >= OUTAGE_NODES || has_missed_start(peer->readings, began))) {
             join_outage(peer, now);
-        if (joins || find_outage(peer, now))
             g_ptr_array_add(members, peer->c);
+        } else if (find_outage(peer, now)) {
+            g_ptr_array_add(members, peer->c);
+        }
     }
     FOR_EACH (Case, c, members)
         c->outage_nodes = (int)members->len;

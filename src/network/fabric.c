@@ -170,6 +170,14 @@ static gboolean counts_as_stated(const Network *network, const NetPort *port)
     return !any_reach || !is_up(port);
 }
 
+static gboolean has_failed(const NetPort *port)
+{
+    PortState state = port->port.state;
+
+    return port->port.is_fabric && (state == PORT_GONE || state == PORT_BLOCKED ||
+                                    (state == PORT_DOWN && !port->past.outage));
+}
+
 void fabric_classify(const Network *network)
 {
     gint64 top = find_top_mbps(network);
@@ -178,13 +186,19 @@ void fabric_classify(const Network *network)
         port->port.is_fabric = is_used(network, port, top);
     if (is_ethernet_stated(network))
         widen_to_stated(network, top);
-    FOR_EACH (NetPort, port, network->ports) {
-        port->siblings_up = count_siblings_up(network, port);
-        if (port->siblings_up > 0 || (port->past.like_nodes_up && !is_up(port)))
-            port->port.is_fabric = TRUE;
-    }
     FOR_EACH (NetPort, port, network->ports)
         port->counts_as_stated = port->port.is_fabric && counts_as_stated(network, port);
+
+    /* A site that has all the ports which it has stated knows of the others. */
+    gboolean has_all =
+        network->stated_ports >= 0 && fabric_count_up(network) >= network->stated_ports;
+    FOR_EACH (NetPort, port, network->ports) {
+        port->siblings_up = count_siblings_up(network, port);
+        port->is_wanted =
+            !has_all && !is_up(port) && (port->siblings_up > 0 || port->past.like_nodes_up);
+        port->port.is_fabric |= port->is_wanted;
+        port->port.has_failed = !network->is_booting && has_failed(port);
+    }
 }
 
 int fabric_count_up(const Network *network)

@@ -12,10 +12,13 @@ find_gateway() {
     while [ $((rows += 1)) -le 32 ] && read -r interface target _ _ _ _ _ mask _; do
         [ "$target,$mask" != 00000000,00000000 ] || gateway=${gateway:-$interface}
     done <"$root/proc/net/route"
+    while [ -z "$gateway" ] && [ $((rows += 1)) -le 256 ] && read -r _ length _ _ _ _ _ _ _ interface; do
+        [ "$length" != 00 ] || [ "$interface" = lo ] || gateway=$interface
+    done <"$root/proc/net/ipv6_route"
 }
 
 # Sets interface for port $1 of the adapter, and route if the default route goes through that, or
-# through a bond, VLAN or bridge above it.
+# through a bond, VLAN or bridge above it, or if it is one leg of a bond that RDMA does not use.
 find_interface() {
     interface='' route=-
     for net in "$adapter"/device/net/*; do
@@ -26,8 +29,9 @@ find_interface() {
         interface=${net##*/}
         [ "$index" != $(($1 - 1)) ] || break
     done
-    [ -n "$interface" ] && [ -n "$gateway" ] || return 0
+    [ -n "$interface" ] || return 0
     net=$root/sys/class/net/$interface
+    [ ! -d "$net/bonding_slave" ] || [ "${adapter##*/*_bond_}" != "$adapter" ] || route=spare
     [ "$interface" != "$gateway" ] || route=default
     for upper in "$net" "$net"/upper_* "$net"/upper_*/upper_*; do
         [ ! -e "$upper/upper_$gateway" ] || route=default
@@ -82,7 +86,7 @@ is_bridge() {
     done
     # shellcheck disable=SC2086
     set -- $functions
-    [ $# -ge 3 ] || return
+    [ $# -ge 2 ] || return
     for other; do
         line=''
         while read -r line || [ -n "$line" ]; do

@@ -141,28 +141,8 @@ static void compare_counters(const Network *network, NetPort *port)
     }
 }
 
-static gboolean may_be_up(const NetPort *port)
+static void move_records(const Network *network, int arrived, int gone, int down)
 {
-    return port->port.is_fabric && port->port.state != PORT_DOWN && port->port.state != PORT_GONE;
-}
-
-/*
- * Each port at a new address takes the place of one that is gone. If some are then still gone,
- * nothing says which, so they lose their names.
- */
-static void follow_moves(const Network *network)
-{
-    int gone = 0;
-    int down = 0;
-    int arrived = 0;
-
-    FOR_EACH (const NetPort, port, network->ports) {
-        gone += port->port.state == PORT_GONE;
-        down += past_is_learned(port) && port->port.state == PORT_DOWN;
-        arrived += !past_is_learned(port) && may_be_up(port);
-    }
-    if (gone == 0 || arrived == 0)
-        return;
     for (guint i = network->ports->len; i-- > 0;) {
         NetPort *port = network->ports->pdata[i];
 
@@ -170,16 +150,49 @@ static void follow_moves(const Network *network)
             g_ptr_array_remove_index(network->ports, i);
         else if (port->port.state == PORT_DOWN && arrived >= gone + down)
             forget_past(port);
-        else if (may_be_up(port) && (arrived < gone || !fabric_is_unread(port)))
+        else if (port->port.is_fabric && port->port.state == PORT_UP)
             port->past.up_sweeps = LEARN_AFTER_SWEEPS;
     }
+    /* If some are still gone, nothing says which, so they lose their names. */
     for (int i = arrived; i < gone; i++) {
         NetPort *port = readings_add_port(network, NULL, 0, NULL);
 
         port->port.state = PORT_GONE;
         port->past.up_sweeps = LEARN_AFTER_SWEEPS;
     }
-    fabric_classify(network);
+}
+
+/*
+ * Each port that is up at a new address takes the place of one that is gone. While new ports that
+ * were not read or are not active might do so, nothing is known of those that are gone.
+ */
+static void follow_moves(const Network *network)
+{
+    int gone = 0;
+    int down = 0;
+    int arrived = 0;
+    int pending = 0;
+
+    FOR_EACH (const NetPort, port, network->ports) {
+        PortState state = port->port.state;
+
+        gone += state == PORT_GONE;
+        down += past_is_learned(port) && state == PORT_DOWN;
+        if (past_is_learned(port))
+            continue;
+        arrived += state == PORT_UP && port->port.is_fabric;
+        pending += fabric_is_unread(port) || state == PORT_WAITING;
+    }
+    if (arrived < gone && arrived + pending >= gone) {
+        FOR_EACH (Port, port, network->ports) {
+            if (port->state == PORT_GONE)
+                port->state = PORT_UNREAD;
+        }
+    } else if (gone > 0 && arrived > 0) {
+        move_records(network, arrived, gone, down);
+    }
+    if (gone > 0)
+        fabric_classify(network);
 }
 
 void past_load(Network *network, const char *memo_text)

@@ -143,19 +143,17 @@ void rule_port_never_up(Judge *judge)
 {
     const Network *network = judge->readings;
 
-    /* A site that has all the ports which it has stated knows of the others. */
-    if (!ports_require_settled(judge) ||
-        (network->stated_ports >= 0 && fabric_count_up(network) >= network->stated_ports))
+    if (!ports_require_settled(judge))
         return;
     FOR_EACH (const NetPort, port, network->ports) {
         Sign sign = { .cause = "port never up", .part = &port->port.id };
 
-        if (port->port.state != PORT_DOWN || past_is_learned(port))
+        if (!port->is_wanted || port->port.state != PORT_DOWN || past_is_learned(port))
             continue;
         if (port->siblings_up > 0)
             judge_report(judge, &sign, "is down, while %d like ports of the node are up",
                          port->siblings_up);
-        else if (port->past.like_nodes_up)
+        else
             judge_report(judge, &sign, "is down, while the same port of like nodes is up");
     }
 }

@@ -47,7 +47,7 @@ typedef struct {
     char *adapter; /* NULL for a port that is known only to be missing */
     int number;
     char *model;
-    gboolean has_default_route;
+    gboolean has_default_route;   /* or is a leg of a bond that RDMA does not use */
     gint64 counts[COUNTER_COUNT]; /* -1 if not read */
     int width;                    /* the narrowest PCIe link on its path, or -1 */
     int slot_width;               /* the most that this path allows, or -1 */
@@ -56,7 +56,8 @@ typedef struct {
     int new_flaps; /* since the last sweep, like the next */
     guint new_errors;
 
-    int siblings_up;           /* if it is down, and most like ports of the node are up; else 0 */
+    int siblings_up;    /* if it is down, and most like ports of the node are up; else 0 */
+    gboolean is_wanted; /* it is not up, and its siblings or like nodes suggest that it should be */
     gboolean counts_as_stated; /* it is among the ports that the site's settings are about */
 } NetPort;
 
@@ -104,7 +105,8 @@ int past_count_flaps(const NetPort *port, gint64 now);
 
 /* Which ports jobs use (fabric.c) */
 
-/* Sets is_fabric, siblings_up and counts_as_stated. It may be called again. */
+/* Sets is_fabric, has_failed, and the last three members of each NetPort. It may be called again.
+ */
 void fabric_classify(const Network *network);
 
 /* Whether both have the same place on the same model of adapter, and could serve the same end. */

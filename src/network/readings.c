@@ -2,7 +2,7 @@
 /*
  * Parses what network.sh prints. The first section lists the ports, and ends with "listed":
  *
- *   port=ADAPTER NUMBER LINK-LAYER ADDRESS|- default|- MODEL
+ *   port=ADAPTER NUMBER LINK-LAYER ADDRESS|- default|spare|- MODEL
  *
  * The second has a line for each of them in that order, as far as the reader got. It has files as
  * the kernel gave them, and the fields after the second only for a port that is active:
@@ -78,7 +78,7 @@ static void list_port(const Network *network, const char *text)
     NetPort *port =
         readings_add_port(network, words[WORD_ADAPTER], leading_number(words[WORD_NUMBER]), pci);
     text_choose(link_layer_names, words[WORD_LAYER], &port->port.layer);
-    port->has_default_route = g_str_equal(words[WORD_ROUTE], "default");
+    port->has_default_route = !g_str_equal(words[WORD_ROUTE], "-");
     port->model = g_strndup(words[WORD_MODEL], MAX_NAME);
 }
 

@@ -59,9 +59,9 @@ static void free_readings(gpointer readings)
 static const Rule rules[] = {
     { "adapter-failed", FAULT, REMEDY_REBOOT, LINES, NODE(rule_adapter_lines),
       "reboot the node, and have the adapter serviced if that does not help" },
-    { "adapter-missing", FAULT, REMEDY_NONE, RULE_BOOT_GRACE, NODE(rule_adapter_missing),
-      "check the adapter and its driver" },
-    { "port-down", FAULT, REMEDY_NONE, DOWN, NODE(rule_port_down), CABLE },
+    { "adapter-missing", FAULT, REMEDY_NONE, RULE_BOOT_GRACE | RULE_LEARNED,
+      NODE(rule_adapter_missing), "check the adapter and its driver" },
+    { "port-down", FAULT, REMEDY_NONE, DOWN | RULE_LEARNED, NODE(rule_port_down), CABLE },
     { "port-count", FAULT, REMEDY_NONE, DOWN, NODE(rule_port_count),
       "check the cables, or correct the setting ports" },
     { "port-flapping", FAULT, REMEDY_NONE, RULE_NO_PROOF, NODE(rule_port_flaps),

@@ -7,6 +7,15 @@
 
 #define CAUSE "a switch or the subnet manager"
 
+static gboolean has_port_down(const Case *c)
+{
+    FOR_EACH (const Port, port, c->snapshot->ports) {
+        if (port->is_fabric && port->state != PORT_UP)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 void outage_report(const Policy *policy, Case *c)
 {
     if (!c->outage_port.name)
@@ -16,7 +25,9 @@ void outage_report(const Policy *policy, Case *c)
     event->note = g_strdup("Ports of these nodes went down or flapped in one sweep. The nodes are "
                            "NOT drained for that, and still take jobs. If only a few stay down, "
                            "each of those is then a fault of its own.");
-    flapping_mark(event, flapping_count(policy, c, event_kind_names[EVENT_OUTAGE]));
+    /* A port that stays down gets no later notice, so only flaps may be muted. */
+    if (!has_port_down(c))
+        flapping_mark(event, flapping_count(policy, c, event_kind_names[EVENT_OUTAGE]));
     g_ptr_array_add(c->events, event);
     /* Its end is then reported too. */
     if (c->history->incident && !event->is_muted)

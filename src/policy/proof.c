@@ -209,19 +209,19 @@ void proof_follow_boards(const Case *c, Incident *incident)
 
 /* The whole proof */
 
-/* For a history that does not know the port, as after a standalone hook's drain. */
-static gboolean is_port_down(const Case *c, const char *pci)
+/*
+ * A standalone hook may know a port that this history has never learned, so that its rule passes.
+ * The drain's reason has the port's address, and no name.
+ */
+static gboolean lacks_port(const Case *c, const Part *part)
 {
-    gboolean is_down = FALSE;
-
+    if (!part->pci || part->name)
+        return FALSE;
     FOR_EACH (const Port, port, c->snapshot->ports) {
-        if (!pci || g_strcmp0(port->id.pci, pci) != 0)
-            continue;
-        if (port->state == PORT_UP)
+        if (port->state == PORT_UP && g_strcmp0(port->id.pci, part->pci) == 0)
             return FALSE;
-        is_down = TRUE;
     }
-    return is_down;
+    return TRUE;
 }
 
 const char *proof_find_open_rule(const Case *c, const Incident *incident)
@@ -230,7 +230,7 @@ const char *proof_find_open_rule(const Case *c, const Incident *incident)
     g_auto(GStrv) keys = text_split(incident->codes, " ");
 
     if (verdict_outcome(c->verdict, incident->finding->code) != OUTCOME_PASS ||
-        is_port_down(c, incident->finding->part.pci))
+        lacks_port(c, &incident->finding->part))
         return incident->finding->code;
     for (char **key = keys; *key; key++) {
         const Rule *rule = rule_of(*key);

@@ -35,6 +35,7 @@ typedef enum {
     RULE_NO_BOARD = 1 << 7,   /* no new GPU would help, even if a reboot does not */
     RULE_NO_PROOF = 1 << 8,   /* no probe can prove its repair, so only a person ends its fault */
     RULE_OUTAGE = 1 << 9,     /* a switch can cause its finding, on many nodes at once */
+    RULE_LEARNED = 1 << 10,   /* it passes unless the history knows the port that its cause names */
 } RuleTraits;
 
 /* A rule fails by reporting. It passes unless it does that or calls judge_unknown(). */

@@ -44,7 +44,7 @@ static gboolean probe_again(const Run *run, const GPtrArray *tested)
     gint64 deadline_ms = options.deadline_ms ? options.deadline_ms : options.give_up_ms;
     g_autoptr(GError) error = NULL;
 
-    options.show_progress = FALSE;
+    options.show_progress = options.compare = FALSE;
     if (clock_left_ms(deadline_ms) < WAIT_S * 1000)
         return FALSE;
     if (!examine_cases(run->site, NULL, &options, tested, &error))

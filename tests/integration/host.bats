@@ -12,9 +12,9 @@ setup_file() { sandbox_up --nodes 9 --ports; }
     sweep && sweep && sweep
     expect_verdicts 0 sweep <<END
 aer-unrelated         | ok
-aer-fatal             | warning pcie-fatal | above GPU (0000:3b:00.0) logged a fatal PCIe error, and the device reads well
+aer-fatal             | warning pcie-fatal | above GPU (0000:3b:00.0) logged a fatal PCIe error, and the device shows no fault
 aer-fatal lost        | faulty gpu-lost pcie-fatal
-containment missing   | faulty gpu-missing
+containment garbled   | unknown pcie-fatal
 aer-adapter port-down | faulty pcie-fatal port-down | above mlx5_1 port 1 (0000:37:00.0)
 aer-nonfatal          | warning pcie-nonfatal
 aer-corrected=3       | ok pcie-corrected
@@ -133,4 +133,37 @@ END
     rm "$SANDBOX_DIR"/nodes/gpu01/proc/{mounts,meminfo,net}
     run_json 0 sweep
     has_verdict gpu01 ok
+}
+
+@test "resume --force tells a hook that has not run under the drain" {
+    shared_hook gpu01
+    sweep
+    sandbox break gpu01 memory-ue-unlogged
+    sandbox break gpu01 nvswitch-missing
+    sweep
+    [[ $(drained_nodes) == gpu01 ]]
+    run -0 gpu_checker resume --force gpu01
+    shared_hook gpu01
+    [[ -z $(drained_nodes) ]]
+}
+
+@test "the probe follows a drive through RAID and LVM, but not through a mirror" {
+    home=$SANDBOX_DIR/nodes/gpu01
+    sandbox break gpu01 nvme-spare-dead
+    mkdir root && cp -r "$home/sys/" root/sys && cp -rL "$home/proc" root
+    mkdir -p root/sys/block/{md0/{md,slaves/nvme1n1p1},dm-2/{dm,slaves/md0}}
+    echo '/dev/mapper/vg-data /data ext4 rw 0 0' >>root/proc/mounts
+    gpu_checker probe --script >probe.sh
+    while read -r -u 4 level name status awk; do
+        echo "$level" >root/sys/block/md0/md/level
+        echo "$name" >root/sys/block/dm-2/dm/name
+        mkdir -p tools && ln -sf "$(command -v "$awk")" tools/awk
+        sandbox on gpu01 sh -c "GPU_CHECKER_SYSROOT=$PWD/root PATH=$PWD/tools:\$PATH sh probe.sh" >evidence
+        run "-$status" gpu_checker check --from evidence
+    done 4<<END
+raid0 vg-data 2 mawk
+raid0 vg-data 2 gawk
+raid0 vg-data 2 busybox
+raid1 vg-data 1 mawk
+END
 }

@@ -95,11 +95,15 @@ END
     hooks gpu01
     has_verdict gpu01 'warning port-never-up'
     config_set 'expect all' ports 4 port_rate_gbps 400
+    config_set 'expect three' nodes gpu04 ports 3
     sandbox break gpu03 port-slow 1
+    sandbox break gpu04 port-down 1
+    sandbox break gpu04 adapter-fatal 1
     hooks gpu01
     [[ $(node_reason gpu01) == '3 of 4 ports up [gpu-checker:port-count]' ]]
     run_json 0 sweep
     has_verdict gpu02 'faulty port-count port-never-up' 'mlx5_1 port 1 (0000:37:00.0) is down'
+    has_verdict gpu04 ok
     has_verdict gpu03 'warning port-slow' 'port_rate_gbps is 400'
     [[ $(drained_nodes) == 'gpu01 gpu02' ]]
 }
@@ -107,11 +111,13 @@ END
 @test "a standalone hook learns, and a sweep that does not know the port waits for it" {
     quick_resume
     config_set hook standalone true
-    for _ in 1 2 3; do hooks gpu01; done
+    for _ in 1 2 3; do hooks gpu01 gpu02; done
     sandbox break gpu01 port-down 1
-    hooks gpu01
+    sandbox break gpu02 adapter-gone 1
+    hooks gpu01 gpu02
     has_verdict gpu01 'faulty port-down'
     sweep
+    did gpu02 'ok, kept out: the rule adapter-missing has not passed'
     did gpu01 'warning, kept out: the rule port-down has not passed'
     sandbox fix gpu01
     sweep
@@ -154,19 +160,53 @@ END
     sandbox break gpu05 port-init 1
     sandbox break 'gpu[01-06]' port-flap=3 2
     sandbox break gpu01 ecc
+    sandbox break gpu02 adapter-health 1
+    sandbox break gpu03 aer-adapter 1
     sweep
-    did gpu02 'faulty, left alone: 6 nodes lost ports together*'
+    gpu_checker history gpu01 --evidence >saved
+    run -2 gpu_checker check -v --from saved
+    grep -E '^port-flapping +pass' <<<"$output"
+    sweep
+    did gpu02 'faulty, left alone: 5 nodes lost ports together*'
     did gpu06 ok
-    [[ $(mail_header Subject) == *'URGENT: gpu[01-06] network outage'* ]]
+    [[ $(mail_count) == 1 && $(mail_header Subject) == *'URGENT: gpu[01-06] network outage'* ]]
     [[ $(mail_body) == *'gpu04: mlx5_1 port 1 (0000:37:00.0)'* ]]
+    sandbox fix gpu05
+    run -3 gpu_checker resume gpu01
     sweep && sweep
-    [[ $(mail_count) == 1 && $(drained_nodes) == gpu01 && $(node_reason gpu01) == *ECC* ]]
-    sandbox fix 'gpu[04-05]'
-    sandbox break 'gpu[04-05]' port-flap=9 1
+    [[ $(mails_with 'network outage') == 1 && $(drained_nodes) == gpu01 && $(node_reason gpu01) == *ECC* ]]
+    sandbox fix gpu04
+    sandbox break gpu04 port-flap=9 1
     sweep
     did gpu04 ok
     [[ $(drained_nodes) == 'gpu01 gpu02 gpu03' && $(events_of gpu04) == 'network outage,recovered' ]]
     [[ $(mails_with 'has flapped') == 0 ]]
+}
+
+@test "a switch that keeps flapping is muted, but not when its ports stay down" {
+    learn
+    for _ in 1 2 3 4; do
+        sandbox break 'gpu[01-04]' port-flap 1
+        sweep
+    done
+    [[ $(mail_count) == 3 ]]
+    sandbox break 'gpu[01-04]' port-down 1
+    sweep && sweep
+    [[ $(mail_count) == 4 && $(mail_header Subject) == *URGENT* && -z $(drained_nodes) ]]
+}
+
+@test "an Ethernet port is not the fabric if the default route is above it, or a bond" {
+    home=$SANDBOX_DIR/nodes/gpu01
+    sandbox break gpu01 roce
+    mkdir root && cp -r "$home/sys/" root/sys && cp -rL "$home/proc" root
+    net=root/sys/class/net
+    mkdir -p "$net"/{rail0/bonding_slave,rail1/upper_br0/upper_br0.7}
+    rm root/proc/net/route
+    printf '%032d 00 %032d 00 %032d 00000400 0 0 3 %s\n' 0 0 0 lo 0 0 1 br0.7 >root/proc/net/ipv6_route
+    gpu_checker probe --script >probe.sh
+    sandbox on gpu01 env "GPU_CHECKER_SYSROOT=$PWD/root" sh probe.sh >evidence
+    run_json 0 check -v --from evidence
+    [[ $(jq -c '.nodes[0].ports | map(.fabric)' result.json) == '[false,false,true,true,false,false]' ]]
 }
 
 @test "bridges, virtual functions and unused ports are no finding, in any sh" {

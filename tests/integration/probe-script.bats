@@ -60,13 +60,13 @@ setup_file() { sandbox_up --nodes 2 --prefix scr; }
     run -1 grep -F "$mark" trace
 }
 
-@test "a healthy node's probe starts no more than 23 processes" {
+@test "a healthy node's probe starts no more than 24 processes, if it has no ports" {
     strace -o /dev/null true || skip 'strace cannot trace here'
     config_set probe transport command command \
         "$TOP_SRCDIR/contrib/sandbox/sandbox on {node} strace -f -e trace=none -o $PWD/trace dash -s"
     run -0 gpu_checker check scr01
     processes=$(grep -cE '[+]{3} (exited|killed)' trace)
-    ((processes > 15 && processes <= 23))
+    ((processes > 15 && processes <= 24))
 }
 
 @test "a shell that cannot fork, or is killed, is no hang" {

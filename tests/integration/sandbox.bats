@@ -7,7 +7,7 @@ load helpers
 load incidents
 
 setup_file() {
-    sandbox_up --nodes 3 --gpus gpu03=8 --mig gpu02 --cpu-nodes 1 --real-size \
+    sandbox_up --nodes 3 --gpus gpu03=8 --mig gpu02 --cpu-nodes 1 --real-size --ports \
         --feature gpu03=big --partition 'debug=gpu[01-02]'
 }
 
@@ -52,7 +52,7 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     observe() {
         local home=$SANDBOX_DIR/nodes/gpu01
         PATH=$home/bin:$PATH sh -c 'nvidia-smi -L; echo $?; nvidia-smi -q -x; nvidia-smi nvlink -s
-            nvidia-smi; dmesg; readlink "$0/sys"; ls "$0/proc"' "$home" 2>&1 |
+            nvidia-smi; dmesg; readlink "$0/sys" "$0/proc/mounts"; ls "$0/proc"' "$home" 2>&1 |
             grep -av '<timestamp>' | cksum
     }
     healthy=$(observe)

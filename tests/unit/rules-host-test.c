@@ -152,6 +152,7 @@ static void test_forged_lines(void)
                                    length, text, text + length);
             g_string_append_printf(log, NOW "%.*s invoked oom-killer: order=0 on %s\n", length,
                                    text, text + length);
+            g_string_append_printf(log, NOW "%.*s sets custom speed on ttyS0.\n", length, text);
             g_string_append_printf(log, NOW "%.*s (77): drop_caches: on %s\n", length, text,
                                    text + length);
         }
@@ -373,6 +374,7 @@ static void test_what_a_drive_holds(void)
         { "mount=nvme21n1 /data xfs rw\n", FALSE },
         { "above=nvme2 nvme5n1\nmount=nvme5n1p3 /data xfs rw\n", TRUE },
         { "above=nvme2 nvme5n1\nmount=nvme2n1 /data xfs rw\n", FALSE },
+        { "above=nvme5 nvme2n1\nmount=nvme2n1 /data xfs rw\n", FALSE },
         { "above=nvme2n1p1 md1\nmount=md12 /data xfs rw\n", FALSE },
         { "above=dm-0 mapper/vg-a\nabove=md1 dm-0\nabove=nvme2n1p1 md1\nabove=dm-0 md1\n"
           "mount=mapper/vg-a /data xfs rw\n",
@@ -394,6 +396,9 @@ static void test_missing_drive(void)
     g_autoptr(Evidence) node = known_node();
 
     fixture_replace(node, SECTION_HARDWARE, "nvme0 live pcie", "nvme0 live tcp");
+    step(node, "warning nvme-missing:warning");
+    g_assert_cmpint(fixture_outcome(node, "nvme-failed"), ==, OUTCOME_UNKNOWN);
+    fixture_replace(node, SECTION_HARDWARE, "live tcp", "dead pcie");
     step(node, "warning nvme-missing:warning");
     g_assert_cmpint(fixture_outcome(node, "nvme-failed"), ==, OUTCOME_UNKNOWN);
 }
@@ -419,6 +424,7 @@ static void test_mounts(void)
         text_set(&node->criteria->expect.mounts, cases[i].stated);
         g_string_append(evidence_section(node, SECTION_HARDWARE)->text, cases[i].lines);
         fixture_expect(node, cases[i].summary);
+        g_assert_cmpint(fixture_outcome(node, "mount-missing"), !=, OUTCOME_UNKNOWN);
         fixture_replace(node, SECTION_HARDWARE, "mounts listed\n", "");
         fixture_expect(node, "ok");
         g_assert_cmpint(fixture_outcome(node, "mount-missing"), ==, OUTCOME_UNKNOWN);

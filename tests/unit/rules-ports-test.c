@@ -261,6 +261,10 @@ static void test_moves(void)
     learn(&lab, "i1 i2 i3 e9", "ok");
     sweep(&lab, "i1 i2 e9", "adapter-missing");
     expect_message(&lab, "mlx5_2 port 1 (0000:03:00.0)");
+    sweep(&lab, "i1 i2 i8?", "ok");
+    g_assert_cmpint(verdict_outcome(case_at(&lab, 0)->verdict, "adapter-missing"), ==,
+                    OUTCOME_UNKNOWN);
+    sweep(&lab, "i1 i2 i8.1-", "adapter-missing");
     sweep(&lab, "i2 i3 i4 e9", "ok");
     sweep(&lab, "i2 i3 i4- e9", "port-down");
     /* An unused port now has a remembered address. */
