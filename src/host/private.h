@@ -98,7 +98,7 @@ void look_end(const Look *look);
 
 /* `place` is an address, or any word. A total that was never above 0 has no entry, and reads as 0.
  */
-void look_add_total(const Look *look, const char *name, const char *place, gint64 total);
+void look_add_total(const Look *look, const char *name, const char *place, gint64 count);
 Total look_get_total(const Judge *judge, const char *name, const char *place);
 
 /* Raises those two of the total's numbers to at least these. */

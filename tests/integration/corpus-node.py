@@ -77,7 +77,8 @@ def from_lspci():
             put(f"{folder}/class", CLASSES[re.split(r":| \[", title)[0]])
         elif "Mellanox" in title:
             adapter(f"mlx5_{number}", address, title, state="4: ACTIVE", phys_state="5: LinkUp",
-                    rate="400 Gb/sec", link_layer="InfiniBand" if "nfiniband" in title else "Ethernet")
+                    rate="400 Gb/sec",
+                    link_layer="InfiniBand" if "nfiniband" in title else "Ethernet")
 
 
 {"sysfs": from_sysfs, "ibstat": from_ibstat, "lspci": from_lspci}[capture.parent.name]()
