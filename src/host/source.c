@@ -10,7 +10,7 @@ static void write_probe(GString *script, G_GNUC_UNUSED const Settings *settings,
 {
     if (!(request->parts & PROBE_HARDWARE))
         return;
-    source_append_quoted(script, "host_awk=", embedded_host_awk);
+    source_append_program(script, "host_awk=", embedded_host_awk);
     g_string_append(script, embedded_host_sh);
     g_string_append(script, "quick_step " SECTION_HARDWARE " read_hardware\n");
 }

@@ -40,9 +40,11 @@ static char *build_filter(const Source *const *sources)
 
 void kernel_write_filter(GString *script, const Source *const *sources)
 {
-    g_autofree char *filter = build_filter(sources);
+    static char *filter;
 
-    source_append_quoted(script, "lines_awk=", filter);
+    if (!filter)
+        filter = build_filter(sources);
+    source_append_program(script, "lines_awk=", filter);
 }
 
 const char *kernel_message(const char *line, double *stamp_s)

@@ -25,9 +25,9 @@ static void write_probe(GString *script, const Settings *settings, const ProbeRe
     g_string_append_printf(script, "smi_limit=%d\n", settings->misc.check_timeout_s);
     source_append_quoted(script, "smi=", smi ? smi : "nvidia-smi");
     source_append_quoted(script, "daemons=", request->parts & PROBE_PROCESSES ? daemons : "");
-    source_append_quoted(script, "bus_awk=", embedded_bus_awk);
-    source_append_quoted(script, "xml_awk=", embedded_xml_awk);
-    source_append_quoted(script, "kernel_awk=", embedded_kernel_log_awk);
+    source_append_program(script, "bus_awk=", embedded_bus_awk);
+    source_append_program(script, "xml_awk=", embedded_xml_awk);
+    source_append_program(script, "kernel_awk=", embedded_kernel_log_awk);
     g_string_append(script, embedded_nvidia_sh);
     if (request->parts & PROBE_GPUS)
         g_string_append(script, "probe_gpus\n");

@@ -257,8 +257,7 @@ call_step() {
 quick_step() {
     say begin "$1" 0
     "$2"
-    say status "$1" 0
-    say end "$1" 'done'
+    printf '\n%s status %s 0\n%s end %s done\n' "$mark" "$1" "$mark" "$1"
 }
 
 # driver_of DEVICE NAME: sets driver to ours if the PCI device is bound to that one, or to other or

@@ -21,7 +21,7 @@ static void write_probe(GString *script, const Settings *settings, const ProbeRe
     if (!(parts &
           (PROBE_PROCESSES | PROBE_POD_LOGS | PROBE_CHECKPOINT | PROBE_DETAILS | PROBE_CPU)))
         return;
-    source_append_quoted(script, "process_awk=", embedded_processes_awk);
+    source_append_program(script, "process_awk=", embedded_processes_awk);
     g_string_append(script, embedded_process_sh);
     if (parts & PROBE_PROCESSES)
         g_string_append_printf(script, "probe_processes %d\n", STEP_LIMIT_S);
@@ -34,7 +34,7 @@ static void write_probe(GString *script, const Settings *settings, const ProbeRe
     if (parts & PROBE_DETAILS)
         g_string_append_printf(script, "probe_details %d\n", STEP_LIMIT_S);
     if (parts & PROBE_CPU) {
-        source_append_quoted(script, "cpu_awk=", embedded_cpu_awk);
+        source_append_program(script, "cpu_awk=", embedded_cpu_awk);
         g_string_append_printf(script, "probe_cpu %d\n", STEP_LIMIT_S);
     }
 }

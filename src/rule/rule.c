@@ -237,6 +237,18 @@ void source_append_quoted(GString *script, const char *start, const char *value)
     g_string_append_printf(script, "%s%s\n", start, quoted);
 }
 
+void source_append_program(GString *script, const char *start, const char *program)
+{
+    static GHashTable *quoted;
+
+    if (!quoted)
+        quoted = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(quoted, program))
+        g_hash_table_insert(quoted, (gpointer)program, g_shell_quote(program));
+    g_string_append(g_string_append(script, start), g_hash_table_lookup(quoted, program));
+    g_string_append_c(script, '\n');
+}
+
 void source_append_command(GString *script, const char *section, int limit_s, const char *line)
 {
     g_string_append_printf(script, "probe_command %s %d", section, limit_s);
