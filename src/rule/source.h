@@ -90,8 +90,7 @@ typedef struct {
 /* For write_probe(): appends a line that ends with the value, quoted for the shell. */
 void source_append_quoted(GString *script, const char *start, const char *value);
 
-/* The same for a text that never changes or goes away, such as an awk program: it is quoted once.
- */
+/* The same for a text that never changes, such as an awk program, which is quoted only once. */
 void source_append_program(GString *script, const char *start, const char *program);
 
 /* For write_probe(): runs a shell command on the node, and keeps the last lines of its output. */
