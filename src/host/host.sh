@@ -21,9 +21,8 @@ sort_device() {
     [ "$driver" != other ] || kind=lent-$kind
 }
 
-# The real path of a device names the bridges above it. The subshell becomes awk, so this costs one
-# process.
-read_hardware() (
+# The real path of a device names the bridges above it. For a subshell, which becomes awk.
+print_hardware() {
     devices=0 sys=$root/sys
     set --
     for device in "$sys"/bus/pci/devices/*; do
@@ -37,4 +36,8 @@ read_hardware() (
         rest "$sys"/devices/system/edac/mc/mc[0-9]* "$sys"/devices/system/edac/mc/mc*/dimm[0-9]* \
         "$sys"/devices/system/edac/mc/mc*/rank[0-9]* "$sys"/class/nvme/nvme* \
         "$sys"/class/nvme/nvme*/nvme*n* "$sys"/block/*/slaves/*
-)
+}
+
+read_hardware() {
+    put "$(print_hardware)"
+}

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "model/handback.h"
 
+#include <string.h>
+
 #include "util/scan.h"
 
 #define GROUP "handback"
@@ -72,8 +74,11 @@ gint64 handback_get_return(const char *text)
     return g_key_file_get_int64(memo, GROUP, RETURN, NULL);
 }
 
+/* A sweep asks this several times of each node, and it is seldom so. */
 gboolean handback_is_due(const char *text)
 {
+    if (!text || !strstr(text, DUE))
+        return FALSE;
     g_autoptr(GKeyFile) memo = memo_load(text);
 
     return g_key_file_get_boolean(memo, GROUP, DUE, NULL);

@@ -59,20 +59,19 @@ list_adapter() {
         [ "$vendor,$layer" != 0x8086,Ethernet ] || continue
         [ "$layer" != Ethernet ] || find_interface "${port##*/}"
         ports="$ports ${adapter##*/}/${port##*/}/${layer:-Unknown}/$pci/$interface"
-        listing="${listing}port=${adapter##*/} ${port##*/} ${layer:-Unknown} $pci $route $chip $board
-"
+        put "port=${adapter##*/} ${port##*/} ${layer:-Unknown} $pci $route $chip $board"
     done
 }
 
 # By files that the kernel answers from memory. Sets ports, for read_ports.
 list_ports() {
-    ports='' listing=''
+    ports=''
     [ ! -d "$rdma" ] || find_gateway
     for adapter in "$rdma"/*; do
         [ ! -d "$adapter" ] || list_adapter
     done
     cd / || :
-    [ ! -d "$rdma" ] && [ ! -d "$root/sys/bus/pci/devices" ] || printf '%slisted\n' "$listing"
+    [ ! -d "$rdma" ] && [ ! -d "$root/sys/bus/pci/devices" ] || put listed
 }
 
 # Whether the functions in slot $1 manage the NVSwitches of a B200 board. To read the counters of

@@ -37,14 +37,14 @@ read_bus() {
         0x10de,0x03*) bus_gpus="$bus_gpus ${device##*/}" ;;
         esac
         read -r model <"$device/device"
-        printf 'device=%s %s %s %s %s\n' "${device##*/}" "$vendor" "${model:--}" "$class" "$driver"
+        put "device=${device##*/} $vendor ${model:--} $class $driver"
     done
-    echo "devices=$devices"
+    put "devices=$devices"
     for device in "$root"/proc/driver/nvidia-nvswitch/devices/*; do
-        [ -e "$device" ] && switches=yes && printf 'nvswitch=%s\n' "${device##*/}"
+        [ -e "$device" ] && switches=yes && put "nvswitch=${device##*/}"
     done
     for name in $running; do
-        echo "running=$name"
+        put "running=$name"
     done
     # The bridge of a B200 board is worth looking for only where the fabric manager is missing.
     case $switches,$running in

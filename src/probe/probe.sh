@@ -9,7 +9,7 @@
 #   leave    not empty if a call that the budget cuts short is to be left running
 # Each source's part follows. It frames a command with "step", "call_step" or "quick_step", and may
 # use "reported", "tagged", "marked", "until_status", "skip", "find_program", "scan_processes",
-# "driver_of" and these variables:
+# "driver_of", "put" and these variables:
 #   awk      the awk to run
 #   root     what stands before /sys and /proc: nothing, except on a simulated node
 #   reader   a process name like the tag, for a shell that reads files which can block
@@ -253,11 +253,17 @@ call_step() {
 }
 
 # quick_step SECTION FUNCTION: frames a function that reads only files that cannot block, and so
-# needs no timer.
+# needs no timer. What it gives to "put" is printed in one piece, since each piece wakes the head.
 quick_step() {
     say begin "$1" 0
+    lines=''
     "$2"
-    printf '\n%s status %s 0\n%s end %s done\n' "$mark" "$1" "$mark" "$1"
+    printf '%s\n%s status %s 0\n%s end %s done\n' "$lines" "$mark" "$1" "$mark" "$1"
+}
+
+put() {
+    lines="$lines$*
+"
 }
 
 # driver_of DEVICE NAME: sets driver to ours if the PCI device is bound to that one, or to other or
@@ -270,10 +276,10 @@ driver_of() {
 }
 
 read_host() {
-    read -r line _ <"$root/proc/uptime" && echo "uptime=$line"
-    read -r line <"$root/proc/sys/kernel/random/boot_id" && echo "boot_id=$line"
+    read -r line _ <"$root/proc/uptime" && put "uptime=$line"
+    read -r line <"$root/proc/sys/kernel/random/boot_id" && put "boot_id=$line"
     while read -r line; do
-        printf 'cgroup=%s\n' "$line"
+        put "cgroup=$line"
     done <"$root/proc/self/cgroup"
 }
 
