@@ -189,7 +189,7 @@ static void observe_warnings(const Policy *policy, Case *c)
         g_autofree char *key = finding_key(finding);
 
         if ((finding->severity != SEVERITY_WARNING && !finding->escalates) ||
-            case_blames_outage(c, finding) || !g_hash_table_add(seen, g_strdup(key)))
+            !g_hash_table_add(seen, g_strdup(key)) || case_blames_outage(c, finding))
             continue;
         Streak *streak = history_streak(c->history, key);
         streak->sweeps = MIN(streak->sweeps + 1, ESCALATE_AFTER_SWEEPS);

@@ -183,6 +183,14 @@ END
     [[ $(mails_with 'has flapped') == 0 ]]
 }
 
+@test "an outage does not repeat the notice of an older warning" {
+    sandbox break gpu01 port-down 3
+    learn
+    sandbox break 'gpu[01-04]' port-flap 1
+    sweep && sweep && sweep
+    [[ $(events_of gpu01) == 'warning,network outage' ]]
+}
+
 @test "a switch that keeps flapping is muted, but not when its ports stay down" {
     learn
     for _ in 1 2 3 4; do
