@@ -78,12 +78,28 @@ static GPtrArray *list_drives(const Host *host)
     return names;
 }
 
+/* The kernel may have removed a drive before the first look, and only its line then tells of it. */
+static void add_removed_drives(const Look *look, const Host *host)
+{
+    g_autoptr(GPtrArray) drives = list_drives(host);
+
+    FOR_EACH (const LogLine, line, host->log.lines) {
+        if (line->kind == LINE_NVME_DISABLED && find_mount(host, line->subject) &&
+            !g_ptr_array_find_with_equal_func(drives, line->subject, g_str_equal, NULL))
+            g_ptr_array_add(drives, line->subject);
+    }
+    look_add_devices(look, DRIVES, drives);
+}
+
 void disks_update_memo(const Look *look, const Host *host)
 {
     g_autoptr(GPtrArray) drives = list_drives(host);
 
-    if (host->has_bus)
-        look_add_devices(look, DRIVES, drives);
+    if (!host->has_bus)
+        return;
+    if (look->is_first)
+        add_removed_drives(look, host);
+    look_add_devices(look, DRIVES, drives);
 }
 
 /* The number of drives that the node has had, if it has fewer now; else 0. */

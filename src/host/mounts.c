@@ -8,6 +8,9 @@
 #include "util/scan.h"
 #include "util/text.h"
 
+#define GROUP "mounts"
+#define READ_ONLY "read-only" /* the stated paths that were so when they were last mounted */
+
 enum { MAX_PATH = 400 };
 
 static gboolean is_at_or_below(const char *path, const char *point)
@@ -28,32 +31,80 @@ static char **find_mount(const Host *host, const char *path)
     return found;
 }
 
+typedef enum { IS_MISSING, IS_ON_DEMAND, IS_READ_ONLY, IS_WRITABLE } State;
+
+static State find_state(const Host *host, const char *path)
+{
+    char **mount = find_mount(host, path);
+
+    /* An automounter mounts it when it is used. */
+    if (mount && g_str_equal(mount[MOUNT_TYPE], "autofs"))
+        return IS_ON_DEMAND;
+    if (!mount || !g_str_equal(mount[MOUNT_POINT], path))
+        return IS_MISSING;
+    return g_str_equal(mount[MOUNT_MODE], "ro") ? IS_READ_ONLY : IS_WRITABLE;
+}
+
+static GPtrArray *list_stated(const Judge *judge)
+{
+    g_auto(GStrv) words = text_split(text_or_empty(judge->criteria->expect.mounts), ",");
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(paths, text_clean(*word, MAX_PATH));
+    return paths;
+}
+
+static gboolean was_read_only(const Judge *judge, const char *path)
+{
+    g_auto(GStrv) paths = g_key_file_get_string_list(judge->memo, GROUP, READ_ONLY, NULL, NULL);
+
+    return paths && g_strv_contains((const char **)paths, path);
+}
+
+void mounts_update_memo(const Look *look, const Host *host)
+{
+    if (!host->has_mounts)
+        return;
+    g_autoptr(GPtrArray) paths = list_stated(look->judge);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+
+    FOR_EACH (char, path, paths) {
+        State state = find_state(host, path);
+
+        if (state == IS_READ_ONLY || (state != IS_WRITABLE && look->resumed == RESUMED_NOT &&
+                                      was_read_only(look->judge, path)))
+            g_ptr_array_add(kept, path);
+    }
+    if (kept->len > 0)
+        g_key_file_set_string_list(look->judge->memo, GROUP, READ_ONLY, (const char **)kept->pdata,
+                                   kept->len);
+    else
+        g_key_file_remove_group(look->judge->memo, GROUP, NULL);
+}
+
 static void judge_mounts(Judge *judge, gboolean for_presence)
 {
     const Host *host = judge->readings;
-    g_auto(GStrv) paths = text_split(text_or_empty(judge->criteria->expect.mounts), ",");
+    g_autoptr(GPtrArray) paths = list_stated(judge);
 
-    if (!*paths || !host->has_mounts) {
-        judge_unknown(judge, *paths ? "the mounts were not listed" : "mounts is not set");
+    if (paths->len == 0 || !host->has_mounts) {
+        judge_unknown(judge, paths->len ? "the mounts were not listed" : "mounts is not set");
         return;
     }
-    for (char **stated = paths; *stated; stated++) {
-        g_autofree char *path = text_clean(*stated, MAX_PATH);
-        char **mount = find_mount(host, path);
-        gboolean is_mounted = mount && g_str_equal(mount[MOUNT_POINT], path);
+    FOR_EACH (char, path, paths) {
+        State state = find_state(host, path);
         Part part = { path, NULL };
 
-        /* An automounter mounts it when it is used. */
-        if (mount && g_str_equal(mount[MOUNT_TYPE], "autofs"))
-            continue;
-        if (for_presence && !is_mounted)
+        if (for_presence && state == IS_MISSING)
             judge_report(judge, &(Sign){ .cause = "mount missing", .part = &part },
                          "is not mounted");
-        else if (!for_presence && !is_mounted)
-            judge_unknown(judge, "it is not mounted");
-        else if (!for_presence && g_str_equal(mount[MOUNT_MODE], "ro"))
+        else if (!for_presence && state == IS_READ_ONLY)
             judge_report(judge, &(Sign){ .cause = "mount read-only", .part = &part },
                          "is mounted read-only");
+        else if (!for_presence &&
+                 (state == IS_MISSING || (state == IS_ON_DEMAND && was_read_only(judge, path))))
+            judge_unknown(judge, "it is not mounted");
     }
 }
 

@@ -2,7 +2,7 @@
 /*
  * Errors on the PCI bus. USB ports log the same words as a GPU's bridge does, so an error counts
  * only on the path of a GPU, an NVSwitch or a fabric adapter. A fatal one is a fault only while a
- * device below it has failed. One that was not read has not.
+ * device below it has failed. One that the probe did not get to has not.
  */
 #include "host/private.h"
 
@@ -65,7 +65,7 @@ static gboolean has_all_addresses(const Snapshot *snapshot)
 
 /* `path` starts with the device's kind. It is empty if the bus does not show the device. */
 static void consider_device(Below *below, const Snapshot *snapshot, const char *pci,
-                            const char *path)
+                            const char *path, double stamp_s)
 {
     const Gpu *gpu = snapshot_gpu_at(snapshot, pci);
 
@@ -77,7 +77,7 @@ static void consider_device(Below *below, const Snapshot *snapshot, const char *
         consider(below, pci, "NVSwitch", g_str_has_prefix(path, "dead-"), NULL);
     FOR_EACH (const Port, port, snapshot->ports) {
         if (port->is_fabric && g_strcmp0(port->id.pci, pci) == 0)
-            consider(below, pci, port->id.name, port->has_failed, NULL);
+            consider(below, pci, port->id.name, port_has_failed_of(port, stamp_s), NULL);
     }
 }
 
@@ -89,17 +89,18 @@ static char *device_of(const char *path)
     return scan_pci(&at);
 }
 
-static Below find_below(const Judge *judge, const Host *host, const char *pci)
+/* `stamp_s` is that of the error's line, or -1. */
+static Below find_below(const Judge *judge, const Host *host, const char *pci, double stamp_s)
 {
     g_autofree char *word = g_strconcat(" ", pci, NULL);
     Below below = { 0 };
 
-    consider_device(&below, judge->snapshot, pci, "");
+    consider_device(&below, judge->snapshot, pci, "", stamp_s);
     FOR_EACH (const char, path, host->paths) {
         g_autofree char *device = strstr(path, word) ? device_of(path) : NULL;
 
         if (device)
-            consider_device(&below, judge->snapshot, device, path);
+            consider_device(&below, judge->snapshot, device, path, stamp_s);
     }
     return below;
 }
@@ -144,7 +145,7 @@ static void report_uncorrected_line(Judge *judge, const LogLine *line)
         [LINE_PCIE_CONTAINED] = { "PCIe containment", "logged a PCIe containment event" },
         [LINE_PCIE_LINK_DOWN] = { "PCIe link down", "logged that its PCIe link went down" },
     };
-    g_auto(Below) below = find_below(judge, judge->readings, line->subject);
+    g_auto(Below) below = find_below(judge, judge->readings, line->subject, line->stamp_s);
     Sign sign = { .cause = words[line->kind].cause, .evidence = line->text };
     const char *doubt = kernel_find_doubt(judge, line, FALSE);
 
@@ -165,7 +166,7 @@ static void report_uncorrected_total(Judge *judge, const PcieErrors *errors, Lin
 {
     const Host *host = judge->readings;
     Total total = look_get_total(judge, totals[kind], errors->pci);
-    g_auto(Below) below = find_below(judge, host, errors->pci);
+    g_auto(Below) below = find_below(judge, host, errors->pci, -1);
     int count = errors->counts[kind];
     g_autofree char *cause = g_strdup_printf("%s PCIe error", totals[kind]);
     g_autofree char *what = g_strdup_printf("has counted %d %s PCIe error%s in this boot", count,
@@ -234,7 +235,7 @@ static void judge_corrected(Judge *judge, const char *pci)
     const LogLine *line = kernel_log_find(&host->log, LINE_PCIE_CORRECTED, pci);
     const LogLine *burst = kernel_log_find(&host->log, LINE_PCIE_BURST, pci);
     Total total = look_get_total(judge, totals[LINE_PCIE_CORRECTED], pci);
-    g_auto(Below) below = find_below(judge, host, pci);
+    g_auto(Below) below = find_below(judge, host, pci, -1);
     Sign sign = { .cause = "corrected PCIe errors", .evidence = line ? line->text : NULL };
     Severity severity = SEVERITY_WARNING;
     g_autofree char *what = NULL;
@@ -319,7 +320,7 @@ void pci_update_memo(const Look *look, const Host *host)
     /* Older kernels have only the lines. */
     FOR_EACH (const char, pci, places) {
         const LogLine *line = kernel_log_find(&host->log, LINE_PCIE_CORRECTED, pci);
-        g_auto(Below) below = find_below(look->judge, host, pci);
+        g_auto(Below) below = find_below(look->judge, host, pci, -1);
 
         if (below.is_found)
             look_add_total(look, totals[LINE_PCIE_CORRECTED], pci,

@@ -137,5 +137,6 @@ void rule_nvme_missing(Judge *judge);
 
 /* Mounts (mounts.c) */
 
+void mounts_update_memo(const Look *look, const Host *host);
 void rule_mount_missing(Judge *judge);
 void rule_mount_read_only(Judge *judge);

@@ -25,6 +25,7 @@ static void update_memo(const Judge *judge, gconstpointer readings)
     pci_update_memo(&look, host);
     memory_update_memo(&look, host);
     disks_update_memo(&look, host);
+    mounts_update_memo(&look, host);
     look_end(&look);
 }
 
@@ -44,7 +45,7 @@ static const Rule rules[] = {
       "reboot the node, and " RESEAT " if it comes again" },
     { "nvswitch-missing", FAULT, REMEDY_REBOOT, RULE_NO_BOARD, NODE(rule_nvswitch_missing),
       "reboot the node, and have it serviced if that does not help" },
-    { "nvme-failed", FAULT, REMEDY_NONE, IN_LOG, NODE(rule_nvme_lines),
+    { "nvme-failed", FAULT, REMEDY_NONE, IN_LOG | RULE_NEEDS_PART, NODE(rule_nvme_lines),
       "have the drive checked or replaced, and reboot the node" },
     { "mount-missing", FAULT, REMEDY_NONE, RULE_BOOT_GRACE, NODE(rule_mount_missing),
       "mount it, or correct the setting mounts" },

@@ -74,7 +74,13 @@ gboolean case_confirms(const Case *c, const Finding *finding)
 
 gboolean case_blames_outage(const Case *c, const Finding *finding)
 {
-    return c->outage_nodes > 0 && finding->may_be_outage;
+    if (c->outage_nodes == 0 || !finding->may_be_outage)
+        return FALSE;
+    FOR_EACH (const Port, port, c->snapshot->ports) {
+        if (g_strcmp0(port->id.name, finding->part.name) == 0)
+            return port->is_in_outage;
+    }
+    return TRUE;
 }
 
 const Finding *case_confirmed_fault(const Case *c)

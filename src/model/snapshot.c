@@ -224,3 +224,8 @@ void pod_place_free(PodPlace *place)
     g_free(place->container);
     g_free(place);
 }
+
+gboolean port_has_failed_of(const Port *port, double stamp_s)
+{
+    return port->has_failed && (stamp_s < 0 ? G_MAXDOUBLE : stamp_s) <= port->down_by_s;
+}

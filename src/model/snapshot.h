@@ -55,10 +55,16 @@ typedef struct {
     Part id;
     LinkLayer layer;
     PortState state;
-    int rate_mbps;       /* only while it is up */
-    gboolean is_fabric;  /* jobs use it, as far as can be told */
-    gboolean has_failed; /* it is such a port, and is gone, gives no answer, or is down by itself */
+    int rate_mbps;         /* only while it is up */
+    gboolean is_fabric;    /* jobs use it, as far as can be told */
+    gboolean is_in_outage; /* it went down together with other nodes' ports, and is not back */
+    gboolean
+        has_failed;   /* it is a fabric port, and is gone, gives no answer, or is down by itself */
+    double down_by_s; /* a later kernel line cannot be why it has failed; G_MAXDOUBLE if any can */
 } Port;
+
+/* Whether it has failed, perhaps of what was logged then. A negative stamp stands for now. */
+gboolean port_has_failed_of(const Port *port, double stamp_s);
 
 /* How one of the probe's commands ended. */
 typedef struct {

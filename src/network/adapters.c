@@ -52,24 +52,24 @@ static const struct {
     [MLX5_UNPLUGGED] = { "link went down", "logged that its link went down", NULL },
 };
 
-/* The fabric ports at one address. */
+/* The fabric ports at the address that a line names. */
 typedef struct {
     const NetPort *first; /* NULL if there are none */
     gboolean works;       /* all are up */
-    gboolean is_dead;     /* one has failed */
+    gboolean is_dead;     /* one has failed, perhaps of what the line says */
 } Adapter;
 
-static Adapter find_adapter(const Network *network, const char *pci)
+static Adapter find_adapter(const Network *network, const LogLine *line)
 {
     Adapter adapter = { .works = TRUE };
 
     FOR_EACH (const NetPort, port, network->ports) {
-        if (!port->port.is_fabric || g_strcmp0(port->port.id.pci, pci) != 0)
+        if (!port->port.is_fabric || g_strcmp0(port->port.id.pci, line->subject) != 0)
             continue;
         if (!adapter.first)
             adapter.first = port;
         adapter.works = adapter.works && port->port.state == PORT_UP;
-        adapter.is_dead |= port->port.has_failed;
+        adapter.is_dead |= port_has_failed_of(&port->port, line->stamp_s);
     }
     return adapter;
 }
@@ -134,7 +134,7 @@ void rule_adapter_lines(Judge *judge)
     ports_require_readings(judge);
     kernel_require_log(judge, &network->log);
     FOR_EACH (const LogLine, line, network->log.lines) {
-        Adapter adapter = find_adapter(network, line->subject);
+        Adapter adapter = find_adapter(network, line);
 
         if (adapter.first && !kernel_is_acknowledged(judge, line->stamp_s) &&
             grade(judge, line, &adapter) == judge->rule->severity)

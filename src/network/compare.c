@@ -107,13 +107,15 @@ static void compare_like_nodes(Peer *peers, guint count)
     }
 }
 
-/* Outages */
+/* Outages. Each is known by the time at which it began, and a node's ports may be in several. */
 
-static gboolean is_struck(const NetPort *port)
+/* Under people's work a port may have been down for long, and no sweep has held that against it. */
+static gboolean is_struck(const Peer *peer, const NetPort *port)
 {
+    gboolean is_news = is_in_service(peer) ? !port->past.is_known_down : !port->past.was_down;
+
     return port->port.is_fabric &&
-           (port->new_flaps > 0 ||
-            (fabric_is_down(port) && port->past.up_sweeps > 0 && !port->past.is_known_down));
+           (port->new_flaps > 0 || (fabric_is_down(port) && port->past.up_sweeps > 0 && is_news));
 }
 
 /* The node's first port that has gone down or flapped since the last sweep, or NULL. */
@@ -122,46 +124,101 @@ static const NetPort *find_struck(const Peer *peer)
     if (!readings_of(peer))
         return NULL;
     FOR_EACH (const NetPort, port, readings_of(peer)->ports) {
-        if (is_struck(port))
+        if (!port->port.is_in_outage && is_struck(peer, port))
             return port;
     }
     return NULL;
 }
 
-/* When the outage began in which the node still has a port down, or may have; else 0. */
-static gint64 find_outage(const Peer *peer, gint64 now)
+static void join_outage(Peer *peer, gint64 began)
 {
-    if (!readings_of(peer))
-        return past_find_outage(peer->c->history->memo, now);
-    FOR_EACH (const NetPort, port, readings_of(peer)->ports) {
-        if (port->past.outage > 0 && port->port.state != PORT_UP)
-            return port->past.outage;
-    }
-    return 0;
-}
-
-static void join_outage(Peer *peer, gint64 now)
-{
-    if (is_in_service(peer) && !find_outage(peer, now))
+    if (is_in_service(peer))
         part_copy(&peer->c->outage_port, &find_struck(peer)->port.id);
     FOR_EACH (NetPort, port, readings_of(peer)->ports) {
-        if (!is_struck(port))
+        if (port->port.is_in_outage || !is_struck(peer, port))
             continue;
         past_restart_counters(port);
         if (fabric_is_down(port))
-            port->past.outage = now;
+            port->past.outage = began;
     }
     fabric_classify(peer->readings);
     peer->changed = TRUE;
 }
 
 /* "resume" sees only some drained nodes, which must go on counting for the others. */
-static void end_outage(const Peer *peer)
+static void leave_outage(Peer *peer, gint64 began)
 {
     if (!readings_of(peer) || !is_in_service(peer))
         return;
-    FOR_EACH (NetPort, port, readings_of(peer)->ports)
-        port->past.outage = 0;
+    FOR_EACH (NetPort, port, readings_of(peer)->ports) {
+        if (port->past.outage == began)
+            port->past.outage = 0;
+    }
+    fabric_classify(peer->readings);
+    peer->changed = TRUE;
+}
+
+/* An outage that an earlier sweep has found. */
+typedef struct {
+    gint64 began;
+    GPtrArray *members; /* Peer: those that still have a port down in it, or may have */
+} Outage;
+
+static void outage_free(gpointer outage)
+{
+    g_ptr_array_unref(((Outage *)outage)->members);
+    g_free(outage);
+}
+
+static Outage *find_outage(GPtrArray *outages, gint64 began)
+{
+    FOR_EACH (Outage, outage, outages) {
+        if (outage->began == began)
+            return outage;
+    }
+    Outage *outage = g_new(Outage, 1);
+    *outage = (Outage){ began, g_ptr_array_new() };
+    g_ptr_array_add(outages, outage);
+    return outage;
+}
+
+static GPtrArray *list_outages(Peer *peers, guint count, gint64 now)
+{
+    GPtrArray *outages = g_ptr_array_new_with_free_func(outage_free);
+
+    for (Peer *peer = peers; peer < peers + count; peer++) {
+        g_autoptr(GArray) times = readings_of(peer)
+                                      ? past_list_outages(peer->readings)
+                                      : past_recall_outages(peer->c->history->memo, now);
+
+        for (guint i = 0; i < times->len; i++)
+            g_ptr_array_add(find_outage(outages, g_array_index(times, gint64, i))->members, peer);
+    }
+    return outages;
+}
+
+static void mark_members(const GPtrArray *members)
+{
+    FOR_EACH (const Peer, peer, members)
+        peer->c->outage_nodes = MAX(peer->c->outage_nodes, (int)members->len);
+}
+
+static void begin_outage(Peer *peers, guint count, gint64 now)
+{
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    int in_service = 0;
+
+    for (Peer *peer = peers; peer < peers + count; peer++) {
+        if (!find_struck(peer))
+            continue;
+        g_ptr_array_add(members, peer);
+        in_service += is_in_service(peer);
+    }
+    if (in_service < OUTAGE_NODES)
+        return;
+    FOR_EACH (Peer, peer, members)
+        join_outage(peer, now);
+    mark_members(members);
 }
 
 /* A node that fails later has a fault of its own, unless no sweep could have seen it earlier. */
@@ -170,40 +227,31 @@ static gboolean has_missed_start(const Network *network, gint64 began)
     return network->had_work || network->last_seen < began - SAME_SWEEP_S;
 }
 
-static void follow_outage(Peer *peers, guint count, gint64 now)
+static void continue_outage(Peer *peers, guint count, const Outage *outage)
 {
-    g_autoptr(GPtrArray) members = g_ptr_array_new();
-    int struck = 0;
-    int still_down = 0;
-    gint64 began = G_MAXINT64;
-
-    for (Peer *peer = peers; peer < peers + count; peer++) {
-        gint64 since = find_outage(peer, now);
-
-        struck += is_in_service(peer) && find_struck(peer);
-        still_down += since > 0;
-        if (since > 0)
-            began = MIN(began, since);
+    if (outage->members->len < OUTAGE_NODES) {
+        FOR_EACH (Peer, peer, outage->members)
+            leave_outage(peer, outage->began);
+        return;
     }
     for (Peer *peer = peers; peer < peers + count; peer++) {
-        if (struck < OUTAGE_NODES && still_down < OUTAGE_NODES) {
-            end_outage(peer);
-        } else if (find_struck(peer) &&
-                   (struck >= OUTAGE_NODES || has_missed_start(peer->readings, began))) {
-            join_outage(peer, now);
-            g_ptr_array_add(members, peer->c);
-        } else if (find_outage(peer, now)) {
-            g_ptr_array_add(members, peer->c);
-        }
+        if (!find_struck(peer) || !has_missed_start(peer->readings, outage->began))
+            continue;
+        join_outage(peer, outage->began);
+        if (!g_ptr_array_find(outage->members, peer, NULL))
+            g_ptr_array_add(outage->members, peer);
     }
-    FOR_EACH (Case, c, members)
-        c->outage_nodes = (int)members->len;
+    mark_members(outage->members);
 }
 
 void compare_nodes(Peer *peers, guint count, gint64 now)
 {
+    g_autoptr(GPtrArray) outages = list_outages(peers, count, now);
+
     compare_like_nodes(peers, count);
-    follow_outage(peers, count, now);
+    begin_outage(peers, count, now);
+    FOR_EACH (const Outage, outage, outages)
+        continue_outage(peers, count, outage);
     for (Peer *peer = peers; peer < peers + count; peer++) {
         if (readings_of(peer))
             past_save(peer->readings, is_in_service(peer), &peer->c->history->memo);

@@ -175,7 +175,7 @@ static gboolean has_failed(const NetPort *port)
     PortState state = port->port.state;
 
     return port->port.is_fabric && (state == PORT_GONE || state == PORT_BLOCKED ||
-                                    (state == PORT_DOWN && !port->past.outage));
+                                    (state == PORT_DOWN && !port->port.is_in_outage));
 }
 
 void fabric_classify(const Network *network)
@@ -197,7 +197,11 @@ void fabric_classify(const Network *network)
         port->is_wanted =
             !has_all && !is_up(port) && (port->siblings_up > 0 || port->past.like_nodes_up);
         port->port.is_fabric |= port->is_wanted;
+        port->port.is_in_outage = port->past.outage > 0 && !is_up(port);
         port->port.has_failed = !network->is_booting && has_failed(port);
+        port->port.down_by_s = port->port.state == PORT_DOWN && port->past.up_sweeps == 0
+                                   ? network->first_seen_s
+                                   : G_MAXDOUBLE;
     }
 }
 

@@ -15,7 +15,9 @@
 #define GROUP "ports"
 #define RECORDS "records" /* each is ADDRESS|- ADAPTER|- NUMBER LINK-LAYER, and a Past */
 #define SEEN "seen"
-#define OUTAGE "outage"
+#define OUTAGES "outages"
+#define WHOLE_COUNT "whole count"
+#define FIRST_SEEN "first seen" /* with GROUP, the name of a stamp */
 #define COUNTED "ports counted" /* in MEMO_BOOT */
 #define NONE "-"
 
@@ -164,9 +166,10 @@ static void move_records(const Network *network, int arrived, int gone, int down
 
 /*
  * Each port that is up at a new address takes the place of one that is gone. While new ports that
- * were not read or are not active might do so, nothing is known of those that are gone.
+ * were not read or are not active might do so, nothing is known of those that are gone. None is new
+ * if the node lists fewer than it did.
  */
-static void follow_moves(const Network *network)
+static void follow_moves(const Network *network, gboolean is_short)
 {
     int gone = 0;
     int down = 0;
@@ -183,7 +186,7 @@ static void follow_moves(const Network *network)
         arrived += state == PORT_UP && port->port.is_fabric;
         pending += fabric_is_unread(port) || state == PORT_WAITING;
     }
-    if (arrived < gone && arrived + pending >= gone) {
+    if (!is_short && arrived < gone && arrived + pending >= gone) {
         FOR_EACH (Port, port, network->ports) {
             if (port->state == PORT_GONE)
                 port->state = PORT_UNREAD;
@@ -201,10 +204,15 @@ void past_load(Network *network, const char *memo_text)
     g_auto(GStrv) records = g_key_file_get_string_list(memo, GROUP, RECORDS, NULL, NULL);
     gboolean is_same_boot = memo_is_of_boot(memo, network->snapshot->boot_id) &&
                             g_key_file_has_key(memo, MEMO_BOOT, COUNTED, NULL);
-    gboolean is_in_outage = g_key_file_has_key(memo, GROUP, OUTAGE, NULL);
+    gboolean is_in_outage = g_key_file_has_key(memo, GROUP, OUTAGES, NULL);
     Resumed resumed = handback_find_resume(memo, GROUP);
+    guint listed = network->ports->len;
+    guint before = (guint)MAX(g_key_file_get_integer(memo, GROUP, WHOLE_COUNT, NULL), 0);
 
     network->has_past = records != NULL;
+    network->first_seen_s = is_same_boot ? memo_get_stamp(memo, FIRST_SEEN, GROUP) : -1;
+    if (!network->has_past)
+        network->first_seen_s = G_MAXDOUBLE;
     network->last_seen = CLAMP(g_key_file_get_int64(memo, GROUP, SEEN, NULL), 0, G_MAXUINT32);
     network->had_work = handback_find_work(memo, GROUP);
     for (guint i = 0; records && records[i] && i < MAX_RECORDS; i++)
@@ -219,16 +227,60 @@ void past_load(Network *network, const char *memo_text)
         compare_counters(network, port);
     }
     fabric_classify(network);
-    follow_moves(network);
+    follow_moves(network, listed < before);
+    network->whole_count = network->ports->len > listed ? before : listed;
 }
 
-gint64 past_find_outage(const char *memo_text, gint64 now)
+/* Outages */
+
+static void add_outage(GArray *outages, gint64 began)
+{
+    for (guint i = 0; i < outages->len; i++) {
+        if (g_array_index(outages, gint64, i) == began)
+            return;
+    }
+    g_array_append_val(outages, began);
+}
+
+GArray *past_list_outages(const Network *network)
+{
+    GArray *outages = g_array_new(FALSE, FALSE, sizeof(gint64));
+
+    FOR_EACH (const NetPort, port, network->ports) {
+        if (port->port.is_in_outage)
+            add_outage(outages, port->past.outage);
+    }
+    return outages;
+}
+
+GArray *past_recall_outages(const char *memo_text, gint64 now)
 {
     g_autoptr(GKeyFile) memo = memo_load(memo_text);
+    g_auto(GStrv) times = g_key_file_get_string_list(memo, GROUP, OUTAGES, NULL, NULL);
+    GArray *outages = g_array_new(FALSE, FALSE, sizeof(gint64));
 
-    if (!memo_is_recent(memo, GROUP, SEEN, now, DAY_S))
-        return 0;
-    return CLAMP(g_key_file_get_int64(memo, GROUP, OUTAGE, NULL), 0, G_MAXUINT32);
+    if (!times || !memo_is_recent(memo, GROUP, SEEN, now, DAY_S))
+        return outages;
+    for (guint i = 0; times[i] && i < MAX_RECORDS; i++) {
+        gint64 began = 0;
+
+        if (g_ascii_string_to_signed(times[i], 10, 1, G_MAXUINT32, &began, NULL))
+            add_outage(outages, began);
+    }
+    return outages;
+}
+
+static void save_outages(const Network *network, GKeyFile *memo)
+{
+    g_autoptr(GArray) outages = past_list_outages(network);
+    g_autoptr(GString) times = g_string_new(NULL);
+
+    for (guint i = 0; i < outages->len; i++)
+        g_string_append_printf(times, "%" G_GINT64_FORMAT ";", g_array_index(outages, gint64, i));
+    if (outages->len > 0)
+        g_key_file_set_value(memo, GROUP, OUTAGES, times->str);
+    else
+        g_key_file_remove_key(memo, GROUP, OUTAGES, NULL);
 }
 
 /* Saving */
@@ -286,23 +338,20 @@ void past_save(const Network *network, gboolean is_in_service, char **memo_text)
         return;
     g_autoptr(GKeyFile) memo = memo_load(*memo_text);
     g_autoptr(GString) records = g_string_new(NULL);
-    gint64 outage = 0;
 
     FOR_EACH (const NetPort, port, network->ports) {
         Record record = { add_sweep(port, is_in_service, network->snapshot->taken) };
 
-        if (!port->port.is_fabric || (!record.past.up_sweeps && !record.past.like_nodes_up))
-            continue;
-        append_record(records, port, &record);
-        outage = MAX(outage, record.past.outage);
+        if (port->port.is_fabric && (record.past.up_sweeps || record.past.like_nodes_up))
+            append_record(records, port, &record);
     }
     g_key_file_set_value(memo, GROUP, RECORDS, records->str);
     g_key_file_set_int64(memo, GROUP, SEEN, network->snapshot->taken);
     g_key_file_set_boolean(memo, MEMO_BOOT, COUNTED, TRUE);
-    if (outage)
-        g_key_file_set_int64(memo, GROUP, OUTAGE, outage);
-    else
-        g_key_file_remove_key(memo, GROUP, OUTAGE, NULL);
+    g_key_file_set_uint64(memo, GROUP, WHOLE_COUNT, network->whole_count);
+    if (!network->has_past)
+        memo_set_stamp(memo, FIRST_SEEN, GROUP, network->snapshot->uptime_s);
+    save_outages(network, memo);
     /* What a person has accepted shows only once the ports are read. */
     if (call_is_done(&network->call) || !network->call.name)
         handback_mark_known(memo, GROUP);

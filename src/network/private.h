@@ -73,7 +73,10 @@ typedef struct {
     gboolean is_booting;
     gboolean has_past;
     gint64 last_seen;
-    gboolean had_work; /* it has been out of service or silenced since the last sweep */
+    double first_seen_s; /* the uptime at its first sweep: -1 in an earlier boot, G_MAXDOUBLE if
+                            none */
+    guint whole_count;   /* how many ports it listed when none was gone */
+    gboolean had_work;   /* it has been out of service or silenced since the last sweep */
 } Network;
 
 /* The probe's sections (readings.c) */
@@ -92,8 +95,11 @@ void past_load(Network *network, const char *memo_text);
 /* Adds this sweep to the ports' past, and writes that into the memo. */
 void past_save(const Network *network, gboolean is_in_service, char **memo_text);
 
-/* For a node that was not read: when the outage began in which it was lately seen; else 0. */
-gint64 past_find_outage(const char *memo_text, gint64 now);
+/* When each outage began in which one of the ports is still down, as gint64 and each once. */
+GArray *past_list_outages(const Network *network) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The same for a node that was not read, as it was lately seen. */
+GArray *past_recall_outages(const char *memo_text, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Makes the port's counters start afresh, with nothing new in this sweep. */
 void past_restart_counters(NetPort *port);
@@ -105,8 +111,7 @@ int past_count_flaps(const NetPort *port, gint64 now);
 
 /* Which ports jobs use (fabric.c) */
 
-/* Sets is_fabric, has_failed, and the last three members of each NetPort. It may be called again.
- */
+/* Sets the members of each Port from is_fabric on, and the last three of NetPort, afresh. */
 void fabric_classify(const Network *network);
 
 /* Whether both have the same place on the same model of adapter, and could serve the same end. */

@@ -57,7 +57,7 @@ static void free_readings(gpointer readings)
 
 /* clang-format off */
 static const Rule rules[] = {
-    { "adapter-failed", FAULT, REMEDY_REBOOT, LINES, NODE(rule_adapter_lines),
+    { "adapter-failed", FAULT, REMEDY_REBOOT, LINES | RULE_NEEDS_PART, NODE(rule_adapter_lines),
       "reboot the node, and have the adapter serviced if that does not help" },
     { "adapter-missing", FAULT, REMEDY_NONE, RULE_BOOT_GRACE | RULE_LEARNED,
       NODE(rule_adapter_missing), "check the adapter and its driver" },

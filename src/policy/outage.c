@@ -10,7 +10,7 @@
 static gboolean has_port_down(const Case *c)
 {
     FOR_EACH (const Port, port, c->snapshot->ports) {
-        if (port->is_fabric && port->state != PORT_UP)
+        if (port->is_in_outage)
             return TRUE;
     }
     return FALSE;

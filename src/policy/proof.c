@@ -9,6 +9,7 @@
 
 #include "health/health.h"
 #include "model/handback.h"
+#include "util/scan.h"
 #include "util/text.h"
 
 /* The incident's list of faults */
@@ -27,10 +28,15 @@ static gboolean has_trait(const char *key, RuleTraits trait)
     return rule && rule->traits & trait;
 }
 
-/* A reboot does not end such a fault, whatever it has done to its key. */
+/* The key as it was, for a fault that a reboot alone does not end. */
+static const char *before_reboot(const char *key)
+{
+    return key + (*key == '-');
+}
+
 static gboolean has_no_proof(const char *key)
 {
-    return has_trait(key + (*key == '-'), RULE_NO_PROOF);
+    return has_trait(before_reboot(key), RULE_NO_PROOF);
 }
 
 static gboolean is_at(const Incident *incident, const char *key, const char *pci)
@@ -209,19 +215,31 @@ void proof_follow_boards(const Case *c, Incident *incident)
 
 /* The whole proof */
 
-/*
- * A standalone hook may know a port that this history has never learned, so that its rule passes.
- * The drain's reason has the port's address, and no name.
- */
-static gboolean lacks_port(const Case *c, const Part *part)
+/* Whether the text is a PCI address, and no port is up there. */
+static gboolean lacks_port(const Case *c, const char *place)
 {
-    if (!part->pci || part->name)
-        return FALSE;
+    g_autofree char *pci = place ? scan_pci(&place) : NULL;
+
     FOR_EACH (const Port, port, c->snapshot->ports) {
-        if (port->state == PORT_UP && g_strcmp0(port->id.pci, part->pci) == 0)
+        if (port->state == PORT_UP && g_strcmp0(port->id.pci, pci) == 0)
             return FALSE;
     }
-    return TRUE;
+    return pci != NULL;
+}
+
+/*
+ * The hook's reason has a port's address, and no name. A standalone hook may know ports that this
+ * history has never learned, so that their rules pass, and its reason has only the first of them.
+ */
+static gboolean lacks_hooks_port(const Case *c, const Finding *finding)
+{
+    if (!finding->part.pci || finding->part.name)
+        return FALSE;
+    FOR_EACH (const Port, port, c->snapshot->ports) {
+        if (port->is_fabric && port->state != PORT_UP && has_trait(finding->code, RULE_LEARNED))
+            return TRUE;
+    }
+    return lacks_port(c, finding->part.pci);
 }
 
 const char *proof_find_open_rule(const Case *c, const Incident *incident)
@@ -230,13 +248,16 @@ const char *proof_find_open_rule(const Case *c, const Incident *incident)
     g_auto(GStrv) keys = text_split(incident->codes, " ");
 
     if (verdict_outcome(c->verdict, incident->finding->code) != OUTCOME_PASS ||
-        lacks_port(c, &incident->finding->part))
+        lacks_hooks_port(c, incident->finding))
         return incident->finding->code;
     for (char **key = keys; *key; key++) {
-        const Rule *rule = rule_of(*key);
+        gboolean needs_part = has_trait(before_reboot(*key), RULE_NEEDS_PART);
+        const Rule *rule = rule_of(needs_part ? before_reboot(*key) : *key);
+        const char *place = strchr(*key, '@');
 
         /* A warning of the same rule is not that fault. */
-        if (rule && verdict_outcome(c->verdict, rule->code) == OUTCOME_UNKNOWN)
+        if (rule && (verdict_outcome(c->verdict, rule->code) == OUTCOME_UNKNOWN ||
+                     (needs_part && place && lacks_port(c, place + 1))))
             return rule->code;
     }
     return NULL;

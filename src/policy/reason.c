@@ -99,7 +99,7 @@ Finding *reason_finding(const char *reason)
     const char *place = strstr(cause, " at ");
     if (place && finding->remedy == REMEDY_REPLACE)
         finding->gpu.pci = g_strdup(place + strlen(" at "));
-    else if (place && rule && rule->traits & RULE_LEARNED)
+    else if (place && rule && rule->traits & (RULE_LEARNED | RULE_NEEDS_PART))
         finding->part.pci = g_strdup(place + strlen(" at "));
     finding->message = g_strdup(cause);
     finding->cause = g_steal_pointer(&cause);

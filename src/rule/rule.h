@@ -36,6 +36,7 @@ typedef enum {
     RULE_NO_PROOF = 1 << 8,   /* no probe can prove its repair, so only a person ends its fault */
     RULE_OUTAGE = 1 << 9,     /* a switch can cause its finding, on many nodes at once */
     RULE_LEARNED = 1 << 10,   /* it passes unless the history knows the port that its cause names */
+    RULE_NEEDS_PART = 1 << 11, /* a reboot clears its line, but its part must be back too */
 } RuleTraits;
 
 /* A rule fails by reporting. It passes unless it does that or calls judge_unknown(). */

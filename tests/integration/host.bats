@@ -98,6 +98,26 @@ END
     [[ $(drained_nodes) == 'gpu02 gpu04' ]]
 }
 
+@test "a part that was dead at first sight must be back after the reboot" {
+    quick_resume
+    sandbox break 'gpu[01-02]' port-down 1
+    sandbox break 'gpu[01-04]' adapter-fatal 1
+    sandbox break 'gpu[05-06]' nvme-dead
+    sandbox break 'gpu[05-06]' nvme-gone
+    sandbox break 'gpu[02,06]' uvm-fatal
+    hooks gpu03
+    sandbox break gpu03 adapter-gone 1
+    sweep
+    sandbox break gpu02 adapter-gone 1
+    sandbox reboot 'gpu[01-06]'
+    sweep && sweep
+    did gpu01 'warning, kept out: the rule adapter-failed has not passed'
+    [[ $(drained_nodes) == 'gpu01 gpu02 gpu03 gpu05 gpu06' ]]
+    sandbox fix 'gpu[01-06]'
+    sweep
+    [[ -z $(drained_nodes) ]]
+}
+
 @test "in report-only mode too, a reboot does not close a memory error's incident" {
     config_set misc do_drain_nodes false
     sandbox break gpu01 memory-ue
@@ -165,5 +185,6 @@ raid0 vg-data 2 mawk
 raid0 vg-data 2 gawk
 raid0 vg-data 2 busybox
 raid1 vg-data 1 mawk
+raid0 vg-data_rimage_0 1 mawk
 END
 }

@@ -113,15 +113,32 @@ END
     config_set hook standalone true
     for _ in 1 2 3; do hooks gpu01 gpu02; done
     sandbox break gpu01 port-down 1
+    sandbox break gpu01 port-down 2
     sandbox break gpu02 adapter-gone 1
     hooks gpu01 gpu02
-    has_verdict gpu01 'faulty port-down'
+    has_verdict gpu01 'faulty port-down port-down'
     sweep
     did gpu02 'ok, kept out: the rule adapter-missing has not passed'
     did gpu01 'warning, kept out: the rule port-down has not passed'
     sandbox fix gpu01
+    sandbox break gpu01 port-down 2
+    sweep
+    did gpu01 'warning, kept out: the rule port-down has not passed'
+    sandbox fix gpu01
     sweep
     did gpu01 'ok, resumed'
+}
+
+@test "an adapter's later errors are not why a port is down that has always been so" {
+    sandbox break 'gpu[01-04]' port-down 1
+    sandbox break gpu04 adapter-recovered 1
+    sweep
+    sandbox break gpu01 adapter-recovered 1
+    sandbox break gpu02 aer-adapter 1
+    sandbox break gpu03 adapter-health 1
+    run_json 0 sweep
+    has_verdict gpu02 'warning pcie-fatal port-never-up'
+    [[ $(nodes_where '.result == "faulty"') == gpu04 && $(drained_nodes) == gpu04 ]]
 }
 
 @test "three flaps in a day are a fault that waits for a person, but not under people's work" {
@@ -191,16 +208,27 @@ END
     [[ $(events_of gpu01) == 'warning,network outage' ]]
 }
 
+@test "a port that dies on its own during an outage is drained for" {
+    learn
+    sandbox break 'gpu[01-05]' port-down 1
+    sweep
+    sandbox break gpu02 port-down 3
+    sweep
+    [[ $(drained_nodes) == gpu02 && $(node_reason gpu02) == *0000:77:00.0* ]]
+    [[ $(mail_count) == 2 && $(mail_header Subject) == *'gpu02 drained'*0000:77:00.0* ]]
+}
+
 @test "a switch that keeps flapping is muted, but not when its ports stay down" {
+    sandbox break gpu01 port-down 3
     learn
     for _ in 1 2 3 4; do
         sandbox break 'gpu[01-04]' port-flap 1
         sweep
     done
-    [[ $(mail_count) == 3 ]]
+    [[ $(mails_with 'network outage') == 3 ]]
     sandbox break 'gpu[01-04]' port-down 1
     sweep && sweep
-    [[ $(mail_count) == 4 && $(mail_header Subject) == *URGENT* && -z $(drained_nodes) ]]
+    [[ $(mails_with 'network outage') == 4 && $(mail_header Subject) == *URGENT* && -z $(drained_nodes) ]]
 }
 
 @test "an Ethernet port is not the fabric if the default route is above it, or a bond" {

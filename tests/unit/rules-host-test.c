@@ -386,7 +386,7 @@ static void test_what_a_drive_holds(void)
 
         put_log(node, NOW "nvme nvme2: Removing after probe failure status: -19\n");
         add_hardware(node, cases[i].lines);
-        fixture_expect(node, cases[i].holds ? "faulty nvme-failed:fault"
+        fixture_expect(node, cases[i].holds ? "faulty nvme-failed:fault nvme-missing:warning"
                                             : "warning nvme-warning:warning");
     }
 }
@@ -431,6 +431,22 @@ static void test_mounts(void)
     }
 }
 
+static void test_read_only_mount_expires(void)
+{
+    g_autoptr(Evidence) node = known_node();
+
+    text_set(&node->criteria->expect.mounts, "/a/x,/a/y");
+    add_hardware(node, "mount=- /a autofs rw\nmount=- /a/x nfs ro\n");
+    step(node, "faulty mount-read-only:fault");
+    fixture_replace(node, SECTION_HARDWARE, "/a/x nfs ro", "/b nfs ro");
+    step(node, "ok");
+    g_assert_cmpint(fixture_outcome(node, "mount-read-only"), ==, OUTCOME_UNKNOWN);
+    fixture_replace(node, SECTION_HARDWARE, "/b nfs ro", "/a/x nfs rw");
+    step(node, "ok");
+    fixture_replace(node, SECTION_HARDWARE, "/a/x nfs rw", "/b nfs ro");
+    g_assert_cmpint(fixture_outcome(node, "mount-read-only"), ==, OUTCOME_PASS);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -450,5 +466,6 @@ int main(int argc, char **argv)
     g_test_add_func("/host/what-a-drive-holds", test_what_a_drive_holds);
     g_test_add_func("/host/missing-drive", test_missing_drive);
     g_test_add_func("/host/mounts", test_mounts);
+    g_test_add_func("/host/read-only-mount-expires", test_read_only_mount_expires);
     return g_test_run();
 }

@@ -261,7 +261,7 @@ static void test_moves(void)
     learn(&lab, "i1 i2 i3 e9", "ok");
     sweep(&lab, "i1 i2 e9", "adapter-missing");
     expect_message(&lab, "mlx5_2 port 1 (0000:03:00.0)");
-    sweep(&lab, "i1 i2 i8?", "ok");
+    sweep(&lab, "i1 i2 i8? e9", "ok");
     g_assert_cmpint(verdict_outcome(case_at(&lab, 0)->verdict, "adapter-missing"), ==,
                     OUTCOME_UNKNOWN);
     sweep(&lab, "i1 i2 i8.1-", "adapter-missing");
@@ -274,6 +274,17 @@ static void test_moves(void)
     expect_message(&lab, "a fabric port is missing");
     sweep(&lab, "i11 i12 i13", "ok");
     sweep(&lab, "i11 i12 i13", "ok");
+}
+
+static void test_old_port_hides_no_loss(void)
+{
+    g_auto(Lab) lab = lab_new();
+
+    learn(&lab, "i1 i2 i2.1~", "ok");
+    learn(&lab, "i2 i2.1~", "adapter-missing");
+    sweep(&lab, "i2? i2.1?", "adapter-missing");
+    learn(&lab, "i2 i2.1~ i7~", "port-not-active");
+    sweep(&lab, "i2 i2.1~ i7", "ok");
 }
 
 static void test_resume(void)
@@ -350,6 +361,37 @@ static void test_outage(void)
     sweep(&lab, "i1+9, i1+9, i1+9, i1+9, i1+1, i1+9", "ok, ok, ok, ok, port-flapped, ok");
 }
 
+static void test_two_outages(void)
+{
+    g_auto(Lab) lab = lab_new();
+
+    learn(&lab, "i1 i2, i1 i2, i1 i2, i1 i2, i1 i2, i1 i2", SIX_OK);
+    sweep(&lab, "i1- i2, i1- i2, i1- i2, i1- i2, i1 i2, i1 i2", HELD HELD HELD HELD "ok, ok");
+    sweep(&lab, "i1- i2, i1- i2, skip, i1- i2, i1 i2, i1 i2",
+          HELD HELD "skipped(outage), " HELD "ok, ok");
+    sweep(&lab, "i1- i2, i1- i2, i1- i2-, i1- i2-, i1 i2-, i1 i2-",
+          HELD HELD "port-down " HELD "port-down " HELD HELD "port-down(outage)");
+    sweep(&lab, "i1- i2, i1- i2, skip, i1- i2-, i1 i2-, i1 i2-",
+          HELD HELD "skipped(outage), port-down " HELD HELD "port-down(outage)");
+    /* What is left of the first does not keep the second alive. */
+    case_at(&lab, 0)->node->state = NODE_DRAIN;
+    sweep(&lab, "i1- i2, i1 i2, i1 i2-, i1 i2-, i1 i2-, i1 i2-",
+          "port-down, ok, " HELD HELD HELD "port-down(outage)");
+    sweep(&lab, "i1- i2, i1 i2, i1 i2-, i1 i2-, i1 i2-, i1 i2",
+          "port-down, ok, port-down, port-down, port-down, ok");
+}
+
+static void test_outage_leaves_out_older_work(void)
+{
+    g_auto(Lab) lab = lab_new();
+
+    learn(&lab, "i1, i1, i1, i1, i1", "ok, ok, ok, ok, ok");
+    case_at(&lab, 0)->silenced = TRUE;
+    sweep(&lab, "i1-, i1, i1, i1, i1", "port-down, ok, ok, ok, ok");
+    sweep(&lab, "i1-, i1-, i1-, i1-, i1-", "port-down, " HELD HELD HELD "port-down(outage)");
+    sweep(&lab, "i1-, i1-, i1-, i1-, i1", "port-down, port-down, port-down, port-down, ok");
+}
+
 static void test_outage_of_flaps(void)
 {
     g_auto(Lab) lab = lab_new();
@@ -382,10 +424,13 @@ int main(int argc, char **argv)
     g_test_add_func("/ports/learning", test_learning);
     g_test_add_func("/ports/ethernet", test_ethernet);
     g_test_add_func("/ports/moves", test_moves);
+    g_test_add_func("/ports/old-port-hides-no-loss", test_old_port_hides_no_loss);
     g_test_add_func("/ports/resume", test_resume);
     g_test_add_func("/ports/flaps", test_flaps);
     g_test_add_func("/ports/like-nodes", test_like_nodes);
     g_test_add_func("/ports/outage", test_outage);
+    g_test_add_func("/ports/two-outages", test_two_outages);
+    g_test_add_func("/ports/outage-leaves-out-older-work", test_outage_leaves_out_older_work);
     g_test_add_func("/ports/outage-of-flaps", test_outage_of_flaps);
     g_test_add_func("/ports/outage-needs-nodes-in-service", test_outage_needs_nodes_in_service);
     return g_test_run();
