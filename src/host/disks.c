@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* NVMe drives. One that the kernel has given up is a fault only if a mounted file system needs it.
- */
+/* NVMe drives. One that the kernel has given up is a fault only if a mount needs it. */
 #include "host/private.h"
 
 #include <string.h>
@@ -10,8 +9,7 @@
 
 #define DRIVES "drives"
 
-/* Whether the device is that one, or with `by_number` a namespace of it, or a partition of either.
- */
+/* Whether the device is that one, with `by_number` its namespace, or a partition of either. */
 static gboolean is_on(const char *device, const char *name, gboolean by_number)
 {
     if (!scan_literal(&device, name))

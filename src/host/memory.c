@@ -240,8 +240,7 @@ void rule_memory_corrected(Judge *judge)
     report(judge, (Sign){ .cause = "corrected memory errors" }, &signs, what);
 }
 
-/* The counter has the errors of the lines too, and must not bring back those that no longer count.
- */
+/* The counter has the lines' errors too, and must not bring back those that no longer count. */
 void memory_update_memo(const Look *look, const Host *host)
 {
     gint64 known = 0;

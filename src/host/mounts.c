@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The mounts that the site states, by /proc/mounts alone: to touch a hung one would hang the probe.
- */
+/* The site's mounts, by /proc/mounts alone: to touch a hung one would hang the probe. */
 #include "host/private.h"
 
 #include <string.h>

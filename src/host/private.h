@@ -96,8 +96,7 @@ typedef struct {
 Look look_begin(const Judge *judge);
 void look_end(const Look *look);
 
-/* `place` is an address, or any word. A total that was never above 0 has no entry, and reads as 0.
- */
+/* `place` is an address, or any word. A total that was never above 0 has no entry. */
 void look_add_total(const Look *look, const char *name, const char *place, gint64 count);
 Total look_get_total(const Judge *judge, const char *name, const char *place);
 

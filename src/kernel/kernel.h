@@ -29,8 +29,7 @@ typedef struct {
 
 /* Reading it (lines.c) */
 
-/* Appends the awk code that keeps the sources' lines, as lines_awk. They must always be the same.
- */
+/* Appends lines_awk, the code that keeps the sources' lines. They must always be the same. */
 void kernel_write_filter(GString *script, const Source *const *sources);
 
 /* Passes over "<4>", a time stamp or a date, a caller's id and the journal's "kernel: ". */

@@ -58,9 +58,8 @@ typedef struct {
     int rate_mbps;         /* only while it is up */
     gboolean is_fabric;    /* jobs use it, as far as can be told */
     gboolean is_in_outage; /* it went down together with other nodes' ports, and is not back */
-    gboolean
-        has_failed;   /* it is a fabric port, and is gone, gives no answer, or is down by itself */
-    double down_by_s; /* a later kernel line cannot be why it has failed; G_MAXDOUBLE if any can */
+    gboolean has_failed;   /* a fabric port that is gone, gives no answer, or is down by itself */
+    double down_by_s;      /* no later kernel line says why it has failed; G_MAXDOUBLE if any may */
 } Port;
 
 /* Whether it has failed, perhaps of what was logged then. A negative stamp stands for now. */

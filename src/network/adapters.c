@@ -18,8 +18,7 @@ typedef enum {
     MLX5_KINDS
 } Kind;
 
-/* An interface, or a function with a line number that varies by kernel, may come before the text.
- */
+/* An interface, or a function with a line number that varies by kernel, may precede the text. */
 #define MLX5(text)                                                                                 \
     {                                                                                              \
         "mlx5_core " LINE_ADDRESS "( [^ :]+)?: ([^ ]+[(]pid [0-9]+[)]: )?" text, LINE_ADDRESS      \

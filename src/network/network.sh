@@ -71,7 +71,7 @@ list_ports() {
         [ ! -d "$adapter" ] || list_adapter
     done
     cd / || :
-    [ ! -d "$rdma" ] && [ ! -d "$root/sys/bus/pci/devices" ] || put listed
+    if [ -d "$rdma" ] || [ -d "$root/sys/bus/pci/devices" ]; then put listed; fi
 }
 
 # Whether the functions in slot $1 manage the NVSwitches of a B200 board. To read the counters of

@@ -26,8 +26,7 @@ typedef enum {
     COUNTER_COUNT
 } Counter;
 
-/* What is remembered of a port. The memo has these numbers in this order, so add only at the end.
- */
+/* What is remembered of a port. The memo has these numbers in this order; add only at the end. */
 typedef struct {
     gint64 up_sweeps; /* as a fabric port, up to LEARN_AFTER_SWEEPS */
     gint64 best_mbps;
@@ -73,10 +72,9 @@ typedef struct {
     gboolean is_booting;
     gboolean has_past;
     gint64 last_seen;
-    double first_seen_s; /* the uptime at its first sweep: -1 in an earlier boot, G_MAXDOUBLE if
-                            none */
-    guint whole_count;   /* how many ports it listed when none was gone */
     gboolean had_work;   /* it has been out of service or silenced since the last sweep */
+    double first_seen_s; /* as an uptime; -1 if in an earlier boot, G_MAXDOUBLE if never */
+    guint whole_count;   /* how many ports it listed when none was gone */
 } Network;
 
 /* The probe's sections (readings.c) */
