@@ -114,7 +114,7 @@ static gboolean is_struck(const Peer *peer, const NetPort *port)
 {
     gboolean is_news = is_in_service(peer) ? !port->past.is_known_down : !port->past.was_down;
 
-    return port->port.is_fabric &&
+    return port->port.is_fabric && !port->port.is_in_outage &&
            (port->new_flaps > 0 || (fabric_is_down(port) && port->past.up_sweeps > 0 && is_news));
 }
 
@@ -124,7 +124,7 @@ static const NetPort *find_struck(const Peer *peer)
     if (!readings_of(peer))
         return NULL;
     FOR_EACH (const NetPort, port, readings_of(peer)->ports) {
-        if (!port->port.is_in_outage && is_struck(peer, port))
+        if (is_struck(peer, port))
             return port;
     }
     return NULL;
@@ -135,7 +135,7 @@ static void join_outage(Peer *peer, gint64 began)
     if (is_in_service(peer))
         part_copy(&peer->c->outage_port, &find_struck(peer)->port.id);
     FOR_EACH (NetPort, port, readings_of(peer)->ports) {
-        if (port->port.is_in_outage || !is_struck(peer, port))
+        if (!is_struck(peer, port))
             continue;
         past_restart_counters(port);
         if (fabric_is_down(port))

@@ -218,13 +218,24 @@ void proof_follow_boards(const Case *c, Incident *incident)
 /* Whether the text is a PCI address, and no port is up there. */
 static gboolean lacks_port(const Case *c, const char *place)
 {
-    g_autofree char *pci = place ? scan_pci(&place) : NULL;
+    g_autofree char *pci = scan_pci(&place);
 
+    if (!pci)
+        return FALSE;
     FOR_EACH (const Port, port, c->snapshot->ports) {
         if (port->state == PORT_UP && g_strcmp0(port->id.pci, pci) == 0)
             return FALSE;
     }
-    return pci != NULL;
+    return TRUE;
+}
+
+static gboolean lacks_any_port(const Case *c)
+{
+    FOR_EACH (const Port, port, c->snapshot->ports) {
+        if (port->is_fabric && port->state != PORT_UP)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 /*
@@ -235,11 +246,8 @@ static gboolean lacks_hooks_port(const Case *c, const Finding *finding)
 {
     if (!finding->part.pci || finding->part.name)
         return FALSE;
-    FOR_EACH (const Port, port, c->snapshot->ports) {
-        if (port->is_fabric && port->state != PORT_UP && has_trait(finding->code, RULE_LEARNED))
-            return TRUE;
-    }
-    return lacks_port(c, finding->part.pci);
+    return lacks_port(c, finding->part.pci) ||
+           (has_trait(finding->code, RULE_LEARNED) && lacks_any_port(c));
 }
 
 const char *proof_find_open_rule(const Case *c, const Incident *incident)

@@ -225,9 +225,10 @@ END
         sandbox break 'gpu[01-04]' port-flap 1
         sweep
     done
-    [[ $(mails_with 'network outage') == 3 ]]
+    [[ $(mails_with 'network outage') == 3 && $(mails_with 'port never up') == 1 && $(mail_count) == 4 ]]
     sandbox break 'gpu[01-04]' port-down 1
     sweep && sweep
+    [[ $(mail_count) == 5 ]]
     [[ $(mails_with 'network outage') == 4 && $(mail_header Subject) == *URGENT* && -z $(drained_nodes) ]]
 }
 
