@@ -71,6 +71,8 @@ AC_CHECK_HEADER([slurm/slurm.h], [AC_CHECK_LIB([slurm], [slurm_init], [SLURM_LIB
 AS_IF([test -z "$SLURM_LIBS"],
     [MISSING([libslurm (or give --with-slurm=PREFIX)], [libslurm-dev], [slurm-devel])])
 AC_SUBST([SLURM_LIBS])
+AC_CHECK_MEMBERS([slurm_conf_t.prolog_cnt, slurm_conf_t.prolog_timeout,
+                  slurm_conf_t.health_check_timeout], [], [], [[#include <slurm/slurm.h>]])
 
 AC_CHECK_HEADERS([iniparser/iniparser.h iniparser.h],
     [AC_CHECK_LIB([iniparser], [iniparser_set_error_callback], [INIPARSER_LIBS=-liniparser])

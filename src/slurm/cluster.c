@@ -154,3 +154,17 @@ Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made, GEr
         pass_on(cluster, failure, error);
     return node;
 }
+
+GPtrArray *cluster_drain_together(Cluster *cluster, const GArray *drains, gboolean *made,
+                                  GError **error)
+{
+    GError *failure = NULL;
+
+    g_return_val_if_fail(cluster, NULL);
+    if (!may_ask(cluster, error))
+        return NULL;
+    GPtrArray *nodes = controller_drain_together(drains, cluster_deadline(cluster), made, &failure);
+    if (!nodes)
+        pass_on(cluster, failure, error);
+    return nodes;
+}

@@ -52,6 +52,10 @@ const GPtrArray *cluster_reload_jobs(Cluster *cluster);
 Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made,
                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* As controller_drain_together(). */
+GPtrArray *cluster_drain_together(Cluster *cluster, const GArray *drains, gboolean *made,
+                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /* Host lists, such as gpu[01-04,07] (hostlist.c). They need no slurm.conf and no controller. */
 
 #define HOSTLIST_MAX_NAMES 200000

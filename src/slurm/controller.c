@@ -3,7 +3,6 @@
 #include "slurm/private.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "util/child.h"
@@ -161,8 +160,7 @@ static void unpack_controller(GVariant *packed, Node *node)
     g_variant_get(packed, CONTROLLER_TYPE, &node->controller_start, &node->returns_if_down);
 }
 
-/* These run in a child that exits at once, so they free nothing of libslurm's. */
-static const slurm_conf_t *load_conf(GError **error)
+const slurm_conf_t *controller_load_conf(GError **error)
 {
     slurm_conf_t *conf = NULL;
 
@@ -174,9 +172,10 @@ static const slurm_conf_t *load_conf(GError **error)
     return NULL;
 }
 
+/* These run in a child that exits at once, so they free nothing of libslurm's. */
 static GVariant *fetch_controller(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
-    const slurm_conf_t *conf = load_conf(error);
+    const slurm_conf_t *conf = controller_load_conf(error);
 
     return conf ? pack_controller(conf) : NULL;
 }
@@ -268,7 +267,7 @@ Node *controller_load_node(const char *name, gint64 deadline_ms, GError **error)
     return unpack_node(answer);
 }
 
-static int update_node(const Change *change)
+static int update_nodes(const Change *change, const char *names)
 {
     static const guint32 states[] = {
         [CHANGE_DRAIN] = NODE_STATE_DRAIN,
@@ -279,7 +278,7 @@ static int update_node(const Change *change)
     update_node_msg_t update;
 
     slurm_init_update_node_msg(&update);
-    update.node_names = (char *)change->node;
+    update.node_names = (char *)names;
     update.node_state = states[change->kind];
     update.reason = change->kind == CHANGE_DRAIN ? (char *)change->reason : NULL;
 #if SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(22, 5, 0)
@@ -299,16 +298,23 @@ static gboolean is_resumed_anyway(const Change *change)
     return after && !(unpack_node(after)->state & NODE_DRAIN);
 }
 
+static gboolean names_one_node(const Change *change, GError **error)
+{
+    if (g_ascii_strcasecmp(change->node, "ALL") == 0)
+        return error_set(error, "to Slurm, this name means every node");
+    return TRUE;
+}
+
 static GVariant *check_and_change(gconstpointer data, GError **error)
 {
     const Change *change = data;
-    GVariant *packed = fetch_node(change->node, error);
+    GVariant *packed = names_one_node(change, error) ? fetch_node(change->node, error) : NULL;
 
     if (!packed)
         return NULL;
     gboolean allowed = change->allowed(unpack_node(packed), change->data);
-    if (allowed && change->kind != CHANGE_REBOOT && update_node(change) != SLURM_SUCCESS &&
-        !is_resumed_anyway(change))
+    if (allowed && change->kind != CHANGE_REBOOT &&
+        update_nodes(change, change->node) != SLURM_SUCCESS && !is_resumed_anyway(change))
         return controller_fail(error);
     return g_variant_new("(b@" NODE_TYPE ")", allowed, packed);
 }
@@ -335,8 +341,6 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
     g_return_val_if_fail(change && change->node && change->allowed && made, NULL);
     g_return_val_if_fail(change->kind != CHANGE_DRAIN || change->reason, NULL);
     *made = FALSE;
-    if (g_ascii_strcasecmp(change->node, "ALL") == 0)
-        return error_set_null(error, "to Slurm, this name means every node");
     g_autoptr(GVariant) answer = child_call(check_and_change, change, deadline_ms, error);
     if (!answer)
         return NULL;
@@ -348,111 +352,64 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
     return unpack_node(packed);
 }
 
-/* How Slurm is set up, and what it would let us do */
-
-/* What slurm_init() has read. libslurm exports it without declaring it, so it may go away. */
-extern slurm_conf_t slurm_conf __attribute__((weak));
-
-static GVariant *fetch_location(G_GNUC_UNUSED gconstpointer data, GError **error)
+static GHashTable *index_nodes(const node_info_msg_t *nodes)
 {
-    g_autoptr(GString) text = g_string_new("slurmctld");
+    GHashTable *by_name = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint32 i = 0; i < nodes->record_count; i++) {
+        if (nodes->node_array[i].name)
+            g_hash_table_insert(by_name, nodes->node_array[i].name, &nodes->node_array[i]);
+    }
+    return by_name;
+}
+
+static GVariant *check_and_drain(gconstpointer data, GError **error)
+{
+    const GArray *drains = data;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_auto(GVariantBuilder) answer = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(b" NODE_TYPE ")"));
+    node_info_msg_t *nodes = NULL;
 
     if (!controller_begin(error))
         return NULL;
-    if (&slurm_conf && slurm_conf.control_cnt > 0)
-        g_string_append_printf(text, " on %s:%u", slurm_conf.control_machine[0],
-                               slurm_conf.slurmctld_port);
-    if (&slurm_conf && slurm_conf.slurm_conf)
-        g_string_append_printf(text, " (from %s)", slurm_conf.slurm_conf);
-    return g_variant_new_bytestring(text->str);
+    if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS)
+        return controller_fail(error);
+    g_autoptr(GHashTable) by_name = index_nodes(nodes);
+    for (guint i = 0; i < drains->len; i++) {
+        const Change *drain = &g_array_index(drains, Change, i);
+        const node_info_t *info = g_hash_table_lookup(by_name, drain->node);
+
+        if (!info)
+            return error_set_null(error, "Slurm has no node %s", drain->node);
+        if (!names_one_node(drain, error))
+            return NULL;
+        GVariant *packed = pack_node(info);
+        g_autoptr(Node) node = unpack_node(packed);
+        gboolean allowed = drain->allowed(node, drain->data);
+        if (allowed)
+            g_ptr_array_add(names, info->name);
+        g_variant_builder_add(&answer, "(b@" NODE_TYPE ")", allowed, packed);
+    }
+    g_autofree char *list = hostlist_fold(names);
+    if (names->len > 0 && update_nodes(&g_array_index(drains, Change, 0), list) != SLURM_SUCCESS)
+        return controller_fail(error);
+    return g_variant_builder_end(&answer);
 }
 
-char *controller_describe(gint64 deadline_ms, GError **error)
+GPtrArray *controller_drain_together(const GArray *drains, gint64 deadline_ms, gboolean *made,
+                                     GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_location, NULL, deadline_ms, error);
-
-    return answer ? g_variant_dup_bytestring(answer, NULL) : NULL;
-}
-
-static gboolean runs_health_check(const slurm_conf_t *conf)
-{
-    guint without_interval = 0;
-
-#ifdef HEALTH_CHECK_START_ONLY
-    without_interval |= HEALTH_CHECK_START_ONLY;
-#endif
-#ifdef HEALTH_CHECK_REBOOT_ONLY
-    without_interval |= HEALTH_CHECK_REBOOT_ONLY;
-#endif
-    return conf->health_check_interval > 0 || (conf->health_check_node_state & without_interval);
-}
-
-static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
-{
-    const slurm_conf_t *conf = load_conf(error);
-
-    if (!conf)
-        return NULL;
-    return g_variant_new(
-        "(^ay^ay^ay^ay^aybbib)", text_or_empty(conf->version), text_or_empty(conf->slurm_conf),
-        text_or_empty(conf->slurm_user_name), text_or_empty(conf->health_check_program),
-        text_or_empty(conf->reboot_program), runs_health_check(conf),
-        !!strcasestr(text_or_empty(conf->slurmctld_params), "reboot_from_controller"),
-        (int)conf->resume_timeout,
-        (conf->private_data & PRIVATE_DATA_JOBS) && conf->slurm_user_id != getuid());
-}
-
-SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error)
-{
-    g_autoptr(GVariant) answer = child_call(fetch_setup, NULL, deadline_ms, error);
+    g_return_val_if_fail(drains && drains->len > 0 && made, NULL);
+    g_autoptr(GVariant) answer = child_call(check_and_drain, drains, deadline_ms, error);
 
     if (!answer)
         return NULL;
-    SlurmSetup *setup = g_new0(SlurmSetup, 1);
-    g_variant_get(answer, "(^ay^ay^ay^ay^aybbib)", &setup->version, &setup->path, &setup->user,
-                  &setup->health_check_program, &setup->reboot_program, &setup->runs_health_check,
-                  &setup->reboots_from_controller, &setup->resume_timeout_s, &setup->hides_jobs);
-    return setup;
-}
+    GPtrArray *nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+    for (guint i = 0; i < drains->len; i++) {
+        g_autoptr(GVariant) packed = NULL;
 
-void controller_setup_free(SlurmSetup *setup)
-{
-    if (!setup)
-        return;
-    g_free(setup->version);
-    g_free(setup->path);
-    g_free(setup->user);
-    g_free(setup->health_check_program);
-    g_free(setup->reboot_program);
-    g_free(setup);
-}
-
-/* An update that names no node and sets nothing. Slurm checks the user before the names. */
-static GVariant *update_nothing(G_GNUC_UNUSED gconstpointer data, GError **error)
-{
-    update_node_msg_t update;
-
-    if (!controller_begin(error))
-        return NULL;
-    slurm_init_update_node_msg(&update);
-    if (slurm_update_node(&update) == SLURM_SUCCESS || errno == ESLURM_INVALID_NODE_NAME)
-        return g_variant_new_boolean(TRUE);
-    if (errno == ESLURM_USER_ID_MISSING || errno == ESLURM_ACCESS_DENIED)
-        return g_variant_new_boolean(FALSE);
-    return controller_fail(error);
-}
-
-gboolean controller_may_drain(gint64 deadline_ms, GError **error)
-{
-    g_autoptr(GVariant) answer = child_call(update_nothing, NULL, deadline_ms, error);
-
-    return answer && g_variant_get_boolean(answer);
-}
-
-gboolean controller_may_hide_jobs(gint64 deadline_ms)
-{
-    if (getuid() == 0)
-        return FALSE;
-    g_autoptr(SlurmSetup) setup = controller_load_setup(deadline_ms, NULL);
-    return !setup || setup->hides_jobs;
+        g_variant_get_child(answer, i, "(b@" NODE_TYPE ")", &made[i], &packed);
+        g_ptr_array_add(nodes, unpack_node(packed));
+    }
+    return nodes;
 }

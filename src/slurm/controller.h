@@ -65,6 +65,51 @@ typedef struct {
 Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made,
                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/*
+ * The same for drains (Change) that share their reason: one read of all nodes, and one update.
+ * `made` has room for each, and the caller owns the array. After a failure, some may be drained.
+ */
+GPtrArray *controller_drain_together(const GArray *drains, gint64 deadline_ms, gboolean *made,
+                                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The job that a Prolog or an Epilog was called for (requeue.c) */
+
+/* A job that is requeued keeps its id. */
+typedef struct {
+    guint32 id;
+    guint32 restarts;
+} JobRun;
+
+/* When it started. 0 if Slurm no longer has that run, or does not answer. */
+gint64 controller_load_job_start(const JobRun *run, gint64 deadline_ms);
+
+/*
+ * Requeues it without a hold. TRUE too if that run is over already. The code is
+ * CHECKER_ERROR_REFUSED for a job that cannot be requeued.
+ */
+gboolean controller_requeue_job(const JobRun *run, gint64 deadline_ms,
+                                GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Adds the text to its AdminComment, and sends it to a waiting srun or salloc. */
+gboolean controller_tell_job(const JobRun *run, const char *text, gint64 deadline_ms,
+                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* How Slurm is set up (setup.c) */
+
+/* Of the Prolog or the Epilog. */
+typedef struct {
+    char **patterns;
+    char *limit_setting; /* the name that `limit_s` has in this release */
+    int limit_s;         /* 0 if there is none */
+} ScriptSetup;
+
+typedef enum {
+    PROLOG_AT_ALLOCATION = 1 << 0,
+    PROLOG_DEFERS_BATCH = 1 << 1,
+    PROLOG_RUNS_IN_JOB = 1 << 2,
+    PROLOG_SERIAL = 1 << 3,
+} PrologFlag;
+
 /* The controller's own configuration. A string that is not set is empty. */
 typedef struct {
     char *version;
@@ -75,7 +120,12 @@ typedef struct {
     gboolean runs_health_check;
     gboolean reboots_from_controller;
     int resume_timeout_s;
-    gboolean hides_jobs; /* PrivateData applies to the jobs, and this user is not SlurmUser */
+    gboolean hides_jobs;      /* PrivateData applies to the jobs, and this user is not SlurmUser */
+    int health_check_limit_s; /* HealthCheckTimeout; 0 before Slurm 26.05 */
+    ScriptSetup prolog;
+    ScriptSetup epilog;
+    guint prolog_flags; /* PrologFlag bits */
+    int batch_start_s;
 } SlurmSetup;
 
 /* The caller owns the result. */

@@ -4,4 +4,6 @@ libchecker_a_SOURCES += \
 	src/slurm/gres.c \
 	src/slurm/hostlist.c \
 	src/slurm/jobs.c \
-	src/slurm/private.h
+	src/slurm/private.h \
+	src/slurm/requeue.c \
+	src/slurm/setup.c

@@ -13,3 +13,6 @@ gboolean controller_begin(GError **error);
 
 /* Sets the error from the errno of a failed call, and returns NULL. */
 GVariant *controller_fail(GError **error);
+
+/* The controller's configuration. Only for a child process too, since nothing frees it. */
+const slurm_conf_t *controller_load_conf(GError **error);
