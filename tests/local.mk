@@ -47,7 +47,7 @@ tests_unit_rules_ports_test_SOURCES = tests/unit/rules-ports-test.c $(rules_fixt
 
 # This test runs the real sweep, with a model in place of these functions.
 tests_unit_policy_test_LDFLAGS = \
-	-Wl,--wrap=controller_change,--wrap=controller_load_jobs \
+	-Wl,--wrap=controller_change,--wrap=controller_drain_together,--wrap=controller_load_jobs \
 	-Wl,--wrap=controller_load_node,--wrap=controller_load_nodes \
 	-Wl,--wrap=prober_add,--wrap=prober_free,--wrap=prober_new,--wrap=prober_run \
 	-Wl,--wrap=store_handle_clear,--wrap=store_handle_fail,--wrap=store_handle_open \

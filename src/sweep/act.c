@@ -68,22 +68,33 @@ static gboolean is_allowed(const Node *node, gconstpointer c)
     return policy_allows(c, node);
 }
 
-Node *act_change_node(Cluster *cluster, const Case *c, gboolean *made, GError **error)
+static Change change_of(const Case *c)
 {
     static const ChangeKind kinds[] = {
         [ACT_DRAIN] = CHANGE_DRAIN,    [ACT_UNDRAIN] = CHANGE_UNDRAIN,
         [ACT_RESUME] = CHANGE_RESUME,  [ACT_REBOOT] = CHANGE_REBOOT,
         [ACT_PUT_BACK] = CHANGE_DRAIN, [ACT_POWER_UP] = CHANGE_POWER_UP,
     };
-    Change change = { kinds[c->decision.act], c->node->name, c->decision.reason, is_allowed, c };
+
+    return (Change){ kinds[c->decision.act], c->node->name, c->decision.reason, is_allowed, c };
+}
+
+Node *act_change_node(Cluster *cluster, const Case *c, gboolean *made, GError **error)
+{
+    Change change = change_of(c);
 
     return cluster_change(cluster, &change, made, error);
+}
+
+static gboolean is_drain(const Decision *decision)
+{
+    return decision->act == ACT_DRAIN || decision->act == ACT_PUT_BACK;
 }
 
 /* Makes our copy of a node show the change, so that the notices count the cluster as it is now. */
 static void update_copy(Node *node, const Decision *decision)
 {
-    if (decision->act == ACT_DRAIN || decision->act == ACT_PUT_BACK) {
+    if (is_drain(decision)) {
         node->state |= NODE_DRAIN;
         text_set(&node->reason, decision->reason);
     } else if (decision->act == ACT_REBOOT) {
@@ -95,16 +106,33 @@ static void update_copy(Node *node, const Decision *decision)
     }
 }
 
-/* If Slurm is slow to answer, the next sweep learns the drain's time. */
-static void read_drain_back(const Cluster *cluster, Case *c)
+static void note_drain(Case *c, const Node *after)
 {
-    g_autoptr(Node) after = controller_load_node(
-        c->node->name, clock_within_s(READ_BACK_S, cluster->deadline_ms), NULL);
-
     if (!after)
         return;
     policy_note_drain(c, after);
     c->node->reason_time = after->reason_time;
+}
+
+/* If Slurm is slow to answer, the next sweep learns the drains' time. */
+static void read_drains_back(const Run *run, const GPtrArray *drained)
+{
+    gint64 deadline_ms = clock_within_s(READ_BACK_S, run->cluster->deadline_ms);
+
+    if (drained->len == 0 || run->store->mode != STORE_WRITE)
+        return;
+    if (drained->len == 1) {
+        Case *c = drained->pdata[0];
+        g_autoptr(Node) after = controller_load_node(c->node->name, deadline_ms, NULL);
+
+        note_drain(c, after);
+        return;
+    }
+    g_autoptr(Cluster) after = cluster_new(READ_BACK_S, deadline_ms);
+    if (!cluster_load(after, NULL))
+        return;
+    FOR_EACH (Case, c, drained)
+        note_drain(c, cluster_find(after, c->node->name));
 }
 
 static gboolean is_unchanged(const Node *node, gconstpointer drained)
@@ -138,43 +166,99 @@ static gboolean withdraw_surplus(const Run *run, const Case *c)
     return made;
 }
 
-static void act_on_node(const Run *run, Case *c)
+static void record_failure(const Run *run, Case *c, const GError *error)
 {
-    g_autoptr(GError) error = NULL;
-    Act act = c->decision.act;
-    gboolean made = FALSE;
-    g_autoptr(Node) before = act_change_node(run->cluster, c, &made, &error);
+    policy_failed(&run->policy, c, error->message, error_code(error) == CHECKER_ERROR_TIMEOUT);
+    log_failure("%s: %s", c->node->name, c->decision.why);
+}
 
-    if (!before) {
-        policy_failed(&run->policy, c, error->message, error_code(error) == CHECKER_ERROR_TIMEOUT);
-        log_failure("%s: %s", c->node->name, c->decision.why);
-        return;
-    }
-    if (made && act == ACT_DRAIN && run->is_hook && withdraw_surplus(run, c)) {
-        policy_withdrew(&run->policy, c);
-        return;
-    }
+/* Adds the case to `drained` if it is now. */
+static void record_result(const Run *run, Case *c, const Node *before, gboolean made,
+                          GPtrArray *drained)
+{
     Node *listed = cluster_find(run->cluster, c->node->name);
+
     if (made && listed)
         update_copy(listed, &c->decision);
     if (made)
         update_copy(c->node, &c->decision);
+    if (made && is_drain(&c->decision))
+        g_ptr_array_add(drained, c);
     policy_acted(&run->policy, c, before, made);
-    if (made && (act == ACT_DRAIN || act == ACT_PUT_BACK) && run->store->mode == STORE_WRITE)
-        read_drain_back(run->cluster, c);
+}
+
+static void act_on_node(const Run *run, Case *c, GPtrArray *drained)
+{
+    g_autoptr(GError) error = NULL;
+    gboolean made = FALSE;
+    g_autoptr(Node) before = act_change_node(run->cluster, c, &made, &error);
+
+    if (!before)
+        record_failure(run, c, error);
+    else if (made && c->decision.act == ACT_DRAIN && run->is_hook && withdraw_surplus(run, c))
+        policy_withdrew(&run->policy, c);
+    else
+        record_result(run, c, before, made, drained);
+}
+
+/* After a refusal, each node is tried by itself, so that one cannot keep the others in service. */
+static void drain_together(const Run *run, const GPtrArray *group, GPtrArray *drained)
+{
+    g_autoptr(GArray) drains = g_array_new(FALSE, FALSE, sizeof(Change));
+    g_autofree gboolean *made = g_new0(gboolean, group->len);
+    g_autoptr(GError) error = NULL;
+
+    FOR_EACH (const Case, c, group) {
+        Change drain = change_of(c);
+
+        g_array_append_val(drains, drain);
+    }
+    g_autoptr(GPtrArray) before = cluster_drain_together(run->cluster, drains, made, &error);
+    for (guint i = 0; i < group->len; i++) {
+        if (before)
+            record_result(run, group->pdata[i], before->pdata[i], made[i], drained);
+        else if (error_code(error) == CHECKER_ERROR_TIMEOUT)
+            record_failure(run, group->pdata[i], error);
+        else
+            act_on_node(run, group->pdata[i], drained);
+    }
+}
+
+/* The case at that place, and the later ones that are to be drained with the same reason. */
+static GPtrArray *find_group(const GPtrArray *cases, guint first)
+{
+    const Decision *leader = &((const Case *)cases->pdata[first])->decision;
+    GPtrArray *group = g_ptr_array_new();
+
+    g_ptr_array_add(group, cases->pdata[first]);
+    for (guint i = first + 1; i < cases->len && is_drain(leader); i++) {
+        Case *c = cases->pdata[i];
+
+        if (is_drain(&c->decision) && g_str_equal(c->decision.reason, leader->reason))
+            g_ptr_array_add(group, c);
+    }
+    return group;
 }
 
 /* TRUE if there were any changes to make in Slurm, and so a result to save. */
 static gboolean act_on_nodes(const Run *run)
 {
+    g_autoptr(GPtrArray) drained = g_ptr_array_new();
     gboolean any = FALSE;
 
-    FOR_EACH (Case, c, run->cases) {
+    for (guint i = 0; i < run->cases->len; i++) {
+        Case *c = run->cases->pdata[i];
+
         if (c->decision.act == ACT_NONE || c->decision.act == ACT_TEST)
             continue;
-        act_on_node(run, c);
+        g_autoptr(GPtrArray) group = find_group(run->cases, i);
+        if (group->len > 1)
+            drain_together(run, group, drained);
+        else
+            act_on_node(run, c, drained);
         any = TRUE;
     }
+    read_drains_back(run, drained);
     return any;
 }
 

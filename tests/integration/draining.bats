@@ -184,3 +184,20 @@ finish_sweep() {
     grep -E '^gpu01 +FAULTY .*drain failed.*root or SlurmUser' <<<"$output"
     [[ -z $(drained_nodes) && $(mail_header Subject) == *'gpu01 drain failed'* ]]
 }
+
+# bats test_tags=sanitize,slurm
+@test "nodes that share a reason are drained by one update, less those that a person took meanwhile" {
+    updates() { sdiag | awk '$1 == "REQUEST_UPDATE_NODE" { sub(/.*count:/, ""); n = $1 } END { print n + 0 }'; }
+    config_set drain max_drained_nodes 8
+    sandbox break 'gpu[01-05]' missing
+    sandbox break 'gpu[06-07]' lost 1
+    start_sweep
+    scontrol update nodename=gpu03 state=drain reason=theirs
+    before=$(updates)
+    finish_sweep 0
+    (($(updates) - before == 2))
+    [[ $(nodes_where '.action == "drained"') == 'gpu01 gpu02 gpu04 gpu05 gpu06 gpu07' ]]
+    [[ $(drained_nodes) == 'gpu01 gpu02 gpu03 gpu04 gpu05 gpu06 gpu07' && $(node_reason gpu03) == theirs ]]
+    [[ $(node_reason gpu05) == '3 of 4 GPUs found [gpu-checker:gpu-missing]' ]]
+    [[ $(node_reason gpu07) == 'GPU lost at 0000:3b:00.0 [gpu-checker:gpu-lost]' ]]
+}

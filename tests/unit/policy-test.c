@@ -24,6 +24,7 @@
 #define REPLACE(name) __typeof__(name) fake_##name __asm__("__wrap_" #name)
 REPLACE(clock_now);
 REPLACE(controller_change);
+REPLACE(controller_drain_together);
 REPLACE(controller_load_jobs);
 REPLACE(controller_load_node);
 REPLACE(controller_load_nodes);
@@ -732,6 +733,27 @@ Node *fake_controller_change(const Change *change, G_GNUC_UNUSED gint64 deadline
     *made = m->seen_ours = FALSE;
     error_set_code(error, CHECKER_ERROR_TIMEOUT, "no answer");
     return NULL;
+}
+
+/* A failure may come when some of the nodes are drained already. */
+GPtrArray *fake_controller_drain_together(const GArray *drains, gint64 deadline_ms, gboolean *made,
+                                          GError **error)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+
+    for (guint i = 0; i < drains->len; i++) {
+        const Change *change = &g_array_index(drains, Change, i);
+        Node *before = fake_controller_change(change, deadline_ms, &made[i], error);
+
+        promise(HEALTHY, g_str_equal(change->reason, g_array_index(drains, Change, 0).reason));
+        if (!before) {
+            while (i-- > 0)
+                machine_named(g_array_index(drains, Change, i).node)->seen_ours = FALSE;
+            return NULL;
+        }
+        g_ptr_array_add(nodes, before);
+    }
+    return g_steal_pointer(&nodes);
 }
 
 /* The store, which stays open from sweep to sweep and is watched as it is written */
