@@ -4,8 +4,9 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/src \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
 	$(GLIB_CFLAGS) $(SSH_CFLAGS) $(CURL_CFLAGS) $(JANSSON_CFLAGS) $(EXPAT_CFLAGS) $(SQLITE_CFLAGS)
 AM_CFLAGS = -std=c11 $(WARN_CFLAGS)
-LDADD = libchecker.a $(GLIB_LIBS) $(SSH_LIBS) $(CURL_LIBS) $(JANSSON_LIBS) $(EXPAT_LIBS) \
-	$(SQLITE_LIBS) $(SLURM_LIBS) $(INIPARSER_LIBS) -lm
+offline_libraries = libchecker.a $(GLIB_LIBS) $(JANSSON_LIBS) $(EXPAT_LIBS) $(SQLITE_LIBS) \
+	$(SLURM_LIBS) $(INIPARSER_LIBS) -lm
+LDADD = $(offline_libraries) $(SSH_LIBS) $(CURL_LIBS)
 
 bin_PROGRAMS = gpu-checker
 gpu_checker_SOURCES = src/main.c
@@ -83,6 +84,7 @@ include src/cmd/local.mk
 include src/config/local.mk
 include src/doctor/local.mk
 include src/health/local.mk
+include src/hook/local.mk
 include src/host/local.mk
 include src/kernel/local.mk
 include src/kube/local.mk

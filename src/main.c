@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finds the command among the arguments, and runs it. */
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "cmd/commands.h"
-#include "util/clock.h"
 #include "util/log.h"
 
 static const Command *const commands[] = {
@@ -58,22 +53,9 @@ static gboolean is_either(const char *word, const char *one, const char *other)
     return g_strcmp0(word, one) == 0 || g_strcmp0(word, other) == 0;
 }
 
-/* The command's own parser gets every argument but the one at `skip`, its name. */
 static int run_command(const Command *command, int argc, char **argv, int skip)
 {
-    Cli cli = { .command = command, .started_ms = clock_ms() };
-    int status = STATUS_TROUBLE;
-
-    if (!command)
-        return STATUS_TROUBLE;
-    cli.arguments = g_new0(char *, argc + 1);
-    for (int from = 0, to = 0; from < argc; from++) {
-        if (from != skip)
-            cli.arguments[to++] = g_strdup(argv[from]);
-    }
-    status = command->run(&cli);
-    cli_clear(&cli);
-    return status;
+    return command ? program_run(&(Cli){ .command = command }, argc, argv, skip) : STATUS_TROUBLE;
 }
 
 static int dispatch(int argc, char **argv)
@@ -96,32 +78,7 @@ static int dispatch(int argc, char **argv)
     return run_command(&command_sweep, argc, argv, -1);
 }
 
-/* slurmd may start us with these closed, and the store must never become standard error. */
-static void open_standard_streams(void)
-{
-    int fd = -1;
-
-    do
-        fd = open("/dev/null", O_RDWR);
-    while (fd >= 0 && fd <= STDERR_FILENO);
-    close(fd);
-}
-
 int main(int argc, char **argv)
 {
-    int status = STATUS_TROUBLE;
-
-    open_standard_streams();
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
-    (void)signal(SIGCHLD, SIG_DFL);
-    /* No locale is set, since what we parse and write must not depend on one. */
-    g_set_print_handler(cli_print);
-    if (argc > 0)
-        status = dispatch(argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
-        log_problem("cannot write the output: %s", g_strerror(errno));
-        return STATUS_TROUBLE;
-    }
-    return status;
+    return program_main(argc, argv, dispatch);
 }

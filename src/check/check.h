@@ -89,7 +89,8 @@ void select_pending_drains(const Settings *settings, const GPtrArray *cases);
 const char *select_why_no_probe(const Node *node);
 
 /* Why the hook skips its node, or NULL. The caller frees it. */
-char *select_why_hook_skips(const Site *site, const Node *node) G_GNUC_WARN_UNUSED_RESULT;
+char *select_why_hook_skips(const Site *site, const Node *node,
+                            gboolean is_job_script) G_GNUC_WARN_UNUSED_RESULT;
 
 /* This machine's name in Slurm, as far as it is known without Slurm. The caller frees it. */
 char *select_own_name(void) G_GNUC_WARN_UNUSED_RESULT;
@@ -122,11 +123,14 @@ typedef struct {
     gboolean compare; /* the nodes with each other, and let their memos count this as a sweep */
     /* Read the kernel log of skipped nodes that have an incident, to acknowledge it. */
     gboolean read_logs;
-    gboolean show_progress;   /* on standard error */
-    gint64 deadline_ms;       /* for all probes; 0 leaves each probe's limit to the settings */
-    gint64 give_up_ms;        /* the same, but no probe's limit is changed for it */
-    gboolean leave_calls;     /* as in a ProbeRequest */
-    Unconfirmed *unconfirmed; /* for a single case: read, then replaced; may be NULL */
+    gboolean show_progress; /* on standard error */
+    gint64 deadline_ms;     /* for all probes; 0 leaves each probe's limit to the settings */
+    gint64 give_up_ms;      /* the same, but no probe's limit is changed for it */
+    gboolean leave_calls;   /* as in a ProbeRequest */
+    /* These are for a single case, and may be NULL. */
+    Unconfirmed *unconfirmed; /* read, then replaced */
+    Evidence *first;          /* was just taken, and stands for the first probe */
+    Evidence **last;          /* gets that of the last probe, for the caller to free */
 } ExamineOptions;
 
 /*

@@ -162,10 +162,9 @@ static void show_progress(const Examination *examination)
         (void)fputs("\033[K", stderr);
 }
 
-static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer data)
+static void weigh_evidence(Examination *examination, const ProbeRequest *request,
+                           Evidence *evidence)
 {
-    g_autoptr(Evidence) evidence = taken;
-    Examination *examination = data;
     Unconfirmed *unconfirmed = examination->options->unconfirmed;
     Case *c = request->context;
     guint probes = GPOINTER_TO_UINT(g_hash_table_lookup(examination->probes, c)) + 1;
@@ -185,6 +184,19 @@ static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer
     }
     examination->done++;
     show_progress(examination);
+}
+
+static void take_evidence(const ProbeRequest *request, Evidence *taken, gpointer data)
+{
+    g_autoptr(Evidence) evidence = taken;
+    Examination *examination = data;
+    Evidence **last = examination->options->last;
+
+    weigh_evidence(examination, request, evidence);
+    if (last) {
+        evidence_free(*last);
+        *last = g_steal_pointer(&evidence);
+    }
 }
 
 static gboolean is_reachable_incident(const Case *c)
@@ -215,15 +227,19 @@ static void request_first_probe(Examination *examination, Case *c)
     if (!c->skipped && options->site_checks)
         checks = site_checks(examination->site, c->node);
     request.checks = checks;
-    prober_add(examination->prober, &request);
     examination->total++;
+    if (options->first)
+        weigh_evidence(examination, &request, options->first);
+    else
+        prober_add(examination->prober, &request);
 }
 
 gboolean examine_cases(const Site *site, Cluster *cluster, const ExamineOptions *options,
                        const GPtrArray *cases, GError **error)
 {
     g_return_val_if_fail(site && options && cases, FALSE);
-    g_return_val_if_fail(!options->unconfirmed || cases->len == 1, FALSE);
+    g_return_val_if_fail(
+        cases->len == 1 || !(options->unconfirmed || options->first || options->last), FALSE);
     g_autoptr(Prober) prober = prober_new(site->settings, options->new_keys, error);
     if (!prober)
         return FALSE;

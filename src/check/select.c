@@ -67,12 +67,15 @@ static char *why_skipped(const Site *site, const Node *node)
 /*
  * states_to_check does not apply: Slurm has HealthCheckNodeState for that, and runs the hook before
  * the node registers. A node that is out of service cannot be drained, but may have our drain.
+ * Under a Prolog or an Epilog, a node is always busy.
  */
-char *select_why_hook_skips(const Site *site, const Node *node)
+char *select_why_hook_skips(const Site *site, const Node *node, gboolean is_job_script)
 {
+    guint state = node->state & ~(is_job_script ? NODE_BUSY | NODE_IDLE : 0U);
+
     if (site_excludes(site, node->name))
         return g_strdup("excluded");
-    if (node->state & site->settings->nodes.states_not_to_check && !(node->state & NODE_OUT) &&
+    if (state & site->settings->nodes.states_not_to_check && !(state & NODE_OUT) &&
         !site_includes(site, node->name))
         return describe_state(node);
     return g_strdup(select_why_no_probe(node));

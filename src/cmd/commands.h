@@ -37,6 +37,8 @@ struct Cli {
     const Command *command;
     char **arguments;
     gint64 started_ms;
+    /* Set in a program that can send no notices: it replaces the process with one that can. */
+    void (*hand_over)(void);
 
     char *config;    /* from -c */
     char **operands; /* never NULL once parsed */
@@ -45,6 +47,19 @@ struct Cli {
     Settings *settings;
     Site *site;
 };
+
+/* The process (program.c). The first two give the exit status. */
+
+/* The whole of a main(): prepares the process, and checks for write errors at the end. */
+int program_main(int argc, char **argv, int (*dispatch)(int argc, char **argv));
+
+/* Runs the Cli's command. Its own parser gets every argument but the one at `skip`, its name. */
+int program_run(Cli *cli, int argc, char **argv, int skip);
+
+/* Ends a wait that has no deadline, such as for a key on a dead file server, with that status. */
+void program_end_after(int seconds, int status);
+
+/* Options, the configuration and output (cli.c) */
 
 /* Frees what the functions below have put in it. */
 void cli_clear(Cli *cli);
@@ -71,7 +86,7 @@ gboolean cli_wants_progress(void);
 /* The exit status of a command that ran to its end. */
 int cli_status(void);
 
-/* Prints on standard output. main() checks for write errors before it exits. */
+/* Prints on standard output. program_main() checks for write errors before it exits. */
 void cli_print(const char *text);
 
 /* Prints the document, and releases it. */

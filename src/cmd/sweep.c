@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The commands that change nodes or their history: "sweep", "hook", "resume" and "silence". */
+/* The commands that change nodes or their history: "sweep", "resume" and "silence". */
 #include "cmd/commands.h"
-
-#include <signal.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "sweep/sweep.h"
 #include "util/clock.h"
@@ -13,32 +9,8 @@
 
 enum {
     SWEEP_WAIT_S = 300, /* how long "resume" waits for a running sweep */
-    KILL_AFTER_S = 3,
     REASON_LIMIT = 500
 };
-
-static void give_up(G_GNUC_UNUSED int number)
-{
-    static const char message[] = PACKAGE_NAME ": this run ran out of time\n";
-
-    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-
-    _exit(STATUS_TROUBLE);
-}
-
-/* Ends a wait that has no deadline, such as for a key on a dead file server. */
-static void end_after(int seconds)
-{
-    struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
-    timer_t timer = NULL;
-
-    (void)signal(SIGALRM, give_up);
-    alarm((unsigned)seconds);
-    /* A signal that has a handler does not end a wait for NFS. */
-    if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
-        timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_sec = seconds + KILL_AFTER_S },
-                      NULL);
-}
 
 static int sweep(Cli *cli)
 {
@@ -56,7 +28,7 @@ static int sweep(Cli *cli)
 
     if (!cli_parse(cli, entries, 0, 0) || !cli_load_site(cli, CONFIG_REQUIRED))
         return STATUS_TROUBLE;
-    end_after(cli->settings->misc.sweep_timeout_s);
+    program_end_after(cli->settings->misc.sweep_timeout_s, STATUS_TROUBLE);
     if (!dry_run)
         log_open(&cli->settings->logger);
     if (!dry_run && !sweep_lock(cli->settings, 0)) {
@@ -87,41 +59,6 @@ const Command command_sweep = {
         "[resume] enabled. It exits 0 when it did all of its work, even if it found\n"
         "faults, and 3 when it could not.",
     .run = sweep,
-};
-
-/* slurmd runs this on a node. An alarm ends it before slurmd would. */
-static int hook(Cli *cli)
-{
-    gboolean json = FALSE;
-    const GOptionEntry entries[] = {
-        { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
-        { 0 },
-    };
-    g_autofree char *name = select_own_name();
-
-    end_after(HOOK_BUDGET_S + 1);
-    if (!cli_parse(cli, entries, 0, 0) ||
-        !cli_load_site(cli, CONFIG_REQUIRED | CONFIG_NO_WORKING_DIR))
-        return STATUS_TROUBLE;
-    cli->settings->probe.transport = TRANSPORT_LOCAL;
-    log_open(&cli->settings->logger);
-    g_autoptr(GPtrArray) cases = hook_run(cli->site, name, cli->started_ms + HOOK_BUDGET_S * 1000L);
-    if (cases && json)
-        cli_print_json(json_results(cases, FALSE));
-    else if (cases && cli->settings->logger.do_print)
-        cli_print_results(cli, cases, TRUE);
-    return cli_status();
-}
-
-const Command command_hook = {
-    .name = "hook",
-    .summary = "Check this node and drain it if faulty, as Slurm's HealthCheckProgram",
-    .description =
-        "Slurm passes no arguments, so slurm.conf names gpu-checker-hook, which runs this\n"
-        "command. The node is $SLURMD_NODENAME, or else the short host name. The hook\n"
-        "ends within 50 seconds. The sweep reports its drains and resumes the nodes,\n"
-        "unless [hook] standalone is set.",
-    .run = hook,
 };
 
 static gboolean wait_for_sweep(const Settings *settings)

@@ -123,7 +123,7 @@ char *sources_find_gap(const Snapshot *snapshot, GPtrArray *excused, Gap *gap)
         *gap = (Gap){ GAP_IN_JOB,
                       "allow [ssh] user before pam_slurm_adopt runs, for example with pam_access" };
         return g_strdup("the probe ran in a Slurm job's cgroup, which may hide GPUs; "
-                        "exempt its user from pam_slurm_adopt");
+                        "exempt its user from pam_slurm_adopt, or unset PrologFlags=RunInJob");
     }
     for (const Source *const *source = sources; *source && !why; source++) {
         if ((*source)->find_gap && !(excused && g_ptr_array_find(excused, *source, NULL)))

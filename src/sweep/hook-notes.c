@@ -2,6 +2,7 @@
 /* The file in which the hook keeps its notes. The sweep reads it too, and "resume" adds to it. */
 #include "sweep/steps.h"
 
+#include "model/memo.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -13,6 +14,7 @@
 #define HANDED_BACK "handed back"
 #define LAST_OUT "last out"
 #define MEMO "memo"
+#define NODE "node"
 
 static void read_position(GKeyFile *file, const char *group, LogPosition *position)
 {
@@ -42,6 +44,35 @@ static void write_sighting(GKeyFile *file, const Sighting *sighting)
     g_key_file_set_int64(file, LAST_OUT, "controller_start", sighting->controller_start);
 }
 
+static void read_node(GKeyFile *file, HookNotes *notes)
+{
+    g_autofree char *name = memo_get_text(file, NODE, "name");
+    g_autofree char *features = g_key_file_get_string(file, NODE, "features", NULL);
+    int gpus = g_key_file_get_integer(file, NODE, "gpus", NULL);
+
+    if (!name || gpus <= 0)
+        return;
+    notes->node = node_new(name);
+    notes->node->gpus = gpus;
+    notes->node->gres_types = memo_get_text(file, NODE, "gres_types");
+    g_strfreev(notes->node->features);
+    notes->node->features = text_split(text_or_empty(features), ",");
+    notes->node_boot_id = g_key_file_get_string(file, NODE, "boot_id", NULL);
+}
+
+static void write_node(GKeyFile *file, const HookNotes *notes)
+{
+    g_autofree char *features = g_strjoinv(",", notes->node->features);
+
+    g_key_file_set_string(file, NODE, "name", notes->node->name);
+    g_key_file_set_integer(file, NODE, "gpus", notes->node->gpus);
+    if (notes->node->gres_types)
+        g_key_file_set_string(file, NODE, "gres_types", notes->node->gres_types);
+    g_key_file_set_string(file, NODE, "features", features);
+    if (notes->node_boot_id)
+        g_key_file_set_string(file, NODE, "boot_id", notes->node_boot_id);
+}
+
 static HookNotes *notes_new(void)
 {
     HookNotes *notes = g_new0(HookNotes, 1);
@@ -62,6 +93,7 @@ static void read_notes(GKeyFile *file, HookNotes *notes)
     read_position(file, HANDED_BACK, &notes->handed_back);
     read_sighting(file, &notes->last_out);
     notes->out_at = g_key_file_get_int64(file, LAST_OUT, "time", NULL);
+    read_node(file, notes);
 }
 
 static char *format_notes(const HookNotes *notes)
@@ -74,6 +106,8 @@ static char *format_notes(const HookNotes *notes)
         g_key_file_set_string_list(file, LAST_RUN, "faults", (const char **)unconfirmed->suspects,
                                    g_strv_length(unconfirmed->suspects));
     }
+    if (notes->node)
+        write_node(file, notes);
     if (notes->memo)
         g_key_file_set_string(file, MEMO, "text", notes->memo);
     gpu_id_array_write(notes->boards, file);
@@ -122,6 +156,8 @@ void hook_notes_free(HookNotes *notes)
         return;
     g_free(notes->path);
     g_free(notes->text);
+    node_free(notes->node);
+    g_free(notes->node_boot_id);
     g_free(notes->unconfirmed.boot_id);
     g_strfreev(notes->unconfirmed.suspects);
     g_ptr_array_unref(notes->boards);
@@ -161,17 +197,32 @@ char *hook_notes_read_command(const char *state_dir, const char *node)
 }
 
 /* In a key file the later of two values holds, and the hook writes the file anew. */
+static char *format_addition(const char *state_dir, const char *node, GKeyFile *file)
+{
+    g_autofree char *path = quote_path(state_dir, node);
+    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
+    g_autofree char *quoted = g_shell_quote(text);
+
+    return g_strdup_printf("test ! -f %s || test -h %s || printf '\\n%%s' %s >>%s", path, path,
+                           quoted, path);
+}
+
 char *hook_notes_add_command(const char *state_dir, const char *node,
                              const LogPosition *acknowledged)
 {
-    g_autofree char *path = quote_path(state_dir, node);
     g_autoptr(GKeyFile) file = g_key_file_new();
 
     write_position(file, SEEN, acknowledged);
     write_position(file, ACKNOWLEDGED, acknowledged);
     write_sighting(file, &(Sighting){ 0 });
-    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
-    g_autofree char *quoted = g_shell_quote(text);
-    return g_strdup_printf("test ! -f %s || test -h %s || printf '\\n%%s' %s >>%s", path, path,
-                           quoted, path);
+    return format_addition(state_dir, node, file);
+}
+
+char *hook_notes_drain_command(const char *state_dir, const History *history)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    write_position(file, SEEN, &history->incident->seen);
+    write_sighting(file, &history->last_out);
+    return format_addition(state_dir, history->node, file);
 }

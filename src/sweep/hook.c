@@ -15,38 +15,106 @@
 #include "util/text.h"
 
 enum {
-    FIRST_ANSWER_S = 15,     /* for Slurm, before the probe */
-    AFTER_PROBES_MS = 10000, /* kept for Slurm, the second count and the notices */
+    JOB_SCRIPT_WAIT_S = 3, /* for one that holds the lock */
+    FIRST_ANSWER_S = 15,   /* for Slurm, before the probe */
     AFTER_WAIT_MS = 7000,
     LONGEST_WAIT_MS = 8000,
 };
 
-/* A node with no room for the lock is still checked. */
-static gboolean take_lock(const Settings *settings, const char *name)
+gboolean hook_lock(const Settings *settings, const char *name, gint64 deadline_ms, int *fd)
 {
     g_autofree char *path = state_dir_node_file(settings->misc.state_dir, "lock", name);
     g_autoptr(GError) error = NULL;
 
-    if (state_dir_lock(path, clock_ms(), &error) >= 0)
+    *fd = state_dir_lock(path, deadline_ms, &error);
+    if (*fd >= 0)
         return TRUE;
     log_problem("%s", error ? error->message : "the hook is already running for this node");
     return error != NULL;
 }
 
-static GPtrArray *select_own_node(const Run *run, const char *name, const HookNotes *notes,
-                                  GError **error)
+void hook_begin(Hook *hook, const Site *site, const char *name, gint64 deadline_ms)
 {
-    gint64 deadline_ms = clock_within_s(FIRST_ANSWER_S, cluster_deadline(run->cluster));
-    g_autoptr(Node) node = controller_load_node(name, deadline_ms, error);
+    const Settings *settings = site->settings;
+
+    g_return_if_fail(settings->probe.transport == TRANSPORT_LOCAL);
+    hook->name = name;
+    hook->deadline_ms = deadline_ms;
+    hook->summary = (RunSummary){ .started_ms = clock_ms(), .node = name };
+    hook->notes = hook_notes_load(settings->misc.state_dir, name);
+    hook->run = (Run){
+        .site = site,
+        .policy = { .settings = settings, .lacks_history = TRUE },
+        .store = &hook->store,
+        .cluster = cluster_new(settings->misc.slurm_timeout_s, deadline_ms),
+        .examine = { .parts = PROBE_HEALTH,
+                     .site_checks = TRUE,
+                     .confirm = TRUE,
+                     .compare = settings->hook.standalone,
+                     .deadline_ms = deadline_ms - HOOK_AFTER_PROBES_MS,
+                     /* Without a limit, no later run would call it a hang. */
+                     .leave_calls = settings->misc.check_timeout_s > 0,
+                     .unconfirmed = &hook->notes->unconfirmed },
+        .is_hook = TRUE,
+    };
+}
+
+void hook_clear(Hook *hook)
+{
+    cluster_free(hook->run.cluster);
+    hook_notes_free(hook->notes);
+    store_handle_clear(&hook->store);
+    g_clear_pointer(&hook->cases, g_ptr_array_unref);
+    g_clear_error(&hook->error);
+}
+
+static GPtrArray *select_own_node(const Hook *hook, int answer_s, GError **error)
+{
+    gint64 deadline_ms = clock_within_s(answer_s, cluster_deadline(hook->run.cluster));
+    g_autoptr(Node) node = controller_load_node(hook->name, deadline_ms, error);
 
     /* What slurmctld has done matters only to a drain, and most nodes have none. */
-    if (!node || ((node->state | notes->last_out.state) & NODE_OUT &&
+    if (!node || ((node->state | hook->notes->last_out.state) & NODE_OUT &&
                   !controller_complete_node(node, deadline_ms, error)))
         return NULL;
     GPtrArray *cases = case_array_new();
     Case *c = case_array_add(cases, g_steal_pointer(&node));
-    c->skipped = select_why_hook_skips(run->site, c->node);
+    c->skipped = select_why_hook_skips(hook->run.site, c->node, hook->is_job_script);
     return cases;
+}
+
+static void copy_notes(const HookNotes *notes, History *history)
+{
+    log_position_advance(&history->acknowledged, &notes->acknowledged);
+    history->last_out = notes->last_out;
+    text_set(&history->memo, notes->memo);
+    FOR_EACH (const GpuId, board, notes->boards)
+        gpu_id_array_add(history->boards, board);
+}
+
+/* Most nodes have no store, and to read a missing one is to build an empty one. */
+static Store *open_store_if_any(const Settings *settings)
+{
+    const char *state_dir = settings->misc.state_dir;
+
+    return store_exists(state_dir) ? store_open(state_dir, STORE_READ, NULL) : NULL;
+}
+
+void hook_recall(const Hook *hook, Case *c)
+{
+    const Settings *settings = hook->run.site->settings;
+
+    if (!settings->hook.standalone) {
+        copy_notes(hook->notes, c->history);
+        return;
+    }
+    g_autoptr(Store) store = open_store_if_any(settings);
+    g_autoptr(GPtrArray) cases = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+    g_ptr_array_add(cases, c);
+    if (store && !store_load_cases(store, cases, clock_now(), &error))
+        log_problem("%s", error->message);
+    log_position_advance(&c->history->acknowledged, &hook->notes->acknowledged);
 }
 
 /* The notes take the history's place. A store on the node, or a shared one, may silence it. */
@@ -64,14 +132,8 @@ static void load_history_from_notes(const Settings *settings, const GPtrArray *c
         }
         log_position_set(&notes->seen, NULL, 0);
     }
-    log_position_advance(&c->history->acknowledged, &notes->acknowledged);
-    c->history->last_out = notes->last_out;
-    text_set(&c->history->memo, notes->memo);
-    FOR_EACH (const GpuId, board, notes->boards)
-        gpu_id_array_add(c->history->boards, board);
-    /* Most nodes have no store, and to read a missing one is to build an empty one. */
-    if (store_exists(settings->misc.state_dir))
-        store.store = store_open(settings->misc.state_dir, STORE_READ, NULL);
+    copy_notes(notes, c->history);
+    store.store = open_store_if_any(settings);
     check_load_silences(&store, cases);
     policy_reconcile(&(Policy){ .settings = settings, .now = clock_now() }, c);
     /* As in persist_load(), a handback counts only if it can be recorded. */
@@ -86,6 +148,26 @@ static void load_history_from_store(Run *run, const HookNotes *notes)
 
     persist_load(run);
     log_position_advance(&c->history->acknowledged, &notes->acknowledged);
+}
+
+gboolean hook_load(Hook *hook, int answer_s)
+{
+    const Settings *settings = hook->run.site->settings;
+    Run *run = &hook->run;
+
+    run->cases = hook->cases = select_own_node(hook, answer_s, &hook->error);
+    if (!hook->cases)
+        log_failure("%s", hook->error->message);
+    if (settings->hook.standalone)
+        store_handle_open(&hook->store, settings->misc.state_dir, STORE_WRITE);
+    if (!hook->cases)
+        return FALSE;
+    if (settings->hook.standalone)
+        load_history_from_store(run, hook->notes);
+    else
+        load_history_from_notes(settings, run->cases, hook->notes);
+    run->policy.has_history = store_handle_can_write(run->store);
+    return TRUE;
 }
 
 /*
@@ -142,20 +224,20 @@ static void note_history(const Case *c, HookNotes *notes)
     text_set(&notes->memo, c->history->memo);
 }
 
-static void save_notes(const Run *run, HookNotes *notes)
+/* Slurm shrinks the GRES of a node that registers with too few GPUs. */
+static void note_node(const Case *c, HookNotes *notes)
 {
-    const Case *c = run->cases->pdata[0];
+    g_clear_pointer(&notes->node, node_free);
+    if (c->node->gpus > 0 && !(c->node->state & NODE_INVALID_REG))
+        notes->node = node_copy(c->node);
+    if (c->snapshot && c->snapshot->boot_id)
+        text_set(&notes->node_boot_id, c->snapshot->boot_id);
+}
+
+static void save_notes(const Case *c, HookNotes *notes)
+{
     g_autoptr(GError) error = NULL;
 
-    if (!run->site->settings->hook.standalone) {
-        note_history(c, notes);
-    } else if (store_handle_can_write(run->store) && c->decision.action != ACTION_FAILED) {
-        log_position_set(&notes->seen, NULL, 0);
-        log_position_set(&notes->acknowledged, NULL, 0);
-    }
-    notes->last_out = c->history->last_out;
-    if (notes->last_out.state)
-        notes->out_at = clock_now();
     g_ptr_array_unref(notes->boards);
     notes->boards = g_ptr_array_ref(c->history->boards);
     if (hook_notes_save(notes, FALSE, &error))
@@ -167,16 +249,45 @@ static void save_notes(const Run *run, HookNotes *notes)
         log_problem("%s", error->message);
 }
 
-static void check_and_act(Run *run, HookNotes *notes)
+static void note_run(const Run *run, HookNotes *notes)
 {
     const Case *c = run->cases->pdata[0];
-    g_autoptr(GError) error = NULL;
 
-    if (run->site->settings->hook.standalone)
-        load_history_from_store(run, notes);
-    else
-        load_history_from_notes(run->site->settings, run->cases, notes);
-    run->policy.has_history = store_handle_can_write(run->store);
+    if (!run->site->settings->hook.standalone) {
+        note_history(c, notes);
+    } else if (store_handle_can_write(run->store) && c->decision.action != ACTION_FAILED) {
+        log_position_set(&notes->seen, NULL, 0);
+        log_position_set(&notes->acknowledged, NULL, 0);
+    }
+    notes->last_out = c->history->last_out;
+    if (notes->last_out.state)
+        notes->out_at = clock_now();
+    note_node(c, notes);
+    save_notes(c, notes);
+}
+
+void hook_note_clean(Hook *hook, Case *c)
+{
+    HookNotes *notes = hook->notes;
+
+    g_clear_pointer(&notes->unconfirmed.suspects, g_strfreev);
+    if (!hook->run.site->settings->hook.standalone) {
+        policy_observe(&hook->run.policy, c);
+        text_set(&notes->memo, c->history->memo);
+    }
+    /* A resume has no line to excuse now, and must not excuse those of a later fault. */
+    if (c->snapshot->log_end_s >= 0) {
+        log_position_set(&notes->seen, NULL, 0);
+        notes->last_out = (Sighting){ 0 };
+    }
+    save_notes(c, notes);
+}
+
+void hook_check(Hook *hook)
+{
+    Run *run = &hook->run;
+    const Case *c = run->cases->pdata[0];
+    g_autoptr(GError) error = NULL;
 
     /* Probe, parse, judge, confirm. */
     if (!c->skipped && !examine_cases(run->site, NULL, &run->examine, run->cases, &error))
@@ -186,56 +297,38 @@ static void check_and_act(Run *run, HookNotes *notes)
         act_plan(run);
         act_carry_out(run);
     }
-    save_notes(run, notes);
+    note_run(run, hook->notes);
     publish_to_logs(run->cases);
+    hook->summary.cases = run->cases;
+    hook->summary.judged = clock_now();
+    hook->summary.node = c->node->name;
+}
+
+void hook_report(Hook *hook)
+{
+    const Settings *settings = hook->run.site->settings;
+    const GPtrArray *cases = hook->cases;
+
+    if (!settings->hook.standalone)
+        return;
+    outbox_send(settings, &hook->store, cases ? hook->run.cluster : NULL, cases, hook->deadline_ms);
+    store_handle_prune(&hook->store, settings->misc.history_days);
+    if (!cases || !examine_reached_any(cases, &hook->error))
+        hook->summary.failure = hook->error;
+    publish_summary(settings, &hook->store, &hook->summary);
+    outbox_report_store(settings, &hook->store, cases != NULL, hook->deadline_ms);
 }
 
 GPtrArray *hook_run(const Site *site, const char *name, gint64 deadline_ms)
 {
-    const Settings *settings = site->settings;
-    RunSummary summary = { .started_ms = clock_ms(), .node = name };
-    g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, deadline_ms);
-    g_auto(StoreHandle) store = { 0 };
-    g_autoptr(GError) error = NULL;
+    g_auto(Hook) hook = { 0 };
+    int lock = -1;
 
-    g_return_val_if_fail(settings->probe.transport == TRANSPORT_LOCAL, NULL);
-    if (!take_lock(settings, name))
+    if (!hook_lock(site->settings, name, clock_after_s(JOB_SCRIPT_WAIT_S), &lock))
         return NULL;
-    g_autoptr(HookNotes) notes = hook_notes_load(settings->misc.state_dir, name);
-    Run run = {
-        .site = site,
-        .policy = { .settings = settings, .lacks_history = TRUE },
-        .store = &store,
-        .cluster = cluster,
-        .examine = { .parts = PROBE_HEALTH,
-                     .site_checks = TRUE,
-                     .confirm = TRUE,
-                     .compare = settings->hook.standalone,
-                     .deadline_ms = deadline_ms - AFTER_PROBES_MS,
-                     /* Without a limit, no later run would call it a hang. */
-                     .leave_calls = settings->misc.check_timeout_s > 0,
-                     .unconfirmed = &notes->unconfirmed },
-        .is_hook = TRUE,
-    };
-    GPtrArray *cases = select_own_node(&run, name, notes, &error);
-    if (!cases)
-        log_failure("%s", error->message);
-    if (settings->hook.standalone)
-        store_handle_open(&store, settings->misc.state_dir, STORE_WRITE);
-    if (cases) {
-        run.cases = summary.cases = cases;
-        check_and_act(&run, notes);
-        summary.judged = clock_now();
-        summary.node = ((const Case *)cases->pdata[0])->node->name;
-    }
-    if (!settings->hook.standalone)
-        return cases;
-
-    outbox_send(settings, &store, cases ? cluster : NULL, cases, deadline_ms);
-    store_handle_prune(&store, settings->misc.history_days);
-    if (!cases || !examine_reached_any(cases, &error))
-        summary.failure = error;
-    publish_summary(settings, &store, &summary);
-    outbox_report_store(settings, &store, cases != NULL, deadline_ms);
-    return cases;
+    hook_begin(&hook, site, name, deadline_ms);
+    if (hook_load(&hook, FIRST_ANSWER_S))
+        hook_check(&hook);
+    hook_report(&hook);
+    return g_steal_pointer(&hook.cases);
 }

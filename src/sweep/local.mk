@@ -4,6 +4,7 @@ libchecker_a_SOURCES += \
 	src/sweep/hook.c \
 	src/sweep/hook-notes.c \
 	src/sweep/job-log.c src/sweep/job-log.h \
+	src/sweep/job-script.c \
 	src/sweep/persist.c \
 	src/sweep/publish.c \
 	src/sweep/remote-notes.c \

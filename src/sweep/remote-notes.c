@@ -137,3 +137,40 @@ void remote_notes_acknowledge(const Settings *settings, const GPtrArray *cases)
     }
     prober_run(prober, check_added, NULL);
 }
+
+GPtrArray *remote_notes_find_new_lines(const GPtrArray *cases)
+{
+    GPtrArray *found = g_ptr_array_new();
+
+    FOR_EACH (Case, c, cases) {
+        const Incident *incident = c->history->incident;
+
+        if (case_result(c) == RESULT_FAULTY && c->snapshot->log_events > 0 &&
+            (!incident_has_our_drain(incident) ||
+             find_in_log_s(&incident->seen, c) < c->snapshot->log_end_s))
+            g_ptr_array_add(found, c);
+    }
+    return found;
+}
+
+void remote_notes_tell_drains(const Run *run, const GPtrArray *cases)
+{
+    const Settings *settings = run->site->settings;
+    g_autoptr(Prober) prober = NULL;
+
+    FOR_EACH (Case, c, cases) {
+        const Incident *incident = c->history->incident;
+
+        if (!incident_has_our_drain(incident) || !incident->seen.boot_id || c->silenced)
+            continue;
+        if (!prober)
+            prober = prober_new(settings, NEW_KEYS_FORGET, NULL);
+        if (!prober)
+            return;
+        add_request(prober, c, hook_notes_drain_command(settings->misc.state_dir, c->history));
+    }
+    if (!prober)
+        return;
+    prober_set_deadline(prober, run->cluster->deadline_ms);
+    prober_run(prober, check_added, NULL);
+}

@@ -97,6 +97,8 @@ typedef struct {
     char *path; /* NULL if state_dir does not answer */
     char *text; /* as it was read */
 
+    Node *node;         /* its name, GPUs and features, as Slurm last gave them; or NULL */
+    char *node_boot_id; /* in which that was */
     Unconfirmed unconfirmed;
     LogPosition seen;        /* how far the kernel log went while the node had our drain */
     LogPosition handed_back; /* a copy from the memo, for the sweep */
@@ -126,6 +128,54 @@ char *hook_notes_read_command(const char *state_dir, const char *node) G_GNUC_WA
 char *hook_notes_add_command(const char *state_dir, const char *node,
                              const LogPosition *acknowledged) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Likewise, to note what a hook would have that ran now, under the history's drain. */
+char *hook_notes_drain_command(const char *state_dir,
+                               const History *history) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The hook's steps (hook.c), which the Prolog and the Epilog take too (job-script.c) */
+
+typedef struct {
+    Run run;
+    const char *name;
+    gint64 deadline_ms;
+    gboolean is_job_script;
+    HookNotes *notes;
+    StoreHandle store;
+    RunSummary summary;
+    GPtrArray *cases; /* the node's one Case; NULL unless Slurm has given the node */
+    GError *error;    /* why it has not */
+} Hook;
+
+/* What is kept for Slurm, the second count and the notices, of the time until the deadline. */
+#define HOOK_AFTER_PROBES_MS 10000
+
+/*
+ * Keeps the node's other hooks waiting until this process ends. FALSE if one still runs at the
+ * deadline. A node with no room for the lock is still checked: `fd` is then -1.
+ */
+gboolean hook_lock(const Settings *settings, const char *name, gint64 deadline_ms,
+                   int *fd) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Reads the notes. The hook must be all zero, and must not move afterwards. */
+void hook_begin(Hook *hook, const Site *site, const char *name, gint64 deadline_ms);
+void hook_clear(Hook *hook);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Hook, hook_clear)
+
+/* Gives the case what the notes, or a standalone hook's store, have. Nothing is reconciled. */
+void hook_recall(const Hook *hook, Case *c);
+
+/* Keeps what a probe without Slurm has learnt, which has found no fault. */
+void hook_note_clean(Hook *hook, Case *c);
+
+/* Asks Slurm for the node, and loads its history. FALSE if there is no answer in that time. */
+gboolean hook_load(Hook *hook, int answer_s);
+
+/* Probes the loaded node, drains it if it is faulty, and logs that. */
+void hook_check(Hook *hook);
+
+/* What only a standalone hook does: notify and publish. */
+void hook_report(Hook *hook);
+
 /* The same notes, from the head node (remote-notes.c) */
 
 /*
@@ -137,6 +187,14 @@ void remote_notes_read(const Run *run);
 
 /* Acknowledges the kernel log as the cases' snapshots have it, on each node that has the notes. */
 void remote_notes_acknowledge(const Settings *settings, const GPtrArray *cases);
+
+/*
+ * A Prolog or an Epilog may never run while a node has our drain, and would then drain it again for
+ * lines that a person's resume has acknowledged. So the first function lists, before the plan, the
+ * cases whose logs have such lines that are new, and the second tells their nodes after the act.
+ */
+GPtrArray *remote_notes_find_new_lines(const GPtrArray *cases) G_GNUC_WARN_UNUSED_RESULT;
+void remote_notes_tell_drains(const Run *run, const GPtrArray *cases);
 
 /* The site's test_command (resume-test.c) */
 
