@@ -1,4 +1,5 @@
 libchecker_a_SOURCES += \
+	src/slurm/accounting.c src/slurm/accounting.h \
 	src/slurm/cluster.c src/slurm/cluster.h \
 	src/slurm/controller.c src/slurm/controller.h \
 	src/slurm/gres.c \
