@@ -5,6 +5,7 @@ EXTRA_DIST += \
 	contrib/demo \
 	contrib/install-deps \
 	contrib/sandbox/gpusandbox/__init__.py \
+	contrib/sandbox/gpusandbox/accounting.py \
 	contrib/sandbox/gpusandbox/cli.py \
 	contrib/sandbox/gpusandbox/cluster.py \
 	contrib/sandbox/gpusandbox/commands.py \

@@ -5,7 +5,7 @@ cli         the commands
 lifecycle   up, reset and down
 cluster     which nodes there are, their addresses, and the folder
 supervisor  the parent of every process; control is its client
-slurm, ssh, mail, smtpd
+slurm, accounting, ssh, mail, smtpd
             one real service each
 node        what has happened to a node, and the files that show it
 faults      the table of faults, each a change to a machine

@@ -73,6 +73,8 @@ def _add_up(add: Adder) -> None:
            help="add a partition, or redefine gpu, which has every node")
     option("--slurm-conf", metavar="LINE", **many,
            help="add a line to slurm.conf, replacing ours for that key")
+    option("--accounting", action="store_true",
+           help="run slurmdbd, with a MariaDB of its own")
     option("--hook", metavar="PROGRAM",
            help="have each slurmd run this as its HealthCheckProgram")
     option("--hook-interval", type=count, default=10, metavar="SECONDS",
@@ -131,7 +133,8 @@ def _add_service_commands(add: Adder) -> None:
                      commands.freeze, commands.thaw):
         option = add(function.__name__, function).add_argument
         option("service", metavar="SERVICE",
-               help="munged, slurmctld, smtp, or NODES for their slurmd")
+               help="munged, slurmctld, smtp, slurmdbd, mariadb, or NODES for "
+               "their slurmd")
         if function in (commands.start, commands.restart):
             option("--gpus", type=count, metavar="N",
                    help="let slurmd find only N GPUs: an invalid registration")

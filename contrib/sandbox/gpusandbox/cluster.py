@@ -42,11 +42,16 @@ class Cluster:
     slurm_conf: list[str] = field(default_factory=list)
     large: bool = False
     real_size: bool = False
+    accounting: bool = False
     hook: Optional[str] = None
     hook_interval_s: int = 0
 
     @property
     def head_address(self) -> str:
+        # slurmdbd calls slurmctld back at the address that it came from, and
+        # on loopback that is always this one.
+        if self.accounting:
+            return "127.0.0.1"
         return f"{self.network}.0.1"
 
     def home(self, node: Node) -> Path:
@@ -102,7 +107,7 @@ def create(folder: Path) -> Cluster:
     # Below the kernel's own range, so that no client takes the port of a
     # server while a test has it stopped.
     free = filter(_is_free, random.sample(range(10000, 32000), 1000))
-    ports = dict(zip(("slurmctld", "slurmd", "ssh", "smtp"), free))
+    ports = dict(zip(("slurmctld", "slurmd", "slurmdbd", "ssh", "smtp"), free))
     return Cluster(folder, f"127.{random.randint(16, 250)}", ports)
 
 

@@ -8,13 +8,17 @@ import sys
 from argparse import Namespace
 
 from . import cluster as clusters
-from . import control, faults, lifecycle, mail, node, slurm
+from . import accounting, control, faults, lifecycle, mail, node, slurm
 from .cluster import MAX_GPUS, MAX_NODES, MIG_PROFILES, Cluster, Node
 from .machine import Process
 from .processes import ON_MARK
 from .util import SandboxError, program
 
 SERVICES = ("munged", "slurmctld", "smtp")
+
+
+def _head_services(cluster: Cluster) -> tuple[str, ...]:
+    return SERVICES + accounting.SERVICES * cluster.accounting
 
 
 def _split(option: str, setting: str) -> tuple[str, str]:
@@ -69,6 +73,7 @@ def _plan(args: Namespace) -> Cluster:
                                "file, and does not go with --large")
     cluster.hook_interval_s = args.hook_interval
     cluster.slurm_conf = args.slurm_conf
+    cluster.accounting = args.accounting
     cluster.large = args.large
     cluster.real_size = args.real_size
     return cluster
@@ -92,7 +97,8 @@ def reset(cluster: Cluster, _args: Namespace) -> None:
     """Put everything back as it was after up.
 
     Nodes are fixed and idle; jobs, mail, gpu-checker's state and its logs
-    are gone; gpu-checker.ini and the SMTP server are as they began.
+    are gone; gpu-checker.ini, the SMTP server and the accounting database
+    are as they began.
     """
     lifecycle.reset(cluster)
 
@@ -105,7 +111,7 @@ def env(cluster: Cluster, _args: Namespace) -> None:
 def status(cluster: Cluster, _args: Namespace) -> None:
     """Show the services, and each node with its faults."""
     running = control.services(cluster)
-    for name in SERVICES:
+    for name in _head_services(cluster):
         print(f"{name:<10}",
               f"pid {running[name]}" if name in running else "stopped")
     print(f"\n{'NODE':<8} {'ADDRESS':<15} GPUS {'UPTIME':>8}  SLURMD  FAULTS")
@@ -248,8 +254,10 @@ def _execute(argv: list[str], environment: dict[str, str]) -> None:
 def _services(cluster: Cluster, word: str) -> list[str]:
     if word != "smtp":
         slurm.mark_touched(cluster)
-    if word in SERVICES:
+    if word in _head_services(cluster):
         return [word]
+    if word in accounting.SERVICES:
+        raise SandboxError(f"{word} needs sandbox up --accounting")
     if cluster.large:
         raise SandboxError("with --large the nodes have no slurmd")
     return [each.name for each in cluster.select(word)]
@@ -258,7 +266,7 @@ def _services(cluster: Cluster, word: str) -> list[str]:
 def stop(cluster: Cluster, args: Namespace) -> None:
     """Stop a service."""
     for name in _services(cluster, args.service):
-        if name in SERVICES:
+        if name in _head_services(cluster):
             control.stop(cluster, name)
         else:
             slurm.stop_slurmd(cluster, cluster.select_one(name))
@@ -271,6 +279,10 @@ def start(cluster: Cluster, args: Namespace) -> None:
             slurm.start_munged(cluster)
         elif name == "slurmctld":
             slurm.start_slurmctld(cluster, args.clear)
+        elif name == "slurmdbd":
+            slurm.start_slurmdbd(cluster)
+        elif name == "mariadb":
+            accounting.start_mariadb(cluster)
         elif name == "smtp":
             mail.launch(cluster, mail.last_behaviour(cluster))
             mail.wait(cluster)

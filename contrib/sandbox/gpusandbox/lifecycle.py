@@ -11,15 +11,17 @@ import time
 from pathlib import Path
 from typing import Optional
 
-from . import control, mail, node, processes, slurm, smi, ssh, supervisor
+from . import (accounting, control, mail, node, processes, slurm, smi, ssh,
+               supervisor)
 from .cluster import Cluster, Node, check_owner, user_name
 from .util import SOURCE, SandboxError, program, write
 
 STAND_INS = ("nvidia-smi", "dmesg", "dmesg-denied", "on-node")
 
 
-def _check_machine() -> None:
-    for name in ("munged", "slurmctld", "slurmd", "sinfo", "sshd"):
+def _check_machine(cluster: Cluster) -> None:
+    for name in ("munged", "slurmctld", "slurmd", "sinfo", "sshd",
+                 *accounting.PROGRAMS * cluster.accounting):
         program(name)
     try:
         ctypes.CDLL("libnss_wrapper.so")
@@ -103,7 +105,7 @@ def _refresh_files(cluster: Cluster) -> None:
 
 
 def up(cluster: Cluster, owner: Optional[int]) -> None:
-    _check_machine()
+    _check_machine(cluster)
     _claim(cluster.dir)
     for name in ("bin", "log", "run", "smtp"):
         (cluster.dir / name).mkdir()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""munged, slurmctld and one slurmd for each node.
+"""munged, slurmctld, one slurmd for each node, and slurmdbd if wanted.
 
 The sandbox has its own MUNGE key and socket, and its commands get a clean
 environment, so neither side could talk to a real cluster.
@@ -16,7 +16,7 @@ import subprocess
 from itertools import groupby
 from typing import Optional
 
-from . import control
+from . import accounting, control
 from .cluster import MIG_PROFILES, Cluster, Node, user_name
 from .util import SYSTEM_PATH, program, write
 
@@ -58,6 +58,8 @@ def _settings(cluster: Cluster) -> dict[str, object]:
     }
     if cluster.large:
         settings["SlurmdTimeout"] = 0
+    if cluster.accounting:
+        settings.update(accounting.slurm_settings(cluster))
     if cluster.hook:
         settings["HealthCheckProgram"] = f"{cluster.dir}/bin/health-check"
         settings["HealthCheckInterval"] = cluster.hook_interval_s
@@ -148,6 +150,8 @@ def configure(cluster: Cluster) -> None:
         hosts += f"{node.address} {node.name}\n"
     write(folder / "hosts", hosts)
     write(folder / "munge.key", os.urandom(64).hex(), 0o600)
+    if cluster.accounting:
+        accounting.configure(cluster)
 
 
 def _cgroup_plugin() -> str:
@@ -198,6 +202,14 @@ def start_munged(cluster: Cluster) -> None:
     control.wait_for(cluster, ["munged"], "munged", socket.exists)
 
 
+def start_slurmdbd(cluster: Cluster) -> None:
+    control.ask(cluster, "start", "slurmdbd", [program("slurmdbd"), "-D"],
+                _daemon_env(cluster, "head")
+                | accounting.slurmdbd_env(cluster))
+    control.wait_for(cluster, ["slurmdbd"], "slurmdbd", lambda: (
+        control.accepts(cluster.head_address, cluster.ports["slurmdbd"])))
+
+
 def start_slurmctld(cluster: Cluster, clear: bool = False) -> None:
     control.ask(cluster, "start", "slurmctld",
                 [program("slurmctld"), "-D"] + ["-c"] * clear,
@@ -225,6 +237,9 @@ def _snapshot(cluster: Cluster) -> Optional[str]:
 def start(cluster: Cluster) -> None:
     """Starts the daemons and waits until every node has registered."""
     start_munged(cluster)
+    if cluster.accounting:
+        accounting.start_mariadb(cluster)
+        start_slurmdbd(cluster)
     start_slurmctld(cluster)
     names = [node.name for node in slurmd_nodes(cluster)]
     for node in slurmd_nodes(cluster):
@@ -250,7 +265,8 @@ def mark_touched(cluster: Cluster) -> None:
 def is_untouched(cluster: Cluster) -> bool:
     """Whether Slurm is as start() left it, so that a reset can keep it."""
     saved = cluster.dir / "slurm/untouched"
-    return (saved.exists() and not cluster.hook
+    # The database may hold what slurmctld does not show.
+    return (saved.exists() and not cluster.hook and not cluster.accounting
             and (cluster.dir / "slurm/slurm.conf").read_text()
             == _slurm_conf(cluster)
             and saved.read_text() == _snapshot(cluster)
