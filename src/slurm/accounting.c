@@ -209,7 +209,6 @@ static GVariant *fetch_runs(gconstpointer query, GError **error)
     void *runs = resources ? fetch_window(connection, query) : NULL;
     if (!runs)
         return controller_fail(error);
-    /* slurmdbd logs an error for a client that leaves without this. */
     slurmdb_connection_close(&connection);
     return pack_runs(runs, find_gpu_id(resources), query);
 }

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Which nodes a sandbox has, where they listen, and where its files are.
 
-Each sandbox takes 127.N.0.0/16 for a random N. The controller is 127.N.0.1
-and the nodes follow from 127.N.1.1, so they can all use the same ports.
+Each sandbox takes 127.N.0.0/16 for a random N. The controller is 127.N.0.1,
+or 127.0.0.1 with accounting. The nodes follow from 127.N.1.1, so they can all
+use the same ports.
 """
 
 import json
