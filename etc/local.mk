@@ -2,7 +2,7 @@
 # Nothing goes to sysconfdir, so an install neither replaces a site's file nor starts a sweep.
 
 services = etc/gpu-checker.service etc/gpu-checker-idle.service
-examples = etc/gpu-checker.cron etc/slurm-hook.conf etc/slurm-user.conf
+examples = etc/gpu-checker.cron etc/gpu-checker-hook.sh etc/slurm-hook.conf etc/slurm-user.conf
 
 systemdsystemunit_DATA = $(services) etc/gpu-checker.timer etc/gpu-checker-idle.timer
 doc_DATA = $(examples)

@@ -6,14 +6,8 @@
 
 #include "health/health.h"
 #include "usage/usage.h"
-#include "util/file.h"
 
 /* The controller, and what its slurm.conf means for us */
-
-enum {
-    MAX_WRAPPER_BYTES = 65536,
-    USUAL_BOOT_S = 600, /* a server with eight GPUs may need this long */
-};
 
 static const Advice controller_advice[] = {
     { CHECKER_ERROR_LOGIN, "start munged here, with the same key as the controller's" },
@@ -88,94 +82,9 @@ static void test_drain(Checklist *list, const SlurmSetup *slurm, gboolean drains
     }
 }
 
-static gboolean calls_hook(const char *text)
-{
-    return g_regex_match_simple("^(?!\\s*#).*" PACKAGE_NAME "(-hook\\b(?!/)|['\"]?\\s.*\\bhook\\b)",
-                                text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
-}
-
-/* Slurm passes no arguments, so this would sweep. */
-static gboolean is_main_program(const char *program)
-{
-    return g_regex_match_simple("/" PACKAGE_NAME "($|\\s)", program, G_REGEX_RAW, 0);
-}
-
-/* Whether the program is our hook, or a script that calls it and that this machine has too. */
-static gboolean is_hook(const char *program)
-{
-    g_autoptr(GString) script = NULL;
-
-    if (is_main_program(program))
-        return FALSE;
-    if (calls_hook(program))
-        return TRUE;
-    if (g_file_test(program, G_FILE_TEST_IS_REGULAR))
-        script = file_read(program, MAX_WRAPPER_BYTES, NULL);
-    return script && calls_hook(script->str);
-}
-
-static void test_hook(Checklist *list, const SlurmSetup *slurm, gboolean standalone)
-{
-    const char *program = slurm->health_check_program;
-    gboolean has_hook = is_hook(program);
-
-    checklist_begin(list, "hook");
-    if (is_main_program(program)) {
-        checklist_add(list, GRADE_FAILED,
-                      "%s: HealthCheckProgram=%s never runs the hook, since Slurm "
-                      "passes no arguments",
-                      slurm->path, program);
-        checklist_fix(list, "name " PACKAGE_NAME "-hook there, and run \"scontrol reconfigure\"");
-    } else if (*program && !slurm->runs_health_check) {
-        checklist_add(list, has_hook ? GRADE_FAILED : GRADE_WARNING,
-                      "%s: HealthCheckProgram=%s never runs, since HealthCheckInterval is 0",
-                      slurm->path, program);
-        checklist_fix(list, "set HealthCheckInterval=300 there, and run \"scontrol reconfigure\"");
-    } else if (has_hook) {
-        checklist_add(list, GRADE_OK, "HealthCheckProgram is %s", program);
-    } else if (standalone) {
-        checklist_add(list, GRADE_WARNING,
-                      "[hook] standalone is set, but %s does not name the hook", slurm->path);
-        checklist_fix(list,
-                      "set HealthCheckProgram to " PACKAGE_NAME "-hook, or turn standalone off");
-    } else {
-        checklist_add(list, GRADE_SKIPPED,
-                      "slurm.conf does not name the hook, and a sweep works without it");
-    }
-}
-
-static void test_reboot(Checklist *list, const SlurmSetup *slurm)
-{
-    checklist_begin(list, "reboot");
-    if (!*slurm->reboot_program) {
-        checklist_add(list, GRADE_FAILED, "[resume] reboot is set, but %s has no RebootProgram",
-                      slurm->path);
-        checklist_fix(list,
-                      "set RebootProgram=/sbin/reboot there, and run \"scontrol reconfigure\"");
-    }
-    if (slurm->resume_timeout_s < USUAL_BOOT_S) {
-        checklist_add(
-            list, GRADE_WARNING,
-            "%s: ResumeTimeout is %d s, and Slurm sets a node DOWN if its reboot takes longer",
-            slurm->path, slurm->resume_timeout_s);
-        checklist_fix(list, "set it above the time that a node takes to boot, for example to %d",
-                      USUAL_BOOT_S);
-    }
-    if (!checklist_has_item(list))
-        checklist_add(list, GRADE_OK, "RebootProgram is %s, with %d s for a node to boot",
-                      slurm->reboot_program, slurm->resume_timeout_s);
-}
-
 /* Which nodes a sweep would check, and a probe of a few. The site's own checks are not run. */
 
-enum { FEW_NODES = 5, TEST_TIMEOUT_S = 10 };
-
-/* The names of the commands that test for a file on a node. */
-#define HAS_HOOK "has-hook"
-#define HAS_CONFIG "has-config"
-#define HAS_REBOOT "has-reboot"
-
-#define HOOK_CONFIG SYSCONFDIR "/gpu-checker.ini"
+enum { FEW_NODES = 5 };
 
 static const Advice ssh_advice[] = {
     { CHECKER_ERROR_HOST_KEY_CHANGED,
@@ -234,78 +143,6 @@ static GPtrArray *choose(const GPtrArray *cases, gboolean named)
         chosen->pdata[i] = chosen->pdata[i * (chosen->len - 1) / (FEW_NODES - 1)];
     g_ptr_array_set_size(chosen, FEW_NODES);
     return chosen;
-}
-
-/* slurmd runs the program as root, so only root can test whether it is executable. */
-static void add_program_test(GPtrArray *commands, const char *code, const char *program)
-{
-    g_autofree char *path = g_strndup(program, strcspn(program, " "));
-    g_autofree char *quoted = g_shell_quote(path);
-
-    if (g_path_is_absolute(path))
-        probe_commands_add(commands, code, TEST_TIMEOUT_S,
-                           "test -f %s && { test -x %s || test \"$(id -u)\" != 0; }", quoted,
-                           quoted);
-}
-
-static GPtrArray *plan_file_tests(const SlurmSetup *slurm, gboolean reboots)
-{
-    GPtrArray *commands = probe_commands_new();
-
-    if (!slurm)
-        return commands;
-    if (is_hook(slurm->health_check_program))
-        add_program_test(commands, HAS_HOOK, slurm->health_check_program);
-    /* Only a wrapper could name another file. */
-    if (g_str_has_suffix(slurm->health_check_program, "/" PACKAGE_NAME "-hook"))
-        probe_commands_add(commands, HAS_CONFIG, TEST_TIMEOUT_S, "test -e '%s'", HOOK_CONFIG);
-    if (reboots && !slurm->reboots_from_controller)
-        add_program_test(commands, HAS_REBOOT, slurm->reboot_program);
-    return commands;
-}
-
-/* The nodes on which that command failed, as a host list for the caller to free; or NULL. */
-static char *find_failing(const GPtrArray *evidence, const char *command)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-
-    FOR_EACH (const Evidence, one, evidence) {
-        const Section *section = evidence_section(one, command);
-
-        if (section && section->end == SECTION_DONE && section->status != 0)
-            g_ptr_array_add(names, one->node);
-    }
-    return names->len > 0 ? hostlist_fold(names) : NULL;
-}
-
-static void report_program(Checklist *list, const SlurmSetup *slurm, const char *name,
-                           const char *nodes, const char *setting, const char *program)
-{
-    if (!nodes)
-        return;
-    checklist_reopen(list, name);
-    checklist_add(list, GRADE_FAILED, "%s: %s=%s never runs: it is missing or not executable",
-                  nodes, setting, program);
-    checklist_fix(list, "install it on every GPU node, or correct %s in %s", setting, slurm->path);
-}
-
-static void report_file_tests(Checklist *list, const SlurmSetup *slurm, const GPtrArray *evidence)
-{
-    g_autofree char *no_hook = find_failing(evidence, HAS_HOOK);
-    g_autofree char *no_config = find_failing(evidence, HAS_CONFIG);
-    g_autofree char *no_reboot = find_failing(evidence, HAS_REBOOT);
-
-    report_program(list, slurm, "hook", no_hook, "HealthCheckProgram", slurm->health_check_program);
-    /* This is only a warning, since the nodes' build may have another sysconfdir. */
-    if (no_config) {
-        checklist_reopen(list, "hook");
-        checklist_add(list, GRADE_WARNING,
-                      "%s: there is no " HOOK_CONFIG
-                      ", and the hook checks nothing without its file",
-                      no_config);
-        checklist_fix(list, "copy the configuration there, on every GPU node");
-    }
-    report_program(list, slurm, "reboot", no_reboot, "RebootProgram", slurm->reboot_program);
 }
 
 typedef struct {
@@ -396,7 +233,7 @@ static void report_kernel_logs(Checklist *list, const Site *site, const GPtrArra
 static void probe(Checklist *list, const Site *site, const SlurmSetup *slurm, Prober *prober,
                   const GPtrArray *cases)
 {
-    g_autoptr(GPtrArray) commands = plan_file_tests(slurm, site->settings->resume.reboot);
+    g_autoptr(GPtrArray) commands = doctor_plan_file_tests(slurm, site->settings->resume.reboot);
     g_autoptr(GPtrArray) evidence = g_ptr_array_new_with_free_func((GDestroyNotify)evidence_free);
 
     FOR_EACH (Case, c, cases)
@@ -408,7 +245,7 @@ static void probe(Checklist *list, const Site *site, const SlurmSetup *slurm, Pr
     report_probes(list, site->settings->probe.transport == TRANSPORT_SSH, cases);
     report_kernel_logs(list, site, cases);
     if (slurm)
-        report_file_tests(list, slurm, evidence);
+        doctor_report_file_tests(list, slurm, evidence);
 }
 
 /* Probes the host list `named`, or else a few of `selected`. Those two and `slurm` may be NULL. */
@@ -456,9 +293,7 @@ void doctor_test_cluster(Checklist *list, const Site *site, Cluster *cluster, co
     if (slurm) {
         doctor_test_version(list, slurm->version);
         test_drain(list, slurm, settings->misc.do_drain_nodes, cluster_deadline(cluster));
-        test_hook(list, slurm, settings->hook.standalone);
-        if (settings->resume.reboot)
-            test_reboot(list, slurm);
+        doctor_test_programs(list, slurm, settings);
     }
     if (cluster->nodes)
         selected = test_selection(list, site, cluster);

@@ -4,4 +4,5 @@ libchecker_a_SOURCES += \
 	src/doctor/doctor.c src/doctor/doctor.h \
 	src/doctor/jobs.c \
 	src/doctor/private.h \
+	src/doctor/programs.c \
 	src/doctor/servers.c

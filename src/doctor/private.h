@@ -56,6 +56,16 @@ void doctor_test_cluster(Checklist *list, const Site *site, Cluster *cluster, co
 /* One of those tests: whether the controller is of the release that we were built for. */
 void doctor_test_version(Checklist *list, const char *controller_version);
 
+/* Those of the programs that slurm.conf names (programs.c). */
+void doctor_test_programs(Checklist *list, const SlurmSetup *slurm, const Settings *settings);
+
+/* The commands that look for those on a node, for the caller to free. `slurm` may be NULL. */
+GPtrArray *doctor_plan_file_tests(const SlurmSetup *slurm,
+                                  gboolean reboots) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Adds what each Evidence shows of those commands. */
+void doctor_report_file_tests(Checklist *list, const SlurmSetup *slurm, const GPtrArray *evidence);
+
 void doctor_test_servers(Checklist *list, const Settings *settings, gboolean send_test);
 
 /* One of those tests: the files for the mail to owners, and the windows. */

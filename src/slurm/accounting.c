@@ -29,9 +29,6 @@ typedef struct {
     gint64 until;
 } Query;
 
-/* What slurm_init() has read. libslurm exports it without declaring it, so it may go away. */
-extern slurm_conf_t slurm_conf __attribute__((weak));
-
 /* The number by which records name gres/gpu, or 0 if slurmdbd does not track it. */
 static guint32 find_gpu_id(void *resources)
 {

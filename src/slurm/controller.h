@@ -105,9 +105,7 @@ typedef struct {
 
 typedef enum {
     PROLOG_AT_ALLOCATION = 1 << 0,
-    PROLOG_DEFERS_BATCH = 1 << 1,
-    PROLOG_RUNS_IN_JOB = 1 << 2,
-    PROLOG_SERIAL = 1 << 3,
+    PROLOG_RUNS_IN_JOB = 1 << 1,
 } PrologFlag;
 
 /* The controller's own configuration. A string that is not set is empty. */

@@ -8,6 +8,9 @@
 
 #include "slurm/cluster.h"
 
+/* What slurm_init() has read. libslurm exports it without declaring it, so it may go away. */
+extern slurm_conf_t slurm_conf __attribute__((weak));
+
 /* Reads slurm.conf. Only for a child process: libslurm exits if the file has an error. */
 gboolean controller_begin(GError **error);
 

@@ -9,9 +9,6 @@
 #include "util/child.h"
 #include "util/text.h"
 
-/* What slurm_init() has read. libslurm exports it without declaring it, so it may go away. */
-extern slurm_conf_t slurm_conf __attribute__((weak));
-
 static GVariant *fetch_location(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
     g_autoptr(GString) text = g_string_new("slurmctld");
@@ -92,25 +89,12 @@ static void unpack_script(GVariant *packed, ScriptSetup *script)
 
 static guint convert_prolog_flags(guint16 theirs)
 {
-    static const struct {
-        guint16 theirs;
-        PrologFlag ours;
-    } flags[] = {
-        { PROLOG_FLAG_ALLOC, PROLOG_AT_ALLOCATION },
-        { PROLOG_FLAG_SERIAL, PROLOG_SERIAL },
-#ifdef PROLOG_FLAG_DEFER_BATCH
-        { PROLOG_FLAG_DEFER_BATCH, PROLOG_DEFERS_BATCH },
-#endif
-#ifdef PROLOG_FLAG_RUN_IN_JOB
-        { PROLOG_FLAG_RUN_IN_JOB, PROLOG_RUNS_IN_JOB },
-#endif
-    };
-    guint ours = 0;
+    guint ours = theirs & PROLOG_FLAG_ALLOC ? PROLOG_AT_ALLOCATION : 0;
 
-    for (gsize i = 0; i < G_N_ELEMENTS(flags); i++) {
-        if (theirs & flags[i].theirs)
-            ours |= flags[i].ours;
-    }
+#ifdef PROLOG_FLAG_RUN_IN_JOB
+    if (theirs & PROLOG_FLAG_RUN_IN_JOB)
+        ours |= PROLOG_RUNS_IN_JOB;
+#endif
     return ours;
 }
 

@@ -319,3 +319,44 @@ END
     doctor 3 -c "$guest/root.ini"
     said config failed "$guest/root.ini*Permission denied => run this as the user"
 }
+
+# bats test_tags=sanitize,slurm
+@test "the Prolog and the Epilog are tested with their flags, time limits and files" {
+    slurm_conf Prolog=/bin/true
+    doctor 0 gpu01
+    said prolog skipped 'no Prolog calls the hook'
+
+    mkdir epilog.d
+    sed "s|@libexecdir@|${GPU_CHECKER_HOOK%/*}|" "$TOP_SRCDIR/etc/gpu-checker-hook.sh.in" >epilog.d/check
+    chmod +x epilog.d/check
+    slurm_conf "Prolog=$GPU_CHECKER_HOOK" "Epilog=$PWD/epilog.d/*"
+    doctor 0 gpu01
+    said prolog warning 'PrologFlags lacks Alloc*=> add Alloc'
+    said prolog warning 'BatchStartTimeout is 10 s'
+    said epilog ok "$PWD/epilog.d/check"
+
+    slurm_conf PrologFlags=Alloc BatchStartTimeout=60 PrologEpilogTimeout=20
+    doctor 3 gpu01
+    said prolog failed 'Timeout is 20 s*drains'
+    said epilog failed 'Timeout is 20 s*drains'
+    slurm_conf PrologEpilogTimeout=60
+    doctor 0 gpu01
+    said prolog ok
+
+    mkdir epilog.d/old
+    doctor 3 gpu01
+    said epilog failed 'gpu01: a program of Epilog is missing or not executable'
+    rmdir epilog.d/old
+
+    # The guard alone, as if what it runs had lost a library.
+    cp "$GPU_CHECKER_HOOK" .
+    sed -i "s|${GPU_CHECKER_HOOK%/*}|$PWD|" epilog.d/check
+    doctor 3 gpu01
+    said epilog failed 'gpu01: gpu-checker-hook cannot start'
+    rm gpu-checker-hook
+    SLURM_SCRIPT_CONTEXT=epilog_slurmd SLURM_JOB_GPUS=0 epilog.d/check
+
+    slurm_conf "Prolog=$GPU_CHECKER"
+    doctor 3 gpu01
+    said prolog failed 'sweeps the cluster for each job'
+}

@@ -32,8 +32,9 @@ checker_of() { pgrep -P "$1" gpu-checker; }
     sandbox reboot epi01
     before=$(requests)
     as_script epilog epi01
+    after=$(requests)
     as_script epilog epi01
-    (($(requests) - before == 1))
+    ((after > before && $(requests) == after))
 }
 
 @test "the remembered count finds a missing GPU, and Slurm's own count decides" {
@@ -127,6 +128,8 @@ checker_of() { pgrep -P "$1" gpu-checker; }
 }
 
 @test "a sweep's drain that a person has lifted is not made again by the next script" {
+    # As on a real cluster, the path is the same for the head node and for the hook.
+    config_set misc state_dir "$SANDBOX_DIR/nodes/epi01/state"
     as_script epilog epi01
     sandbox break epi01 xid=48
     gpu_checker sweep
@@ -179,7 +182,6 @@ checker_of() { pgrep -P "$1" gpu-checker; }
     sandbox break epi01 lost 1
     run -0 as_script epilog epi01 SLURM_SCRIPT_CONTEXT=prolog_slurmctld
     [[ $output == *'does nothing as prolog_slurmctld'* && $(call_count epi01) == 0 ]]
-    # shellcheck disable=SC2016 # That shell expands it.
-    run -0 as_script epilog epi01 SLURMD_NODENAME=epi99 sh -c 'exec "$GPU_CHECKER" hook'
+    run -0 as_script epilog epi01 SLURMD_NODENAME=epi99 sh -c "exec '$GPU_CHECKER' hook"
     [[ $output == *'cannot read node epi99'* && -z $(drained_nodes) ]]
 }

@@ -891,11 +891,14 @@ gboolean fake_mail_send(G_GNUC_UNUSED const EmailSettings *settings, const Messa
                         G_GNUC_UNUSED Delivery *delivery, GError **error)
 {
     /* Never for so long that a summary would replace the notices. */
-    if (crash() || (store_count_outbox(world.store, NULL) < 2 && chance(20)))
+    gboolean may_fail = store_count_outbox(world.store, NULL) < 2;
+
+    if (world.crashed || (may_fail && (crash() || chance(20))))
         return error_set_code(error, CHECKER_ERROR_TIMEOUT, "no answer");
     if (g_hash_table_add(world.inbox, g_strdup(message->id)))
         receive(message);
-    crash();
+    if (may_fail)
+        crash();
     return TRUE;
 }
 
