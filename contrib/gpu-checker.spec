@@ -58,6 +58,7 @@ doctor", then enable gpu-checker.timer.
 %license COPYING
 %{_bindir}/gpu-checker
 %{_libexecdir}/gpu-checker-hook
+%{_libexecdir}/gpu-checker/
 %{_unitdir}/gpu-checker*
 %dir %{_datadir}/bash-completion
 %dir %{_datadir}/bash-completion/completions

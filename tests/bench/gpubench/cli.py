@@ -15,7 +15,8 @@ from .meter import BenchError
 from .report import Report
 
 MEASURES = {"sweep": sweep.beside_peers, "before": sweep.beside_earlier,
-            "hung": sweep.with_hung_nodes, "scale": sweep.at_scale,
+            "hung": sweep.with_hung_nodes, "faulty": sweep.with_faulty_nodes,
+            "scale": sweep.at_scale,
             "probe": node.probe, "hook": node.hook,
             "store": store.aged, "jobs": jobs.records}
 EPILOG = """

@@ -9,11 +9,13 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 
-from .lab import BARE_COMMANDS, GPUS, LAST_GPU
+from .lab import BARE_COMMANDS, GPUS, LAST_GPU, TOP
 from .meter import Command, compare, measure
 
 # NVML takes this long, at the least, to sample each GPU's PCIe throughput for -q -x.
 QUERY_S = 0.04 * GPUS
+EPILOG = {"SLURM_SCRIPT_CONTEXT": "epilog_slurmd", "SLURM_JOB_ID": "1", "SLURM_JOB_UID": "0",
+          "SLURM_JOB_GPUS": "0"}
 TOOLS = (("dash", "mawk"), ("dash", "gawk"), ("bash", "gawk"), ("busybox", "busybox"))
 
 
@@ -94,17 +96,35 @@ def _slowed(env, folder):
 
 
 def hook(lab, report):
-    """the hook on a healthy node, beside a shell script"""
+    """the hook on a healthy node, beside a shell script and a stand-in for NHC"""
     cluster = lab.cluster()
     config = cluster.config(misc={"state_dir": lab.scratch("hook")})
+    argv = [f"{cluster.program}-hook", "-c", config, "--json"]
     line = f"{BARE_COMMANDS}; scontrol show node {cluster.names[0]}"
     at_once = cluster.node_env()
     for env, smi in ((at_once, "nvidia-smi answers at once"),
                      (_slowed(at_once, lab.scratch("slow")), f"-q -x takes {QUERY_S} s")):
-        ours, script = compare(
-            [Command([cluster.program, "-c", config, "hook", "--json"], env, '"result": "ok"'),
-             Command(["sh", "-c", line], env, f"{LAST_GPU}|^NodeName=", 3)], lab.quick_rounds)
+        ours, epilog, script, nhc = compare(
+            [Command(argv, env, '"result": "ok"'),
+             Command(argv, env | EPILOG, '"result": "ok"'),
+             Command(["sh", "-c", line], env, f"{LAST_GPU}|^NodeName=", 3),
+             Command([TOP / "tests/bench/nhc-stand-in"], env, rf"{LAST_GPU}|^state: \w", 2)],
+            lab.quick_rounds)
         report.cost(f"{smi}: the hook", ours)
+        report.cost(f"{smi}: as an Epilog", epilog)
         report.cost(f"{smi}: the script", script)
+        report.cost(f"{smi}: the stand-in", nhc)
         report.target("wall, hook / script", ours.wall_s / script.wall_s, 2)
         report.figure("CPU, hook / script", ours.cpu_s / script.cpu_s)
+        report.figure("wall, Epilog / script", epilog.wall_s / script.wall_s)
+        report.target("wall, Epilog / stand-in for NHC", epilog.wall_s / nhc.wall_s, 0.75)
+    _report_start(lab, report, cluster)
+
+
+def _report_start(lab, report, cluster):
+    commands = {"with libssh and libcurl": [cluster.program, "hook", "--help"],
+                "without them, as the hook": [f"{cluster.program}-hook", "--help"]}
+    costs = compare([Command(argv, cluster.env, "^Usage") for argv in commands.values()],
+                    lab.quick_rounds)
+    for label, cost in zip(commands, costs):
+        report.cost(f"only to start, {label}", cost)

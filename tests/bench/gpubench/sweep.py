@@ -75,6 +75,20 @@ def with_hung_nodes(lab, report):
                   (broken.wall_s - healthy.wall_s) / TIMEOUT_S, 3)
 
 
+def with_faulty_nodes(lab, report):
+    """a sweep of ten times the nodes, a quarter of which get drained"""
+    cluster = lab.cluster(large=True)
+    faulty = cluster.names[3::4]
+    settings = {"drain": {"max_drained_nodes": len(faulty)}}
+    healthy = measure(cluster.sweep(**settings))
+    cluster.spoil(faulty, "xid=79")
+    broken = measure(cluster.ours(["sweep", "--json"], '"action": "drained"', len(faulty),
+                                  **settings))
+    report.cost(f"{cluster.size} healthy nodes, one run", healthy)
+    report.cost(f"{len(faulty)} with an Xid, confirmed and drained, one run", broken)
+    report.target("wall, faulty / healthy", broken.wall_s / healthy.wall_s, 2)
+
+
 def _hashed_line(name, key):
     salt = os.urandom(20)
     digest = hmac.digest(salt, name.encode(), "sha1")
