@@ -129,7 +129,8 @@ const Setting table_rows[] = {
     IDLE(qos,                   LIST,       NULL, .flags = SETTING_SELECTOR),
     IDLE(interactive,           BOOLEAN,    NULL, .flags = SETTING_SELECTOR),
 
-    SET(jobs, publish_dir, PATH, NULL),
+    SET(jobs, publish_dir,  PATH,    NULL),
+    SET(jobs, notify_owner, BOOLEAN, "false"),
 
     SET(prometheus, url,           URL,    NULL, .flags = SETTING_SECRET),
     SET(prometheus, exporter,      CHOICE, "dcgm", .choices = exporter_choices),

@@ -69,6 +69,7 @@ Snapshot *sources_parse(const Evidence *evidence)
     g_return_val_if_fail(evidence, NULL);
     Snapshot *snapshot = snapshot_new();
     snapshot->taken = evidence->taken;
+    snapshot->began = evidence->began ? evidence->began : evidence->taken;
     if (evidence->failure) {
         snapshot->failure = text_clean(evidence->failure, MAX_FAILURE);
         snapshot->failure_code = evidence->failure_code;

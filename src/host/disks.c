@@ -145,6 +145,7 @@ static void judge_line(Judge *judge, const LogLine *line)
     Sign sign = { .cause = words[line->kind].cause,
                   .part = &(Part){ line->subject, NULL },
                   .evidence = line->text,
+                  .logged = kernel_line_times(line),
                   .at_most = doubt ? SEVERITY_WARNING : SEVERITY_IGNORE };
 
     if (judge->rule->severity != (mount ? SEVERITY_FAULT : words[line->kind].severity))

@@ -22,11 +22,12 @@ enum { MANY_CORRECTED = 100, MAX_MODULES = 4 };
 typedef struct {
     GPtrArray *labels;
     GString *lines;
+    LineTimes logged;
 } Signs;
 
 static Signs signs_new(void)
 {
-    return (Signs){ g_ptr_array_new_with_free_func(g_free), g_string_new(NULL) };
+    return (Signs){ g_ptr_array_new_with_free_func(g_free), g_string_new(NULL), { 0 } };
 }
 
 static void signs_clear(Signs *signs)
@@ -53,6 +54,7 @@ static void add_line(Signs *signs, const LogLine *line)
         scan_literal(&label, "DIMM location:"))
         add_label(signs, label);
     g_string_append_printf(signs->lines, "%s%s", signs->lines->len ? "\n" : "", line->text);
+    line_times_add(&signs->logged, kernel_line_times(line));
 }
 
 static int count_of(const MemoryErrors *errors, gboolean uncorrected)
@@ -83,6 +85,7 @@ static void report(Judge *judge, Sign sign, Signs *signs, const char *what)
 
     sign.part = *labels ? &part : NULL;
     sign.evidence = signs->lines->len ? signs->lines->str : NULL;
+    sign.logged = signs->logged;
     judge_report(judge, &sign, "%s %s", *labels ? "(host memory)" : "host memory", what);
 }
 

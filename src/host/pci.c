@@ -146,7 +146,9 @@ static void report_uncorrected_line(Judge *judge, const LogLine *line)
         [LINE_PCIE_LINK_DOWN] = { "PCIe link down", "logged that its PCIe link went down" },
     };
     g_auto(Below) below = find_below(judge, judge->readings, line->subject, line->stamp_s);
-    Sign sign = { .cause = words[line->kind].cause, .evidence = line->text };
+    Sign sign = { .cause = words[line->kind].cause,
+                  .evidence = line->text,
+                  .logged = kernel_line_times(line) };
     const char *doubt = kernel_find_doubt(judge, line, FALSE);
 
     if (!below.is_found || kernel_is_acknowledged(judge, line->stamp_s))

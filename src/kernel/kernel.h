@@ -43,6 +43,8 @@ void kernel_log_clear(KernelLog *log);
 /* The lines of that kind and subject, or NULL. */
 const LogLine *kernel_log_find(const KernelLog *log, int kind, const char *subject);
 
+LineTimes kernel_line_times(const LogLine *line);
+
 /* What a line still counts for (age.c). One without a time stamp is new. */
 
 /* Notes which lines were over a day old when the node's log was first read. */

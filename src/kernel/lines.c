@@ -118,6 +118,15 @@ const LogLine *kernel_log_find(const KernelLog *log, int kind, const char *subje
     return NULL;
 }
 
+LineTimes kernel_line_times(const LogLine *line)
+{
+    if (line->stamp_s < 0)
+        return (LineTimes){ 0 };
+    if (line->count == 1)
+        return (LineTimes){ 1, line->stamp_s, line->stamp_s };
+    return (LineTimes){ line->count, line->count == 2 ? line->before_s : -1, line->stamp_s };
+}
+
 /* NULL if the text is of no kind in the table. */
 static LogLine *add_line(KernelLog *log, const LinePattern *patterns, const char *text)
 {

@@ -61,6 +61,13 @@ Result case_result(const Case *c)
     return c->verdict ? c->verdict->result : RESULT_SKIPPED;
 }
 
+gboolean case_is_clean(const Case *c)
+{
+    Result result = case_result(c);
+
+    return (result == RESULT_OK || result == RESULT_WARNING) && !c->verdict->unread && !c->doubt;
+}
+
 static gboolean is_suspect(const Case *c, const char *word)
 {
     return word && g_ptr_array_find_with_equal_func(c->suspects, word, g_str_equal, NULL);

@@ -47,6 +47,7 @@ typedef struct {
     Snapshot *snapshot;  /* NULL if it was not probed */
     Verdict *verdict;    /* NULL if it was not judged */
     gboolean reached;    /* the probe ran on it */
+    gint64 faulty_since; /* the end of its first probe in this run that showed a fault; else 0 */
     GPtrArray *suspects; /* the code and the GPU's address of each fault in its earlier probes */
     char *doubt;         /* the cause of a fault that no later probe showed */
     char *evidence;      /* in its saved form, if it is faulty */
@@ -71,6 +72,9 @@ GPtrArray *case_array_new(void);
 Case *case_array_add(GPtrArray *cases, Node *node);
 
 Result case_result(const Case *c);
+
+/* Whether every GPU was read, and no probe of this run showed a fault. */
+gboolean case_is_clean(const Case *c);
 
 /* Whether the finding is a fault, and an earlier probe showed its code or a fault of its GPU. */
 gboolean case_confirms(const Case *c, const Finding *finding);

@@ -94,7 +94,8 @@ typedef struct {
 
 typedef struct {
     char *node;
-    gint64 taken; /* seconds since the epoch */
+    gint64 taken; /* when the probe ended, in seconds since the epoch */
+    gint64 began; /* when it began and read the uptime, or 0; evidence files do not save it */
     /* Why the probe did not run, or did not run to its end; else NULL. Whole sections still hold.
      */
     char *failure;

@@ -45,23 +45,26 @@ static gboolean read_time(const char *word, gint64 *time)
     return g_ascii_string_to_signed(word, 10, 0, G_MAXUINT32, time, NULL);
 }
 
-gboolean job_handle_parse(const char *text, guint32 *id, char *mark, guint32 *index)
+gboolean job_name_parse(const char *text, JobName *name)
 {
     gsize length = strcspn(text, "_+");
     g_autofree char *first = g_strndup(text, length);
 
-    *mark = text[length];
-    *index = 0;
-    return read_number(first, id) && *id > 0 && (!*mark || read_number(text + length + 1, index));
+    *name = (JobName){ .mark = text[length] };
+    return read_number(first, &name->id) && name->id > 0 &&
+           (!name->mark || read_number(text + length + 1, &name->index));
+}
+
+char *job_name_format(const JobName *name)
+{
+    if (!name->mark)
+        return g_strdup_printf("%u", name->id);
+    return g_strdup_printf("%u%c%u", name->id, name->mark, name->index);
 }
 
 static gboolean read_handle(const char *word, JobLine *line)
 {
-    guint32 id = 0;
-    guint32 index = 0;
-    char mark = 0;
-
-    return job_handle_parse(word, &id, &mark, &index) &&
+    return job_name_parse(word, &(JobName){ 0 }) &&
            g_strlcpy(line->handle, word, sizeof line->handle) < sizeof line->handle;
 }
 

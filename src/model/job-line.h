@@ -33,5 +33,14 @@ char *job_line_format(const JobLine *line) G_GNUC_WARN_UNUSED_RESULT;
 /* The JobLines of a node's text, in which ";" ends a line too. Damaged lines are left out. */
 GArray *job_lines_parse(const GString *text) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Reads 88, 88_3 or 88+1. `mark` is '_', '+' or 0, and `index` is what follows the mark. */
-gboolean job_handle_parse(const char *text, guint32 *id, char *mark, guint32 *index);
+/* A job as squeue spells it: 88, 88_3 or 88+1. */
+typedef struct {
+    guint32 id;
+    char mark; /* '_' or '+'; else 0 */
+    guint32 index;
+} JobName;
+
+gboolean job_name_parse(const char *text, JobName *name);
+
+/* The caller frees it. */
+char *job_name_format(const JobName *name) G_GNUC_WARN_UNUSED_RESULT;

@@ -3,6 +3,7 @@ libchecker_a_SOURCES += \
 	src/model/evidence.c src/model/evidence.h \
 	src/model/handback.c src/model/handback.h \
 	src/model/history.c src/model/history.h \
+	src/model/impact.c src/model/impact.h \
 	src/model/job-line.c src/model/job-line.h \
 	src/model/memo.c src/model/memo.h \
 	src/model/message.c src/model/message.h \

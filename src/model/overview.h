@@ -22,6 +22,9 @@ typedef struct {
     char *gpu_marks; /* a GpuMark for each GPU, in the order of their addresses */
     char *detail;
     char *action;
+    /* Only saved. */
+    gint64 probed;     /* when its probe began, if a later fault was not there then; else 0 */
+    gboolean is_clean; /* nor was any other, since the sweep before */
 } NodeOverview;
 
 typedef struct {

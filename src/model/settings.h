@@ -118,6 +118,7 @@ typedef struct {
 
 typedef struct {
     char *publish_dir;
+    gboolean notify_owner;
 } JobsSettings;
 
 typedef enum {

@@ -79,6 +79,7 @@ typedef struct {
     CheckerError failure_code;
     gboolean in_job; /* the probe ran in a Slurm job's cgroup, which may hide GPUs */
     gint64 taken;
+    gint64 began; /* the time that goes with `uptime_s` */
     char *boot_id;
     double uptime_s;
 

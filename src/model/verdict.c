@@ -141,6 +141,15 @@ char *part_describe(const Part *part)
     return g_strdup(part->name);
 }
 
+void line_times_add(LineTimes *to, LineTimes more)
+{
+    if (to->count == 0)
+        *to = more;
+    else if (more.count > 0)
+        *to = (LineTimes){ to->count + more.count, MIN(to->first_s, more.first_s),
+                           MAX(to->last_s, more.last_s) };
+}
+
 Finding *finding_new(const char *code, Severity severity, Remedy remedy)
 {
     Finding *finding = g_new0(Finding, 1);

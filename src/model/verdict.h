@@ -28,16 +28,24 @@ typedef struct {
     char *pci;
 } Part;
 
+/* When the kernel lines behind a finding were logged, in seconds since the boot. */
+typedef struct {
+    gint64 count;   /* 0 if there are none, or if they have no time stamps */
+    double first_s; /* -1 if the probe has left that line out */
+    double last_s;
+} LineTimes;
+
 typedef struct {
     char *code; /* lower-case letters, digits and dashes */
     Severity severity;
     Remedy remedy;
     GpuId gpu;
     Part part;
-    char *cause;    /* a few of our own words and numbers, fit for a drain reason or a subject */
-    char *message;  /* what happened and what to do, as one line that text_clean() leaves alone */
-    char *summary;  /* the message without its advice; NULL if only the message was stored */
-    char *evidence; /* the cleaned lines or readings behind it, or NULL */
+    char *cause;      /* a few of our own words and numbers, fit for a drain reason or a subject */
+    char *message;    /* what happened and what to do, as one line that text_clean() leaves alone */
+    char *summary;    /* the message without its advice; NULL if only the message was stored */
+    char *evidence;   /* the cleaned lines or readings behind it, or NULL */
+    LineTimes logged; /* not stored */
     gboolean needs_boot;    /* a clean reading proves no repair until the node has rebooted */
     gboolean escalates;     /* a warning that becomes a fault when it lasts */
     gboolean is_doubted;    /* it would be more severe, but its evidence may be out of date */
@@ -81,6 +89,8 @@ void part_clear(Part *part);
 
 /* As in "mlx5_3 port 1 (0000:1a:00.0)", for the caller to free; NULL if there is no name. */
 char *part_describe(const Part *part) G_GNUC_WARN_UNUSED_RESULT;
+
+void line_times_add(LineTimes *to, LineTimes more);
 
 /* A finding about no GPU in particular, with its texts still NULL. */
 Finding *finding_new(const char *code, Severity severity, Remedy remedy);

@@ -118,6 +118,7 @@ static void report_line(Judge *judge, const LogLine *line, const Adapter *adapte
     Sign sign = { .cause = meanings[line->kind].cause,
                   .part = &adapter->first->port.id,
                   .evidence = line->text,
+                  .logged = kernel_line_times(line),
                   .advice = meanings[line->kind].advice,
                   .at_most = doubt ? SEVERITY_WARNING : SEVERITY_IGNORE };
 

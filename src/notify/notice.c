@@ -14,6 +14,8 @@
     "The store has failed: %s.\nUntil it works again, faulty nodes are still drained and "         \
     "reported, but no node is resumed.\n"
 
+#define NEXT_STEPS "  Next:\n"
+
 enum {
     MAX_FINDINGS = 8,
     MAX_JOBS = 24,
@@ -164,7 +166,7 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
     const Incident *incident = incident_of(c, event);
     const char *node = c->node->name;
 
-    g_string_append(text, "  Next:\n");
+    g_string_append(text, NEXT_STEPS);
     if (has(event, SUGGEST_POWER_UP))
         g_string_append_printf(text, "    scontrol update nodename=%s state=power_up\n", node);
     g_string_append_printf(text, "    %s check -v %s\n", program, node);
@@ -221,6 +223,18 @@ char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, cons
     else if (!has(event, SUGGEST_NOTHING))
         append_commands(text, c, event, program);
     return g_string_free(text, FALSE);
+}
+
+void notice_add_impacts(Event *event, const GPtrArray *impacts)
+{
+    const char *next = g_strrstr(event->text, NEXT_STEPS);
+    gsize length = next ? (gsize)(next - event->text) : strlen(event->text);
+    GString *text = g_string_new_len(event->text, (gssize)length);
+
+    impacts_render_notice(impacts, text);
+    g_string_append(text, event->text + length);
+    g_free(event->text);
+    event->text = g_string_free(text, FALSE);
 }
 
 static void append_out_of_service(GString *body, const GPtrArray *nodes)

@@ -172,6 +172,20 @@ static gboolean tend_backlogs(const Settings *settings, Store *store, GError **e
     return TRUE;
 }
 
+/* The jobs that a fault hit are found after the drain, whose paragraph is saved with its result. */
+static gboolean add_impacts(Store *store, const GPtrArray *events, GError **error)
+{
+    FOR_EACH (Event, event, events) {
+        if (!event->incident || !notice_wants_jobs(event))
+            continue;
+        g_autoptr(GPtrArray) impacts = store_load_incident_impacts(store, event->incident, error);
+        if (!impacts)
+            return FALSE;
+        notice_add_impacts(event, impacts);
+    }
+    return TRUE;
+}
+
 static gboolean queue_digest(const Settings *settings, Store *store, Cluster *cluster,
                              GError **error)
 {
@@ -180,6 +194,8 @@ static gboolean queue_digest(const Settings *settings, Store *store, Cluster *cl
 
     if (!events || events->len == 0)
         return events != NULL;
+    if (!add_impacts(store, events, error))
+        return FALSE;
     g_autoptr(Message) digest = compose(cluster, events, NULL);
     return store_queue(store, digest, configured_channels(settings), last, error);
 }

@@ -15,6 +15,9 @@ gboolean notice_wants_jobs(const Event *event);
 char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs,
                   const char *program) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Adds to the event's paragraph the jobs that each Impact of its incident hit. */
+void notice_add_impacts(Event *event, const GPtrArray *impacts);
+
 /*
  * There must be at least one Event, and each must have its text. The digest ends with how many of
  * the cluster's `nodes` are out of service, and with `store_failure`. Both may be NULL.

@@ -90,6 +90,14 @@ static char *name_cause(const KernelEvent *event, const XidInfo *info)
     return g_strdup_printf("Xid %d", event->number);
 }
 
+static LineTimes times_of(const KernelEvent *event)
+{
+    LineTimes times = { event->count, -1, event->stamp_s };
+
+    kernel_message(event->first_line, &times.first_s);
+    return event->stamp_s < 0 ? (LineTimes){ 0 } : times;
+}
+
 static void report_event(Judge *judge, const KernelEvent *event, const XidInfo *info)
 {
     const Gpu *gpu = snapshot_gpu_at(judge->snapshot, event->pci);
@@ -102,6 +110,7 @@ static void report_event(Judge *judge, const KernelEvent *event, const XidInfo *
         g_strjoin("\n", event->first_line, event->count > 1 ? event->latest_line : NULL, NULL);
     Sign sign = { .cause = cause, .evidence = lines, .setting = setting, .remedy = info->remedy };
 
+    sign.logged = times_of(event);
     if (!event->is_switch)
         sign.gpu = gpu ? &gpu->id : &unlisted;
     if (doubt)
@@ -146,6 +155,7 @@ void rule_uvm_fatal(Judge *judge)
         const char *doubt = kernel_find_doubt(judge, line, FALSE);
         Sign sign = { .cause = "fatal UVM error",
                       .evidence = line->text,
+                      .logged = kernel_line_times(line),
                       .at_most = doubt ? SEVERITY_WARNING : SEVERITY_IGNORE };
 
         if (!kernel_is_acknowledged(judge, line->stamp_s))

@@ -4,6 +4,9 @@ libchecker_a_SOURCES += \
 	src/policy/dropped.c \
 	src/policy/failing.c \
 	src/policy/flapping.c \
+	src/policy/impact.h \
+	src/policy/impact-jobs.c \
+	src/policy/impact-times.c \
 	src/policy/incident.c \
 	src/policy/observe.c \
 	src/policy/outage.c \

@@ -97,6 +97,8 @@ void policy_note_verdict(Case *c)
 
     c->handed_back |= handback_is_due(c->history->memo) && !handback_is_due(c->verdict->memo);
     text_set(&c->history->memo, c->verdict->memo);
+    if (!c->faulty_since && c->snapshot && c->verdict->result == RESULT_FAULTY)
+        c->faulty_since = c->snapshot->taken;
     if (!incident)
         return;
     FOR_EACH (const char, pci, c->verdict->resets)

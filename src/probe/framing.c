@@ -57,6 +57,8 @@ static void begin_section(Framing *framing, const char *name, const char *limit,
     if (evidence_section(evidence, name) || !*name ||
         name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-")])
         return;
+    if (evidence->sections->len == 0)
+        framing->began_ms = now_ms;
     framing->open = evidence_add(evidence, name);
     framing->open_limit_s = MAX(read_number(limit), 0);
     framing->open_is_timed = FALSE;

@@ -19,6 +19,7 @@ typedef struct {
     Section *open;     /* NULL between sections */
     int open_limit_s;
     gboolean open_is_timed; /* by the node */
+    gint64 began_ms;        /* when the first section did; 0 until then */
     gint64 changed_ms;      /* when the last section began or ended */
     gboolean finished;
 } Framing;

@@ -147,6 +147,8 @@ static void finish_task(Prober *prober, Slot *slot, CheckerError code, const cha
         return;
     Evidence *evidence = framing_close(framing, code, cause);
     evidence->taken = clock_now();
+    if (framing->began_ms)
+        evidence->began = evidence->taken - (clock_ms() - framing->began_ms) / 1000;
     slot->has_left_call = task->request.leave_calls && framing->finished && was_cut(evidence);
     g_clear_pointer(&slot->stage, g_free);
     prober->done(&task->request, evidence, prober->data);

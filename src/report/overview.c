@@ -101,6 +101,15 @@ static char *mark_gpus(const Case *c)
     return g_string_free(g_string_truncate(marks, MAX_MARKS), FALSE);
 }
 
+/* A fault that has no incident yet may be older than this probe, when it gets one. */
+static gint64 find_probed(const Case *c)
+{
+    gboolean is_on_record = case_result(c) == RESULT_FAULTY && !c->verdict->unknown &&
+                            c->history->incident && !c->silenced && !c->doubt;
+
+    return c->snapshot && (case_is_clean(c) || is_on_record) ? c->snapshot->began : 0;
+}
+
 void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
 {
     g_return_if_fail(overview && cases);
@@ -112,7 +121,9 @@ void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
                                 .result = case_result(c),
                                 .gpu_marks = mark_gpus(c),
                                 .detail = results_detail(c),
-                                .action = results_action(c) };
+                                .action = results_action(c),
+                                .probed = find_probed(c),
+                                .is_clean = case_is_clean(c) && !c->handed_back };
         g_ptr_array_add(overview->nodes, node);
     }
 }

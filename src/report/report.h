@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #include "model/case.h"
+#include "model/impact.h"
 #include "model/overview.h"
 #include "model/workload.h"
 
@@ -67,14 +68,30 @@ json_t *status_json(const Status *status) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The history of a node or a GPU, and the ranking of the worst (status.c) */
 
-/* `events` holds Event, and `placements` holds Placement. */
-void history_render(const GPtrArray *events, const GPtrArray *placements, GString *out);
-json_t *history_json(const GPtrArray *events,
+/* The arrays hold Event, Impact and Placement. */
+void history_render(const GPtrArray *events, const GPtrArray *impacts, const GPtrArray *placements,
+                    GString *out);
+json_t *history_json(const GPtrArray *events, const GPtrArray *impacts,
                      const GPtrArray *placements) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Both arrays hold Offender. */
 void history_render_worst(const GPtrArray *nodes, const GPtrArray *gpus, GString *out);
 json_t *history_worst_json(const GPtrArray *nodes, const GPtrArray *gpus) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The jobs that faults hit (impacts.c). Each array holds Impact. */
+
+/* "at 2026-03-01 14:05:09", or "between ... and ...". */
+char *impact_describe_time(const Impact *impact) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Lines indented by two, for a notice. */
+void impacts_render_notice(const GPtrArray *impacts, GString *out);
+
+/* An empty line and a row for each job; nothing if there are no jobs. */
+void impacts_render(const GPtrArray *impacts, GString *out);
+json_t *impacts_json(const GPtrArray *impacts) G_GNUC_WARN_UNUSED_RESULT;
+
+void job_history_render(const JobHistory *history, GString *out);
+json_t *job_history_json(const JobHistory *history) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Prometheus's text format (metrics.c) */
 

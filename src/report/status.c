@@ -140,7 +140,8 @@ static void render_both(const Table *first, const char *if_empty, const Table *s
     table_render(second, FALSE, out);
 }
 
-void history_render(const GPtrArray *events, const GPtrArray *placements, GString *out)
+void history_render(const GPtrArray *events, const GPtrArray *impacts, const GPtrArray *placements,
+                    GString *out)
 {
     g_return_if_fail(events && placements && out);
     g_autoptr(Table) timeline = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tDETAIL");
@@ -174,9 +175,10 @@ void history_render(const GPtrArray *events, const GPtrArray *placements, GStrin
                     ? "Nothing happened in that time.\n"
                     : "The history has no node, UUID or serial of that name for that time.\n",
                 slots, out);
+    impacts_render(impacts, out);
 }
 
-json_t *history_json(const GPtrArray *events, const GPtrArray *placements)
+json_t *history_json(const GPtrArray *events, const GPtrArray *impacts, const GPtrArray *placements)
 {
     json_t *timeline = json_array();
     json_t *slots = json_array();
@@ -196,6 +198,7 @@ json_t *history_json(const GPtrArray *events, const GPtrArray *placements)
                                                json_time(placement->since), "until",
                                                json_time(placement->until)));
     json_object_set_new(document, "placements", slots);
+    json_object_set_new(document, "faults", impacts_json(impacts));
     return document;
 }
 

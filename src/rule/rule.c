@@ -84,6 +84,7 @@ static Finding *make_finding(const Rule *rule, const Sign *sign, Severity severi
     finding->message = g_string_free(message, FALSE);
     finding->cause = cause_of(sign);
     finding->evidence = g_strdup(sign->evidence);
+    finding->logged = sign->logged;
     finding->needs_boot = (rule->traits & RULE_NEEDS_BOOT) != 0;
     finding->by_cause = (rule->traits & RULE_BY_CAUSE) != 0;
     finding->may_be_outage = (rule->traits & RULE_OUTAGE) != 0;

@@ -73,6 +73,7 @@ typedef struct {
     const GpuId *about; /* in place of that: the finding's GPU, which the texts do not start with */
     const Part *part;   /* or another part, whose name and address are used as a GPU's are */
     const char *evidence;
+    LineTimes logged;    /* if kernel lines say when it happened */
     const char *setting; /* a key of the site's severities that overrides the rule's code */
     Remedy remedy;       /* with its usual advice, in place of the rule's */
     gboolean no_remedy;  /* the rule's would not help */

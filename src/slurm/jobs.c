@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "process/process.h"
+#include "slurm/jobs.h"
 #include "util/child.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -29,12 +30,15 @@ static JobState state_of(const slurm_job_info_t *info)
     return base == JOB_SUSPENDED ? JOB_IS_SUSPENDED : JOB_HAS_ENDED;
 }
 
-static gboolean is_listed(const slurm_job_info_t *info)
+static gboolean is_listed(const slurm_job_info_t *info, gboolean wants_all)
 {
     gboolean is_pending = (info->job_state & JOB_STATE_BASE) == JOB_PENDING;
 
-    return info->nodes &&
-           (state_of(info) != JOB_HAS_ENDED || (!is_pending && *text_or_empty(info->gres_total)));
+    if (!info->nodes)
+        return FALSE;
+    if (state_of(info) != JOB_HAS_ENDED)
+        return TRUE;
+    return !is_pending && (wants_all || *text_or_empty(info->gres_total));
 }
 
 /* This runs in the child too, since a directory server can stall. */
@@ -141,8 +145,9 @@ static Job *unpack_job(GVariant *packed)
     return job;
 }
 
-static GVariant *fetch_jobs(G_GNUC_UNUSED gconstpointer data, GError **error)
+static GVariant *fetch_jobs(gconstpointer data, GError **error)
 {
+    const gboolean *wants_all = data;
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     job_info_msg_t *jobs = NULL;
     GVariantBuilder packed;
@@ -155,15 +160,15 @@ static GVariant *fetch_jobs(G_GNUC_UNUSED gconstpointer data, GError **error)
     for (guint32 i = 0; i < jobs->record_count; i++) {
         const slurm_job_info_t *info = &jobs->job_array[i];
 
-        if (is_listed(info))
+        if (is_listed(info, *wants_all))
             g_variant_builder_add_value(&packed, pack_job(info, user_name(names, info->user_id)));
     }
     return g_variant_builder_end(&packed);
 }
 
-GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error)
+static GPtrArray *load_jobs(gboolean wants_all, gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_jobs, NULL, deadline_ms, error);
+    g_autoptr(GVariant) answer = child_call(fetch_jobs, &wants_all, deadline_ms, error);
 
     if (!answer) {
         g_prefix_error(error, "cannot read the jobs from Slurm: ");
@@ -176,6 +181,16 @@ GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error)
         g_ptr_array_add(jobs, unpack_job(packed));
     }
     return jobs;
+}
+
+GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error)
+{
+    return load_jobs(FALSE, deadline_ms, error);
+}
+
+GPtrArray *controller_load_all_jobs(gint64 deadline_ms, GError **error)
+{
+    return load_jobs(TRUE, deadline_ms, error);
 }
 
 static gboolean still_runs(const job_info_msg_t *jobs, const Cancellation *wanted)

@@ -322,11 +322,6 @@ gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now, GErr
 
 /* Queries for people. A GPU is identified by its UUID and serial, whichever slot it was in. */
 
-/* The UUIDs that the subject in ?1 stands for. Some boards carry two GPUs under one serial. */
-#define UUIDS                                                                                      \
-    "(SELECT ?1 UNION SELECT uuid FROM placements WHERE serial = ?1"                               \
-    " OR serial IN (SELECT serial FROM placements WHERE uuid = ?1))"
-
 /* The GPU-hours that were lost to incidents' drains between ?1 and ?2. */
 #define HOURS_LOST                                                                                 \
     "total(CASE WHEN drained THEN gpus *"                                                          \

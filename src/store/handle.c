@@ -66,12 +66,17 @@ void store_handle_clear(StoreHandle *handle)
     g_clear_pointer(&handle->failure, g_free);
 }
 
+gint64 store_oldest_kept(int history_days, gint64 now)
+{
+    /* max_per_week is counted from the history. */
+    return now - MAX((gint64)history_days * DAY_S, WEEK_S);
+}
+
 void store_handle_prune(StoreHandle *handle, int history_days)
 {
     g_autoptr(GError) error = NULL;
-    /* max_per_week is counted from the history. */
-    gint64 kept_s = MAX((gint64)history_days * DAY_S, WEEK_S);
+    gint64 before = store_oldest_kept(history_days, clock_now());
 
-    if (store_handle_can_write(handle) && !store_prune(handle->store, clock_now() - kept_s, &error))
+    if (store_handle_can_write(handle) && !store_prune(handle->store, before, &error))
         store_handle_fail(handle, error);
 }

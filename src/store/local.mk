@@ -1,6 +1,8 @@
 libchecker_a_SOURCES += \
 	src/store/cases.c \
+	src/store/coverage.c \
 	src/store/handle.c \
+	src/store/impacts.c \
 	src/store/outbox.c \
 	src/store/packing.c \
 	src/store/records.c \

@@ -161,6 +161,12 @@ void record_finish(Store *store, gint64 number)
     sql_run(store, "UPDATE records SET finished = 1 WHERE number = ?", VALUES(INTEGER(number)));
 }
 
+gboolean record_is_open(Store *store, gint64 number)
+{
+    return sql_number(store, "SELECT finished = 0 FROM records WHERE number = ?",
+                      VALUES(INTEGER(number))) != 0;
+}
+
 static Use parse_use(gint64 number)
 {
     return number == USE_BUSY || number == USE_IDLE ? (Use)number : USE_UNKNOWN;
@@ -275,6 +281,17 @@ GPtrArray *store_load_records(Store *store, const char *id, const char *handle, 
                                   " UNION SELECT number FROM records WHERE parent = ?1)"
                                   " AND (?2 IS NULL OR handle = ?2)",
                                   VALUES(TEXT(id), TEXT(handle))),
+                        error);
+}
+
+GPtrArray *records_load_period(Store *store, gint64 since, gint64 until, GError **error)
+{
+    return read_records(sql_query(store,
+                                  RECORD_QUERY
+                                  "number IN (SELECT record FROM workloads UNION SELECT number"
+                                  " FROM records WHERE finished > 0 AND finished IN (1, 2)"
+                                  " AND seen >= ?) AND launched <= ?",
+                                  VALUES(INTEGER(since), INTEGER(until))),
                         error);
 }
 

@@ -210,6 +210,33 @@ static const char *const steps[] = {
     "ALTER TABLE incidents ADD COLUMN part_pci TEXT;"
     "ALTER TABLE events ADD COLUMN part TEXT;"
     "ALTER TABLE events ADD COLUMN part_pci TEXT;",
+
+    /* Step 9. coverage.c describes "gaps" and the new columns, and model/impact.h the rest. */
+    "ALTER TABLE tiles ADD COLUMN probed INTEGER;"
+    "ALTER TABLE tiles ADD COLUMN clean INTEGER;"
+    "ALTER TABLE tiles ADD COLUMN is_clean INTEGER;"
+    "UPDATE tiles SET probed = checked WHERE result IN ('ok', 'warning');"
+    "CREATE TABLE gaps (node TEXT NOT NULL, until INTEGER NOT NULL, since INTEGER NOT NULL,"
+    " PRIMARY KEY (node, until)) WITHOUT ROWID;"
+    "CREATE INDEX gaps_until ON gaps (until);"
+
+    "CREATE TABLE impacts (id INTEGER PRIMARY KEY, incident INTEGER NOT NULL,"
+    " node TEXT NOT NULL COLLATE NOCASE, code TEXT NOT NULL, cause TEXT NOT NULL, pci TEXT,"
+    " uuid TEXT COLLATE NOCASE, serial TEXT, keys TEXT NOT NULL, since INTEGER, until INTEGER,"
+    " by_line INTEGER, boot_id TEXT, last_line REAL);"
+    "CREATE INDEX impacts_incident ON impacts (incident);"
+    "CREATE INDEX impacts_node ON impacts (node);"
+    "CREATE INDEX impacts_uuid ON impacts (uuid) WHERE uuid IS NOT NULL;"
+
+    /* "parent" is NULL if it is not known. "held_gpu" is 1 for no and 2 for yes. */
+    "CREATE TABLE hits (impact INTEGER NOT NULL, job INTEGER NOT NULL, parent INTEGER,"
+    " handle TEXT NOT NULL, user TEXT NOT NULL, uid INTEGER, partition_name TEXT, qos TEXT,"
+    " interactive INTEGER, started INTEGER, ended INTEGER, seen INTEGER, certain INTEGER,"
+    " held_gpu INTEGER, mail_due INTEGER);"
+    "CREATE INDEX hits_impact ON hits (impact);"
+    "CREATE INDEX hits_job ON hits (job);"
+    "CREATE INDEX hits_parent ON hits (parent);"
+    "CREATE INDEX hits_mail_due ON hits (mail_due) WHERE mail_due = 1;",
 };
 
 int schema_version(void)

@@ -75,6 +75,25 @@ GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
 Event *row_event(Row *row);
 void save_event(Store *store, const Event *event);
 
+/* The UUIDs that the subject in ?1 stands for. Some boards carry two GPUs under one serial. */
+#define UUIDS                                                                                      \
+    "(SELECT ?1 UNION SELECT uuid FROM placements WHERE serial = ?1"                               \
+    " OR serial IN (SELECT serial FROM placements WHERE uuid = ?1))"
+
+/* When each node was known to be clean (coverage.c) */
+
+typedef struct {
+    gint64 probed;     /* the latest of the node's NodeOverview.probed, or 0 */
+    gint64 clean;      /* it was last known to have no fault, or 0 */
+    gboolean is_clean; /* in its latest sweep */
+} LastChecks;
+
+/* Gives the LastChecks for each NodeOverview, and saves the gaps that have ended. */
+GArray *coverage_advance(Store *store, const GPtrArray *nodes) G_GNUC_WARN_UNUSED_RESULT;
+
+/* A node that was clean in the last sweep stayed so up to that time. */
+void coverage_extend(Store *store, const char *node, gint64 until);
+
 /* Puts a message in the outbox (outbox.c). */
 void save_message(Store *store, const Message *message, Channel channel);
 
@@ -90,6 +109,13 @@ gint64 record_find_earlier(Store *store, const Workload *workload);
 gint64 record_save(Store *store, const Workload *workload, gint64 holder, gint64 seen);
 
 void record_finish(Store *store, gint64 number);
+
+/* Whether it was still running when it was last written. */
+gboolean record_is_open(Store *store, gint64 number);
+
+/* The Workload of each record that is open, or whose run overlaps that period. */
+GPtrArray *records_load_period(Store *store, gint64 since, gint64 until,
+                               GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The sums by the hour (waste.c), which one transaction gathers and then writes. */
 

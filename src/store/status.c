@@ -65,12 +65,21 @@ gboolean store_set_silence(Store *store, char **nodes, const Silence *silence, g
     return sql_check(store, error);
 }
 
-static void save_nodes(Store *store, const GPtrArray *nodes)
+static void save_nodes(Store *store, const GPtrArray *nodes, gboolean whole)
 {
-    FOR_EACH (const NodeOverview, node, nodes)
-        sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?)",
+    g_autoptr(GArray) checks = coverage_advance(store, nodes);
+
+    if (whole)
+        sql_run(store, "DELETE FROM tiles", NULL);
+    for (guint i = 0; i < nodes->len; i++) {
+        const NodeOverview *node = nodes->pdata[i];
+        const LastChecks *last = &g_array_index(checks, LastChecks, i);
+
+        sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 VALUES(TEXT(node->name), INTEGER(node->checked), TEXT(result_names[node->result]),
-                       TEXT(node->gpu_marks), TEXT(node->detail), TEXT(node->action)));
+                       TEXT(node->gpu_marks), TEXT(node->detail), TEXT(node->action),
+                       INTEGER(last->probed), INTEGER(last->clean), INTEGER(last->is_clean)));
+    }
 }
 
 static void save_jobs(Store *store, const Overview *overview)
@@ -100,11 +109,9 @@ gboolean store_save_overview(Store *store, const Overview *overview, gboolean wh
     sql_run(store, "UPDATE sweep SET tried = ?, failure = ?",
             VALUES(INTEGER(overview->ended), TEXT(overview->failure)));
     if (!overview->failure) {
-        if (whole) {
-            sql_run(store, "DELETE FROM tiles", NULL);
+        if (whole)
             save_time(store, overview->ended);
-        }
-        save_nodes(store, overview->nodes);
+        save_nodes(store, overview->nodes, whole);
         save_jobs(store, overview);
     }
     return sql_check(store, error);
@@ -127,7 +134,7 @@ static void load_nodes(Store *store, GPtrArray *nodes)
         sql_query(store, "SELECT node, checked, result, marks, detail, action FROM tiles", NULL);
 
     while (sql_next(&row)) {
-        NodeOverview *node = g_new(NodeOverview, 1);
+        NodeOverview *node = g_new0(NodeOverview, 1);
 
         node->name = sql_text(&row);
         node->checked = sql_integer(&row);

@@ -376,6 +376,11 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
     static const char *const deletions[] = {
         ("DELETE FROM evidence WHERE incident IN"
          " (SELECT id FROM incidents WHERE closed BETWEEN 1 AND ?1)"),
+        ("DELETE FROM hits WHERE impact IN (SELECT id FROM impacts WHERE incident IN"
+         " (SELECT id FROM incidents WHERE closed BETWEEN 1 AND ?1))"),
+        ("DELETE FROM impacts WHERE incident IN"
+         " (SELECT id FROM incidents WHERE closed BETWEEN 1 AND ?1)"),
+        "DELETE FROM gaps WHERE until <= ?1",
         "DELETE FROM incidents WHERE closed BETWEEN 1 AND ?1",
         ("DELETE FROM events WHERE time <= ?1 AND text IS NULL"
          " AND incident NOT IN (SELECT id FROM incidents)"),

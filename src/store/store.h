@@ -10,6 +10,7 @@
 #pragma once
 
 #include "model/case.h"
+#include "model/impact.h"
 #include "model/message.h"
 #include "model/overview.h"
 #include "model/workload.h"
@@ -56,6 +57,9 @@ void store_handle_check(StoreHandle *handle);
 gboolean store_handle_works(const StoreHandle *handle);
 
 gboolean store_handle_can_write(const StoreHandle *handle);
+
+/* The history does not keep what ended before this time. */
+gint64 store_oldest_kept(int history_days, gint64 now);
 
 /* Deletes what is older than that, if it takes writes. */
 void store_handle_prune(StoreHandle *handle, int history_days);
@@ -165,6 +169,49 @@ gboolean store_reset_warnings(Store *store, const GPtrArray *workloads,
 
 /* Drops the undelivered mail to owners from before that time, and counts it. */
 int store_drop_reminders(Store *store, gint64 before, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The jobs that faults hit (impacts.c). Each Impact comes with its hits, and the oldest is first.
+ */
+
+GPtrArray *store_load_incident_impacts(Store *store, gint64 incident,
+                                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Those of a node, or of a GPU's UUID or serial, from incidents that were open since then. */
+GPtrArray *store_load_impacts(Store *store, const char *subject, gint64 since,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Those that hit a job with that id or parent. */
+GPtrArray *store_load_job_impacts(Store *store, guint32 id,
+                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Those that have a hit whose mail is due. */
+GPtrArray *store_load_unmailed_impacts(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Saves each Impact with its hits. One that has an id is added to the stored one. */
+gboolean store_save_impacts(Store *store, const GPtrArray *impacts,
+                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Queues each Message. The mail of the impacts' hits is then no longer due. */
+gboolean store_queue_impact_mail(Store *store, const GPtrArray *messages, const GPtrArray *impacts,
+                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * Adds what the records of jobs have for that period. `runs` leads from the name of each node of
+ * interest to its array of NodeRun.
+ */
+gboolean store_load_runs(Store *store, GHashTable *runs, gint64 since, gint64 until,
+                         GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* How far the record reaches (coverage.c) */
+
+/* When a sweep's probe last showed no fault on the node but those on record; 0 if never. */
+gint64 store_load_last_probe(Store *store, const char *node,
+                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* For a job as a user names it, such as 88 or 88_3. The history has nothing from before `oldest`.
+ */
+JobHistory *store_load_job_history(Store *store, const char *name, gint64 oldest,
+                                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The present state (status.c) */
 

@@ -70,13 +70,9 @@ static gboolean get_job(JobLine *line, GError **error)
 
 static Health health_of(const Case *c)
 {
-    Result result = c ? case_result(c) : RESULT_SKIPPED;
-
-    if (result == RESULT_FAULTY)
+    if (c && case_result(c) == RESULT_FAULTY)
         return HEALTH_FAULTY;
-    if ((result == RESULT_OK || result == RESULT_WARNING) && !c->doubt && !c->verdict->unread)
-        return HEALTH_CLEAN;
-    return HEALTH_UNKNOWN;
+    return c && case_is_clean(c) ? HEALTH_CLEAN : HEALTH_UNKNOWN;
 }
 
 static gboolean append(const char *state_dir, const char *node, const char *text, GError **error)
@@ -114,4 +110,37 @@ gboolean job_log_add(const char *state_dir, const char *node, gboolean is_epilog
         return FALSE;
     g_autofree char *text = job_line_format(&line);
     return append(state_dir, node, text, error);
+}
+
+/*
+ * An Epilog's line comes with its Prolog's, however old, and a job that started after the period is
+ * left out. A probe's command may print only 40 lines of 400 bytes, so the lines are joined, and
+ * the first ones, which are nearest to the fault, are kept.
+ */
+static const char filter[] =
+    "function put(line) {"
+    " if (!n || length(out[n] line) > 390) out[++n] = line; else out[n] = out[n] \";\" line }\n"
+    "$3 == \"prolog\" { prolog[$5] = $0; late[$5] = $2 > until }\n"
+    "since_clean && $4 == \"clean\" && $2 <= until { n = 0 }\n"
+    "$1 >= since && !late[$5] { if ($3 == \"epilog\" && prolog[$5] != \"\") put(prolog[$5]); "
+    "put($0) }\n"
+    "$3 == \"epilog\" { delete prolog[$5]; delete late[$5] }\n"
+    "END { for (i = 1; i <= n && i <= 36; i++) print out[i] }";
+
+static char *quote_path(const char *state_dir, const char *prefix, const char *node)
+{
+    g_autofree char *path = state_dir_node_file(state_dir, prefix, node);
+
+    return g_shell_quote(path);
+}
+
+char *job_log_read_command(const char *state_dir, const char *node, gint64 since, gint64 until,
+                           gboolean since_clean)
+{
+    g_autofree char *earlier = quote_path(state_dir, EARLIER, node);
+    g_autofree char *current = quote_path(state_dir, CURRENT, node);
+
+    return g_strdup_printf("cat %s %s 2>/dev/null | awk -v since=%" G_GINT64_FORMAT
+                           " -v until=%" G_GINT64_FORMAT " -v since_clean=%d '%s'",
+                           earlier, current, since, until, since_clean, filter);
 }

@@ -14,3 +14,10 @@
  */
 gboolean job_log_add(const char *state_dir, const char *node, gboolean is_epilog, gint64 began,
                      const Case *c, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * A shell command for the node, which prints the lines about that period for job_lines_parse().
+ * With `since_clean`, the period starts anew at each clean probe in it. The caller frees it.
+ */
+char *job_log_read_command(const char *state_dir, const char *node, gint64 since, gint64 until,
+                           gboolean since_clean) G_GNUC_WARN_UNUSED_RESULT;

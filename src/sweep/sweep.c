@@ -3,6 +3,7 @@
 #include "sweep/steps.h"
 
 #include "notify/notify.h"
+#include "sweep/impacts.h"
 #include "usage/usage.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -144,6 +145,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     act_carry_out(&run);
     publish_to_logs(cases);
     persist_unselected(&run.policy, &store, cluster, cases);
+    impacts_record(settings, &store, cluster, cases);
 
     notify(&run, &summary);
     remote_notes_tell_drains(&run, with_new_lines);

@@ -3,6 +3,7 @@ libchecker_a_SOURCES += \
 	src/usage/cancel.c \
 	src/usage/cells.c \
 	src/usage/claims.c \
+	src/usage/fault-mail.c \
 	src/usage/idle-mail.c \
 	src/usage/idle.c \
 	src/usage/jobs-json.c \

@@ -148,7 +148,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WasteReport, waste_report_free)
 void waste_report_table(const WasteReport *report, GString *out);
 json_t *waste_report_json(const WasteReport *report) G_GNUC_WARN_UNUSED_RESULT;
 
-/* For the sweep (workloads.c, publish.c, reminder.c) */
+/* For the sweep (workloads.c, publish.c, reminder.c, fault-mail.c) */
 
 /*
  * Brings the record of each job up to date from the judged cases and Prometheus. Gives a Workload
@@ -166,6 +166,9 @@ void publish_jobs(const Settings *settings, StoreHandle *store, const GPtrArray 
 
 /* Drops the mail to owners that is a day old: its readings are stale, or its address is dead. */
 void reminder_expire(StoreHandle *store, gint64 now);
+
+/* With [jobs] notify_owner, queues the mail that is due to the owners of jobs that faults hit. */
+void fault_mail_queue(const Settings *settings, StoreHandle *store, gint64 now);
 
 /* For doctor (idle.c, recipients.c, pods.c) */
 

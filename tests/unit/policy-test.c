@@ -5,6 +5,7 @@
  * node and checks every act and notice against the promises. A failure names its seed.
  * "-m thorough" tries more.
  */
+#include "sweep/impacts.h"
 #include "sweep/steps.h"
 
 #include "config/config.h"
@@ -26,6 +27,7 @@ REPLACE(clock_now);
 REPLACE(controller_change);
 REPLACE(controller_drain_together);
 REPLACE(controller_load_jobs);
+REPLACE(impacts_record);
 REPLACE(controller_load_node);
 REPLACE(controller_load_nodes);
 REPLACE(g_usleep);
@@ -612,6 +614,12 @@ Node *fake_controller_load_node(const char *name, G_GNUC_UNUSED gint64 deadline_
 GPtrArray *fake_controller_load_jobs(G_GNUC_UNUSED gint64 deadline_ms, G_GNUC_UNUSED GError **error)
 {
     return g_ptr_array_new();
+}
+
+/* The model has no jobs. */
+void fake_impacts_record(G_GNUC_UNUSED const Settings *settings, G_GNUC_UNUSED StoreHandle *store,
+                         G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED const GPtrArray *cases)
+{
 }
 
 /* Our drains: all, or those for that fault in the last day. No plan counts what it puts back. */

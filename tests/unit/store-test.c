@@ -130,9 +130,10 @@ static void add_node(Overview *overview, const char *name, gint64 now)
 {
     NodeOverview *node = g_new(NodeOverview, 1);
 
-    *node = (NodeOverview){ g_strdup(name),     now,
-                            RESULT_FAULTY,      g_strdup("ofom"),
-                            g_strdup("Xid 48"), g_strdup("drained") };
+    *node = (NodeOverview){
+        g_strdup(name),      now, RESULT_FAULTY, g_strdup("ofom"), g_strdup("Xid 48"),
+        g_strdup("drained"), 0,   FALSE
+    };
     g_ptr_array_add(overview->nodes, node);
 }
 
@@ -183,7 +184,36 @@ static void write_task(Store *store)
     g_assert_true(store_save_workloads(store, workloads, THEN + 300, NULL));
 }
 
-/* Puts a row in each table of versions 1 and 3, and in those of 7 that describe a job. */
+static void add_impact(GPtrArray *impacts, gint64 incident, const char *node, guint32 job)
+{
+    Impact *impact = impact_array_add(impacts);
+    NodeRun *hit = node_run_new(job, "70_1", "bob", 1001);
+
+    impact->incident = incident;
+    impact->node = g_strdup(node);
+    impact->code = g_strdup("xid-reset");
+    impact->cause = g_strdup("Xid 48 at 0000:3b:00.0");
+    impact->keys = g_strdup("xid-reset@0000:3b:00.0");
+    impact->since = THEN - 300;
+    impact->until = THEN;
+    gpu_id_copy(&impact->gpu, &board);
+    hit->parent = 70;
+    hit->started = THEN - HOUR;
+    hit->held_gpu = FLAG_YES;
+    hit->is_certain = hit->is_mail_due = TRUE;
+    g_ptr_array_add(impact->hits, hit);
+}
+
+static void write_impacts(Store *store)
+{
+    g_autoptr(GPtrArray) impacts = impact_array_new();
+
+    add_impact(impacts, 1, "gpu01", 71);
+    add_impact(impacts, 2, "gpu02", 71);
+    g_assert_true(store_save_impacts(store, impacts, NULL));
+}
+
+/* Puts a row in each table of versions 1 and 3, and in those of 7 and 9 that describe a job. */
 static void fill(const char *dir)
 {
     g_autoptr(Store) store = must_open(dir, STORE_WRITE);
@@ -196,6 +226,7 @@ static void fill(const char *dir)
     write_open_incident(store);
     write_overview(store);
     write_task(store);
+    write_impacts(store);
     g_free(message->id);
     message->id = g_strdup("1@example.org");
     g_assert_true(store_set_silence(store, nodes, &silence, THEN, NULL));
@@ -371,6 +402,27 @@ static void check_eighth_step(const char *dir, int version)
     g_assert_cmpstr(of_event, ==, of_incident);
 }
 
+static void check_ninth_step(const char *dir, int version)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_READ);
+    g_autoptr(GPtrArray) impacts = store_load_impacts(store, board.serial, 0, NULL);
+    g_autoptr(JobHistory) hit = store_load_job_history(store, "70", 0, NULL);
+    g_autoptr(JobHistory) other = store_load_job_history(store, "88_3", 0, NULL);
+
+    g_assert_cmpuint(impacts->len, ==, version < 9 ? 0 : 2);
+    g_assert_cmpuint(hit->impacts->len, ==, impacts->len);
+    /* An older store has the job, and no record of what hit it. */
+    g_assert_cmpint(other->limit, ==, version < 7 ? LIMIT_UNKNOWN_JOB : LIMIT_NOT_CLEAN);
+    if (version < 9)
+        return;
+    const Impact *impact = impacts->pdata[1];
+    const NodeRun *run = impact->hits->pdata[0];
+    g_assert_true(impact->incident == 2 && impact->since == THEN - 300 && impact->until == THEN);
+    g_assert_true(run->id == 71 && run->uid == 1001 && run->started == THEN - HOUR);
+    g_assert_true(run->is_certain && run->is_mail_due && run->held_gpu == FLAG_YES);
+    g_assert_cmpstr(run->user, ==, "bob");
+}
+
 static void check_task(Store *store)
 {
     g_autoptr(GPtrArray) workloads = workload_array_new();
@@ -487,6 +539,7 @@ static void test_fixtures(void)
         check_sixth_step(dir, version);
         check_seventh_step(dir, version);
         check_eighth_step(dir, version);
+        check_ninth_step(dir, version);
         assert_unchanged(dir, fixture);
         check_whole(dir, STORE_WRITE);
         migrated = read_file(dir);
@@ -698,6 +751,10 @@ static void test_plans(void)
     g_ptr_array_unref(store_load_waste(store, THEN, G_MAXINT64, NULL));
     g_ptr_array_unref(store_load_records(store, "88", NULL, NULL));
     g_ptr_array_unref(store_load_unpublished(store, 1, NULL));
+    g_ptr_array_unref(store_load_incident_impacts(store, 1, NULL));
+    g_ptr_array_unref(store_load_impacts(store, "gpu01", THEN, NULL));
+    g_ptr_array_unref(store_load_job_impacts(store, 88, NULL));
+    g_ptr_array_unref(store_load_unmailed_impacts(store, NULL));
     statements = g_hash_table_get_keys(store->statements);
     g_assert_cmpuint(g_list_length(statements), >=, 10);
     for (const GList *link = statements; link; link = link->next)
@@ -717,10 +774,11 @@ static void test_prune(void)
     left = ask("prune", STORE_READ,
                "SELECT node FROM incidents UNION ALL SELECT kind FROM events UNION ALL"
                " SELECT text FROM evidence UNION ALL SELECT serial FROM placements UNION ALL"
+               " SELECT 'impact ' || node FROM impacts UNION ALL SELECT handle FROM hits UNION ALL"
                " SELECT node FROM silences UNION ALL SELECT message_id FROM outbox ORDER BY 1");
     g_assert_cmpstr(left, ==,
                     "1650001\n1650002\n1@example.org\n1@example.org\n"
-                    "drained\ngpu02\nthe evidence\n\n");
+                    "70_1\ndrained\ngpu02\nimpact gpu02\nthe evidence\n\n");
 }
 
 static void assert_refused(const char *bytes, gsize length, const char *words, CheckerError code)
