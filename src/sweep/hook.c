@@ -9,6 +9,7 @@
 
 #include "model/handback.h"
 #include "notify/notify.h"
+#include "sweep/impacts.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"
@@ -311,6 +312,8 @@ void hook_report(Hook *hook)
 
     if (!settings->hook.standalone)
         return;
+    if (cases)
+        impacts_record(settings, &hook->store, hook->run.cluster, cases);
     outbox_send(settings, &hook->store, cases ? hook->run.cluster : NULL, cases, hook->deadline_ms);
     store_handle_prune(&hook->store, settings->misc.history_days);
     if (!cases || !examine_reached_any(cases, &hook->error))
