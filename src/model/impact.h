@@ -38,7 +38,7 @@ typedef struct {
     gint64 id; /* 0 until it is stored */
     gint64 incident;
     char *node;
-    char *code; /* this and the next two are those of the first finding */
+    char *code; /* this and the next two are those of its main finding */
     char *cause;
     GpuId gpu;
     char *keys; /* each finding as CODE@PLACE, or CODE if its place is not known, between spaces */
@@ -73,6 +73,7 @@ typedef struct {
     char *name;
     GPtrArray *impacts; /* each with only this job's hits */
     guint runs;         /* how many runs, tasks or components are on record */
+    gint64 ended;       /* the latest end among those */
     Limit limit;
     char *subject; /* the node or job that the limit is about; may be NULL */
     gint64 time;   /* at which the record begins or ends, for the limits that have one */

@@ -36,12 +36,17 @@ static const Impact *find_known(const Search *search, const Finding *finding)
     return NULL;
 }
 
-static void add_key(Impact *impact, const Finding *finding)
+/* The finding that names the incident names its Impact too, as it does the drain. */
+static void add_sign(const Search *search, Impact *impact, const Finding *finding)
 {
     g_autofree char *key = incident_fault_key(finding);
     g_autofree char *before = impact->keys;
 
     impact->keys = before ? g_strconcat(before, " ", key, NULL) : g_strdup(key);
+    if (!before || g_str_equal(finding->code, search->incident->finding->code)) {
+        text_set(&impact->code, finding->code);
+        text_set(&impact->cause, finding->cause);
+    }
 }
 
 static Impact *add_impact(const Search *search, const Finding *finding)
@@ -50,11 +55,9 @@ static Impact *add_impact(const Search *search, const Finding *finding)
 
     impact->incident = search->incident->id;
     impact->node = g_strdup(search->c->node->name);
-    impact->code = g_strdup(finding->code);
-    impact->cause = g_strdup(finding->cause);
     gpu_id_copy(&impact->gpu, &finding->gpu);
     impact->is_further = search->known->len > 0;
-    add_key(impact, finding);
+    add_sign(search, impact, finding);
     return impact;
 }
 
@@ -132,7 +135,7 @@ static void add_logged(const Search *search, const Finding *finding)
     times.id = known ? known->id : 0;
     Impact *impact = find_same_lines(search, finding, &times);
     if (impact) {
-        add_key(impact, finding);
+        add_sign(search, impact, finding);
         impact->only_ends = FALSE;
     } else {
         impact = add_impact(search, finding);
@@ -181,7 +184,7 @@ static void add_unlogged(const Search *search, const Finding *finding)
         return;
     FOR_EACH (Impact, impact, search->found) {
         if (is_sign_of(search, impact, finding)) {
-            add_key(impact, finding);
+            add_sign(search, impact, finding);
             return;
         }
     }
@@ -207,6 +210,15 @@ static void add_findings(const Search *search)
     }
 }
 
+static gboolean has_code(const GPtrArray *impacts, const char *code)
+{
+    FOR_EACH (const Impact, impact, impacts) {
+        if (g_str_equal(impact->code, code))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 GPtrArray *impacts_find(const Case *c, const GPtrArray *known, gint64 probed)
 {
     g_return_val_if_fail(c && c->history->incident && known, NULL);
@@ -216,7 +228,7 @@ GPtrArray *impacts_find(const Case *c, const GPtrArray *known, gint64 probed)
     if (c->verdict && c->snapshot && !c->silenced)
         add_findings(&search);
     /* Of the hook's drain, the reason may be all that is known. */
-    if (known->len == 0 && search.found->len == 0)
+    if (known->len == 0 && !has_code(search.found, named->code))
         text_set(&add_probed(&search, named)->keys, named->code);
     return search.found;
 }

@@ -187,6 +187,19 @@ static gboolean has_certain_hit(const JobHistory *history)
     return FALSE;
 }
 
+/* It says which runs are meant, since a job may have started again after the last sweep. */
+static void render_all_clear(const JobHistory *history, GString *out)
+{
+    g_autofree char *ended = format_moment(history->ended);
+
+    g_string_append_printf(out, "No hardware fault hit job %s", history->name);
+    if (history->runs > 1)
+        g_string_append_printf(out, " in the %u runs or tasks on record, up to %s.\n",
+                               history->runs, ended);
+    else
+        g_string_append_printf(out, " in its run up to %s.\n", ended);
+}
+
 void job_history_render(const JobHistory *history, GString *out)
 {
     guint faults = history->impacts->len;
@@ -197,17 +210,18 @@ void job_history_render(const JobHistory *history, GString *out)
                                has_certain_hit(history) ? "was" : "may have been", faults,
                                text_plural(faults));
         impacts_render(history->impacts, out);
+    } else if (history->limit == LIMIT_RUNNING || history->limit == LIMIT_NOT_YET) {
+        g_string_append_printf(out,
+                               "No hardware fault has hit job %s so far.\n"
+                               "The record does not reach to its end: %s.\n",
+                               history->name, limit);
     } else if (limit) {
         g_string_append_printf(out,
                                "It is not known whether a hardware fault hit job %s.\n"
-                               "None is on record, but the record does not reach that far: %s.\n",
+                               "The record does not reach that far: %s.\n",
                                history->name, limit);
-    } else if (history->runs > 1) {
-        g_string_append_printf(out,
-                               "No hardware fault hit job %s, in the %u runs or tasks on record.\n",
-                               history->name, history->runs);
     } else {
-        g_string_append_printf(out, "No hardware fault hit job %s.\n", history->name);
+        render_all_clear(history, out);
     }
 }
 

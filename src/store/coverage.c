@@ -86,6 +86,7 @@ static void check_run(Store *store, const Workload *run, gint64 oldest, JobHisto
     gboolean is_running = record_is_open(store, run->record);
 
     history->runs++;
+    history->ended = MAX(history->ended, run->ended);
     if (run->launched <= oldest)
         job_history_limit(history, LIMIT_TOO_OLD, NULL, oldest);
     if (run->holdings->len == 0)

@@ -104,15 +104,29 @@ GPtrArray *store_load_unmailed_impacts(Store *store, GError **error)
                         error);
 }
 
+/* A fault that comes and goes has a new incident each time, and would mail a long job's owner
+ * often. */
+static gboolean was_hit_alike(Store *store, gint64 impact, const NodeRun *hit)
+{
+    return sql_number(
+               store,
+               "SELECT count(*) FROM hits JOIN impacts AS old ON old.id = impact"
+               " JOIN impacts AS new ON new.id = ? WHERE job = ? AND started = ? AND started"
+               " AND old.incident <> new.incident AND old.node = new.node AND old.code = new.code",
+               VALUES(INTEGER(impact), INTEGER(hit->id), INTEGER(hit->started))) > 0;
+}
+
 static void save_hit(Store *store, gint64 impact, const NodeRun *hit)
 {
+    gboolean is_mail_due = hit->is_mail_due && !was_hit_alike(store, impact, hit);
+
     sql_run(store,
             "INSERT INTO hits VALUES (?, ?, nullif(?, -1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(INTEGER(impact), INTEGER(hit->id), INTEGER(hit->parent), TEXT(hit->handle),
                    TEXT(hit->user), INTEGER(hit->uid), TEXT(hit->partition), TEXT(hit->qos),
                    INTEGER(hit->interactive), INTEGER(hit->started), INTEGER(hit->ended),
                    INTEGER(hit->seen), INTEGER(hit->is_certain), INTEGER(hit->held_gpu),
-                   INTEGER(hit->is_mail_due)));
+                   INTEGER(is_mail_due)));
 }
 
 /* Gives its id. */

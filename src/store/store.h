@@ -187,7 +187,8 @@ GPtrArray *store_load_job_impacts(Store *store, guint32 id,
 /* Those that have a hit whose mail is due. */
 GPtrArray *store_load_unmailed_impacts(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Saves each Impact with its hits. One that has an id is added to the stored one. */
+/* Saves each Impact with its hits. One that has an id is added to the stored one. No mail is due
+ * for a run that the same fault of the node has hit in an earlier incident. */
 gboolean store_save_impacts(Store *store, const GPtrArray *impacts,
                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
 

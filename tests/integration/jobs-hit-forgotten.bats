@@ -24,7 +24,7 @@ is_accounted() { [[ $(sacct --allocations --noheader --jobs="$1" --format=State)
     wait_until 60 is_accounted "$job"
     wait_until 120 is_forgotten "$job"
     gpu_checker sweep
-    hits_are old01 "*: $job+"
+    hits_are old01 "ecc-uncorrectable: $job+"
     mail_body | grep -Fx "    $job ($ME), held the faulty GPU"
 }
 
@@ -43,6 +43,6 @@ is_accounted() { [[ $(sacct --allocations --noheader --jobs="$1" --format=State)
     run -0 --separate-stderr gpu_checker sweep
     # shellcheck disable=SC2154 # bats sets it.
     [[ $stderr == *slurmdbd*'jobs that were hit may be missing'* ]]
-    hits_are old01 "*: $job+"
+    hits_are old01 "ecc-uncorrectable: $job+"
     answer_is "$job" 'old01 *'
 }

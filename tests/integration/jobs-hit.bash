@@ -11,8 +11,7 @@ hits_are() {
     found=$(gpu_checker history "$1" --json | jq -r '[.faults[] | .code + ":" + ([.jobs[] | " " +
         .handle + {true: "+", false: "-", null: ""}[.held_gpu | tostring] +
         if .certain then "" else "?" end] | join(""))] | join("; ")')
-    # shellcheck disable=SC2053 # The operand is a pattern.
-    [[ $found != ${2//\?/\\?} ]] || return 0
+    [[ $found != "$2" ]] || return 0
     echo "$1 has '$found', and not '$2'" >&2
     return 1
 }

@@ -21,7 +21,7 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     sandbox break hit01 ecc 1
     sweep
     did hit01 'faulty, drained'
-    hits_are hit01 "*: $holder+ $neighbour- $brief"
+    hits_are hit01 "ecc-uncorrectable: $holder+ $neighbour- $brief"
     mail_body | grep -F "Jobs on the node: $holder ($ME), $neighbour ($ME)"
     mail_body | grep -Fx "    $holder ($ME), held the faulty GPU"
     mail_body | grep -Fx "    $neighbour ($ME), did not hold the faulty GPU"
@@ -30,7 +30,7 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     gpu_checker history "$(serial_of hit01 1)" | grep -E "^$brief +$ME +yes +not known "
 
     sweep
-    hits_are hit01 "*: $holder+ $neighbour- $brief"
+    hits_are hit01 "ecc-uncorrectable: $holder+ $neighbour- $brief"
     [[ $(mail_count) == 1 ]]
     job_is RUNNING "$holder"
     sandbox stop slurmctld
@@ -42,9 +42,9 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     later=$(start_job hit01 1)
     log_line hit01 prolog 901 900
     log_line hit01 prolog 902 800
-    log_line hit01 epilog 901 615
-    log_line hit01 epilog 902 590
-    log_line hit01 prolog 903 585
+    log_line hit01 epilog 901 620
+    log_line hit01 epilog 902 520
+    log_line hit01 prolog 903 510
     log_line hit01 epilog 903 500
     log_line hit01 epilog 904 400
     sandbox break hit01 xid=79 1 --age 600
@@ -54,7 +54,8 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     # The stand-in's uptime stands still, so the line seems later by the time of the first probe.
     run_json 0 history hit01
     ((EPOCHSECONDS - $(jq '.faults[0].until' result.json) >= 608))
-    expect '.faults[0] | [.timed_by, .jobs[-1].id, .jobs[-1].certain]' '["kernel log","904",false]'
+    expect '.faults[0].timed_by' '"kernel log"'
+    hits_are hit01 'gpu-off-bus: 902 904?'
     answer_is "$later" 'node not clean'
 }
 
@@ -68,7 +69,7 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     sed -i 's/ 0 1$/ '"$((EPOCHSECONDS - 20))"' 1/' "$SANDBOX_DIR/state/jobs-hit01"
     sandbox break hit01 xid=79 1 --age 79925
     sweep
-    hits_are hit01 '*: 1100'
+    hits_are hit01 'gpu-off-bus: 1100'
 }
 
 # bats test_tags=slurm
@@ -79,7 +80,7 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     scontrol requeue "$job"
     wait_until 60 job_is PENDING "$job"
     sweep
-    hits_are hit01 "*: $job+"
+    hits_are hit01 "ecc-uncorrectable: $job+"
     answer_is "$job" 'hit01 *'
 }
 
@@ -99,7 +100,7 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     hits_are hit01 "xid-reset: $first+ $second+"
     sandbox break hit01 ecc 2
     sweep
-    hits_are hit01 "xid-reset: $first+ $second+; ecc*: $second+"
+    hits_are hit01 "xid-reset: $first+ $second+; ecc-uncorrectable: $second+"
 }
 
 # bats test_tags=sanitize
@@ -125,9 +126,9 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     sandbox break hit01 ecc 1
     sweep
     run -0 gpu_checker history --job "$job"
-    [[ $output == "No hardware fault hit job $job." ]]
+    [[ $output == "No hardware fault hit job $job in its run up to "* ]]
     run -0 shifted +9999d history --job "$job"
-    [[ $output == *'the record does not reach that far: history_days'* ]]
+    [[ $output == *'The record does not reach that far: history_days'* ]]
     run -0 gpu_checker history --job 999999
     [[ $output == 'It is not known whether'*'no sweep has recorded this job'* ]]
 }
@@ -186,6 +187,21 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     mail_body | grep -F 'The job held the faulty GPU.'
 }
 
+@test "a fault that comes and goes is mailed to a job's owner once" {
+    config_set misc do_drain_nodes false
+    config_set jobs notify_owner true
+    config_set idle mail_domain example.org
+    job=$(start_job hit01 4)
+    sandbox break hit01 missing 1
+    sweep
+    sandbox fix hit01
+    sweep
+    sandbox break hit01 missing 1
+    sweep
+    hits_are hit01 "gpu-missing: $job; gpu-missing: $job+"
+    [[ $(mails_with 'the hardware may be why') == 1 ]]
+}
+
 @test "a job log that hangs delays no drain, and loses no other job" {
     job=$(start_job hit01 4)
     mkdir -p "$SANDBOX_DIR/state"
@@ -194,7 +210,7 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     sweep
     did hit01 'faulty, drained'
     [[ $stderr == *'cannot read the job log of 1 faulty node'* ]]
-    hits_are hit01 "*: $job+"
+    hits_are hit01 "gpu-lost: $job+"
 }
 
 @test "a standalone hook records the jobs too" {
@@ -204,7 +220,7 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     log_line hit01 epilog 900 0
     sandbox break hit01 xid=79 1 --age 30
     shared_hook hit01
-    hits_are hit01 '*: 900'
+    hits_are hit01 'gpu-off-bus: 900'
     mail_body | grep -Fx '    900 (bob)'
     job_is RUNNING "$job"
 }

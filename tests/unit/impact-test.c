@@ -239,7 +239,7 @@ static void test_signs_of_one_fault(Scene *scene, G_GNUC_UNUSED gconstpointer da
     add_fault(scene, "check-disk", NULL);
     add_job(scene, 1, 500, 200, 1, TRUE);
     add_job(scene, 2, 150, 50, 1, TRUE);
-    assert_hits(scene, 300, "xid-79 100..99: 2; check-disk 300..0: 1 2");
+    assert_hits(scene, 300, "gpu-missing 100..99: 2; check-disk 300..0: 1 2");
     remember(scene);
     assert_hits(scene, 10, "");
 }
