@@ -85,7 +85,8 @@ END
     sweep
     sqlite3 "$(store_file)" "DELETE FROM tiles;
         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
-        INSERT INTO tiles SELECT 'gpu' || i, strftime('%s'), 'ok', 'oooooooo', '8 GPUs found', '' FROM n;
+        INSERT INTO tiles (node, checked, result, marks, detail, action)
+            SELECT 'gpu' || i, strftime('%s'), 'ok', 'oooooooo', '8 GPUs found', '' FROM n;
         UPDATE tiles SET result = 'faulty', marks = 'uuuuuuuu', detail = 'driver mismatch'
             WHERE substr(node, 4) + 0 BETWEEN 901 AND 1043"
     gpu_checker status --html page.html
