@@ -3,6 +3,7 @@ libchecker_a_SOURCES += \
 	src/store/coverage.c \
 	src/store/handle.c \
 	src/store/impacts.c \
+	src/store/job-history.c \
 	src/store/outbox.c \
 	src/store/packing.c \
 	src/store/records.c \

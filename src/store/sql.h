@@ -88,6 +88,9 @@ typedef struct {
     gboolean is_clean; /* in its latest sweep */
 } LastChecks;
 
+/* All zero for a node that the last sweep did not have. */
+LastChecks coverage_load(Store *store, const char *node);
+
 /* Gives the LastChecks for each NodeOverview, and saves the gaps that have ended. */
 GArray *coverage_advance(Store *store, const GPtrArray *nodes) G_GNUC_WARN_UNUSED_RESULT;
 

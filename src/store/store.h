@@ -203,7 +203,7 @@ gboolean store_queue_impact_mail(Store *store, const GPtrArray *messages, const 
 gboolean store_load_runs(Store *store, GHashTable *runs, gint64 since, gint64 until,
                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* How far the record reaches (coverage.c) */
+/* How far the record reaches (coverage.c, job-history.c) */
 
 /* When a sweep's probe last showed no fault on the node but those on record; 0 if never. */
 gint64 store_load_last_probe(Store *store, const char *node,

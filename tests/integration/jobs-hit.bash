@@ -2,6 +2,7 @@
 # What the tests of the jobs that a fault hit share. Load it after helpers.
 # shellcheck disable=SC2154 # bats sets $output.
 
+# shellcheck disable=SC2034 # The tests use it.
 ME=$(id -un)
 
 # hits_are NODE TEXT: TEXT has "CODE: JOB JOB..." for each fault, with "; " between them. A job ends

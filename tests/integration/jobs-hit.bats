@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The jobs that a fault hit, in the notice, the history and the mail to their owners.
+# shellcheck disable=SC2154 # bats sets $stderr.
 
 load helpers
 load incidents
