@@ -62,15 +62,15 @@ $xml_awk"
 }
 
 read_xml() {
-    marked tagged "$@" | until_status | filter_xml
+    marked_and_padded tagged "$@" | filter_xml
 }
 
 # The same, with the pids on descriptor 4, which an nvidia-smi that hangs must not hold open.
 read_xml_and_pids() {
     {
         exec 4>&-
-        marked tagged "$@"
-    } | until_status | filter_xml -v daemons="$daemons" -v pids_to=/dev/stderr 2>&4
+        marked_and_padded tagged "$@"
+    } | filter_xml -v daemons="$daemons" -v pids_to=/dev/stderr 2>&4
 }
 
 # xml_step STEP SECTION COMMAND...: runs that kind of step, and adds to pids if processes are to be
@@ -151,9 +151,10 @@ probe_kernel_log() {
 
 # Only the default table shows a corrupt infoROM. The rest of it, with its process names, stays here.
 read_table() {
-    marked tagged "$smi" | until_status | "$awk" '
+    marked_and_padded tagged "$smi" | "$awk" '
         NR == 1 { mark = $0 }
-        index($0, mark " status ") == 1 || (/^WARNING: infoROM/ && ++warnings <= 256)'
+        index($0, mark " status ") == 1 { print; exit }
+        /^WARNING: infoROM/ && ++warnings <= 256'
 }
 
 probe_table() {

@@ -4,14 +4,14 @@
 # text too.
 #
 # POSIX awk with no single quote, and comments only on lines of their own: the probe embeds it.
-# It follows bus.awk. The first line of the input is MARK, and the last is "MARK status NAME N ...".
-# That is printed last but for one more, "MARK pids PID...", which lists the processes that were
-# kept. That one goes to the file "pids_to" if there is one. A program named in "daemons" leaves
-# <daemon/>. The exit status is 15 if a GPU may be lost.
+# It follows bus.awk. The first line of the input is MARK, and the last, but for lines of blanks, is
+# "MARK status NAME N ...". That is printed last but for one more, "MARK pids PID...", which lists
+# the processes that were kept. That one goes to the file "pids_to" if there is one. A program named
+# in "daemons" leaves <daemon/>. The exit status is 15 if a GPU may be lost.
 
 BEGIN {
     getline mark
-    NR = 0
+    status_start = mark " status "
     list = "supported_clocks accounted_processes retired_pagelist row_remapper_histogram"
     list = list " applications_clocks default_applications_clocks deferred_clocks max_clocks"
     list = list " max_customer_boost_clocks clock_policy supported_gpu_target_temp voltage"
@@ -116,23 +116,26 @@ function filter(line,    tag, opening) {
 # The short way for more than half of all lines.
 skip_to != "" && /^\t*<supported_graphics_clock>[0-9]* MHz<\/supported_graphics_clock>$/ { next }
 
-# One line behind, so that only the very last line can be the status, wherever the XML stopped.
-NR > 1 { filter(last) }
+# Only the last such line is the status, wherever the XML stopped.
+index($0, status_start) == 1 {
+    status_line = $0
+    next
+}
 
-{ last = $0 }
+status_line != "" && /^ +$/ { exit }
+
+{ filter($0) }
 
 END {
-    if (index(last, mark " status ") == 1) {
-        split(last, words, " ")
+    if (status_line != "") {
+        split(status_line, words, " ")
         ask_bus(words[4])
-        print last
+        print status_line
         if (pids_to == "")
             print mark " pids" pids
         else
             print mark " pids" pids > pids_to
         if (any_lost || words[4] == 15 || words[4] == 255)
             exit 15
-    } else if (NR) {
-        filter(last)
     }
 }

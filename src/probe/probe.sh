@@ -8,8 +8,8 @@
 #   budget   seconds for everything
 #   leave    not empty if a call that the budget cuts short is to be left running
 # Each source's part follows. It frames a command with "step", "call_step" or "quick_step", and may
-# use "reported", "tagged", "marked", "until_status", "skip", "find_program", "scan_processes",
-# "driver_of", "put" and these variables:
+# use "reported", "tagged", "marked", "marked_and_padded", "skip", "find_program",
+# "scan_processes", "driver_of", "put" and these variables:
 #   awk      the awk to run
 #   root     what stands before /sys and /proc: nothing, except on a simulated node
 #   reader   a process name like the tag, for a shell that reads files which can block
@@ -169,11 +169,13 @@ marked() {
     "$@"
 }
 
-# Ends the input at the status line, even if a child left in the background holds the pipe. For use
-# in the middle of a pipeline that "marked" begins, where it takes the place of the subshell.
-until_status() {
-    exec sed -e 1h -e '/^[^ ]* status /!b' -e G \
-        -e '/^\([^ ]*\) .*\n\1$/{' -e 's/\n.*//' -e q -e '}' -e 's/\n.*//'
+# The same, for a filter that exits at the status line, since a child left in the background may
+# hold the pipe open. mawk looks at its input only when its buffer is full, so blanks follow until
+# the filter has gone. That buffer is as long as the longest line.
+marked_and_padded() {
+    marked "$@"
+    pages=0
+    while [ $((pages += 1)) -le 1024 ] && printf '%4095s\n' ''; do :; done
 }
 
 # skip SECTION HOW [WHY]
@@ -285,9 +287,10 @@ read_host() {
 
 # Keeps the last lines, where a tool gives its conclusion.
 run_command() {
-    marked reported /bin/sh -c "$1" | until_status | "$awk" '
-        BEGIN { getline; NR = 0 }
+    marked_and_padded reported /bin/sh -c "$1" | "$awk" '
+        BEGIN { getline mark; NR = 0 }
         { kept[NR % 40] = substr($0, 1, 400) }
+        index($0, mark " status ") == 1 { exit }
         END { for (n = (NR > 40 ? NR - 39 : 1); n <= NR; n++) print kept[n % 40] }'
 }
 

@@ -47,6 +47,28 @@ setup_file() { sandbox_up --nodes 2 --prefix scr; }
     done
 }
 
+@test "a child that keeps the pipe open ends no step late, with any sh and awk" {
+    config_set misc check_timeout_s 10
+    # A long line makes mawk's buffer grow, and the next lines make it wait for all of that.
+    config_set 'check site' command "printf '%200000s\\n' fine; seq 2000; nvidia-smi -L"
+    config_set nodes partitions_to_check '' include_nodes scr01
+    sandbox break scr01 holds-pipe
+    on_node="$TOP_SRCDIR/contrib/sandbox/sandbox on {node}"
+    filters_ended() { [[ $(grep -cE ' end (xml|table|check-site) done$' "$1") == 3 ]]; }
+    for pair in mawk:dash mawk:bash mawk:busybox gawk:bash original-awk:dash busybox:busybox; do
+        command -v "${pair%:*}" >/dev/null || skip "${pair%:*} is not installed"
+        tools=$PWD/${pair/:/-}
+        mkdir "$tools"
+        ln -s "$(command -v "${pair%:*}")" "$tools/awk"
+        ln -s "$(command -v "${pair#*:}")" "$tools/sh"
+        config_set probe transport command command \
+            "$on_node sh -c 'PATH=$tools:\$PATH; sh -s | tee $tools/out'"
+        run_json 0 sweep --dry-run
+        has_verdict scr01 ok
+        wait_until 10 filters_ended "$tools/out"
+    done
+}
+
 @test "the mark is in no command line and no environment" {
     strace -o /dev/null true || skip 'strace cannot trace here'
     config_set 'check site' command 'echo fine'
@@ -56,17 +78,17 @@ setup_file() { sandbox_up --nodes 2 --prefix scr; }
     sandbox process scr01 0 $$ 100
     run -0 gpu_checker sweep --dry-run
     mark=$(sed -n 's/^mark=//p' script)
-    [[ ${#mark} == 36 && $(grep -cE 'execve\("[^"]*(awk|sed)"' trace) -ge 8 ]]
+    [[ ${#mark} == 36 && $(grep -cE 'execve\("[^"]*awk"' trace) -ge 6 ]]
     run -1 grep -F "$mark" trace
 }
 
-@test "a healthy node's probe starts no more than 24 processes, if it has no ports" {
+@test "a healthy node's probe starts no more than 23 processes, if it has no ports" {
     strace -o /dev/null true || skip 'strace cannot trace here'
     config_set probe transport command command \
         "$TOP_SRCDIR/contrib/sandbox/sandbox on {node} strace -f -e trace=none -o $PWD/trace dash -s"
     run -0 gpu_checker check scr01
     processes=$(grep -cE '[+]{3} (exited|killed)' trace)
-    ((processes > 15 && processes <= 24))
+    ((processes > 15 && processes <= 23))
 }
 
 @test "a shell that cannot fork, or is killed, is no hang" {
