@@ -40,10 +40,17 @@ function join_report(message, stamp,    head) {
     }
 }
 
+# The usual form comes first, since match() is slow in gawk and a log has thousands of lines.
+function stamp_length() {
+    if ($0 ~ /^\[[ 0-9.]+\] [^[k]/)
+        return index($0, "]") + 1
+    match($0, /^(<[0-9]+>)?(\[[-+:.,0-9A-Za-z ]*\] ?)?(\[ *[CT][0-9]+\] ?)?(kernel: )?/)
+    return RLENGTH
+}
+
 # dmesg indents what follows a newline within a record, and no pattern starts with a blank.
 {
-    match($0, /^(<[0-9]+>)?(\[[-+:.,0-9A-Za-z ]*\] ?)?(\[ *[CT][0-9]+\] ?)?(kernel: )?/)
-    line_stamp = substr($0, 1, RLENGTH)
+    line_stamp = substr($0, 1, stamp_length())
     line_message = substr($0, length(line_stamp) + 1)
     if (line_message ~ /^[{][0-9]+[}]\[Hardware Error\]: /)
         join_report(line_message, line_stamp)

@@ -108,6 +108,8 @@ function filter(line,    tag, opening) {
         print "<processes_left_out>" (processes - 256) "</processes_left_out>"
     } else if (index(tag, "<pid>")) {
         note_pid(tag)
+    } else if (!index(tag, "process")) {
+        is_plain[line] = 1
     }
     watch_bus(tag)
     print line
@@ -115,6 +117,12 @@ function filter(line,    tag, opening) {
 
 # The short way for more than half of all lines.
 skip_to != "" && /^\t*<supported_graphics_clock>[0-9]* MHz<\/supported_graphics_clock>$/ { next }
+
+# The short way for most others: GPUs are much alike, so a line that has passed comes again.
+skip_to == "" && !in_name && $0 in is_plain {
+    print
+    next
+}
 
 # Only the last such line is the status, wherever the XML stopped.
 index($0, status_start) == 1 {

@@ -86,6 +86,20 @@ static void test_status_survives_a_cut(void)
     }
 }
 
+/* A line that has passed before must still be dropped from a name or an unread element. */
+static void test_repeated_lines(void)
+{
+    g_autoptr(GString) text = g_string_new("<a>1</a>\n<clocks>\n<a>1</a>\n</clocks>\n"
+                                           "<process_name>\n<a>1</a>\n</process_name>\n<a>1</a>\n");
+
+    for (const char *const *awk = fixture_awks(); *awk; awk++) {
+        g_autoptr(GString) output = fixture_run_awk(*awk, FIXTURE_XML_AWK, text, 0);
+
+        g_assert_cmpstr(output->str, ==,
+                        "<a>1</a>\n<a>1</a>\nMARK status name 0 10.00 10.05\nMARK pids\n");
+    }
+}
+
 static void test_unread_elements(void)
 {
     g_autoptr(GString) text = g_string_new("\t<tx_util>1 KB/s</tx_util>\n"
@@ -199,6 +213,7 @@ int main(int argc, char **argv)
     g_test_add_func("/xml/process-names", test_process_names);
     g_test_add_func("/xml/many-processes", test_many_processes);
     g_test_add_func("/xml/status-survives-a-cut", test_status_survives_a_cut);
+    g_test_add_func("/xml/repeated-lines", test_repeated_lines);
     g_test_add_func("/xml/unread-elements", test_unread_elements);
     g_test_add_func("/xml/damage", test_damage);
     g_test_add_func("/xml/loose-join", test_loose_join);

@@ -139,6 +139,18 @@ static void test_single_lines(void)
     }
 }
 
+static void test_stamps(void)
+{
+    static const char *const stamps[] = { "<4>" NOW, NOW "[ T4711] ",
+                                          NOW "kernel: ", "[Mon Jan  5 10:00:00 2026] ", "" };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(stamps); i++) {
+        g_autofree char *log = g_strconcat(stamps[i], single_lines[0].message, "\n", NULL);
+
+        expect_log(log, single_lines[0].summary);
+    }
+}
+
 /* A segfault's line starts with the process's name, and later has that of its program. */
 static void test_forged_lines(void)
 {
@@ -451,6 +463,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/lines/single", test_single_lines);
+    g_test_add_func("/lines/stamps", test_stamps);
     g_test_add_func("/lines/forged", test_forged_lines);
     g_test_add_func("/lines/flood-hides-nothing", test_flood_hides_nothing);
     g_test_add_func("/lines/firmware-reports", test_firmware_reports);
