@@ -271,10 +271,16 @@ put() {
 # driver_of DEVICE NAME: sets driver to ours if the PCI device is bound to that one, or to other or
 # none. A virtual function is never ours.
 driver_of() {
-    driver=none
-    [ ! -L "$1/driver" ] && [ ! -e "$1/physfn" ] || driver=other
     # shellcheck disable=SC3013 # dash, bash and BusyBox all have -ef.
-    [ -e "$1/physfn" ] || ! [ "$1/driver" -ef "$1/driver/../$2" ] || driver=ours
+    if [ -e "$1/physfn" ]; then
+        driver=other
+    elif [ "$1/driver" -ef "$1/driver/../$2" ]; then
+        driver=ours
+    elif [ -L "$1/driver" ]; then
+        driver=other
+    else
+        driver=none
+    fi
 }
 
 read_host() {
