@@ -55,48 +55,28 @@ static int run_health_check(Cli *cli, const char *name)
     return cli_status();
 }
 
-/* A job with shards or MPS shares has only the second. */
-static gboolean job_holds_gpus(void)
-{
-    const char *visible = text_or_empty(g_getenv("CUDA_VISIBLE_DEVICES"));
-
-    return *text_or_empty(g_getenv("SLURM_JOB_GPUS")) ||
-           (*visible && !g_str_equal(visible, "NoDevFiles"));
-}
-
-/* 0 if it is not set, or is no number. */
-static guint32 get_number(const char *variable)
-{
-    guint64 number = 0;
-
-    g_ascii_string_to_unsigned(text_or_empty(g_getenv(variable)), 10, 0, G_MAXUINT32, &number,
-                               NULL);
-    return (guint32)number;
-}
-
 /* slurmd drops what a script that succeeds has printed, so syslog stands in for a site's logs. */
 static int run_job_script(Cli *cli, const char *name, const char *context)
 {
-    JobScript script = { g_str_equal(context, "epilog_slurmd"),
-                         { get_number("SLURM_JOB_ID"), get_number("SLURM_JOB_RESTART_COUNT") } };
+    gboolean is_epilog = g_str_equal(context, "epilog_slurmd");
     gboolean must_fail = FALSE;
     gboolean json = FALSE;
 
     program_end_after(JOB_SCRIPT_LIMIT_S + 1, STATUS_OK);
     log_open(&(LoggerSettings){ .syslog = TRUE });
-    if (!script.is_epilog && !g_str_equal(context, "prolog_slurmd")) {
+    if (!is_epilog && !g_str_equal(context, "prolog_slurmd")) {
         log_problem("the hook does nothing as %s; only Prolog, Epilog and HealthCheckProgram may "
                     "name it",
                     context);
         return STATUS_OK;
     }
-    if (!job_holds_gpus() || !prepare(cli, &json))
+    if (!script_job_has_gpus() || !prepare(cli, &json))
         return STATUS_OK;
     const LoggerSettings *logger = &cli->settings->logger;
     if (logger->info_filename || logger->error_filename)
         log_open(logger);
     g_autoptr(GPtrArray) cases =
-        job_script_run(cli->site, name, &script, deadline_of(cli), &must_fail);
+        job_script_run(cli->site, name, is_epilog, deadline_of(cli), &must_fail);
     print_cases(cli, cases, json);
     return must_fail ? JOB_SCRIPT_FAILS : STATUS_OK;
 }

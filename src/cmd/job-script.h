@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the hook agrees with its guard, hook/guard.c. That uses no library, so this includes none.
- */
+/* What the hook agrees with its guard, hook/guard.c, which uses only the C library. */
 #pragma once
 
 /* Slurm sets it for each of a job's scripts, and not for the HealthCheckProgram. */

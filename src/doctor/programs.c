@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The tests of the programs that slurm.conf names: the hook in its three places, and for reboots.
- */
+/* The tests of the programs that slurm.conf names: the hook, and the RebootProgram. */
 #include "doctor/private.h"
 
 #include <glob.h>

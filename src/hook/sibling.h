@@ -2,6 +2,5 @@
 /* How the hook's programs find each other. */
 #pragma once
 
-/* Runs the program of that name in this one's own folder. It returns only after printing why not.
- */
+/* Becomes the program of that name in this one's folder. If it returns, it has printed why. */
 void sibling_exec(const char *name, char **argv);

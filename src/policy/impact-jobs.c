@@ -7,8 +7,7 @@
 
 #include "util/text.h"
 
-/* An Epilog begins when the job's processes are gone, which may be KillWait and more after its end.
- */
+/* An Epilog waits for the job's processes to go, which can take KillWait and more. */
 enum { LONGEST_CLEANUP_S = 120 };
 
 /* Merging */

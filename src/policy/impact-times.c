@@ -75,8 +75,7 @@ static gboolean has_lines(const Case *c, const Finding *finding)
     return finding->logged.count > 0 && c->snapshot->uptime_s >= 0;
 }
 
-/* The kernel's clock can drift from the uptime, but no line is later than the probe that read it.
- */
+/* The kernel's clock can drift from the uptime, but no line is later than its probe. */
 static gint64 time_of_line(const Snapshot *snapshot, double stamp_s)
 {
     double age_s = fmin(snapshot->uptime_s - stamp_s, (double)snapshot->began - 1);

@@ -17,11 +17,8 @@
 #include "util/scan.h"
 #include "util/text.h"
 
-/* Id, parent, handle, uid, state, all its GPUs; start and end; user, name, account, partition,
- * hosts. */
+/* Id, parent, handle, uid, state, GPUs; start, end; user, name, account, partition, hosts. */
 #define RUN_TYPE "(uusuuixxayayayayay)"
-
-enum { MAX_GPUS_ON_A_NODE = 1024, MAX_NAME = 64 };
 
 typedef struct {
     GHashTable *nodes; /* a set of names */
@@ -102,11 +99,6 @@ static GVariant *pack_run(const slurmdb_job_rec_t *run, guint32 gpu_id)
                          text_or_empty(run->account), text_or_empty(run->partition), run->nodes);
 }
 
-static char *clean_name(const char *name)
-{
-    return *name ? text_clean(name, MAX_NAME) : NULL;
-}
-
 static void spread_gpus(Job *job, int total)
 {
     int nodes = (int)g_strv_length(job->nodes);
@@ -133,9 +125,9 @@ static Job *unpack_run(GVariant *packed)
     job->state = state;
     job->started = job->launched;
     job->user = text_clean(names[0], MAX_NAME);
-    job->name = clean_name(names[1]);
-    job->account = clean_name(names[2]);
-    job->partition = clean_name(names[3]);
+    job->name = jobs_clean_name(names[1]);
+    job->account = jobs_clean_name(names[2]);
+    job->partition = jobs_clean_name(names[3]);
     job->nodes = hostlist_expand(nodes, NULL);
     if (!job->nodes)
         job->nodes = g_new0(char *, 1);

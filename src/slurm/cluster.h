@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "model/job-line.h"
 #include "slurm/controller.h"
 
 typedef struct {
@@ -55,6 +56,14 @@ Node *cluster_change(Cluster *cluster, const Change *change, gboolean *made,
 /* As controller_drain_together(). */
 GPtrArray *cluster_drain_together(Cluster *cluster, const GArray *drains, gboolean *made,
                                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The job of a Prolog or an Epilog, from the environment (script.c) */
+
+/* Whether it holds GPUs on this node. */
+gboolean script_job_has_gpus(void);
+
+/* Fills in what the line says of the job. After a failure, it may still have the id. */
+gboolean script_read_job(JobLine *line, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Host lists, such as gpu[01-04,07] (hostlist.c). They need no slurm.conf and no controller. */
 

@@ -31,6 +31,9 @@ gboolean controller_complete_node(Node *node, gint64 deadline_ms,
  */
 GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* The same, with those that have ended and had no GRES too. */
+GPtrArray *controller_load_all_jobs(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 typedef struct {
     const char *target; /* as scancel takes it */
     guint32 id;         /* of the Job, or of one component */
@@ -74,10 +77,10 @@ GPtrArray *controller_drain_together(const GArray *drains, gint64 deadline_ms, g
 
 /* The job that a Prolog or an Epilog was called for (requeue.c) */
 
-/* A job that is requeued keeps its id. */
+/* A job that is requeued keeps its id, and may run on other nodes by now. */
 typedef struct {
     guint32 id;
-    guint32 restarts;
+    const char *node;
 } JobRun;
 
 /* When it started. 0 if Slurm no longer has that run, or does not answer. */

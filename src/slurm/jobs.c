@@ -6,7 +6,6 @@
 #include <signal.h>
 
 #include "process/process.h"
-#include "slurm/jobs.h"
 #include "util/child.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -16,8 +15,6 @@
  * end; user, account, QOS, partition, name, hosts, all its GRES; the GRES on each host.
  */
 #define JOB_TYPE "(uusutuubxxxayayayayayayayaay)"
-
-enum { MAX_GPUS_ON_A_NODE = 1024, MAX_NAME = 64 };
 
 static JobState state_of(const slurm_job_info_t *info)
 {
@@ -90,7 +87,7 @@ static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
                          text_or_empty(info->gres_total), &gres);
 }
 
-static char *clean_name(const char *name)
+char *jobs_clean_name(const char *name)
 {
     return *name ? text_clean(name, MAX_NAME) : NULL;
 }
@@ -134,10 +131,10 @@ static Job *unpack_job(GVariant *packed)
     job->state = state;
     job->sluid = sluid ? cgroup_format_sluid(sluid) : NULL;
     job->user = text_clean(names[0], MAX_NAME);
-    job->account = clean_name(names[1]);
-    job->qos = clean_name(names[2]);
-    job->partition = clean_name(names[3]);
-    job->name = clean_name(names[4]);
+    job->account = jobs_clean_name(names[1]);
+    job->qos = jobs_clean_name(names[2]);
+    job->partition = jobs_clean_name(names[3]);
+    job->name = jobs_clean_name(names[4]);
     job->nodes = hostlist_expand(nodes, NULL);
     if (!job->nodes)
         job->nodes = g_new0(char *, 1);

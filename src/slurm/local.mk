@@ -4,7 +4,8 @@ libchecker_a_SOURCES += \
 	src/slurm/controller.c src/slurm/controller.h \
 	src/slurm/gres.c \
 	src/slurm/hostlist.c \
-	src/slurm/jobs.c src/slurm/jobs.h \
+	src/slurm/jobs.c \
 	src/slurm/private.h \
 	src/slurm/requeue.c \
+	src/slurm/script.c \
 	src/slurm/setup.c

@@ -19,3 +19,9 @@ GVariant *controller_fail(GError **error);
 
 /* The controller's configuration. Only for a child process too, since nothing frees it. */
 const slurm_conf_t *controller_load_conf(GError **error);
+
+/* For the jobs from slurmctld and from slurmdbd. */
+enum { MAX_GPUS_ON_A_NODE = 1024, MAX_NAME = 64 };
+
+/* For the caller to free; NULL for an empty name. */
+char *jobs_clean_name(const char *name);

@@ -11,6 +11,13 @@
 #include "util/error.h"
 #include "util/text.h"
 
+static gboolean has_node(const slurm_job_info_t *info, const char *name)
+{
+    g_auto(GStrv) nodes = hostlist_expand(info->nodes, NULL);
+
+    return nodes && text_index((const char **)nodes, name) >= 0;
+}
+
 /* NULL with no error if the job has been requeued since. */
 static const slurm_job_info_t *load_run(const JobRun *run, GError **error)
 {
@@ -25,7 +32,7 @@ static const slurm_job_info_t *load_run(const JobRun *run, GError **error)
     for (guint32 i = 0; i < jobs->record_count; i++) {
         const slurm_job_info_t *info = &jobs->job_array[i];
 
-        if (info->job_id == run->id && info->restart_cnt == run->restarts &&
+        if (info->job_id == run->id && has_node(info, run->node) &&
             (info->job_state & JOB_STATE_BASE) != JOB_PENDING)
             return info;
     }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The faults of each incident with the jobs that they hit, and the runs in which to look for those.
- */
+/* Each incident's faults with the jobs that they hit, and the runs in which to look for those. */
 #include "store/sql.h"
 
 #define IMPACT_QUERY                                                                               \
@@ -104,8 +103,7 @@ GPtrArray *store_load_unmailed_impacts(Store *store, GError **error)
                         error);
 }
 
-/* A fault that comes and goes has a new incident each time, and would mail a long job's owner
- * often. */
+/* A fault that comes and goes has a new incident each time, which is no news to an owner. */
 static gboolean was_hit_alike(Store *store, gint64 impact, const NodeRun *hit)
 {
     return sql_number(

@@ -9,7 +9,6 @@
 
 #include "model/handback.h"
 #include "notify/notify.h"
-#include "sweep/impacts.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"

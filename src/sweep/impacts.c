@@ -3,12 +3,10 @@
  * Asks each source that may know what ran on the nodes with new faults: their job logs, the store,
  * slurmctld and slurmdbd. A source that fails loses only what it alone knew.
  */
-#include "sweep/impacts.h"
+#include "sweep/steps.h"
 
 #include "policy/impact.h"
 #include "slurm/accounting.h"
-#include "slurm/jobs.h"
-#include "sweep/job-log.h"
 #include "usage/usage.h"
 #include "util/clock.h"
 #include "util/log.h"

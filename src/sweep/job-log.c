@@ -1,72 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "sweep/job-log.h"
+/*
+ * The job log: a file on the node with a line from each Prolog and Epilog. It knows the jobs that
+ * came and went between two sweeps. A full log replaces the one before it, so it stays small.
+ */
+#include "sweep/steps.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "model/job-line.h"
 #include "util/error.h"
 #include "util/fd.h"
 #include "util/file.h"
-#include "util/text.h"
 
 #define CURRENT "jobs"
 #define EARLIER "jobs.old"
 
 /* About 900 jobs. */
 enum { FULL_BYTES = 128 << 10 };
-
-/* Slurm's two highest values stand for "none". */
-static gboolean get_number(const char *name, guint32 *number)
-{
-    guint64 value = 0;
-
-    if (!g_ascii_string_to_unsigned(text_or_empty(g_getenv(name)), 10, 0, G_MAXUINT32 - 2, &value,
-                                    NULL))
-        return FALSE;
-    *number = (guint32)value;
-    return TRUE;
-}
-
-static void get_handle(JobLine *line)
-{
-    guint32 parent = 0;
-    guint32 index = 0;
-
-    if (get_number("SLURM_ARRAY_JOB_ID", &parent) && parent > 0 &&
-        get_number("SLURM_ARRAY_TASK_ID", &index)) {
-        g_snprintf(line->handle, sizeof line->handle, "%u_%u", parent, index);
-    } else if (get_number("SLURM_HET_JOB_ID", &parent) && parent > 0 && parent <= line->id) {
-        /* slurmd gives no offset, but the components' ids are consecutive. */
-        if (!get_number("SLURM_HET_JOB_OFFSET", &index))
-            index = line->id - parent;
-        g_snprintf(line->handle, sizeof line->handle, "%u+%u", parent, index);
-    } else {
-        g_snprintf(line->handle, sizeof line->handle, "%u", line->id);
-    }
-}
-
-static gboolean get_job(JobLine *line, GError **error)
-{
-    const char *user = g_getenv("SLURM_JOB_USER");
-    g_auto(GStrv) gpus = text_split(text_or_empty(g_getenv("SLURM_JOB_GPUS")), ",");
-    guint32 started = 0;
-
-    if (!get_number("SLURM_JOB_ID", &line->id) || line->id == 0 ||
-        !get_number("SLURM_JOB_UID", &line->uid))
-        return error_set(error,
-                         "the job is not logged: SLURM_JOB_ID or SLURM_JOB_UID is not valid");
-    get_handle(line);
-    get_number("SLURM_JOB_RESTART_COUNT", &line->restarts);
-    if (get_number("SLURM_JOB_START_TIME", &started))
-        line->started = started;
-    if (job_line_can_hold(user))
-        g_strlcpy(line->user, user, sizeof line->user);
-    line->gpus = g_strv_length(gpus);
-    return TRUE;
-}
 
 static Health health_of(const Case *c)
 {
@@ -98,16 +50,12 @@ static gboolean append(const char *state_dir, const char *node, const char *text
     return TRUE;
 }
 
-gboolean job_log_add(const char *state_dir, const char *node, gboolean is_epilog, gint64 began,
-                     const Case *c, GError **error)
+gboolean job_log_add(const char *state_dir, const char *node, JobLine line, const Case *c,
+                     GError **error)
 {
     g_return_val_if_fail(state_dir && node, FALSE);
-    JobLine line = {
-        .written = clock_now(), .began = began, .is_epilog = is_epilog, .health = health_of(c)
-    };
-
-    if (!get_job(&line, error))
-        return FALSE;
+    line.written = clock_now();
+    line.health = health_of(c);
     g_autofree char *text = job_line_format(&line);
     return append(state_dir, node, text, error);
 }

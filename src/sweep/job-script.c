@@ -10,7 +10,6 @@
 
 #include "model/handback.h"
 #include "model/memo.h"
-#include "sweep/job-log.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -20,6 +19,14 @@ enum {
     HEALTHY_ANSWER_S = 3,
     FAULTY_ANSWER_S = 8,
 };
+
+typedef struct {
+    gint64 began_us; /* by the calendar */
+    const char *role;
+    JobLine line;
+    gboolean is_known; /* the job is; if not, the node is still checked */
+    int lock;
+} JobScript;
 
 /* The first probe. */
 typedef struct {
@@ -34,16 +41,6 @@ static void look_clear(Look *look)
     evidence_free(look->evidence);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Look, look_clear)
-
-static const char *name_of(const JobScript *script)
-{
-    return script->is_epilog ? "Epilog" : "Prolog";
-}
-
-static gboolean is_clean(const Case *c)
-{
-    return (case_result(c) == RESULT_OK || case_result(c) == RESULT_WARNING) && !c->verdict->unread;
-}
 
 /* The lock file says when the latest clean probe began. One that began after us is as good. */
 static gboolean has_clean_probe_since(int lock, gint64 since_us)
@@ -87,17 +84,16 @@ static gboolean needs_slurm(const HookNotes *notes, const Case *c)
            (c->snapshot->boot_id && g_strcmp0(c->snapshot->boot_id, notes->node_boot_id) != 0);
 }
 
-/* This may be the first probe since a resume, but what was logged during the job is no one's work.
- */
+/* This may be the first probe since a resume, but a line from during the job counts in full. */
 static void end_handback_at_start(const Hook *hook, const JobScript *script, const Look *look)
 {
     Case *c = hook->cases->pdata[0];
     Snapshot before = *((const Case *)look->cases->pdata[0])->snapshot;
 
-    if (!script->is_epilog || !handback_is_due(c->history->memo) || before.uptime_s < 0 ||
+    if (!script->line.is_epilog || !handback_is_due(c->history->memo) || before.uptime_s < 0 ||
         before.log_end_s < 0)
         return;
-    gint64 started = controller_load_job_start(&script->job,
+    gint64 started = controller_load_job_start(&(JobRun){ script->line.id, c->node->name },
                                                clock_within_s(HEALTHY_ANSWER_S, hook->deadline_ms));
     if (!started)
         return;
@@ -139,7 +135,7 @@ static char *find_our_drain(const Hook *hook, const JobScript *script)
                            hook->run.site->settings->misc.do_drain_nodes;
     g_autoptr(GError) error = NULL;
 
-    if (!has_drained && (script->is_epilog || !was_drained))
+    if (!has_drained && (script->line.is_epilog || !was_drained))
         return NULL;
     g_autoptr(Node) node = cluster_read_node(hook->run.cluster, c->node->name, &error);
     if (!node)
@@ -151,7 +147,7 @@ static char *find_our_drain(const Hook *hook, const JobScript *script)
 static gboolean requeue(const Hook *hook, const JobRun *job, const char *reason)
 {
     const Cluster *cluster = hook->run.cluster;
-    const char *node = hook->summary.node;
+    const char *node = job->node;
     g_autoptr(GError) error = NULL;
 
     if (controller_requeue_job(job, cluster_deadline(cluster), &error)) {
@@ -171,58 +167,68 @@ static gboolean requeue(const Hook *hook, const JobRun *job, const char *reason)
 static gboolean keep_jobs_off(const Hook *hook, const JobScript *script)
 {
     g_autofree char *reason = find_our_drain(hook, script);
+    const JobRun job = { script->line.id, ((const Case *)hook->cases->pdata[0])->node->name };
 
-    return reason && (script->is_epilog || !requeue(hook, &script->job, reason));
+    return reason && (script->line.is_epilog || !requeue(hook, &job, reason));
 }
 
-static void add_to_job_log(const Site *site, const char *name, const JobScript *script,
-                           gint64 began_us, const Case *c)
+static JobScript read_script(gboolean is_epilog)
+{
+    JobScript script = { .began_us = g_get_real_time(), .role = is_epilog ? "Epilog" : "Prolog" };
+    g_autoptr(GError) error = NULL;
+
+    script.line = (JobLine){ .began = script.began_us / G_USEC_PER_SEC, .is_epilog = is_epilog };
+    script.is_known = script_read_job(&script.line, &error);
+    if (!script.is_known)
+        log_problem("%s", error->message);
+    return script;
+}
+
+static void log_job(const Site *site, const char *name, const JobScript *script, const Case *c)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!job_log_add(site->settings->misc.state_dir, name, script->is_epilog,
-                     began_us / G_USEC_PER_SEC, c, &error))
+    if (script->is_known && script->lock >= 0 &&
+        !job_log_add(site->settings->misc.state_dir, name, script->line, c, &error))
         log_problem("%s", error->message);
 }
 
-GPtrArray *job_script_run(const Site *site, const char *name, const JobScript *script,
+GPtrArray *job_script_run(const Site *site, const char *name, gboolean is_epilog,
                           gint64 deadline_ms, gboolean *must_fail)
 {
-    g_return_val_if_fail(site && name && script && must_fail, NULL);
-    gint64 began_us = g_get_real_time();
+    g_return_val_if_fail(site && name && must_fail, NULL);
+    JobScript script = read_script(is_epilog);
     g_auto(Hook) hook = { .is_job_script = TRUE };
     g_auto(Look) look = { 0 };
-    int lock = -1;
 
     *must_fail = FALSE;
     if (!hook_lock(site->settings, name, deadline_ms - HOOK_AFTER_PROBES_MS - LEAST_PROBE_MS,
-                   &lock))
+                   &script.lock))
         return NULL;
-    if (has_clean_probe_since(lock, began_us)) {
-        log_info("%s of job %u: another job's script has just found no fault on %s",
-                 name_of(script), script->job.id, name);
-        add_to_job_log(site, name, script, began_us, NULL);
+    if (has_clean_probe_since(script.lock, script.began_us)) {
+        log_info("%s of job %u passes: another job's script has just found no fault on %s",
+                 script.role, script.line.id, name);
+        log_job(site, name, &script, NULL);
         return NULL;
     }
 
     hook_begin(&hook, site, name, deadline_ms);
     Case *c = take_look(&hook, &look);
     gboolean asks = needs_slurm(hook.notes, c);
-    if (asks && check_with_slurm(&hook, script, &look)) {
+    if (asks && check_with_slurm(&hook, &script, &look)) {
         c = hook.cases->pdata[0];
-        *must_fail = keep_jobs_off(&hook, script);
+        *must_fail = keep_jobs_off(&hook, &script);
     } else {
-        if (!asks && is_clean(c))
+        if (!asks && case_is_clean(c))
             hook_note_clean(&hook, c);
         publish_to_logs(look.cases);
     }
-    log_info("%s of job %u %s", name_of(script), script->job.id,
+    log_info("%s of job %u %s", script.role, script.line.id,
              *must_fail ? "fails, since the node is drained" : "passes");
 
-    if (is_clean(c) && !c->doubt)
-        share_clean_probe(lock, look.began_us);
-    if (lock >= 0)
-        add_to_job_log(site, name, script, began_us, c);
+    if (case_is_clean(c))
+        share_clean_probe(script.lock, look.began_us);
+    log_job(site, name, &script, c);
     if (asks)
         hook_report(&hook);
     return hook.cases ? g_steal_pointer(&hook.cases) : g_steal_pointer(&look.cases);

@@ -3,8 +3,8 @@ libchecker_a_SOURCES += \
 	src/sweep/follow-up.c \
 	src/sweep/hook.c \
 	src/sweep/hook-notes.c \
-	src/sweep/impacts.c src/sweep/impacts.h \
-	src/sweep/job-log.c src/sweep/job-log.h \
+	src/sweep/impacts.c \
+	src/sweep/job-log.c \
 	src/sweep/job-script.c \
 	src/sweep/persist.c \
 	src/sweep/publish.c \

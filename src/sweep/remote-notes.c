@@ -156,21 +156,16 @@ GPtrArray *remote_notes_find_new_lines(const GPtrArray *cases)
 void remote_notes_tell_drains(const Run *run, const GPtrArray *cases)
 {
     const Settings *settings = run->site->settings;
-    g_autoptr(Prober) prober = NULL;
+    g_autoptr(Prober) prober = cases->len ? prober_new(settings, NEW_KEYS_FORGET, NULL) : NULL;
 
+    if (!prober)
+        return;
     FOR_EACH (Case, c, cases) {
         const Incident *incident = c->history->incident;
 
-        if (!incident_has_our_drain(incident) || !incident->seen.boot_id || c->silenced)
-            continue;
-        if (!prober)
-            prober = prober_new(settings, NEW_KEYS_FORGET, NULL);
-        if (!prober)
-            return;
-        add_request(prober, c, hook_notes_drain_command(settings->misc.state_dir, c->history));
+        if (incident_has_our_drain(incident) && incident->seen.boot_id && !c->silenced)
+            add_request(prober, c, hook_notes_drain_command(settings->misc.state_dir, c->history));
     }
-    if (!prober)
-        return;
     prober_set_deadline(prober, run->cluster->deadline_ms);
     prober_run(prober, check_added, NULL);
 }

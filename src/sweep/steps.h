@@ -83,6 +83,16 @@ gboolean persist_sweep(const Settings *settings, StoreHandle *store, const RunSu
 void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *cluster,
                         const GPtrArray *cases);
 
+/* Record which jobs each new fault hit (impacts.c) */
+
+/*
+ * For after the acts, so that it delays no drain, and before the notices and the overview. It asks
+ * nobody unless a case has a new fault, and takes at most half of the time up to the cluster's
+ * deadline. A run that dies before it ends leaves the work to the next. Failures are logged.
+ */
+void impacts_record(const Settings *settings, StoreHandle *store, const Cluster *cluster,
+                    const GPtrArray *cases);
+
 /* Publish (publish.c) */
 
 /* Logs a line for each node that is not simply healthy, and the totals. */
@@ -131,6 +141,22 @@ char *hook_notes_add_command(const char *state_dir, const char *node,
 /* Likewise, to note what a hook would have that ran now, under the history's drain. */
 char *hook_notes_drain_command(const char *state_dir,
                                const History *history) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The job log, to which each Prolog and Epilog adds a line (job-log.c) */
+
+/*
+ * Adds the line with the node's health: `c` is the case that the script's own probe judged, or
+ * NULL. The caller holds the node's hook lock, and knows from that that state_dir answers.
+ */
+gboolean job_log_add(const char *state_dir, const char *node, JobLine line, const Case *c,
+                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * A shell command for the node, which prints the lines about that period for job_lines_parse().
+ * With `since_clean`, the period starts anew at each clean probe in it. The caller frees it.
+ */
+char *job_log_read_command(const char *state_dir, const char *node, gint64 since, gint64 until,
+                           gboolean since_clean) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The hook's steps (hook.c), which the Prolog and the Epilog take too (job-script.c) */
 

@@ -3,7 +3,6 @@
 #include "sweep/steps.h"
 
 #include "notify/notify.h"
-#include "sweep/impacts.h"
 #include "usage/usage.h"
 #include "util/clock.h"
 #include "util/file.h"

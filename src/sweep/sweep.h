@@ -36,16 +36,11 @@ GPtrArray *sweep_check(const Site *site, const char *list, int gpus, gboolean sh
 GPtrArray *hook_run(const Site *site, const char *name,
                     gint64 deadline_ms) G_GNUC_WARN_UNUSED_RESULT;
 
-typedef struct {
-    gboolean is_epilog;
-    JobRun job; /* its id is 0 if Slurm gave none */
-} JobScript;
-
 /*
- * The same as the Prolog or the Epilog of a job with GPUs. Slurm drains a node whose script fails,
- * so `must_fail` is set only if the node has our drain.
+ * Does what hook_run() does, as the Prolog or the Epilog of a job with GPUs. Slurm drains a node
+ * whose script fails, so `must_fail` is set only if the node has our drain.
  */
-GPtrArray *job_script_run(const Site *site, const char *name, const JobScript *script,
+GPtrArray *job_script_run(const Site *site, const char *name, gboolean is_epilog,
                           gint64 deadline_ms, gboolean *must_fail) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Resumes those nodes of a host list that have our drain and pass a probe. NULL sets the error. */

@@ -13,9 +13,6 @@ requests() {
         sub(/.*count:/, ""); n += $1 } END { print n + 0 }'
 }
 
-# checker_of PID: the process that this guard has started.
-checker_of() { pgrep -P "$1" gpu-checker; }
-
 # bats test_tags=sanitize,slurm
 @test "on a healthy node only the first script of a boot asks Slurm, and features still apply" {
     config_set 'check big' features big command "echo >>'$PWD/checked'"
@@ -170,7 +167,8 @@ checker_of() { pgrep -P "$1" gpu-checker; }
         # shellcheck disable=SC2016 # That shell expands these.
         as_script epilog epi01 sh -c 'echo $$ >pid; exec "$0"' 2>"$victim" 3>&- &
         wait_until 30 test -e waiting
-        guard=$(<pid) checker=$(checker_of "$(<pid)")
+        guard=$(<pid)
+        checker=$(pgrep -P "$guard" gpu-checker)
         kill -SEGV "${!victim}"
         wait $!
         has_ended "$checker" || kill "$checker"

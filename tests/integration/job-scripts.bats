@@ -36,11 +36,16 @@ setup() { job_scripts_reset; }
     wait_until 60 job_is "$job" PENDING
     [[ $(node_reason gpu01) == "$LOST" && $(job_field "$job" Priority) != 0 && ! -e ran-$job ]]
     job_is "$other" RUNNING
+    sandbox break gpu02 lost 1
     scontrol update nodename=gpu02 state=resume
     # Slurm makes a requeued job wait two minutes.
     scontrol update job="$job" starttime=now
+    [[ $(script_status prolog "$job" gpu02) == 0 ]]
+    wait_until 60 job_is "$job" PENDING
+    scontrol update nodename=gpu03 state=resume
+    scontrol update job="$job" starttime=now
     wait_until 60 job_is "$job" COMPLETED
-    [[ $(<"ran-$job") == gpu02 ]]
+    [[ $(<"ran-$job") == gpu03 ]]
 }
 
 @test "a job that cannot be requeued fails, and is told the node's fault" {
@@ -71,6 +76,7 @@ setup() { job_scripts_reset; }
 
 @test "a Prolog requeues only its own task of an array, even the one with the array's id" {
     scontrol update nodename='gpu[02-03]' state=drain reason=theirs
+    # shellcheck disable=SC2016 # The job expands it.
     array=$(sbatch --parsable --array=1-2 --gres=gpu:4 --output=/dev/null \
         --wrap 'touch "ran-$SLURM_ARRAY_TASK_ID"; exec sleep 600')
     wait_until 30 test -e ran-1

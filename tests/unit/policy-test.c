@@ -5,7 +5,6 @@
  * node and checks every act and notice against the promises. A failure names its seed.
  * "-m thorough" tries more.
  */
-#include "sweep/impacts.h"
 #include "sweep/steps.h"
 
 #include "config/config.h"
