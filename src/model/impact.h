@@ -23,6 +23,7 @@ typedef struct {
 
     /* For the search, and not stored. */
     gboolean may_have_lasted; /* it is gone, and nothing says how long after `seen` it ended */
+    gint64 gone_by;           /* then, a time at which it had ended; or 0 */
     gboolean has_epilog;      /* the node's job log has its end */
     int gpus;                 /* whole ones that it holds on the node; -1 if not known */
     GPtrArray *used;          /* GpuId, for each that it was seen on */
@@ -47,10 +48,11 @@ typedef struct {
     gint64 until;
     gboolean by_line; /* `until` is the time of a kernel line, and not of a probe */
     LogPosition last_line;
+    gboolean hook_sees;     /* a Prolog or an Epilog that found the node clean rules it out */
+    gboolean is_log_unread; /* the hits are without those that only the node's job log has */
 
     /* For the search, and not stored. */
     gboolean only_ends;  /* it happened at those two times, and not in between */
-    gboolean hook_sees;  /* a Prolog or an Epilog that found the node clean rules it out */
     gboolean is_further; /* the node was faulty before it */
 
     GPtrArray *hits; /* NodeRun */

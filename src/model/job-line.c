@@ -9,7 +9,7 @@
 #define NO_USER "-"
 
 /* The fields, between spaces. The sweep's filter on the node goes by these places too. */
-enum { WRITTEN, BEGAN, SCRIPT, HEALTH, ID, RESTARTS, HANDLE, UID, USER, STARTED, GPUS, FIELDS };
+enum { WRITTEN, BEGAN, SCRIPT, HEALTH, ID, HANDLE, UID, USER, STARTED, GPUS, FIELDS };
 
 static const char *const script_names[] = { "prolog", "epilog", NULL };
 static const char *const health_names[] = { "-", "clean", "faulty", NULL };
@@ -23,11 +23,11 @@ gboolean job_line_can_hold(const char *user)
 
 char *job_line_format(const JobLine *line)
 {
-    return g_strdup_printf(
-        "%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s %s %u %u %s %u %s %" G_GINT64_FORMAT " %u\n",
-        line->written, line->began, script_names[line->is_epilog != FALSE],
-        health_names[line->health], line->id, line->restarts, line->handle, line->uid,
-        *line->user ? line->user : NO_USER, line->started, line->gpus);
+    return g_strdup_printf("%" G_GINT64_FORMAT " %" G_GINT64_FORMAT
+                           " %s %s %u %s %u %s %" G_GINT64_FORMAT " %u\n",
+                           line->written, line->began, script_names[line->is_epilog != FALSE],
+                           health_names[line->health], line->id, line->handle, line->uid,
+                           *line->user ? line->user : NO_USER, line->started, line->gpus);
 }
 
 static gboolean read_number(const char *word, guint32 *number)
@@ -80,8 +80,7 @@ static gboolean parse_line(const char *text, JobLine *line)
         g_strlcpy(line->user, words[USER], sizeof line->user);
     return read_time(words[WRITTEN], &line->written) && read_time(words[BEGAN], &line->began) &&
            text_choose(health_names, words[HEALTH], &line->health) &&
-           read_number(words[ID], &line->id) && line->id > 0 &&
-           read_number(words[RESTARTS], &line->restarts) && read_handle(words[HANDLE], line) &&
+           read_number(words[ID], &line->id) && line->id > 0 && read_handle(words[HANDLE], line) &&
            read_number(words[UID], &line->uid) && read_time(words[STARTED], &line->started) &&
            read_number(words[GPUS], &line->gpus);
 }

@@ -16,7 +16,6 @@ typedef struct {
     gboolean is_epilog;
     Health health; /* by a probe between those two times */
     guint32 id;
-    guint32 restarts;
     char handle[24]; /* as squeue spells it, as far as Slurm tells the script */
     guint32 uid;
     char user[65];  /* "" if it is not known */

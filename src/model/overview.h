@@ -25,6 +25,7 @@ typedef struct {
     /* Only saved. */
     gint64 probed;     /* when its probe began, if a later fault was not there then; else 0 */
     gboolean is_clean; /* nor was any other, since the sweep before */
+    char *boot_id;     /* may be NULL */
 } NodeOverview;
 
 typedef struct {

@@ -24,12 +24,12 @@ static NodeRun *find_or_add(GPtrArray *runs, NodeRun *taken)
     return taken;
 }
 
-/* Of a job that is over Slurm has only the total, which may be 0 for want of a record. */
+/* Of a job that is over Slurm has only the total, and slurmdbd may not record even that. */
 static int count_gpus(const Job *job, guint place, gboolean is_current)
 {
     if (job->shares)
         return -1;
-    if (is_current && !job_is_over(job))
+    if (is_current && (!job_is_over(job) || (job->state == JOB_HAS_ENDED && !job_has_gpus(job))))
         return job->gpus[place];
     return job->gpus[place] > 0 && !job->nodes[1] ? job->gpus[place] : -1;
 }
@@ -93,15 +93,21 @@ static NodeRun *run_of_line(GPtrArray *runs, const JobLine *line)
     if (job_name_parse(line->handle, &name) && name.mark)
         run->parent = name.id;
     run->started = line->started || line->is_epilog ? line->started : line->began;
+    run->may_have_lasted = TRUE;
     g_ptr_array_add(runs, run);
     return run;
 }
 
-/*
- * A Prolog's line alone does not make a job last: a site may have no Epilog. An Epilog's time
- * stands for the end even where Slurm has an earlier one, since a GPU can fail as the job is
- * killed.
- */
+/* Between Slurm's time for a job's end and its Epilog, the job's processes may still be there. */
+static void add_epilog(NodeRun *run, const JobLine *line)
+{
+    run->has_epilog = TRUE;
+    run->may_have_lasted = run->ended != 0;
+    run->gone_by = line->began;
+    if (!run->ended)
+        run->ended = run->seen = line->began;
+}
+
 void node_runs_add_lines(GPtrArray *runs, const GArray *lines)
 {
     for (guint i = 0; i < lines->len; i++) {
@@ -110,12 +116,10 @@ void node_runs_add_lines(GPtrArray *runs, const GArray *lines)
 
         if (run->gpus < 0 && line->gpus > 0)
             run->gpus = (int)MIN(line->gpus, G_MAXINT);
-        run->seen = MAX(run->seen, line->began);
-        if (!line->is_epilog)
-            continue;
-        run->has_epilog = TRUE;
-        run->may_have_lasted = FALSE;
-        run->ended = run->seen = line->began;
+        if (line->is_epilog)
+            add_epilog(run, line);
+        else
+            run->seen = MAX(run->seen, line->began);
     }
 }
 
@@ -159,7 +163,9 @@ void node_runs_add_processes(GPtrArray *runs, const Snapshot *snapshot)
 /* Unknown if that depends on a start or an end that no source has. */
 static Flag was_there(const NodeRun *run, gint64 since, gint64 until)
 {
-    if (run->started > until || (run->seen < since && !run->may_have_lasted))
+    gboolean may_have_lasted = run->may_have_lasted && (!run->gone_by || run->gone_by > since);
+
+    if (run->started > until || (run->seen < since && !may_have_lasted))
         return FLAG_NO;
     if (run->seen < since || (!run->started && run->seen > until))
         return FLAG_UNKNOWN;
@@ -214,7 +220,7 @@ static int by_id(gconstpointer one, gconstpointer other)
 }
 
 void impacts_match(const GPtrArray *impacts, const GPtrArray *known, const GPtrArray *runs,
-                   int node_gpus, gboolean wants_mail)
+                   int node_gpus, gint64 mail_since)
 {
     FOR_EACH (Impact, impact, impacts) {
         FOR_EACH (const NodeRun, run, runs) {
@@ -225,7 +231,7 @@ void impacts_match(const GPtrArray *impacts, const GPtrArray *known, const GPtrA
             NodeRun *hit = node_run_copy(run);
             hit->is_certain = answer == FLAG_YES;
             hit->held_gpu = held_gpu(run, &impact->gpu, node_gpus);
-            hit->is_mail_due = wants_mail && !was_hit(known, 0, run);
+            hit->is_mail_due = impact->until >= mail_since && !was_hit(known, 0, run);
             g_ptr_array_add(impact->hits, hit);
         }
         g_ptr_array_sort(impact->hits, by_id);

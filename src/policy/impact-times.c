@@ -6,6 +6,7 @@
 #include "policy/impact.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "policy/private.h"
 #include "util/text.h"
@@ -209,26 +210,64 @@ static void add_findings(const Search *search)
     }
 }
 
-static gboolean has_code(const GPtrArray *impacts, const char *code)
+/* A line that came after the hook's drain is not what the hook found. */
+static gboolean has_first_fault(const Search *search)
 {
-    FOR_EACH (const Impact, impact, impacts) {
-        if (g_str_equal(impact->code, code))
+    const Incident *incident = search->incident;
+
+    FOR_EACH (const Impact, impact, search->found) {
+        if (g_str_equal(impact->code, incident->finding->code) &&
+            impact->since <= incident->opened + IMPACT_SLACK_S)
             return TRUE;
     }
     return FALSE;
+}
+
+/* Of the hook's drain, the reason may be all that is known. */
+static void add_from_reason(const Search *search)
+{
+    const Finding *named = search->incident->finding;
+    Impact *impact = add_probed(search, named);
+    const char *place = strstr(named->cause, " at ");
+    const GpuId *board =
+        place ? gpu_id_array_find(search->c->history->boards, place + strlen(" at ")) : NULL;
+
+    text_set(&impact->keys, named->code);
+    if (board && !gpu_id_is_known(&impact->gpu))
+        gpu_id_copy(&impact->gpu, board);
+}
+
+/* The node's job log could not be read when these were recorded. */
+static void add_unread(const Search *search)
+{
+    FOR_EACH (const Impact, known, search->known) {
+        if (!known->is_log_unread)
+            continue;
+        Impact *impact = impact_array_add(search->found);
+        impact->id = known->id;
+        impact->incident = known->incident;
+        impact->node = g_strdup(known->node);
+        impact->since = known->since;
+        impact->until = known->until;
+        impact->by_line = known->by_line;
+        impact->hook_sees = known->hook_sees;
+        impact->is_further = TRUE;
+        gpu_id_copy(&impact->gpu, &known->gpu);
+    }
 }
 
 GPtrArray *impacts_find(const Case *c, const GPtrArray *known, gint64 probed)
 {
     g_return_val_if_fail(c && c->history->incident && known, NULL);
     Search search = { c, c->history->incident, known, probed, impact_array_new() };
-    const Finding *named = search.incident->finding;
 
     if (c->verdict && c->snapshot && !c->silenced)
         add_findings(&search);
-    /* Of the hook's drain, the reason may be all that is known. */
-    if (known->len == 0 && !has_code(search.found, named->code))
-        text_set(&add_probed(&search, named)->keys, named->code);
+    if (known->len == 0 && !has_first_fault(&search))
+        add_from_reason(&search);
+    /* One search at a time, so that no job is added twice. */
+    if (c->reached && search.found->len == 0)
+        add_unread(&search);
     return search.found;
 }
 

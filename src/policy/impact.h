@@ -13,8 +13,9 @@
 
 /*
  * An Impact, without hits, for each fault of the case's incident that the `known` ones lack, and
- * for each of those that the kernel has logged again. The caller owns them. `probed` is when a
- * probe last showed no other fault, or 0; then `since` may be 0 until impact_narrow().
+ * for each of those that the kernel has logged again, or whose job log can now be read. The caller
+ * owns them. `probed` is when a probe last showed no other fault, or 0; then `since` may be 0 until
+ * impact_narrow().
  */
 GPtrArray *impacts_find(const Case *c, const GPtrArray *known,
                         gint64 probed) G_GNUC_WARN_UNUSED_RESULT;
@@ -38,8 +39,8 @@ void node_runs_add_lines(GPtrArray *runs, const GArray *lines);
 void node_runs_add_processes(GPtrArray *runs, const Snapshot *snapshot);
 
 /*
- * Fills in the hits of the case's new `impacts`. With `wants_mail`, a mail is due for each run that
- * the `known` ones have not hit.
+ * Fills in the hits of the case's new `impacts`. For those since `mail_since`, a mail is due for
+ * each run that the `known` ones have not hit.
  */
 void impacts_match(const GPtrArray *impacts, const GPtrArray *known, const GPtrArray *runs,
-                   int node_gpus, gboolean wants_mail);
+                   int node_gpus, gint64 mail_since);

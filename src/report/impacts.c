@@ -164,9 +164,10 @@ static char *describe_limit(const JobHistory *history)
         return g_strdup_printf("the record of %s begins at %s, after the job started", subject,
                                when);
     case LIMIT_NOT_CLEAN:
-        return g_strdup_printf("%s was faulty or could not be checked for some of the job's time; "
-                               "see \"gpu-checker history %s\"",
-                               subject, subject);
+        return g_strdup_printf(
+            "%s was faulty, was rebooted or could not be checked during the job; "
+            "see \"gpu-checker history %s\"",
+            subject, subject);
     case LIMIT_UNKNOWN_JOB:
         return g_strdup("no sweep has recorded this job. It may have held no GPU, have run between "
                         "two sweeps or since the last, or be older than the history");

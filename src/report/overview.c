@@ -123,7 +123,8 @@ void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
                                 .detail = results_detail(c),
                                 .action = results_action(c),
                                 .probed = find_probed(c),
-                                .is_clean = case_is_clean(c) && !c->handed_back };
+                                .is_clean = case_is_clean(c) && !c->handed_back,
+                                .boot_id = c->snapshot ? g_strdup(c->snapshot->boot_id) : NULL };
         g_ptr_array_add(overview->nodes, node);
     }
 }

@@ -54,7 +54,6 @@ gboolean script_read_job(JobLine *line, GError **error)
         !get_number("SLURM_JOB_UID", &line->uid))
         return error_set(error, "the job is not known: SLURM_JOB_ID or SLURM_JOB_UID is not valid");
     get_handle(line);
-    get_number("SLURM_JOB_RESTART_COUNT", &line->restarts);
     if (get_number("SLURM_JOB_START_TIME", &started))
         line->started = started;
     if (job_line_can_hold(user))

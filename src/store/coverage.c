@@ -3,8 +3,9 @@
  * How far the record reaches, so that a job is cleared only if its nodes were seen to be clean.
  *
  * A node's tile has its LastChecks. "gaps" has each period between two clean probes in which a
- * sweep found the node faulty or did not check it; the one before its first clean probe begins at
- * 0. So a node that stays clean costs no write but its tile.
+ * sweep found the node faulty or did not check it, or in which a reboot took its kernel log away.
+ * The one before its first clean probe begins at 0. So a node that stays clean costs no write but
+ * its tile.
  */
 #include "store/sql.h"
 
@@ -22,6 +23,12 @@ LastChecks coverage_load(Store *store, const char *node)
     return last;
 }
 
+static gboolean has_rebooted(Store *store, const NodeOverview *node)
+{
+    return sql_number(store, "SELECT boot_id <> ? FROM tiles WHERE node = ?",
+                      VALUES(TEXT(node->boot_id), TEXT(node->name))) != 0;
+}
+
 GArray *coverage_advance(Store *store, const GPtrArray *nodes)
 {
     GArray *checks = g_array_sized_new(FALSE, FALSE, sizeof(LastChecks), nodes->len);
@@ -29,7 +36,7 @@ GArray *coverage_advance(Store *store, const GPtrArray *nodes)
     FOR_EACH (const NodeOverview, node, nodes) {
         LastChecks last = coverage_load(store, node->name);
 
-        if (node->is_clean && !last.is_clean)
+        if (node->is_clean && (!last.is_clean || has_rebooted(store, node)))
             sql_run(store, "INSERT OR IGNORE INTO gaps VALUES (?, ?, ?)",
                     VALUES(TEXT(node->name), INTEGER(node->probed), INTEGER(last.clean)));
         if (node->probed)
@@ -42,10 +49,12 @@ GArray *coverage_advance(Store *store, const GPtrArray *nodes)
     return checks;
 }
 
-void coverage_extend(Store *store, const char *node, gint64 until)
+void coverage_extend(Store *store, const char *node, const char *boot_id, gint64 until)
 {
-    sql_run(store, "UPDATE tiles SET clean = ?2 WHERE node = ?1 AND is_clean AND clean < ?2",
-            VALUES(TEXT(node), INTEGER(until)));
+    sql_run(store,
+            "UPDATE tiles SET clean = ?2 WHERE node = ?1 AND is_clean AND clean < ?2"
+            " AND (?3 IS NULL OR boot_id = ?3)",
+            VALUES(TEXT(node), INTEGER(until), TEXT(boot_id)));
 }
 
 gint64 store_load_last_probe(Store *store, const char *node, GError **error)

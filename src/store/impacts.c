@@ -4,7 +4,7 @@
 
 #define IMPACT_QUERY                                                                               \
     "SELECT id, incident, node, code, cause, pci, uuid, serial, keys, since, until, by_line,"      \
-    " boot_id, last_line FROM impacts WHERE "
+    " boot_id, last_line, hook_sees, log_unread FROM impacts WHERE "
 
 G_STATIC_ASSERT(FLAG_UNKNOWN == 0 && FLAG_NO == 1 && FLAG_YES == 2);
 
@@ -60,6 +60,8 @@ static GPtrArray *read_impacts(Row row, GError **error)
         impact->by_line = sql_integer(&row) != 0;
         impact->last_line.boot_id = sql_text(&row);
         impact->last_line.uptime_s = sql_real(&row);
+        impact->hook_sees = sql_integer(&row) != 0;
+        impact->is_log_unread = sql_integer(&row) != 0;
         load_hits(row.store, impact);
     }
     return sql_check_rows(row.store, impacts, error);
@@ -103,20 +105,18 @@ GPtrArray *store_load_unmailed_impacts(Store *store, GError **error)
                         error);
 }
 
-/* A fault that comes and goes has a new incident each time, which is no news to an owner. */
-static gboolean was_hit_alike(Store *store, gint64 impact, const NodeRun *hit)
+/* A long job may meet fault after fault, and its owner gets one mail. */
+static gboolean was_hit_before(Store *store, const NodeRun *hit)
 {
-    return sql_number(
-               store,
-               "SELECT count(*) FROM hits JOIN impacts AS old ON old.id = impact"
-               " JOIN impacts AS new ON new.id = ? WHERE job = ? AND started = ? AND started"
-               " AND old.incident <> new.incident AND old.node = new.node AND old.code = new.code",
-               VALUES(INTEGER(impact), INTEGER(hit->id), INTEGER(hit->started))) > 0;
+    return sql_number(store,
+                      "SELECT count(*) FROM hits WHERE job = ? AND started = ? AND started"
+                      " AND NOT mail_due",
+                      VALUES(INTEGER(hit->id), INTEGER(hit->started))) > 0;
 }
 
 static void save_hit(Store *store, gint64 impact, const NodeRun *hit)
 {
-    gboolean is_mail_due = hit->is_mail_due && !was_hit_alike(store, impact, hit);
+    gboolean is_mail_due = hit->is_mail_due && !was_hit_before(store, hit);
 
     sql_run(store,
             "INSERT INTO hits VALUES (?, ?, nullif(?, -1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -132,6 +132,11 @@ static gint64 save_impact(Store *store, const Impact *impact)
 {
     const LogPosition *line = &impact->last_line;
 
+    if (impact->id && !line->boot_id) {
+        sql_run(store, "UPDATE impacts SET log_unread = 0 WHERE id = ?",
+                VALUES(INTEGER(impact->id)));
+        return impact->id;
+    }
     if (impact->id) {
         sql_run(store,
                 "UPDATE impacts SET until = max(until, ?), by_line = 1, boot_id = ?, last_line = ?"
@@ -140,11 +145,12 @@ static gint64 save_impact(Store *store, const Impact *impact)
                        INTEGER(impact->id)));
         return impact->id;
     }
-    sql_run(store, "INSERT INTO impacts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_run(store, "INSERT INTO impacts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(INTEGER(impact->incident), TEXT(impact->node), TEXT(impact->code),
                    TEXT(impact->cause), GPU_ID(&impact->gpu), TEXT(impact->keys),
                    INTEGER(impact->since), INTEGER(impact->until), INTEGER(impact->by_line),
-                   TEXT(line->boot_id), REAL(line->uptime_s)));
+                   TEXT(line->boot_id), REAL(line->uptime_s), INTEGER(impact->hook_sees),
+                   INTEGER(impact->is_log_unread)));
     return sqlite3_last_insert_rowid(store->db);
 }
 
@@ -161,7 +167,7 @@ gboolean store_save_impacts(Store *store, const GPtrArray *impacts, GError **err
         gint64 first = sql_number(store, "SELECT min(since) FROM impacts WHERE incident = ?",
                                   VALUES(INTEGER(impact->incident)));
 
-        coverage_extend(store, impact->node, first - 1);
+        coverage_extend(store, impact->node, impact->last_line.boot_id, first - 1);
     }
     return sql_check(store, error);
 }
@@ -209,7 +215,8 @@ static NodeRun *run_of_holding(Store *store, const Holding *holding)
     run->interactive = record->interactive;
     run->started = record->launched;
     run->seen = MAX(record->ended, record->launched);
-    run->may_have_lasted = record_is_open(store, record->record);
+    run->gone_by = record_gone_by(store, record->record);
+    run->may_have_lasted = run->gone_by || record_is_open(store, record->record);
     run->ended = run->may_have_lasted ? 0 : run->seen;
     run->gpus = record->shares ? -1 : holding->count;
     load_used(store, holding, run);

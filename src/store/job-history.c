@@ -4,40 +4,41 @@
 
 #include "model/job-line.h"
 
-static void check_node(Store *store, const Holding *holding, gboolean is_running,
+static void check_node(Store *store, const Holding *holding, gboolean is_running, gint64 ended,
                        JobHistory *history)
 {
     const Workload *run = holding->workload;
     LastChecks last = coverage_load(store, holding->node);
     Row row =
         sql_query(store, "SELECT since, until FROM gaps WHERE node = ? AND until > ? AND since < ?",
-                  VALUES(TEXT(holding->node), INTEGER(run->launched), INTEGER(run->ended)));
+                  VALUES(TEXT(holding->node), INTEGER(run->launched), INTEGER(ended)));
 
     while (sql_next(&row)) {
         Limit limit = sql_integer(&row) ? LIMIT_NOT_CLEAN : LIMIT_NO_CHECKS;
 
         job_history_limit(history, limit, holding->node, sql_integer(&row));
     }
-    if (!last.is_clean && (is_running || last.clean < run->ended))
+    if (!last.is_clean && (is_running || last.clean < ended))
         job_history_limit(history, LIMIT_NOT_CLEAN, holding->node, 0);
     else if (is_running)
         job_history_limit(history, LIMIT_RUNNING, NULL, last.clean);
-    else if (last.clean < run->ended)
+    else if (last.clean < ended)
         job_history_limit(history, LIMIT_NOT_YET, holding->node, last.clean);
 }
 
 static void check_run(Store *store, const Workload *run, gint64 oldest, JobHistory *history)
 {
     gboolean is_running = record_is_open(store, run->record);
+    gint64 ended = MAX(run->ended, record_gone_by(store, run->record));
 
     history->runs++;
-    history->ended = MAX(history->ended, run->ended);
+    history->ended = MAX(history->ended, ended);
     if (run->launched <= oldest)
         job_history_limit(history, LIMIT_TOO_OLD, NULL, oldest);
     if (run->holdings->len == 0)
         job_history_limit(history, LIMIT_UNKNOWN_JOB, NULL, 0);
     FOR_EACH (const Holding, holding, run->holdings)
-        check_node(store, holding, is_running, history);
+        check_node(store, holding, is_running, ended, history);
 }
 
 /* Slurm need not tell an Epilog that its job is a task, and a task's id is after its array's. */

@@ -6,6 +6,7 @@
  * "id" is a job's id or a pod's name, and "handle" is NULL if it says no more. "timeline" has a
  * byte for each cell, in percent. "gpus" has three words for each GPU: its row in "devices", its
  * peak memory, and its mean in hundredths of a percent with its verdict and "used" above that.
+ * "gone" is when a sweep found the job gone, if Slurm never gave its end.
  */
 #include "store/sql.h"
 
@@ -156,9 +157,15 @@ gint64 record_save(Store *store, const Workload *workload, gint64 holder, gint64
     return number;
 }
 
-void record_finish(Store *store, gint64 number)
+void record_finish(Store *store, gint64 number, gint64 gone_by)
 {
-    sql_run(store, "UPDATE records SET finished = 1 WHERE number = ?", VALUES(INTEGER(number)));
+    sql_run(store, "UPDATE records SET finished = 1, gone = nullif(?, 0) WHERE number = ?",
+            VALUES(INTEGER(gone_by), INTEGER(number)));
+}
+
+gint64 record_gone_by(Store *store, gint64 number)
+{
+    return sql_number(store, "SELECT gone FROM records WHERE number = ?", VALUES(INTEGER(number)));
 }
 
 gboolean record_is_open(Store *store, gint64 number)
@@ -284,15 +291,17 @@ GPtrArray *store_load_records(Store *store, const char *id, const char *handle, 
                         error);
 }
 
+/* The index has only "seen", so a job that is gone counts for a day after that. */
 GPtrArray *records_load_period(Store *store, gint64 since, gint64 until, GError **error)
 {
-    return read_records(sql_query(store,
-                                  RECORD_QUERY
-                                  "number IN (SELECT record FROM workloads UNION SELECT number"
-                                  " FROM records WHERE finished > 0 AND finished IN (1, 2)"
-                                  " AND seen >= ?) AND launched <= ?",
-                                  VALUES(INTEGER(since), INTEGER(until))),
-                        error);
+    return read_records(
+        sql_query(store,
+                  RECORD_QUERY
+                  "number IN (SELECT record FROM workloads UNION SELECT number"
+                  " FROM records WHERE finished > 0 AND finished IN (1, 2)"
+                  " AND seen >= ?1 - 86400 AND (seen >= ?1 OR gone >= ?1)) AND launched <= ?2",
+                  VALUES(INTEGER(since), INTEGER(until))),
+        error);
 }
 
 GPtrArray *store_load_unpublished(Store *store, int limit, GError **error)

@@ -250,9 +250,9 @@ static void save_running(Store *store, const Workload *workload, gint64 record, 
                    INTEGER(workload->series_read), BLOB(timeline), TEXT(workload->key)));
 }
 
-static void finish(Store *store, const char *key, gint64 record)
+static void finish(Store *store, const char *key, gint64 record, gint64 gone_by)
 {
-    record_finish(store, record);
+    record_finish(store, record, gone_by);
     sql_run(store, "DELETE FROM samples WHERE workload = ?", VALUES(TEXT(key)));
     sql_run(store, "DELETE FROM workloads WHERE key = ?", VALUES(TEXT(key)));
 }
@@ -280,7 +280,7 @@ gboolean store_save_workloads(Store *store, const GPtrArray *workloads, gint64 n
         gint64 seen = is_over ? MAX(workload->ended, workload->counted) : now;
         gint64 record = record_save(store, workload, ledger_add(ledger, workload), seen);
         if (is_over)
-            finish(store, workload->key, record);
+            finish(store, workload->key, record, 0);
         else
             save_running(store, workload, record, now);
     }
@@ -306,6 +306,7 @@ gboolean store_finish_absent(Store *store, const char *kind, GHashTable *present
     }
     FOR_EACH (const char, key, absent)
         finish(store, key,
-               sql_number(store, "SELECT record FROM workloads WHERE key = ?", VALUES(TEXT(key))));
+               sql_number(store, "SELECT record FROM workloads WHERE key = ?", VALUES(TEXT(key))),
+               from);
     return sql_check(store, error);
 }

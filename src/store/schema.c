@@ -211,10 +211,12 @@ static const char *const steps[] = {
     "ALTER TABLE events ADD COLUMN part TEXT;"
     "ALTER TABLE events ADD COLUMN part_pci TEXT;",
 
-    /* Step 9. coverage.c describes "gaps" and the new columns, and model/impact.h the rest. */
+    /* Step 9. coverage.c and records.c describe their columns, and model/impact.h the rest. */
     "ALTER TABLE tiles ADD COLUMN probed INTEGER;"
     "ALTER TABLE tiles ADD COLUMN clean INTEGER;"
     "ALTER TABLE tiles ADD COLUMN is_clean INTEGER;"
+    "ALTER TABLE tiles ADD COLUMN boot_id TEXT;"
+    "ALTER TABLE records ADD COLUMN gone INTEGER;"
     "UPDATE tiles SET probed = checked WHERE result IN ('ok', 'warning');"
     "CREATE TABLE gaps (node TEXT NOT NULL, until INTEGER NOT NULL, since INTEGER NOT NULL,"
     " PRIMARY KEY (node, until)) WITHOUT ROWID;"
@@ -223,7 +225,7 @@ static const char *const steps[] = {
     "CREATE TABLE impacts (id INTEGER PRIMARY KEY, incident INTEGER NOT NULL,"
     " node TEXT NOT NULL COLLATE NOCASE, code TEXT NOT NULL, cause TEXT NOT NULL, pci TEXT,"
     " uuid TEXT COLLATE NOCASE, serial TEXT, keys TEXT NOT NULL, since INTEGER, until INTEGER,"
-    " by_line INTEGER, boot_id TEXT, last_line REAL);"
+    " by_line INTEGER, boot_id TEXT, last_line REAL, hook_sees INTEGER, log_unread INTEGER);"
     "CREATE INDEX impacts_incident ON impacts (incident);"
     "CREATE INDEX impacts_node ON impacts (node);"
     "CREATE INDEX impacts_uuid ON impacts (uuid) WHERE uuid IS NOT NULL;"

@@ -94,8 +94,8 @@ LastChecks coverage_load(Store *store, const char *node);
 /* Gives the LastChecks for each NodeOverview, and saves the gaps that have ended. */
 GArray *coverage_advance(Store *store, const GPtrArray *nodes) G_GNUC_WARN_UNUSED_RESULT;
 
-/* A node that was clean in the last sweep stayed so up to that time. */
-void coverage_extend(Store *store, const char *node, gint64 until);
+/* A node that was clean in the last sweep stayed so until then, by that boot's log or a probe. */
+void coverage_extend(Store *store, const char *node, const char *boot_id, gint64 until);
 
 /* Puts a message in the outbox (outbox.c). */
 void save_message(Store *store, const Message *message, Channel channel);
@@ -111,7 +111,9 @@ gint64 record_find_earlier(Store *store, const Workload *workload);
 /* Writes the record as it is at that time, and gives its number. */
 gint64 record_save(Store *store, const Workload *workload, gint64 holder, gint64 seen);
 
-void record_finish(Store *store, gint64 number);
+/* `gone_by` is 0 if the record has the true end, and else a time by which that had come. */
+void record_finish(Store *store, gint64 number, gint64 gone_by);
+gint64 record_gone_by(Store *store, gint64 number);
 
 /* Whether it was still running when it was last written. */
 gboolean record_is_open(Store *store, gint64 number);

@@ -20,6 +20,8 @@ enum {
     SERVER_S = 10,
     /* slurmdbd reads every job of the period, so one old line could make it time out for all. */
     MOST_ACCOUNTING_DAYS = 7,
+    /* An older fault is no news to an owner. The first sweep after an upgrade may find one. */
+    MOST_MAIL_DAYS = 2,
 };
 
 /* One node with new faults. */
@@ -29,6 +31,8 @@ typedef struct {
     GPtrArray *impacts;
     GArray *lines;   /* JobLine */
     GPtrArray *runs; /* NodeRun */
+    gint64 probed;   /* as for impacts_find() */
+    gboolean has_log;
 } Victim;
 
 typedef struct {
@@ -66,8 +70,13 @@ static gboolean add_victim(const Search *search, Store *store, const Case *c, GE
     if (impacts->len == 0)
         return TRUE;
     Victim *victim = g_new(Victim, 1);
-    *victim = (Victim){ c, g_steal_pointer(&known), g_steal_pointer(&impacts),
-                        g_array_new(FALSE, FALSE, sizeof(JobLine)), node_run_array_new() };
+    *victim = (Victim){ c,
+                        g_steal_pointer(&known),
+                        g_steal_pointer(&impacts),
+                        g_array_new(FALSE, FALSE, sizeof(JobLine)),
+                        node_run_array_new(),
+                        probed,
+                        FALSE };
     g_ptr_array_add(search->victims, victim);
     g_hash_table_insert(search->runs, c->node->name, victim->runs);
     return TRUE;
@@ -95,8 +104,9 @@ static void request_log(const Search *search, Prober *prober, Victim *victim)
 
     FOR_EACH (const Impact, impact, victim->impacts)
         since_clean &= impact->hook_sees && impact->until == period.until;
-    g_autofree char *command = job_log_read_command(search->settings->misc.state_dir, node->name,
-                                                    period.since, period.until, since_clean);
+    g_autofree char *command =
+        job_log_read_command(search->settings->misc.state_dir, node->name, period.since,
+                             period.until, since_clean, victim->probed);
     probe_commands_add(commands, SECTION_JOB_LOG, COMMAND_S, "%s", command);
     prober_add(prober, &(ProbeRequest){ .node = node,
                                         .commands = commands,
@@ -114,6 +124,7 @@ static void take_log(const ProbeRequest *request, Evidence *taken, gpointer data
     if (section && section->end == SECTION_DONE && section->status == 0) {
         g_array_unref(victim->lines);
         victim->lines = job_lines_parse(section->text);
+        victim->has_log = TRUE;
     } else if (search->unread_logs++ == 0) {
         g_autofree char *why =
             text_clean(evidence->failure ? evidence->failure : "it failed or timed out", 200);
@@ -206,15 +217,19 @@ static gboolean match_and_save(const Search *search, Store *store, GError **erro
 {
     const Settings *settings = search->settings;
     g_autoptr(GPtrArray) all = g_ptr_array_new();
+    gboolean mails = settings->jobs.notify_owner && settings->email.enabled;
+    gint64 mail_since = mails ? clock_now() - (gint64)MOST_MAIL_DAYS * DAY_S : G_MAXINT64;
 
     FOR_EACH (const Victim, victim, search->victims) {
         node_runs_add_lines(victim->runs, victim->lines);
         if (victim->c->snapshot)
             node_runs_add_processes(victim->runs, victim->c->snapshot);
         impacts_match(victim->impacts, victim->known, victim->runs, victim->c->node->gpus,
-                      settings->jobs.notify_owner && settings->email.enabled);
-        FOR_EACH (Impact, impact, victim->impacts)
+                      mail_since);
+        FOR_EACH (Impact, impact, victim->impacts) {
+            impact->is_log_unread = !victim->has_log;
             g_ptr_array_add(all, impact);
+        }
     }
     return store_save_impacts(store, all, error);
 }

@@ -62,8 +62,9 @@ gboolean job_log_add(const char *state_dir, const char *node, JobLine line, cons
 
 /*
  * An Epilog's line comes with its Prolog's, however old, and a job that started after the period is
- * left out. A probe's command may print only 40 lines of 400 bytes, so the lines are joined, and
- * the first ones, which are nearest to the fault, are kept.
+ * left out. A Prolog's with no Epilog counts if no sweep can have seen its job. A probe's command
+ * may print only 40 lines of 400 bytes, so the lines are joined, and the first ones, which are
+ * nearest to the fault, are kept.
  */
 static const char filter[] =
     "function put(line) {"
@@ -73,7 +74,9 @@ static const char filter[] =
     "$1 >= since && !late[$5] { if ($3 == \"epilog\" && prolog[$5] != \"\") put(prolog[$5]); "
     "put($0) }\n"
     "$3 == \"epilog\" { delete prolog[$5]; delete late[$5] }\n"
-    "END { for (i = 1; i <= n && i <= 36; i++) print out[i] }";
+    "END { for (id in prolog) { split(prolog[id], word);"
+    " if (swept && word[2] >= swept && word[1] < since && !late[id]) put(prolog[id]) }"
+    " for (i = 1; i <= n && i <= 36; i++) print out[i] }";
 
 static char *quote_path(const char *state_dir, const char *prefix, const char *node)
 {
@@ -83,12 +86,13 @@ static char *quote_path(const char *state_dir, const char *prefix, const char *n
 }
 
 char *job_log_read_command(const char *state_dir, const char *node, gint64 since, gint64 until,
-                           gboolean since_clean)
+                           gboolean since_clean, gint64 swept)
 {
     g_autofree char *earlier = quote_path(state_dir, EARLIER, node);
     g_autofree char *current = quote_path(state_dir, CURRENT, node);
 
     return g_strdup_printf("cat %s %s 2>/dev/null | awk -v since=%" G_GINT64_FORMAT
-                           " -v until=%" G_GINT64_FORMAT " -v since_clean=%d '%s'",
-                           earlier, current, since, until, since_clean, filter);
+                           " -v until=%" G_GINT64_FORMAT
+                           " -v since_clean=%d -v swept=%" G_GINT64_FORMAT " '%s'",
+                           earlier, current, since, until, since_clean, swept, filter);
 }

@@ -153,10 +153,11 @@ gboolean job_log_add(const char *state_dir, const char *node, JobLine line, cons
 
 /*
  * A shell command for the node, which prints the lines about that period for job_lines_parse().
- * With `since_clean`, the period starts anew at each clean probe in it. The caller frees it.
+ * With `since_clean`, the period starts anew at each clean probe in it. `swept` is the time of the
+ * sweep before the fault, or 0. The caller frees it.
  */
 char *job_log_read_command(const char *state_dir, const char *node, gint64 since, gint64 until,
-                           gboolean since_clean) G_GNUC_WARN_UNUSED_RESULT;
+                           gboolean since_clean, gint64 swept) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The hook's steps (hook.c), which the Prolog and the Epilog take too (job-script.c) */
 

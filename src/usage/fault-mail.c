@@ -82,7 +82,8 @@ static Message *compose(const Letter *letter, gint64 now)
     else
         subject = g_strdup_printf(
             "[gpu-checker] a hardware fault may have affected %u of your jobs", jobs);
-    g_string_printf(body, "Hello %s,\n\nA node that ran your job%s had a hardware fault.\n%s",
+    g_string_printf(body,
+                    "Hello %s,\n\nA node that was given to your job%s had a hardware fault.\n%s",
                     letter->first->user, text_plural(jobs), letter->paragraphs->str);
     if (letter->count > MOST_LISTED)
         g_string_append_printf(body, "\n  And %u more.\n", letter->count - MOST_LISTED);

@@ -6,9 +6,9 @@
 
 void fuzz_seeds(void)
 {
-    fuzz_seed("1700000001 1700000000 prolog clean 88 0 88 1000 alice 0 2\n");
-    fuzz_seed("1700000030 1700000009 epilog faulty 91 1 88_3 1000 - 1700000000 8;"
-              "1700000031 1700000031 epilog - 93 0 92+1 0 root 0 1 later fields\n");
+    fuzz_seed("1700000001 1700000000 prolog clean 88 88 1000 alice 0 2\n");
+    fuzz_seed("1700000030 1700000009 epilog faulty 91 88_3 1000 - 1700000000 8;"
+              "1700000031 1700000031 epilog - 93 92+1 0 root 0 1 later fields\n");
 }
 
 void fuzz_one(const GString *input)

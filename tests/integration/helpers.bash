@@ -292,6 +292,9 @@ start_job() {
     wait_until 30 test -s "$BATS_TEST_TMPDIR/job-$id.pid" && echo "$id"
 }
 
+# job_is STATE ID
+job_is() { [[ $(squeue --noheader --states=all --jobs="$2" --format=%T | sort -u) == "$1" ]]; }
+
 # job_pid ID: the process of a job from start_job, for `sandbox process`.
 job_pid() {
     cat "$BATS_TEST_TMPDIR/job-$1.pid"

@@ -36,11 +36,6 @@ job_field() {
     scontrol show job "$1" | grep -oP "(^|\s)$2=\K\S*" || no_answer
 }
 
-# job_is JOB STATE
-job_is() {
-    [[ $(job_field "$1" JobState) == "$2" ]]
-}
-
 # submit SBATCH-OPTION...: prints the id of a job that notes its node in ran-ID.
 submit() {
     # shellcheck disable=SC2016 # The job expands these.

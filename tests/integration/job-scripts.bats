@@ -22,7 +22,7 @@ setup() { job_scripts_reset; }
     later=$(submit --nodelist=gpu02 --gres=gpu:1)
     [[ $(script_status epilog "$later" gpu02) == 0 ]]
     [[ $(drained_nodes) == gpu01 && $(node_reason gpu01) == "$LOST" ]]
-    job_is "$next" PENDING
+    job_is PENDING "$next"
     [[ $(job_field "$next" Restarts) == 0 && ! -e ran-$next && $(mail_count) == 0 ]]
 }
 
@@ -33,18 +33,18 @@ setup() { job_scripts_reset; }
     sandbox break gpu01 lost 1
     job=$(submit --gres=gpu:1)
     [[ $(script_status prolog "$job" gpu01) == 0 ]]
-    wait_until 60 job_is "$job" PENDING
+    wait_until 60 job_is PENDING "$job"
     [[ $(node_reason gpu01) == "$LOST" && $(job_field "$job" Priority) != 0 && ! -e ran-$job ]]
-    job_is "$other" RUNNING
+    job_is RUNNING "$other"
     sandbox break gpu02 lost 1
     scontrol update nodename=gpu02 state=resume
     # Slurm makes a requeued job wait two minutes.
     scontrol update job="$job" starttime=now
     [[ $(script_status prolog "$job" gpu02) == 0 ]]
-    wait_until 60 job_is "$job" PENDING
+    wait_until 60 job_is PENDING "$job"
     scontrol update nodename=gpu03 state=resume
     scontrol update job="$job" starttime=now
-    wait_until 60 job_is "$job" COMPLETED
+    wait_until 60 job_is COMPLETED "$job"
     [[ $(<"ran-$job") == gpu03 ]]
 }
 
@@ -64,11 +64,11 @@ setup() { job_scripts_reset; }
     sandbox break gpu01 lost 1
     echo "until [ -e '$PWD/go' ]; do /bin/sleep 0.1; done" >"$SANDBOX_DIR/before"
     jobs=("$(submit --nodelist=gpu01 --gres=gpu:1)" "$(submit --nodelist=gpu01 --gres=gpu:1)")
-    for job in "${jobs[@]}"; do wait_until 30 job_is "$job" RUNNING; done
+    for job in "${jobs[@]}"; do wait_until 30 job_is RUNNING "$job"; done
     touch go
     for job in "${jobs[@]}"; do
         [[ $(script_status prolog "$job" gpu01) == 0 ]]
-        wait_until 60 job_is "$job" PENDING
+        wait_until 60 job_is PENDING "$job"
         [[ $(job_field "$job" Priority) != 0 && ! -e ran-$job ]]
     done
     [[ $(node_reason gpu01) == "$LOST" ]]
@@ -83,8 +83,8 @@ setup() { job_scripts_reset; }
     sandbox break gpu02 lost 1
     scontrol update nodename=gpu02 state=resume
     [[ $(script_status prolog "$array" gpu02) == 0 ]]
-    wait_until 60 job_is "${array}_2" PENDING
-    job_is "${array}_1" RUNNING
+    wait_until 60 job_is PENDING "${array}_2"
+    job_is RUNNING "${array}_1"
     [[ $(job_field "${array}_1" Restarts) == 0 && ! -e ran-2 ]]
 }
 
@@ -93,7 +93,7 @@ setup() { job_scripts_reset; }
     sandbox break 'gpu[02-03]' lost 1
     job=$(submit --nodes=3 --gres=gpu:1)
     [[ $(script_status prolog "$job" gpu02) == 0 && $(script_status prolog "$job" gpu03) == 0 ]]
-    wait_until 60 job_is "$job" PENDING
+    wait_until 60 job_is PENDING "$job"
     [[ $(job_field "$job" Priority) != 0 && $(job_field "$job" Restarts) == 1 && ! -e ran-$job ]]
     [[ $(drained_nodes) == 'gpu02 gpu03' ]]
 }
@@ -104,7 +104,7 @@ setup() { job_scripts_reset; }
         local job
         job=$(submit --nodelist="$1" --gres=gpu:1)
         [[ $(script_status prolog "$job" "$1") == 0 && $(script_status epilog "$job" "$1") == 0 ]] &&
-            wait_until 30 job_is "$job" COMPLETED && [[ $(<"ran-$job") == "$1" && -z $(drained_nodes) ]]
+            wait_until 30 job_is COMPLETED "$job" && [[ $(<"ran-$job") == "$1" && -z $(drained_nodes) ]]
     }
     sandbox break gpu01 thermal
     runs_alone gpu01

@@ -39,7 +39,7 @@ is_accounted() { [[ $(sacct --allocations --noheader --jobs="$1" --format=State)
     sandbox break old01 ecc 1
     scontrol requeue "$job"
     [[ $(script_status epilog "$job" old01) == 2 ]]
-    wait_until 60 job_is "$job" PENDING
+    wait_until 60 job_is PENDING "$job"
     run -0 --separate-stderr gpu_checker sweep
     # shellcheck disable=SC2154 # bats sets it.
     [[ $stderr == *slurmdbd*'jobs that were hit may be missing'* ]]

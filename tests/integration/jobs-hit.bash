@@ -41,5 +41,5 @@ next_second() { sleep 1.1; }
 log_line() {
     local time=$((EPOCHSECONDS - $4))
     mkdir -p "$SANDBOX_DIR/state"
-    echo "$time $time $2 ${5:--} $3 0 $3 1001 bob 0 1" >>"$SANDBOX_DIR/state/jobs-$1"
+    echo "$time $time $2 ${5:--} $3 $3 1001 bob 0 1" >>"$SANDBOX_DIR/state/jobs-$1"
 }

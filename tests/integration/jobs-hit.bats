@@ -225,3 +225,77 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     mail_body | grep -Fx '    900 (bob)'
     job_is RUNNING "$job"
 }
+
+# bats test_tags=sanitize
+@test "a job that was requeued while its node missed a sweep is still found" {
+    sweep
+    next_second
+    job=$(start_job hit01 4)
+    sweep
+    sleep 5 # more than the slack of a line's time
+    logged=$EPOCHSECONDS
+    sandbox break hit01 ssh-refused
+    scontrol requeue "$job"
+    wait_until 60 job_is PENDING "$job"
+    sweep
+    sandbox fix hit01 ssh-refused
+    sandbox break hit01 xid=79 1 --age $((EPOCHSECONDS - logged))
+    sweep
+    hits_are hit01 "gpu-off-bus: $job+?"
+}
+
+@test "a reboot between two clean sweeps clears no job" {
+    sweep
+    next_second
+    job=$(start_job hit01 4)
+    sweep
+    next_second
+    end_job "$job"
+    sandbox reboot hit01
+    wait_until 60 node_is hit01 DOWN
+    scontrol update nodename=hit01 state=resume
+    wait_until 60 node_is_not hit01 NOT_RESPONDING
+    sweep
+    did hit01 ok
+    answer_is "$job" 'node not clean'
+}
+
+# bats test_tags=sanitize
+@test "a job log that cannot be read when a drain is adopted is read later, once" {
+    sweep
+    next_second
+    log_line hit01 prolog 901 0
+    log_line hit01 epilog 901 0
+    scontrol update nodename=hit01 state=drain reason='3 of 4 GPUs found [gpu-checker:gpu-missing]'
+    sandbox break hit01 missing
+    sandbox break hit01 ssh-refused
+    sweep
+    hits_are hit01 'gpu-missing:'
+    sandbox fix hit01 ssh-refused
+    sweep
+    hits_are hit01 'gpu-missing: 901'
+    log_line hit01 epilog 902 0
+    sweep
+    hits_are hit01 'gpu-missing: 901'
+}
+
+@test "a job that only a Prolog knows may have been hit, unless a sweep would have seen it" {
+    shifted -100 sweep
+    log_line hit01 prolog 901 200
+    log_line hit01 prolog 902 60
+    sandbox break hit01 xid=79 1 --age 20
+    sweep
+    hits_are hit01 'gpu-off-bus: 902?'
+}
+
+@test "the owner of a job whose nodes fail in turn gets one mail" {
+    config_set jobs notify_owner true
+    config_set idle mail_domain example.org
+    start_job 'hit[01-02]' 4 --nodes=2
+    sandbox break hit01 ecc 1
+    sweep
+    [[ $(mail_count) == 2 ]]
+    sandbox break hit02 lost 1
+    sweep
+    [[ $(mail_count) == 3 && $(mail_header Subject) == *'hit02 drained'* ]]
+}

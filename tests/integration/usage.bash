@@ -93,9 +93,6 @@ jobs_at() {
     run "-$2" --separate-stderr at "$(minute "$1")" jobs "${@:3}"
 }
 
-# job_is STATE ID
-job_is() { [[ $(squeue --noheader --states=all --jobs="$2" --format=%T | sort -u) == "$1" ]]; }
-
 running_are() { [[ $(squeue --noheader --states=running | wc -l) == "$1" ]]; }
 
 # start_array TASKS: prints the id of an array whose tasks have one GPU each, once they all run.

@@ -100,7 +100,7 @@ static NodeRun *add_record(Scene *scene, guint32 id, int started_s, int seen_s)
 static void add_line(Scene *scene, const char *script, guint32 id, int age_s, const char *health)
 {
     g_string_append_printf(scene->log,
-                           "%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s %s %u 0 %u 1001 bob 0 1\n",
+                           "%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s %s %u %u 1001 bob 0 1\n",
                            NOW - age_s + 1, NOW - age_s, script, health, id, id);
 }
 
@@ -113,7 +113,7 @@ static void find(Scene *scene, int probed_s)
     FOR_EACH (Impact, impact, scene->impacts)
         impact_narrow(impact, lines);
     node_runs_add_lines(scene->runs, lines);
-    impacts_match(scene->impacts, scene->known, scene->runs, NODE_GPUS, TRUE);
+    impacts_match(scene->impacts, scene->known, scene->runs, NODE_GPUS, NOW - 1000);
 }
 
 /* As "CODE SINCE..UNTIL: JOB JOB?; ...", where "?" marks a hit that is not certain. */
@@ -230,6 +230,51 @@ static void test_hooks_drain(Scene *scene, G_GNUC_UNUSED gconstpointer data)
     assert_hits(scene, 300, "");
 }
 
+static void test_line_after_hooks_drain(Scene *scene, G_GNUC_UNUSED gconstpointer data)
+{
+    add_fault(scene, "xid", PCI)->logged = lines_aged(1, 20, 20);
+    scene->c->history->incident->opened = NOW - 100;
+    add_job(scene, 1, 500, 110, 1, TRUE);
+    assert_hits(scene, 300, "xid 20..20:; xid 300..100: 1");
+}
+
+static void test_gpu_from_reason(Scene *scene, G_GNUC_UNUSED gconstpointer data)
+{
+    Finding *named = finding_new("lost", SEVERITY_FAULT, REMEDY_REBOOT);
+
+    named->cause = g_strdup("GPU lost at " PCI);
+    scene->c->history->incident = incident_new("gpu01", named, NOW - 100);
+    gpu_id_array_add(scene->c->history->boards, &(GpuId){ .index = -1, .pci = (char *)PCI });
+    add_job(scene, 1, 500, 110, NODE_GPUS, TRUE);
+    add_job(scene, 2, 500, 110, 0, TRUE);
+    assert_hits(scene, 300, "lost 300..100: 1 2");
+    g_assert_true(hit_at(scene, 0)->held_gpu == FLAG_YES && hit_at(scene, 1)->held_gpu == FLAG_NO);
+}
+
+static void test_ends_that_are_not_exact(Scene *scene, G_GNUC_UNUSED gconstpointer data)
+{
+    add_fault(scene, "xid", PCI)->logged = lines_aged(1, 100, 100);
+    add_record(scene, 1, 500, 300)->gone_by = NOW - 50;
+    add_record(scene, 2, 500, 300)->gone_by = NOW - 150;
+    add_job(scene, 3, 500, 112, 1, TRUE);
+    add_line(scene, "epilog", 3, 97, "-");
+    add_job(scene, 4, 500, 112, 1, TRUE);
+    add_line(scene, "epilog", 4, 111, "-");
+    assert_hits(scene, 300, "xid 100..100: 1? 3?");
+}
+
+static void test_old_fault_gets_no_mail(Scene *scene, G_GNUC_UNUSED gconstpointer data)
+{
+    add_fault(scene, "old", PCI)->logged = lines_aged(1, 2000, 2000);
+    add_fault(scene, "new", OTHER_PCI)->logged = lines_aged(1, 100, 100);
+    add_job(scene, 1, 3000, 1900, 1, TRUE);
+    add_job(scene, 2, 500, 50, 1, TRUE);
+    assert_hits(scene, 0, "old 2000..2000: 1; new 100..100: 2");
+    const Impact *newer = scene->impacts->pdata[1];
+    g_assert_false(hit_at(scene, 0)->is_mail_due);
+    g_assert_true(((const NodeRun *)newer->hits->pdata[0])->is_mail_due);
+}
+
 static void test_signs_of_one_fault(Scene *scene, G_GNUC_UNUSED gconstpointer data)
 {
     add_fault(scene, "gpu-missing", NULL);
@@ -300,7 +345,7 @@ static void test_half_known_runs(Scene *scene, G_GNUC_UNUSED gconstpointer data)
     add_line(scene, "epilog", 3, 99, "-");
     add_line(scene, "epilog", 4, 50, "-");
     add_job(scene, 5, 500, RUNNING, 1, FALSE);
-    assert_hits(scene, 300, "xid 100..100: 3 4? 5?");
+    assert_hits(scene, 300, "xid 100..100: 1? 3 4? 5?");
 }
 
 static void test_who_held_the_gpu(Scene *scene, G_GNUC_UNUSED gconstpointer data)
@@ -331,11 +376,11 @@ static void test_who_held_the_gpu(Scene *scene, G_GNUC_UNUSED gconstpointer data
 
 static void test_damaged_lines(Scene *scene, G_GNUC_UNUSED gconstpointer data)
 {
-    g_string_assign(scene->log, "5 5 epilog clean 1 0 1_2 7 bob 0 1 a later field;"
-                                "5 5 epilog clean 2 0 2 7 \033[2J 0 1\n"
-                                "5 5 epilog clean 3 0 3_x 7 bob 0 1\n"
-                                "5 5 epilog clean 4 0 4 7 bob 0\n"
-                                "5 -5 epilog clean 5 0 5 7 bob 0 1\n");
+    g_string_assign(scene->log, "5 5 epilog clean 1 1_2 7 bob 0 1 a later field;"
+                                "5 5 epilog clean 2 2 7 \033[2J 0 1\n"
+                                "5 5 epilog clean 3 3_x 7 bob 0 1\n"
+                                "5 5 epilog clean 4 4 7 bob 0\n"
+                                "5 -5 epilog clean 5 5 7 bob 0 1\n");
     g_autoptr(GArray) lines = job_lines_parse(scene->log);
     node_runs_add_lines(scene->runs, lines);
     g_assert_cmpuint(scene->runs->len, ==, 2);
@@ -357,6 +402,10 @@ int main(int argc, char **argv)
     add("/impact/window", test_window);
     add("/impact/epilogs-narrow", test_epilogs_narrow);
     add("/impact/hooks-drain", test_hooks_drain);
+    add("/impact/line-after-hooks-drain", test_line_after_hooks_drain);
+    add("/impact/gpu-from-reason", test_gpu_from_reason);
+    add("/impact/ends-that-are-not-exact", test_ends_that_are_not_exact);
+    add("/impact/old-fault-gets-no-mail", test_old_fault_gets_no_mail);
     add("/impact/signs-of-one-fault", test_signs_of_one_fault);
     add("/impact/further-faults", test_further_faults);
     add("/impact/one-run-from-all-sources", test_one_run_from_all_sources);

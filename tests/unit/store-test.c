@@ -131,8 +131,15 @@ static void add_node(Overview *overview, const char *name, gint64 now)
     NodeOverview *node = g_new(NodeOverview, 1);
 
     *node = (NodeOverview){
-        g_strdup(name),      now, RESULT_FAULTY, g_strdup("ofom"), g_strdup("Xid 48"),
-        g_strdup("drained"), 0,   FALSE
+        g_strdup(name),
+        now,
+        RESULT_FAULTY,
+        g_strdup("ofom"),
+        g_strdup("Xid 48"),
+        g_strdup("drained"),
+        0,
+        FALSE,
+        NULL,
     };
     g_ptr_array_add(overview->nodes, node);
 }
