@@ -72,9 +72,9 @@ static int run_job_script(Cli *cli, const char *name, const char *context)
     }
     if (!script_job_has_gpus() || !prepare(cli, &json))
         return STATUS_OK;
-    const LoggerSettings *logger = &cli->settings->logger;
-    if (logger->info_filename || logger->error_filename)
-        log_open(logger);
+    LoggerSettings logger = cli->settings->logger;
+    logger.syslog |= !logger.info_filename || !log_check_file(logger.info_filename, NULL);
+    log_open(&logger);
     g_autoptr(GPtrArray) cases =
         job_script_run(cli->site, name, is_epilog, deadline_of(cli), &must_fail);
     print_cases(cli, cases, json);

@@ -16,10 +16,23 @@ enum {
     ADVISED_LIMIT_S = 60,
 };
 
-static gboolean calls_hook(const char *text)
+/* A line that runs gpu-checker-hook, and one that runs "gpu-checker hook". */
+#define CALLS_GUARD "^(?!\\s*#).*" PACKAGE_NAME "-hook\\b(?!/)"
+#define CALLS_COMMAND "^(?!\\s*#).*" PACKAGE_NAME "['\"]?\\s.*\\bhook\\b"
+
+static gboolean has_line(const char *text, const char *pattern)
 {
-    return g_regex_match_simple("^(?!\\s*#).*" PACKAGE_NAME "(-hook\\b(?!/)|['\"]?\\s.*\\bhook\\b)",
-                                text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
+/* The text of a script that this machine has too, for the caller to free; else NULL. */
+static char *read_wrapper(const char *program)
+{
+    g_autoptr(GString) text = NULL;
+
+    if (g_file_test(program, G_FILE_TEST_IS_REGULAR))
+        text = file_read(program, MAX_WRAPPER_BYTES, NULL);
+    return text && strlen(text->str) == text->len ? g_strdup(text->str) : NULL;
 }
 
 /* Slurm passes no arguments, so this would sweep. */
@@ -31,15 +44,19 @@ static gboolean is_main_program(const char *program)
 /* Whether the program is our hook, or a script that calls it and that this machine has too. */
 static gboolean is_hook(const char *program)
 {
-    g_autoptr(GString) script = NULL;
-
     if (is_main_program(program))
         return FALSE;
-    if (calls_hook(program))
+    if (has_line(program, CALLS_GUARD "|" CALLS_COMMAND))
         return TRUE;
-    if (g_file_test(program, G_FILE_TEST_IS_REGULAR))
-        script = file_read(program, MAX_WRAPPER_BYTES, NULL);
-    return script && calls_hook(script->str);
+    g_autofree char *wrapper = read_wrapper(program);
+    return wrapper && has_line(wrapper, CALLS_GUARD "|" CALLS_COMMAND);
+}
+
+static gboolean lacks_guard(const char *program)
+{
+    g_autofree char *wrapper = read_wrapper(program);
+
+    return wrapper && has_line(wrapper, CALLS_COMMAND);
 }
 
 static gboolean is_too_short(int limit_s)
@@ -128,6 +145,21 @@ static void test_prolog_settings(Checklist *list, const SlurmSetup *slurm)
     }
 }
 
+/* These two do no harm until the package is removed, or a job has several nodes. */
+static void report_working(Checklist *list, const SlurmSetup *slurm, const ScriptKind *kind,
+                           const char *hook)
+{
+    g_autofree char *wrapper = read_wrapper(hook);
+    gboolean is_bare = !wrapper && g_file_test(hook, G_FILE_TEST_EXISTS);
+    gboolean starts_early = kind == &prolog && !(slurm->prolog_flags & PROLOG_DEFERS_BATCH);
+
+    checklist_add(list, GRADE_OK, "%s is %s%s%s", kind->setting, hook,
+                  is_bare ? "; change that before you remove the package" : "",
+                  starts_early ? "; without PrologFlags=DeferBatch, a batch script starts before "
+                                 "its other nodes are checked"
+                               : "");
+}
+
 static void test_script(Checklist *list, const SlurmSetup *slurm, const ScriptKind *kind,
                         const ScriptSetup *script)
 {
@@ -162,10 +194,18 @@ static void test_script(Checklist *list, const SlurmSetup *slurm, const ScriptKi
             slurm->path, kind->setting);
         checklist_fix(list, "remove RunInJob from PrologFlags");
     }
+    if (lacks_guard(hook)) {
+        checklist_add(list, GRADE_WARNING,
+                      "%s runs \"" PACKAGE_NAME
+                      " hook\", whose crash or missing library would make "
+                      "Slurm drain every node that runs a job",
+                      hook);
+        checklist_fix(list, "run " PACKAGE_NAME "-hook there");
+    }
     if (kind == &prolog)
         test_prolog_settings(list, slurm);
     if (!checklist_has_item(list))
-        checklist_add(list, GRADE_OK, "%s is %s", kind->setting, hook);
+        report_working(list, slurm, kind, hook);
 }
 
 static void test_reboot(Checklist *list, const SlurmSetup *slurm)
@@ -243,16 +283,13 @@ static void add_script_test(GPtrArray *commands, const ScriptKind *kind, const S
 /* The path of gpu-checker-hook itself, for the caller to free; NULL if a wrapper does not say. */
 static char *find_hook_path(const char *program)
 {
-    g_autoptr(GString) text = NULL;
+    g_autofree char *wrapper = read_wrapper(program);
     g_autoptr(GRegex) path =
         g_regex_new("^(?!\\s*#).*?(?<![\\w$}])(/[-+./\\w]*/" PACKAGE_NAME "-hook)\\b(?![-./])",
                     G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
-    if (g_file_test(program, G_FILE_TEST_IS_REGULAR))
-        text = file_read(program, MAX_WRAPPER_BYTES, NULL);
-    if (!g_regex_match(path, text && g_str_has_prefix(text->str, "#!") ? text->str : program, 0,
-                       &match))
+    if (!g_regex_match(path, wrapper ? wrapper : program, 0, &match))
         return NULL;
     return g_match_info_fetch(match, 1);
 }

@@ -34,7 +34,8 @@ static void leave(__attribute__((unused)) int number)
 
 static void set_signals(void)
 {
-    static const int fatal[] = { SIGALRM, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV };
+    static const int fatal[] = { SIGABRT, SIGALRM, SIGBUS,  SIGFPE, SIGHUP,
+                                 SIGILL,  SIGINT,  SIGSEGV, SIGTERM };
     sigset_t only_child;
 
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)

@@ -38,11 +38,12 @@ typedef struct {
 
 typedef struct {
     Node *node;
-    History *history;     /* never NULL; the policy brings it up to date */
-    char *skipped;        /* why it is not checked; else NULL */
-    gboolean silenced;    /* or in maintenance; once set, it stays for the run */
-    gint64 silence_ended; /* when its latest silence did, if that is recent; else 0 */
-    gboolean handed_back; /* this run has the first probe since people were at work on it */
+    History *history;            /* never NULL; the policy brings it up to date */
+    char *skipped;               /* why it is not checked; else NULL */
+    gboolean silenced;           /* or in maintenance; once set, it stays for the run */
+    gint64 silence_ended;        /* when its latest silence did, if that is recent; else 0 */
+    gboolean handed_back;        /* this run has the first probe since people were at work on it */
+    gboolean has_new_controller; /* slurmctld has started since it was last seen out of service */
 
     Snapshot *snapshot;  /* NULL if it was not probed */
     Verdict *verdict;    /* NULL if it was not judged */

@@ -67,6 +67,7 @@ void people_note_sighting(Case *c)
     History *history = c->history;
     gint64 start = c->node->controller_start;
 
+    c->has_new_controller |= history->last_out.state && start > history->last_out.controller_start;
     if (state_of(c) & (NODE_OUT | NODE_MAINTENANCE))
         history->last_out = (Sighting){ state_of(c), c->node->boot_time,
                                         start ? start : history->last_out.controller_start };

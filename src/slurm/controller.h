@@ -86,10 +86,7 @@ typedef struct {
 /* When it started. 0 if Slurm no longer has that run, or does not answer. */
 gint64 controller_load_job_start(const JobRun *run, gint64 deadline_ms);
 
-/*
- * Requeues it without a hold. TRUE too if that run is over already. The code is
- * CHECKER_ERROR_REFUSED for a job that cannot be requeued.
- */
+/* Requeues it without a hold. FALSE with no error means that the run is over already. */
 gboolean controller_requeue_job(const JobRun *run, gint64 deadline_ms,
                                 GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
@@ -108,7 +105,8 @@ typedef struct {
 
 typedef enum {
     PROLOG_AT_ALLOCATION = 1 << 0,
-    PROLOG_RUNS_IN_JOB = 1 << 1,
+    PROLOG_DEFERS_BATCH = 1 << 1,
+    PROLOG_RUNS_IN_JOB = 1 << 2,
 } PrologFlag;
 
 /* The controller's own configuration. A string that is not set is empty. */

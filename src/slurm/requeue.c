@@ -8,7 +8,6 @@
 #include <errno.h>
 
 #include "util/child.h"
-#include "util/error.h"
 #include "util/text.h"
 
 static gboolean has_node(const slurm_job_info_t *info, const char *name)
@@ -67,7 +66,7 @@ static GVariant *check_and_requeue(gconstpointer run, GError **error)
     job_array_resp_msg_t *tasks = NULL;
 
     if (!info || (info->job_state & JOB_STATE_BASE) != JOB_RUNNING)
-        return *error ? NULL : g_variant_new("()");
+        return *error ? NULL : g_variant_new_boolean(FALSE);
     /* Slurm requeues a heterogeneous job only as a whole. */
     g_autofree char *target =
         info->het_job_id ? g_strdup_printf("%u", info->het_job_id) : format_target(info);
@@ -76,12 +75,9 @@ static GVariant *check_and_requeue(gconstpointer run, GError **error)
     if (tasks && tasks->job_array_count > 0)
         number = (int)tasks->error_code[0];
     if (number == 0 || number == ESLURM_JOB_PENDING)
-        return g_variant_new("()");
+        return g_variant_new_boolean(number == 0);
     errno = number;
-    controller_fail(error);
-    if (number == ESLURM_BATCH_ONLY || number == ESLURM_DISABLED)
-        error_change_code(error, CHECKER_ERROR_REFUSED);
-    return NULL;
+    return controller_fail(error);
 }
 
 gboolean controller_requeue_job(const JobRun *run, gint64 deadline_ms, GError **error)
@@ -89,7 +85,7 @@ gboolean controller_requeue_job(const JobRun *run, gint64 deadline_ms, GError **
     g_return_val_if_fail(run, FALSE);
     g_autoptr(GVariant) answer = child_call(check_and_requeue, run, deadline_ms, error);
 
-    return answer != NULL;
+    return answer && g_variant_get_boolean(answer);
 }
 
 typedef struct {

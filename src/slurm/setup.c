@@ -91,6 +91,10 @@ static guint convert_prolog_flags(guint16 theirs)
 {
     guint ours = theirs & PROLOG_FLAG_ALLOC ? PROLOG_AT_ALLOCATION : 0;
 
+#ifdef PROLOG_FLAG_DEFER_BATCH
+    if (theirs & PROLOG_FLAG_DEFER_BATCH)
+        ours |= PROLOG_DEFERS_BATCH;
+#endif
 #ifdef PROLOG_FLAG_RUN_IN_JOB
     if (theirs & PROLOG_FLAG_RUN_IN_JOB)
         ours |= PROLOG_RUNS_IN_JOB;

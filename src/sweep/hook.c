@@ -100,21 +100,21 @@ static Store *open_store_if_any(const Settings *settings)
     return store_exists(state_dir) ? store_open(state_dir, STORE_READ, NULL) : NULL;
 }
 
-void hook_recall(const Hook *hook, Case *c)
+void hook_recall(const Hook *hook, const GPtrArray *cases)
 {
     const Settings *settings = hook->run.site->settings;
+    g_auto(StoreHandle) store = { .store = open_store_if_any(settings) };
+    History *history = ((const Case *)cases->pdata[0])->history;
+    g_autoptr(GError) error = NULL;
 
     if (!settings->hook.standalone) {
-        copy_notes(hook->notes, c->history);
+        copy_notes(hook->notes, history);
+        check_load_silences(&store, cases);
         return;
     }
-    g_autoptr(Store) store = open_store_if_any(settings);
-    g_autoptr(GPtrArray) cases = g_ptr_array_new();
-    g_autoptr(GError) error = NULL;
-    g_ptr_array_add(cases, c);
-    if (store && !store_load_cases(store, cases, clock_now(), &error))
+    if (store.store && !store_load_cases(store.store, cases, clock_now(), &error))
         log_problem("%s", error->message);
-    log_position_advance(&c->history->acknowledged, &hook->notes->acknowledged);
+    log_position_advance(&history->acknowledged, &hook->notes->acknowledged);
 }
 
 /* The notes take the history's place. A store on the node, or a shared one, may silence it. */
@@ -266,17 +266,22 @@ static void note_run(const Run *run, HookNotes *notes)
     save_notes(c, notes);
 }
 
-void hook_note_clean(Hook *hook, Case *c)
+void hook_note_clean(Hook *hook, Case *c, gboolean is_in_service)
 {
     HookNotes *notes = hook->notes;
 
     g_clear_pointer(&notes->unconfirmed.suspects, g_strfreev);
     if (!hook->run.site->settings->hook.standalone) {
         policy_observe(&hook->run.policy, c);
+        if (c->silence_ended && c->snapshot->log_end_s >= 0)
+            handback_note_silence(&c->history->memo, c->silence_ended);
         text_set(&notes->memo, c->history->memo);
     }
-    /* A resume has no line to excuse now, and must not excuse those of a later fault. */
-    if (c->snapshot->log_end_s >= 0) {
+    /*
+     * A resume has no line to excuse now, and must not excuse those of a later fault. But under
+     * someone else's drain, the work may begin only when this last job has ended.
+     */
+    if (c->snapshot->log_end_s >= 0 && (is_in_service || notes->seen.boot_id)) {
         log_position_set(&notes->seen, NULL, 0);
         notes->last_out = (Sighting){ 0 };
     }

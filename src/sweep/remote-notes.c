@@ -138,16 +138,23 @@ void remote_notes_acknowledge(const Settings *settings, const GPtrArray *cases)
     prober_run(prober, check_added, NULL);
 }
 
-GPtrArray *remote_notes_find_new_lines(const GPtrArray *cases)
+static gboolean has_news(const Case *c)
+{
+    const Incident *incident = c->history->incident;
+
+    if (!c->reached)
+        return FALSE;
+    if (!incident_has_our_drain(incident))
+        return case_result(c) == RESULT_FAULTY;
+    return c->has_new_controller || find_in_log_s(&incident->seen, c) < c->snapshot->log_end_s;
+}
+
+GPtrArray *remote_notes_find_news(const GPtrArray *cases)
 {
     GPtrArray *found = g_ptr_array_new();
 
     FOR_EACH (Case, c, cases) {
-        const Incident *incident = c->history->incident;
-
-        if (case_result(c) == RESULT_FAULTY && c->snapshot->log_events > 0 &&
-            (!incident_has_our_drain(incident) ||
-             find_in_log_s(&incident->seen, c) < c->snapshot->log_end_s))
+        if (has_news(c))
             g_ptr_array_add(found, c);
     }
     return found;

@@ -146,7 +146,7 @@ char *hook_notes_drain_command(const char *state_dir,
 
 /*
  * Adds the line with the node's health: `c` is the case that the script's own probe judged, or
- * NULL. The caller holds the node's hook lock, and knows from that that state_dir answers.
+ * NULL. The caller knows from the node's hook lock that state_dir answers.
  */
 gboolean job_log_add(const char *state_dir, const char *node, JobLine line, const Case *c,
                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
@@ -188,11 +188,11 @@ void hook_begin(Hook *hook, const Site *site, const char *name, gint64 deadline_
 void hook_clear(Hook *hook);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Hook, hook_clear)
 
-/* Gives the case what the notes, or a standalone hook's store, have. Nothing is reconciled. */
-void hook_recall(const Hook *hook, Case *c);
+/* Gives the one case what the notes, or a standalone hook's store, have. Nothing is reconciled. */
+void hook_recall(const Hook *hook, const GPtrArray *cases);
 
 /* Keeps what a probe without Slurm has learnt, which has found no fault. */
-void hook_note_clean(Hook *hook, Case *c);
+void hook_note_clean(Hook *hook, Case *c, gboolean is_in_service);
 
 /* Asks Slurm for the node, and loads its history. FALSE if there is no answer in that time. */
 gboolean hook_load(Hook *hook, int answer_s);
@@ -216,11 +216,12 @@ void remote_notes_read(const Run *run);
 void remote_notes_acknowledge(const Settings *settings, const GPtrArray *cases);
 
 /*
- * A Prolog or an Epilog may never run while a node has our drain, and would then drain it again for
- * lines that a person's resume has acknowledged. So the first function lists, before the plan, the
- * cases whose logs have such lines that are new, and the second tells their nodes after the act.
+ * No hook may run while a node has our drain. The next Prolog would then not know of a person's
+ * resume, and would drain the node for what that has acknowledged. So the first function lists,
+ * before the plan, the cases of which the notes may lack something, and the second tells those that
+ * have our drain after the act.
  */
-GPtrArray *remote_notes_find_new_lines(const GPtrArray *cases) G_GNUC_WARN_UNUSED_RESULT;
+GPtrArray *remote_notes_find_news(const GPtrArray *cases) G_GNUC_WARN_UNUSED_RESULT;
 void remote_notes_tell_drains(const Run *run, const GPtrArray *cases);
 
 /* The site's test_command (resume-test.c) */

@@ -136,7 +136,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
 
     /* Reconcile with Slurm, and plan. */
     reconcile(&run);
-    g_autoptr(GPtrArray) with_new_lines = remote_notes_find_new_lines(cases);
+    g_autoptr(GPtrArray) with_news = remote_notes_find_news(cases);
     act_plan(&run);
     if (options.dry_run)
         return g_steal_pointer(&cases);
@@ -147,7 +147,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     impacts_record(settings, &store, cluster, cases);
 
     notify(&run, &summary);
-    remote_notes_tell_drains(&run, with_new_lines);
+    remote_notes_tell_drains(&run, with_news);
     publish(&run, summary);
     return g_steal_pointer(&cases);
 }

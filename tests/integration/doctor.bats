@@ -341,7 +341,13 @@ END
     said epilog failed 'Timeout is 20 s*drains'
     slurm_conf PrologEpilogTimeout=60
     doctor 0 gpu01
-    said prolog ok
+    said prolog ok 'before you remove the package; without PrologFlags=DeferBatch'
+
+    printf '#!/bin/sh\ngpu-checker hook\n' >epilog.d/bare
+    chmod +x epilog.d/bare
+    doctor 0 gpu01
+    said epilog warning 'epilog.d/bare runs "gpu-checker hook"*=> run gpu-checker-hook'
+    rm epilog.d/bare
 
     mkdir epilog.d/old
     doctor 3 gpu01

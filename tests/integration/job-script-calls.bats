@@ -138,6 +138,42 @@ requests() {
     exits 2 as_script epilog epi01
 }
 
+@test "nor is it for a fault without a kernel line, or after a restart of slurmctld" {
+    config_set misc state_dir "$SANDBOX_DIR/nodes/epi01/state"
+    as_script epilog epi01
+    gpu_checker sweep
+    sandbox break epi01 memory-ue-unlogged 1
+    gpu_checker sweep
+    [[ $(drained_nodes) == epi01 ]]
+    sleep 1 # Slurm gives its start to the second.
+    sandbox restart slurmctld
+    wait_until 60 node_is_not epi01 UNKNOWN
+    gpu_checker sweep
+    scontrol update nodename=epi01 state=resume
+    as_script prolog epi01
+    [[ -z $(drained_nodes) ]]
+}
+
+@test "the last job's clean Epilog leaves a person's work excused" {
+    scontrol update nodename=epi01 state=drain reason=theirs
+    hook epi01
+    as_script epilog epi01
+    sandbox break epi01 xid=48
+    scontrol update nodename=epi01 state=resume
+    as_script prolog epi01
+    [[ -z $(drained_nodes) ]]
+    logged 'epi01 warning.*handed back'
+}
+
+@test "a silence that ended before a clean probe excuses no later fault" {
+    as_script epilog epi01
+    sandbox on epi01 "$GPU_CHECKER" silence epi01 --for 1h
+    sandbox on epi01 "$GPU_CHECKER" silence epi01 --lift
+    as_script epilog epi01
+    sandbox break epi01 xid=48
+    exits 2 as_script epilog epi01
+}
+
 @test "a clean probe after a repair leaves no excuse for the next fault" {
     sandbox break epi01 lost 1
     exits 2 as_script epilog epi01
@@ -162,14 +198,15 @@ requests() {
 
 @test "a crash of the check, or of its guard, passes" {
     config_set 'check gate' timeout_s 30 command "touch '$PWD/waiting'; sleep 30"
-    for victim in checker guard; do
+    for blow in checker:SEGV guard:SEGV guard:TERM; do
+        victim=${blow%:*}
         rm -f waiting
         # shellcheck disable=SC2016 # That shell expands these.
         as_script epilog epi01 sh -c 'echo $$ >pid; exec "$0"' 2>"$victim" 3>&- &
         wait_until 30 test -e waiting
         guard=$(<pid)
         checker=$(pgrep -P "$guard" gpu-checker)
-        kill -SEGV "${!victim}"
+        kill -s "${blow#*:}" "${!victim}"
         wait $!
         has_ended "$checker" || kill "$checker"
     done

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# An Epilog whose own check hangs. It takes the guard's whole limit.
+# An Epilog that hangs, or whose nvidia-smi does. Each test takes most of the time limit.
 
 # bats file_tags=slow
 load helpers
@@ -17,4 +17,12 @@ setup_file() { sandbox_up --nodes 1 --prefix stp; }
     wait $!
     grep 'did not end within 50 s' errors
     wait_until 10 has_ended "$checker"
+}
+
+@test "with nvidia-smi hung past its budget, an Epilog still confirms an Xid" {
+    config_unset misc check_timeout_s
+    sandbox break stp01 xid=79 1
+    sandbox break stp01 hang
+    exits 2 as_script epilog stp01
+    [[ $(node_reason stp01) == 'Xid 79'* ]]
 }

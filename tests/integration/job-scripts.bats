@@ -72,6 +72,18 @@ setup() { job_scripts_reset; }
         [[ $(job_field "$job" Priority) != 0 && ! -e ran-$job ]]
     done
     [[ $(node_reason gpu01) == "$LOST" ]]
+    # The second has waited for the first, and might have had no time left for a probe.
+    logged 'gpu01 has just been drained'
+}
+
+@test "a Prolog requeues a heterogeneous job as a whole" {
+    sandbox break gpu02 lost 1
+    reconfigure PrologFlags=Alloc,DeferBatch
+    job=$(sbatch --parsable --output=/dev/null --nodelist=gpu01 --gres=gpu:1 : \
+        --nodelist=gpu02 --gres=gpu:1 --wrap 'exec sleep 600')
+    [[ $(script_status prolog $((job + 1)) gpu02) == 0 ]]
+    wait_until 60 job_is PENDING "$job"
+    [[ $(drained_nodes) == gpu02 && $(job_field "$job+0" Priority) != 0 ]]
 }
 
 @test "a Prolog requeues only its own task of an array, even the one with the array's id" {

@@ -523,9 +523,10 @@ void fake_prober_set_deadline(G_GNUC_UNUSED Prober *prober, G_GNUC_UNUSED gint64
 
 void fake_prober_add(G_GNUC_UNUSED Prober *prober, const ProbeRequest *request)
 {
-    ProbeRequest *copy = g_new(ProbeRequest, 1);
-
     /* The model runs no check or command, so it needs no reference to them. */
+    if (!request->parts)
+        return;
+    ProbeRequest *copy = g_new(ProbeRequest, 1);
     *copy = *request;
     copy->checks = copy->commands = NULL;
     g_queue_push_tail(&world.probes, copy);
@@ -1039,7 +1040,7 @@ static void test_promises(void)
         EVENT_POWERED_DOWN,
     };
 
-    for (guint32 seed = 1; seed <= (g_test_thorough() ? 200 : 12); seed++)
+    for (guint32 seed = 1; seed <= (g_test_thorough() ? 200 : 18); seed++)
         live(seed);
     for (gsize i = 0; i < G_N_ELEMENTS(expected); i++)
         g_assert_cmpint(events_seen[expected[i]], >, 10);
