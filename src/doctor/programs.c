@@ -18,7 +18,7 @@ enum {
 
 /* A line that runs gpu-checker-hook, and one that runs "gpu-checker hook". */
 #define CALLS_GUARD "^(?!\\s*#).*" PACKAGE_NAME "-hook\\b(?!/)"
-#define CALLS_COMMAND "^(?!\\s*#).*" PACKAGE_NAME "['\"]?\\s.*\\bhook\\b"
+#define CALLS_COMMAND "^(?!\\s*#).*" PACKAGE_NAME "['\"]?\\h(?:[^;&|\\n]*\\h)?hook\\b"
 
 static gboolean has_line(const char *text, const char *pattern)
 {

@@ -61,6 +61,7 @@ static void impact_free(Impact *impact)
     g_free(impact->cause);
     gpu_id_clear(&impact->gpu);
     g_free(impact->keys);
+    g_free(impact->boot_id);
     g_free(impact->last_line.boot_id);
     g_ptr_array_unref(impact->hits);
     g_free(impact);

@@ -48,11 +48,12 @@ typedef struct {
     gint64 until;
     gboolean by_line; /* `until` is the time of a kernel line, and not of a probe */
     LogPosition last_line;
+    gboolean only_ends;     /* it happened at those two times, and not in between */
     gboolean hook_sees;     /* a Prolog or an Epilog that found the node clean rules it out */
     gboolean is_log_unread; /* the hits are without those that only the node's job log has */
 
     /* For the search, and not stored. */
-    gboolean only_ends;  /* it happened at those two times, and not in between */
+    char *boot_id;       /* in which the node was probed; may be NULL */
     gboolean is_further; /* the node was faulty before it */
 
     GPtrArray *hits; /* NodeRun */

@@ -231,7 +231,8 @@ void impacts_match(const GPtrArray *impacts, const GPtrArray *known, const GPtrA
             NodeRun *hit = node_run_copy(run);
             hit->is_certain = answer == FLAG_YES;
             hit->held_gpu = held_gpu(run, &impact->gpu, node_gpus);
-            hit->is_mail_due = impact->until >= mail_since && !was_hit(known, 0, run);
+            hit->is_mail_due =
+                MIN(impact->until, run->seen) >= mail_since && !was_hit(known, 0, run);
             g_ptr_array_add(impact->hits, hit);
         }
         g_ptr_array_sort(impact->hits, by_id);

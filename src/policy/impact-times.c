@@ -58,6 +58,8 @@ static Impact *add_impact(const Search *search, const Finding *finding)
     impact->node = g_strdup(search->c->node->name);
     gpu_id_copy(&impact->gpu, &finding->gpu);
     impact->is_further = search->known->len > 0;
+    if (search->c->snapshot)
+        impact->boot_id = g_strdup(search->c->snapshot->boot_id);
     add_sign(search, impact, finding);
     return impact;
 }
@@ -250,6 +252,7 @@ static void add_unread(const Search *search)
         impact->since = known->since;
         impact->until = known->until;
         impact->by_line = known->by_line;
+        impact->only_ends = known->only_ends;
         impact->hook_sees = known->hook_sees;
         impact->is_further = TRUE;
         gpu_id_copy(&impact->gpu, &known->gpu);

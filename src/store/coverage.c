@@ -53,7 +53,7 @@ void coverage_extend(Store *store, const char *node, const char *boot_id, gint64
 {
     sql_run(store,
             "UPDATE tiles SET clean = ?2 WHERE node = ?1 AND is_clean AND clean < ?2"
-            " AND (?3 IS NULL OR boot_id = ?3)",
+            " AND boot_id = ?3",
             VALUES(TEXT(node), INTEGER(until), TEXT(boot_id)));
 }
 

@@ -4,7 +4,7 @@
 
 #define IMPACT_QUERY                                                                               \
     "SELECT id, incident, node, code, cause, pci, uuid, serial, keys, since, until, by_line,"      \
-    " boot_id, last_line, hook_sees, log_unread FROM impacts WHERE "
+    " boot_id, last_line, hook_sees, log_unread, only_ends FROM impacts WHERE "
 
 G_STATIC_ASSERT(FLAG_UNKNOWN == 0 && FLAG_NO == 1 && FLAG_YES == 2);
 
@@ -25,7 +25,7 @@ static NodeRun *row_hit(Row *row)
     hit->is_certain = sql_integer(row) != 0;
     gint64 held = sql_integer(row);
     hit->held_gpu = held == FLAG_NO || held == FLAG_YES ? (Flag)held : FLAG_UNKNOWN;
-    hit->is_mail_due = sql_integer(row) != 0;
+    hit->is_mail_due = sql_integer(row) == 1;
     return hit;
 }
 
@@ -62,6 +62,7 @@ static GPtrArray *read_impacts(Row row, GError **error)
         impact->last_line.uptime_s = sql_real(&row);
         impact->hook_sees = sql_integer(&row) != 0;
         impact->is_log_unread = sql_integer(&row) != 0;
+        impact->only_ends = sql_integer(&row) != 0;
         load_hits(row.store, impact);
     }
     return sql_check_rows(row.store, impacts, error);
@@ -106,17 +107,17 @@ GPtrArray *store_load_unmailed_impacts(Store *store, GError **error)
 }
 
 /* A long job may meet fault after fault, and its owner gets one mail. */
-static gboolean was_hit_before(Store *store, const NodeRun *hit)
+static gboolean was_mailed(Store *store, const NodeRun *hit)
 {
     return sql_number(store,
                       "SELECT count(*) FROM hits WHERE job = ? AND started = ? AND started"
-                      " AND NOT mail_due",
+                      " AND mail_due = 2",
                       VALUES(INTEGER(hit->id), INTEGER(hit->started))) > 0;
 }
 
 static void save_hit(Store *store, gint64 impact, const NodeRun *hit)
 {
-    gboolean is_mail_due = hit->is_mail_due && !was_hit_before(store, hit);
+    gboolean is_mail_due = hit->is_mail_due && !was_mailed(store, hit);
 
     sql_run(store,
             "INSERT INTO hits VALUES (?, ?, nullif(?, -1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -145,12 +146,13 @@ static gint64 save_impact(Store *store, const Impact *impact)
                        INTEGER(impact->id)));
         return impact->id;
     }
-    sql_run(store, "INSERT INTO impacts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    sql_run(store,
+            "INSERT INTO impacts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(INTEGER(impact->incident), TEXT(impact->node), TEXT(impact->code),
                    TEXT(impact->cause), GPU_ID(&impact->gpu), TEXT(impact->keys),
                    INTEGER(impact->since), INTEGER(impact->until), INTEGER(impact->by_line),
                    TEXT(line->boot_id), REAL(line->uptime_s), INTEGER(impact->hook_sees),
-                   INTEGER(impact->is_log_unread)));
+                   INTEGER(impact->is_log_unread), INTEGER(impact->only_ends)));
     return sqlite3_last_insert_rowid(store->db);
 }
 
@@ -167,7 +169,7 @@ gboolean store_save_impacts(Store *store, const GPtrArray *impacts, GError **err
         gint64 first = sql_number(store, "SELECT min(since) FROM impacts WHERE incident = ?",
                                   VALUES(INTEGER(impact->incident)));
 
-        coverage_extend(store, impact->node, impact->last_line.boot_id, first - 1);
+        coverage_extend(store, impact->node, impact->boot_id, first - 1);
     }
     return sql_check(store, error);
 }
@@ -179,7 +181,7 @@ gboolean store_queue_impact_mail(Store *store, const GPtrArray *messages, const 
     FOR_EACH (const Message, message, messages)
         save_message(store, message, CHANNEL_MAIL);
     FOR_EACH (const Impact, impact, impacts)
-        sql_run(store, "UPDATE hits SET mail_due = 0 WHERE impact = ?",
+        sql_run(store, "UPDATE hits SET mail_due = 2 WHERE impact = ? AND mail_due = 1",
                 VALUES(INTEGER(impact->id)));
     return sql_check(store, error);
 }

@@ -225,12 +225,16 @@ static const char *const steps[] = {
     "CREATE TABLE impacts (id INTEGER PRIMARY KEY, incident INTEGER NOT NULL,"
     " node TEXT NOT NULL COLLATE NOCASE, code TEXT NOT NULL, cause TEXT NOT NULL, pci TEXT,"
     " uuid TEXT COLLATE NOCASE, serial TEXT, keys TEXT NOT NULL, since INTEGER, until INTEGER,"
-    " by_line INTEGER, boot_id TEXT, last_line REAL, hook_sees INTEGER, log_unread INTEGER);"
+    " by_line INTEGER, boot_id TEXT, last_line REAL, hook_sees INTEGER, log_unread INTEGER,"
+    " only_ends INTEGER);"
     "CREATE INDEX impacts_incident ON impacts (incident);"
     "CREATE INDEX impacts_node ON impacts (node);"
     "CREATE INDEX impacts_uuid ON impacts (uuid) WHERE uuid IS NOT NULL;"
 
-    /* "parent" is NULL if it is not known. "held_gpu" is 1 for no and 2 for yes. */
+    /*
+     * "parent" is NULL if it is not known. "held_gpu" is 1 for no and 2 for yes. "mail_due" is 1
+     * until the mail is queued, and then 2.
+     */
     "CREATE TABLE hits (impact INTEGER NOT NULL, job INTEGER NOT NULL, parent INTEGER,"
     " handle TEXT NOT NULL, user TEXT NOT NULL, uid INTEGER, partition_name TEXT, qos TEXT,"
     " interactive INTEGER, started INTEGER, ended INTEGER, seen INTEGER, certain INTEGER,"

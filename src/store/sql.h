@@ -94,7 +94,7 @@ LastChecks coverage_load(Store *store, const char *node);
 /* Gives the LastChecks for each NodeOverview, and saves the gaps that have ended. */
 GArray *coverage_advance(Store *store, const GPtrArray *nodes) G_GNUC_WARN_UNUSED_RESULT;
 
-/* A node that was clean in the last sweep stayed so until then, by that boot's log or a probe. */
+/* A node that was clean in the last sweep stayed so until then, if that is still its boot. */
 void coverage_extend(Store *store, const char *node, const char *boot_id, gint64 until);
 
 /* Puts a message in the outbox (outbox.c). */

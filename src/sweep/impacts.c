@@ -197,6 +197,11 @@ static void ask_accounting(const Search *search, Period period)
     g_autoptr(GError) error = NULL;
     gint64 now = clock_now();
 
+    /* The jobs that the last sweep saw may have ended before the fault. */
+    FOR_EACH (const Victim, victim, search->victims) {
+        if (victim->probed)
+            period.since = MIN(period.since, victim->probed);
+    }
     period.since = MAX(period.since, period.until - (gint64)MOST_ACCOUNTING_DAYS * DAY_S);
     FOR_EACH (const Victim, victim, search->victims)
         g_ptr_array_add(names, victim->c->node->name);

@@ -14,6 +14,8 @@
 #include "util/fd.h"
 #include "util/file.h"
 
+extern const char embedded_job_log_awk[];
+
 #define CURRENT "jobs"
 #define EARLIER "jobs.old"
 
@@ -60,24 +62,6 @@ gboolean job_log_add(const char *state_dir, const char *node, JobLine line, cons
     return append(state_dir, node, text, error);
 }
 
-/*
- * An Epilog's line comes with its Prolog's, however old, and a job that started after the period is
- * left out. A Prolog's with no Epilog counts if no sweep can have seen its job. A probe's command
- * may print only 40 lines of 400 bytes, so the lines are joined, and the first ones, which are
- * nearest to the fault, are kept.
- */
-static const char filter[] =
-    "function put(line) {"
-    " if (!n || length(out[n] line) > 390) out[++n] = line; else out[n] = out[n] \";\" line }\n"
-    "$3 == \"prolog\" { prolog[$5] = $0; late[$5] = $2 > until }\n"
-    "since_clean && $4 == \"clean\" && $2 <= until { n = 0 }\n"
-    "$1 >= since && !late[$5] { if ($3 == \"epilog\" && prolog[$5] != \"\") put(prolog[$5]); "
-    "put($0) }\n"
-    "$3 == \"epilog\" { delete prolog[$5]; delete late[$5] }\n"
-    "END { for (id in prolog) { split(prolog[id], word);"
-    " if (swept && word[2] >= swept && word[1] < since && !late[id]) put(prolog[id]) }"
-    " for (i = 1; i <= n && i <= 36; i++) print out[i] }";
-
 static char *quote_path(const char *state_dir, const char *prefix, const char *node)
 {
     g_autofree char *path = state_dir_node_file(state_dir, prefix, node);
@@ -90,9 +74,10 @@ char *job_log_read_command(const char *state_dir, const char *node, gint64 since
 {
     g_autofree char *earlier = quote_path(state_dir, EARLIER, node);
     g_autofree char *current = quote_path(state_dir, CURRENT, node);
+    g_autofree char *filter = g_shell_quote(embedded_job_log_awk);
 
     return g_strdup_printf("cat %s %s 2>/dev/null | awk -v since=%" G_GINT64_FORMAT
                            " -v until=%" G_GINT64_FORMAT
-                           " -v since_clean=%d -v swept=%" G_GINT64_FORMAT " '%s'",
+                           " -v since_clean=%d -v swept=%" G_GINT64_FORMAT " %s",
                            earlier, current, since, until, since_clean, swept, filter);
 }

@@ -20,6 +20,7 @@ enum {
     /* A drain is news to a job if the notes and Slurm have it from this long before its Prolog. */
     FRESH_NOTE_S = 5,
     FRESH_DRAIN_S = 120,
+    OLD_NOTE_S = 600,
     /* How long Slurm may take to give the node. */
     HEALTHY_ANSWER_S = 3,
     FAULTY_ANSWER_S = 8,
@@ -196,17 +197,25 @@ static void keep_jobs_off(const Hook *hook, JobScript *script)
 static gboolean follow_drain(const Hook *hook, JobScript *script, gboolean has_turn)
 {
     const HookNotes *notes = hook->notes;
-    gboolean is_noted =
-        notes->last_out.state & NODE_DRAIN && notes->out_at >= script->line.began - FRESH_NOTE_S;
+    gboolean is_noted = (notes->last_out.state & (NODE_DRAIN | NODE_MAINTENANCE)) == NODE_DRAIN &&
+                        notes->out_at >= script->line.began - FRESH_NOTE_S;
 
     if (script->line.is_epilog || (has_turn && !is_noted) ||
         !hook->run.site->settings->misc.do_drain_nodes)
         return FALSE;
     g_autoptr(Node) node = read_if_drained(hook);
-    if (!node || node->reason_time < script->line.began - FRESH_DRAIN_S)
+    if (!node || node->state & NODE_MAINTENANCE ||
+        node->reason_time < script->line.began - FRESH_DRAIN_S)
         return FALSE;
     script->must_fail = !requeue(hook, script, node);
     return TRUE;
+}
+
+/* Under a drain, no job starts, and the health check renews its sighting. */
+static gboolean is_in_service(const HookNotes *notes, const JobLine *line)
+{
+    return !line->is_epilog || line->started > notes->out_at ||
+           line->began > notes->out_at + OLD_NOTE_S;
 }
 
 /* Gives the cases of the last judgement. */
@@ -221,7 +230,7 @@ static GPtrArray *check(Hook *hook, JobScript *script)
         keep_jobs_off(hook, script);
     } else {
         if (!asks && case_is_clean(c))
-            hook_note_clean(hook, c, !script->line.is_epilog);
+            hook_note_clean(hook, c, is_in_service(hook->notes, &script->line));
         publish_to_logs(look.cases);
     }
     share_clean_probe(script->lock, case_is_clean(c) ? look.began_us : 0);

@@ -14,3 +14,10 @@ libchecker_a_SOURCES += \
 	src/sweep/silence.c \
 	src/sweep/steps.h \
 	src/sweep/sweep.c src/sweep/sweep.h
+
+sweep_scripts = src/sweep/job-log.awk
+EXTRA_DIST += $(sweep_scripts)
+nodist_libchecker_a_SOURCES += src/sweep/embedded.c
+CLEANFILES += src/sweep/embedded.c
+src/sweep/embedded.c: $(sweep_scripts)
+	$(embed_scripts)

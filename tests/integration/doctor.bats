@@ -347,6 +347,9 @@ END
     chmod +x epilog.d/bare
     doctor 0 gpu01
     said epilog warning 'epilog.d/bare runs "gpu-checker hook"*=> run gpu-checker-hook'
+    printf '#!/bin/sh\ncommand -v gpu-checker && exec gpu-checker-hook\n' >epilog.d/bare
+    doctor 0 gpu01
+    said epilog ok epilog.d/bare
     rm epilog.d/bare
 
     mkdir epilog.d/old

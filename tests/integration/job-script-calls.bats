@@ -165,6 +165,16 @@ requests() {
     logged 'epi01 warning.*handed back'
 }
 
+@test "a job that started after a person's drain ends that excuse" {
+    scontrol update nodename=epi01 state=drain reason=theirs
+    hook epi01
+    scontrol update nodename=epi01 state=resume
+    sleep 1
+    as_script epilog epi01 "SLURM_JOB_START_TIME=$EPOCHSECONDS"
+    sandbox break epi01 xid=48
+    exits 2 as_script epilog epi01
+}
+
 @test "a silence that ended before a clean probe excuses no later fault" {
     as_script epilog epi01
     sandbox on epi01 "$GPU_CHECKER" silence epi01 --for 1h

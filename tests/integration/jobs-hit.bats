@@ -299,3 +299,34 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     sweep
     [[ $(mail_count) == 3 && $(mail_header Subject) == *'hit02 drained'* ]]
 }
+
+@test "an Epilog's line ends a job that the last sweep saw running" {
+    job=$(start_job hit01 4)
+    sweep
+    scontrol requeue "$job"
+    wait_until 60 job_is PENDING "$job"
+    log_line hit01 epilog "$job" 0
+    sleep 6 # more than the slack of a line's time
+    sandbox break hit01 xid=79 1
+    sweep
+    hits_are hit01 'gpu-off-bus:'
+}
+
+@test "a clean Prolog after a reboot clears no job from before it" {
+    sweep
+    next_second
+    job=$(start_job hit01 4)
+    sweep
+    next_second
+    end_job "$job"
+    sandbox reboot hit01
+    wait_until 60 node_is hit01 DOWN
+    scontrol update nodename=hit01 state=resume
+    wait_until 60 node_is_not hit01 NOT_RESPONDING
+    next_second
+    log_line hit01 prolog 901 0 clean
+    sandbox break hit01 ecc 1
+    sweep
+    hits_are hit01 'ecc-uncorrectable: 901'
+    answer_is "$job" 'node not clean'
+}
