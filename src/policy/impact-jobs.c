@@ -123,7 +123,7 @@ void node_runs_add_lines(GPtrArray *runs, const GArray *lines)
     }
 }
 
-/* Without ConstrainDevices a job can open another's GPU, and then nothing says whose it is. */
+/* Without ConstrainDevices two jobs can open the same GPU, and then its holder is not known. */
 static gboolean is_alone_on_gpu(const Snapshot *snapshot, const Process *process)
 {
     FOR_EACH (const Process, other, snapshot->processes) {

@@ -88,8 +88,9 @@ static gint64 time_of_line(const Snapshot *snapshot, double stamp_s)
 }
 
 /* The probe keeps at most the first and the last of many lines. */
-static Impact time_lines(const Search *search, LineTimes lines, gint64 probed)
+static Impact time_lines(const Search *search, LineTimes lines)
 {
+    gint64 probed = search->probed;
     const Snapshot *snapshot = search->c->snapshot;
     gint64 last = time_of_line(snapshot, lines.last_s);
     gint64 first = lines.first_s < 0 ? 0 : time_of_line(snapshot, lines.first_s);
@@ -133,7 +134,7 @@ static void add_logged(const Search *search, const Finding *finding)
 
     if (known && !is_logged_again(search, known, finding))
         return;
-    Impact times = time_lines(search, finding->logged, search->probed);
+    Impact times = time_lines(search, finding->logged);
     times.id = known ? known->id : 0;
     Impact *impact = find_same_lines(search, finding, &times);
     if (impact) {

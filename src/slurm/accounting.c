@@ -7,7 +7,6 @@
 #include "slurm/accounting.h"
 
 #include <errno.h>
-#include <pwd.h>
 
 #include "slurm/private.h"
 #include <slurm/slurmdb.h>
@@ -17,8 +16,8 @@
 #include "util/scan.h"
 #include "util/text.h"
 
-/* Id, parent, handle, uid, state, GPUs; start, end; user, name, account, partition, hosts. */
-#define RUN_TYPE "(uusuuixxayayayayay)"
+/* Id, parent, handle, uid, state, GPUs; start, end; user, partition, hosts. */
+#define RUN_TYPE "(uusuuixxayayay)"
 
 typedef struct {
     GHashTable *nodes; /* a set of names */
@@ -64,39 +63,26 @@ static JobState state_of(const slurmdb_job_rec_t *run)
     return (run->state & JOB_STATE_BASE) == JOB_SUSPENDED ? JOB_IS_SUSPENDED : JOB_IS_RUNNING;
 }
 
-static gboolean is_task(const slurmdb_job_rec_t *run)
+static JobName name_of(const slurmdb_job_rec_t *run)
 {
-    return run->array_job_id && run->array_task_id != NO_VAL;
-}
-
-static char *format_handle(const slurmdb_job_rec_t *run)
-{
-    if (is_task(run))
-        return g_strdup_printf("%u_%u", run->array_job_id, run->array_task_id);
+    if (run->array_job_id && run->array_task_id != NO_VAL)
+        return (JobName){ run->array_job_id, '_', run->array_task_id };
     if (run->het_job_id)
-        return g_strdup_printf("%u+%u", run->het_job_id, run->het_job_offset);
-    return g_strdup_printf("%u", run->jobid);
+        return (JobName){ run->het_job_id, '+', run->het_job_offset };
+    return (JobName){ .id = run->jobid };
 }
 
-/* A record has the name only if the user has an association. */
-static char *format_user(const slurmdb_job_rec_t *run)
+static GVariant *pack_run(const slurmdb_job_rec_t *run, guint32 gpu_id, GHashTable *users)
 {
-    if (*text_or_empty(run->user))
-        return g_strdup(run->user);
-    const struct passwd *user = getpwuid(run->uid);
-    return user ? g_strdup(user->pw_name) : g_strdup_printf("%u", run->uid);
-}
+    JobName name = name_of(run);
+    g_autofree char *handle = job_name_format(&name);
+    /* A record has the name only if the user has an association. */
+    const char *user = *text_or_empty(run->user) ? run->user : jobs_user_name(users, run->uid);
 
-static GVariant *pack_run(const slurmdb_job_rec_t *run, guint32 gpu_id)
-{
-    g_autofree char *handle = format_handle(run);
-    g_autofree char *user = format_user(run);
-
-    return g_variant_new("(uusuuixx^ay^ay^ay^ay^ay)", run->jobid,
-                         is_task(run) ? run->array_job_id : run->het_job_id, handle, run->uid,
-                         state_of(run), count_gpus(run->tres_alloc_str, gpu_id), (gint64)run->start,
-                         (gint64)run->end, user, text_or_empty(run->jobname),
-                         text_or_empty(run->account), text_or_empty(run->partition), run->nodes);
+    return g_variant_new("(uusuuixx^ay^ay^ay)", run->jobid, name.mark ? name.id : 0, handle,
+                         run->uid, state_of(run), count_gpus(run->tres_alloc_str, gpu_id),
+                         (gint64)run->start, (gint64)run->end, user, text_or_empty(run->partition),
+                         run->nodes);
 }
 
 static void spread_gpus(Job *job, int total)
@@ -114,20 +100,18 @@ static void spread_gpus(Job *job, int total)
 static Job *unpack_run(GVariant *packed)
 {
     Job *job = g_new0(Job, 1);
-    const char *names[4] = { NULL };
+    const char *user = NULL;
+    const char *partition = NULL;
     const char *nodes = NULL;
     guint32 state = 0;
     int gpus = 0;
 
-    g_variant_get(packed, "(uusuuixx^&ay^&ay^&ay^&ay^&ay)", &job->id, &job->parent, &job->handle,
-                  &job->uid, &state, &gpus, &job->launched, &job->ended, &names[0], &names[1],
-                  &names[2], &names[3], &nodes);
+    g_variant_get(packed, "(uusuuixx^&ay^&ay^&ay)", &job->id, &job->parent, &job->handle, &job->uid,
+                  &state, &gpus, &job->launched, &job->ended, &user, &partition, &nodes);
     job->state = state;
     job->started = job->launched;
-    job->user = text_clean(names[0], MAX_NAME);
-    job->name = jobs_clean_name(names[1]);
-    job->account = jobs_clean_name(names[2]);
-    job->partition = jobs_clean_name(names[3]);
+    job->user = text_clean(user, MAX_NAME);
+    job->partition = jobs_clean_name(partition);
     job->nodes = hostlist_expand(nodes, NULL);
     if (!job->nodes)
         job->nodes = g_new0(char *, 1);
@@ -170,6 +154,7 @@ static void *fetch_window(void *connection, const Query *query)
 
 static GVariant *pack_runs(void *runs, guint32 gpu_id, const Query *query)
 {
+    g_autoptr(GHashTable) users = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     void *each = slurm_list_iterator_create(runs);
     const slurmdb_job_rec_t *run = NULL;
     GVariantBuilder packed;
@@ -177,7 +162,7 @@ static GVariant *pack_runs(void *runs, guint32 gpu_id, const Query *query)
     g_variant_builder_init(&packed, G_VARIANT_TYPE("a" RUN_TYPE));
     while ((run = slurm_list_next(each))) {
         if (is_wanted(run, query))
-            g_variant_builder_add_value(&packed, pack_run(run, gpu_id));
+            g_variant_builder_add_value(&packed, pack_run(run, gpu_id, users));
     }
     return g_variant_builder_end(&packed);
 }
@@ -202,36 +187,16 @@ static GVariant *fetch_runs(gconstpointer query, GError **error)
     return pack_runs(runs, find_gpu_id(resources), query);
 }
 
-static GVariant *ask(const char *nodes, gint64 from, gint64 until, gint64 deadline_ms,
-                     GError **error)
-{
-    g_auto(GStrv) names = hostlist_expand(nodes, error);
-    g_autoptr(GHashTable) set = g_hash_table_new(g_str_hash, g_str_equal);
-
-    if (!names)
-        return NULL;
-    for (char **name = names; *name; name++)
-        g_hash_table_add(set, *name);
-    return child_call(fetch_runs, &(Query){ set, from, until }, deadline_ms, error);
-}
-
-GPtrArray *accounting_load_jobs(const char *nodes, gint64 from, gint64 until, gint64 deadline_ms,
+GPtrArray *accounting_load_jobs(GHashTable *nodes, gint64 from, gint64 until, gint64 deadline_ms,
                                 GError **error)
 {
     g_return_val_if_fail(nodes, NULL);
-    g_autoptr(GVariant) answer = ask(nodes, from, until, deadline_ms, error);
+    g_autoptr(GVariant) answer =
+        child_call(fetch_runs, &(Query){ nodes, from, until }, deadline_ms, error);
 
     if (!answer) {
         g_prefix_error(error, "cannot read the jobs from slurmdbd: ");
         return NULL;
     }
-    if (!g_variant_is_container(answer))
-        return NULL;
-    GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
-    for (gsize i = 0; i < g_variant_n_children(answer); i++) {
-        g_autoptr(GVariant) packed = g_variant_get_child_value(answer, i);
-
-        g_ptr_array_add(jobs, unpack_run(packed));
-    }
-    return jobs;
+    return g_variant_is_container(answer) ? jobs_unpack(answer, unpack_run) : NULL;
 }

@@ -38,8 +38,7 @@ static gboolean is_listed(const slurm_job_info_t *info, gboolean wants_all)
     return !is_pending && (wants_all || *text_or_empty(info->gres_total));
 }
 
-/* This runs in the child too, since a directory server can stall. */
-static const char *user_name(GHashTable *names, guint32 uid)
+const char *jobs_user_name(GHashTable *names, guint32 uid)
 {
     char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(uid));
 
@@ -52,23 +51,19 @@ static const char *user_name(GHashTable *names, guint32 uid)
     return name;
 }
 
-static guint32 parent_of(const slurm_job_info_t *info)
-{
-    return info->array_task_id != NO_VAL ? info->array_job_id : info->het_job_id;
-}
-
-static char *format_handle(const slurm_job_info_t *info)
+static JobName name_of(const slurm_job_info_t *info)
 {
     if (info->array_task_id != NO_VAL)
-        return g_strdup_printf("%u_%u", info->array_job_id, info->array_task_id);
+        return (JobName){ info->array_job_id, '_', info->array_task_id };
     if (info->het_job_id)
-        return g_strdup_printf("%u+%u", info->het_job_id, info->het_job_offset);
-    return g_strdup_printf("%u", info->job_id);
+        return (JobName){ info->het_job_id, '+', info->het_job_offset };
+    return (JobName){ .id = info->job_id };
 }
 
 static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
 {
-    g_autofree char *handle = format_handle(info);
+    JobName name = name_of(info);
+    g_autofree char *handle = job_name_format(&name);
     guint64 sluid = 0;
     GVariantBuilder gres;
 
@@ -78,9 +73,9 @@ static GVariant *pack_job(const slurm_job_info_t *info, const char *user)
     g_variant_builder_init(&gres, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     for (guint32 i = 0; info->gres_detail_str && i < info->gres_detail_cnt; i++)
         g_variant_builder_add(&gres, "^ay", text_or_empty(info->gres_detail_str[i]));
-    return g_variant_new("(uusutuubxxx^ay^ay^ay^ay^ay^ay^ayaay)", info->job_id, parent_of(info),
-                         handle, info->user_id, sluid, info->num_cpus, state_of(info),
-                         !info->batch_flag, (gint64)info->start_time,
+    return g_variant_new("(uusutuubxxx^ay^ay^ay^ay^ay^ay^ayaay)", info->job_id,
+                         name.mark ? name.id : 0, handle, info->user_id, sluid, info->num_cpus,
+                         state_of(info), !info->batch_flag, (gint64)info->start_time,
                          (gint64)MAX(info->start_time, info->suspend_time), (gint64)info->end_time,
                          user, text_or_empty(info->account), text_or_empty(info->qos),
                          text_or_empty(info->partition), text_or_empty(info->name), info->nodes,
@@ -158,9 +153,22 @@ static GVariant *fetch_jobs(gconstpointer data, GError **error)
         const slurm_job_info_t *info = &jobs->job_array[i];
 
         if (is_listed(info, *wants_all))
-            g_variant_builder_add_value(&packed, pack_job(info, user_name(names, info->user_id)));
+            g_variant_builder_add_value(&packed,
+                                        pack_job(info, jobs_user_name(names, info->user_id)));
     }
     return g_variant_builder_end(&packed);
+}
+
+GPtrArray *jobs_unpack(GVariant *answer, Job *(*unpack)(GVariant *packed))
+{
+    GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+
+    for (gsize i = 0; i < g_variant_n_children(answer); i++) {
+        g_autoptr(GVariant) packed = g_variant_get_child_value(answer, i);
+
+        g_ptr_array_add(jobs, unpack(packed));
+    }
+    return jobs;
 }
 
 static GPtrArray *load_jobs(gboolean wants_all, gint64 deadline_ms, GError **error)
@@ -171,13 +179,7 @@ static GPtrArray *load_jobs(gboolean wants_all, gint64 deadline_ms, GError **err
         g_prefix_error(error, "cannot read the jobs from Slurm: ");
         return NULL;
     }
-    GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
-    for (gsize i = 0; i < g_variant_n_children(answer); i++) {
-        g_autoptr(GVariant) packed = g_variant_get_child_value(answer, i);
-
-        g_ptr_array_add(jobs, unpack_job(packed));
-    }
-    return jobs;
+    return jobs_unpack(answer, unpack_job);
 }
 
 GPtrArray *controller_load_jobs(gint64 deadline_ms, GError **error)
@@ -190,29 +192,31 @@ GPtrArray *controller_load_all_jobs(gint64 deadline_ms, GError **error)
     return load_jobs(TRUE, deadline_ms, error);
 }
 
-static gboolean still_runs(const job_info_msg_t *jobs, const Cancellation *wanted)
+const slurm_job_info_t *jobs_load_one(guint32 id, GError **error)
 {
-    for (guint32 i = 0; i < jobs->record_count; i++) {
-        const slurm_job_info_t *info = &jobs->job_array[i];
+    job_info_msg_t *jobs = NULL;
 
-        if (info->job_id == wanted->id)
-            return state_of(info) == JOB_IS_RUNNING &&
-                   MAX(info->start_time, info->suspend_time) == wanted->started;
+    if (!controller_begin(error))
+        return NULL;
+    if (slurm_load_job(&jobs, id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) {
+        controller_fail(error);
+        return NULL;
     }
-    return FALSE;
+    for (guint32 i = 0; i < jobs->record_count; i++) {
+        if (jobs->job_array[i].job_id == id)
+            return &jobs->job_array[i];
+    }
+    return NULL;
 }
 
 static GVariant *check_and_cancel(gconstpointer data, GError **error)
 {
     const Cancellation *wanted = data;
-    job_info_msg_t *jobs = NULL;
+    const slurm_job_info_t *info = jobs_load_one(wanted->id, error);
 
-    if (!controller_begin(error))
-        return NULL;
-    if (slurm_load_job(&jobs, wanted->id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-        return controller_fail(error);
-    if (!still_runs(jobs, wanted))
-        return g_variant_new_boolean(FALSE);
+    if (!info || state_of(info) != JOB_IS_RUNNING ||
+        MAX(info->start_time, info->suspend_time) != wanted->started)
+        return *error ? NULL : g_variant_new_boolean(FALSE);
     if (slurm_kill_job2(wanted->target, SIGKILL, 0, NULL) != SLURM_SUCCESS)
         return controller_fail(error);
     return g_variant_new_boolean(TRUE);

@@ -25,3 +25,12 @@ enum { MAX_GPUS_ON_A_NODE = 1024, MAX_NAME = 64 };
 
 /* For the caller to free; NULL for an empty name. */
 char *jobs_clean_name(const char *name);
+
+/* `names` keeps the results. Only for a child process, since a directory server can stall. */
+const char *jobs_user_name(GHashTable *names, guint32 uid);
+
+/* A Job for each item of a child's answer. The caller owns the array. */
+GPtrArray *jobs_unpack(GVariant *answer, Job *(*unpack)(GVariant *packed));
+
+/* That job alone, even if an array has its id. Only for a child. NULL may come with no error. */
+const slurm_job_info_t *jobs_load_one(guint32 id, GError **error);

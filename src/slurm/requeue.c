@@ -20,22 +20,11 @@ static gboolean has_node(const slurm_job_info_t *info, const char *name)
 /* NULL with no error if the job has been requeued since. */
 static const slurm_job_info_t *load_run(const JobRun *run, GError **error)
 {
-    job_info_msg_t *jobs = NULL;
+    const slurm_job_info_t *info = jobs_load_one(run->id, error);
 
-    if (!controller_begin(error))
+    if (!info || !has_node(info, run->node) || (info->job_state & JOB_STATE_BASE) == JOB_PENDING)
         return NULL;
-    if (slurm_load_job(&jobs, run->id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) {
-        controller_fail(error);
-        return NULL;
-    }
-    for (guint32 i = 0; i < jobs->record_count; i++) {
-        const slurm_job_info_t *info = &jobs->job_array[i];
-
-        if (info->job_id == run->id && has_node(info, run->node) &&
-            (info->job_state & JOB_STATE_BASE) != JOB_PENDING)
-            return info;
-    }
-    return NULL;
+    return info;
 }
 
 /* One task of an array has the array's own id, by which Slurm would act on all the tasks. */

@@ -26,22 +26,20 @@ static gboolean get_number(const char *name, guint32 *number)
     return TRUE;
 }
 
-static void get_handle(JobLine *line)
+static JobName get_name(guint32 id)
 {
     guint32 parent = 0;
     guint32 index = 0;
 
     if (get_number("SLURM_ARRAY_JOB_ID", &parent) && parent > 0 &&
-        get_number("SLURM_ARRAY_TASK_ID", &index)) {
-        g_snprintf(line->handle, sizeof line->handle, "%u_%u", parent, index);
-    } else if (get_number("SLURM_HET_JOB_ID", &parent) && parent > 0 && parent <= line->id) {
-        /* slurmd gives no offset, but the components' ids are consecutive. */
-        if (!get_number("SLURM_HET_JOB_OFFSET", &index))
-            index = line->id - parent;
-        g_snprintf(line->handle, sizeof line->handle, "%u+%u", parent, index);
-    } else {
-        g_snprintf(line->handle, sizeof line->handle, "%u", line->id);
-    }
+        get_number("SLURM_ARRAY_TASK_ID", &index))
+        return (JobName){ parent, '_', index };
+    if (!get_number("SLURM_HET_JOB_ID", &parent) || parent == 0 || parent > id)
+        return (JobName){ .id = id };
+    /* slurmd gives no offset, but the components' ids are consecutive. */
+    if (!get_number("SLURM_HET_JOB_OFFSET", &index))
+        index = id - parent;
+    return (JobName){ parent, '+', index };
 }
 
 gboolean script_read_job(JobLine *line, GError **error)
@@ -53,7 +51,9 @@ gboolean script_read_job(JobLine *line, GError **error)
     if (!get_number("SLURM_JOB_ID", &line->id) || line->id == 0 ||
         !get_number("SLURM_JOB_UID", &line->uid))
         return error_set(error, "the job is not known: SLURM_JOB_ID or SLURM_JOB_UID is not valid");
-    get_handle(line);
+    JobName name = get_name(line->id);
+    g_autofree char *handle = job_name_format(&name);
+    g_strlcpy(line->handle, handle, sizeof line->handle);
     if (get_number("SLURM_JOB_START_TIME", &started))
         line->started = started;
     if (job_line_can_hold(user))

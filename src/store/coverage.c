@@ -9,10 +9,13 @@
  */
 #include "store/sql.h"
 
-LastChecks coverage_load(Store *store, const char *node)
+/* A node that has left the boot of its tile counts as not clean. NULL leaves that open. */
+static LastChecks load_for_boot(Store *store, const char *node, const char *boot_id)
 {
-    Row row = sql_query(store, "SELECT probed, clean, is_clean FROM tiles WHERE node = ?",
-                        VALUES(TEXT(node)));
+    Row row = sql_query(store,
+                        "SELECT probed, clean, is_clean AND ifnull(boot_id = ?, 1) FROM tiles"
+                        " WHERE node = ?",
+                        VALUES(TEXT(boot_id), TEXT(node)));
     LastChecks last = { 0 };
 
     while (sql_next(&row)) {
@@ -23,10 +26,9 @@ LastChecks coverage_load(Store *store, const char *node)
     return last;
 }
 
-static gboolean has_rebooted(Store *store, const NodeOverview *node)
+LastChecks coverage_load(Store *store, const char *node)
 {
-    return sql_number(store, "SELECT boot_id <> ? FROM tiles WHERE node = ?",
-                      VALUES(TEXT(node->boot_id), TEXT(node->name))) != 0;
+    return load_for_boot(store, node, NULL);
 }
 
 GArray *coverage_advance(Store *store, const GPtrArray *nodes)
@@ -34,9 +36,9 @@ GArray *coverage_advance(Store *store, const GPtrArray *nodes)
     GArray *checks = g_array_sized_new(FALSE, FALSE, sizeof(LastChecks), nodes->len);
 
     FOR_EACH (const NodeOverview, node, nodes) {
-        LastChecks last = coverage_load(store, node->name);
+        LastChecks last = load_for_boot(store, node->name, node->boot_id);
 
-        if (node->is_clean && (!last.is_clean || has_rebooted(store, node)))
+        if (node->is_clean && !last.is_clean)
             sql_run(store, "INSERT OR IGNORE INTO gaps VALUES (?, ?, ?)",
                     VALUES(TEXT(node->name), INTEGER(node->probed), INTEGER(last.clean)));
         if (node->probed)

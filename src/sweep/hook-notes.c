@@ -179,17 +179,10 @@ HookNotes *hook_notes_parse(const GString *text)
     return notes;
 }
 
-static char *quote_path(const char *state_dir, const char *node)
-{
-    g_autofree char *path = state_dir_node_file(state_dir, "hook", node);
-
-    return g_shell_quote(path);
-}
-
 /* A command's output is cut to its last lines, so this takes only the short groups. */
 char *hook_notes_read_command(const char *state_dir, const char *node)
 {
-    g_autofree char *path = quote_path(state_dir, node);
+    g_autofree char *path = state_dir_quote_node_file(state_dir, "hook", node);
 
     return g_strdup_printf("grep -A 4 -xF -e '[" SEEN "]' -e '[" ACKNOWLEDGED "]' -e '[" HANDED_BACK
                            "]' -e '[" LAST_OUT "]' %s | grep -vx -e --",
@@ -199,7 +192,7 @@ char *hook_notes_read_command(const char *state_dir, const char *node)
 /* In a key file the later of two values holds, and the hook writes the file anew. */
 static char *format_addition(const char *state_dir, const char *node, GKeyFile *file)
 {
-    g_autofree char *path = quote_path(state_dir, node);
+    g_autofree char *path = state_dir_quote_node_file(state_dir, "hook", node);
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
     g_autofree char *quoted = g_shell_quote(text);
 

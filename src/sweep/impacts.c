@@ -15,7 +15,6 @@
 #define SECTION_JOB_LOG "job-log"
 
 enum {
-    COMMAND_S = 5,
     ALL_LOGS_S = 30,
     SERVER_S = 10,
     /* slurmdbd reads every job of the period, so one old line could make it time out for all. */
@@ -99,19 +98,15 @@ static void request_log(const Search *search, Prober *prober, Victim *victim)
 {
     const Node *node = victim->c->node;
     Period period = widen((Period){ G_MAXINT64, 0 }, victim);
-    g_autoptr(GPtrArray) commands = probe_commands_new();
     gboolean since_clean = TRUE;
 
     FOR_EACH (const Impact, impact, victim->impacts)
         since_clean &= impact->hook_sees && impact->until == period.until;
-    g_autofree char *command =
-        job_log_read_command(search->settings->misc.state_dir, node->name, period.since,
-                             period.until, since_clean, victim->probed);
-    probe_commands_add(commands, SECTION_JOB_LOG, COMMAND_S, "%s", command);
-    prober_add(prober, &(ProbeRequest){ .node = node,
-                                        .commands = commands,
-                                        .budget_s = 2 * COMMAND_S,
-                                        .context = victim });
+    remote_add_command(prober, node, SECTION_JOB_LOG,
+                       job_log_read_command(search->settings->misc.state_dir, node->name,
+                                            period.since, period.until, since_clean,
+                                            victim->probed),
+                       victim);
 }
 
 static void take_log(const ProbeRequest *request, Evidence *taken, gpointer data)
@@ -193,7 +188,6 @@ static void ask_controller(const Search *search, const Cluster *cluster)
 
 static void ask_accounting(const Search *search, Period period)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
     gint64 now = clock_now();
 
@@ -203,12 +197,9 @@ static void ask_accounting(const Search *search, Period period)
             period.since = MIN(period.since, victim->probed);
     }
     period.since = MAX(period.since, period.until - (gint64)MOST_ACCOUNTING_DAYS * DAY_S);
-    FOR_EACH (const Victim, victim, search->victims)
-        g_ptr_array_add(names, victim->c->node->name);
-    g_autofree char *nodes = hostlist_fold(names);
     /* A second more on each side, for a job that began or ended just then. */
     g_autoptr(GPtrArray) jobs =
-        accounting_load_jobs(nodes, period.since - 1, period.until + 1,
+        accounting_load_jobs(search->runs, period.since - 1, period.until + 1,
                              clock_within_s(SERVER_S, search->deadline_ms), &error);
     if (jobs)
         add_jobs(search, jobs, FALSE, now);

@@ -62,18 +62,11 @@ gboolean job_log_add(const char *state_dir, const char *node, JobLine line, cons
     return append(state_dir, node, text, error);
 }
 
-static char *quote_path(const char *state_dir, const char *prefix, const char *node)
-{
-    g_autofree char *path = state_dir_node_file(state_dir, prefix, node);
-
-    return g_shell_quote(path);
-}
-
 char *job_log_read_command(const char *state_dir, const char *node, gint64 since, gint64 until,
                            gboolean since_clean, gint64 swept)
 {
-    g_autofree char *earlier = quote_path(state_dir, EARLIER, node);
-    g_autofree char *current = quote_path(state_dir, CURRENT, node);
+    g_autofree char *earlier = state_dir_quote_node_file(state_dir, EARLIER, node);
+    g_autofree char *current = state_dir_quote_node_file(state_dir, CURRENT, node);
     g_autofree char *filter = g_shell_quote(embedded_job_log_awk);
 
     return g_strdup_printf("cat %s %s 2>/dev/null | awk -v since=%" G_GINT64_FORMAT

@@ -28,7 +28,6 @@ enum {
 
 typedef struct {
     gint64 began_us; /* by the calendar */
-    const char *role;
     JobLine line;
     gboolean is_logged; /* FALSE if the job is not known, or state_dir cannot be written */
     int lock;
@@ -239,7 +238,7 @@ static GPtrArray *check(Hook *hook, JobScript *script)
 
 static JobScript read_script(gboolean is_epilog)
 {
-    JobScript script = { .began_us = g_get_real_time(), .role = is_epilog ? "Epilog" : "Prolog" };
+    JobScript script = { .began_us = g_get_real_time() };
     g_autoptr(GError) error = NULL;
 
     script.line = (JobLine){ .began = script.began_us / G_USEC_PER_SEC, .is_epilog = is_epilog };
@@ -254,7 +253,7 @@ static void log_job(const Hook *hook, const JobScript *script, const GPtrArray *
     const char *state_dir = hook->run.site->settings->misc.state_dir;
     g_autoptr(GError) error = NULL;
 
-    log_info("%s of job %u %s", script->role, script->line.id,
+    log_info("%s of job %u %s", script->line.is_epilog ? "Epilog" : "Prolog", script->line.id,
              script->must_fail ? "fails, since the node is drained" : "passes");
     if (script->is_logged &&
         !job_log_add(state_dir, hook->name, script->line, cases ? cases->pdata[0] : NULL, &error))

@@ -9,16 +9,22 @@
 
 enum { LIMIT_S = 5 };
 
-/* Takes the command. */
-static void add_request(Prober *prober, Case *c, char *command)
+void remote_add_command(Prober *prober, const Node *node, const char *section, char *command,
+                        gpointer context)
 {
     g_autoptr(GPtrArray) commands = probe_commands_new();
 
-    probe_commands_add(commands, SECTION_NOTES, LIMIT_S, "%s", command);
+    probe_commands_add(commands, section, LIMIT_S, "%s", command);
     g_free(command);
-    prober_add(prober,
-               &(ProbeRequest){
-                   .node = c->node, .commands = commands, .budget_s = 2 * LIMIT_S, .context = c });
+    prober_add(prober, &(ProbeRequest){ .node = node,
+                                        .commands = commands,
+                                        .budget_s = 2 * LIMIT_S,
+                                        .context = context });
+}
+
+static void add_request(Prober *prober, Case *c, char *command)
+{
+    remote_add_command(prober, c->node, SECTION_NOTES, command, c);
 }
 
 /* How far into the case's log that is, or 0. Written so that a damaged file's NaN gives 0. */

@@ -205,6 +205,10 @@ void hook_report(Hook *hook);
 
 /* The same notes, from the head node (remote-notes.c) */
 
+/* Asks for a quick shell command on the node, such as those above. Takes the command. */
+void remote_add_command(Prober *prober, const Node *node, const char *section, char *command,
+                        gpointer context);
+
 /*
  * The hook may drain a node, and a person resume it, between two sweeps. Only the hook's notes then
  * say which kernel log lines are acknowledged. This reads them from each node that is about to be

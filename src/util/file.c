@@ -194,6 +194,13 @@ char *state_dir_node_file(const char *dir, const char *prefix, const char *node)
     return g_strdup_printf("%s/%s-%s", dir, prefix, escaped);
 }
 
+char *state_dir_quote_node_file(const char *dir, const char *prefix, const char *node)
+{
+    g_autofree char *path = state_dir_node_file(dir, prefix, node);
+
+    return g_shell_quote(path);
+}
+
 int state_dir_lock(const char *path, gint64 deadline_ms, GError **error)
 {
     g_autofree char *dir = g_path_get_dirname(path);

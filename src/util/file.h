@@ -52,6 +52,10 @@ gboolean state_dir_make(const char *dir, GError **error) G_GNUC_WARN_UNUSED_RESU
 char *state_dir_node_file(const char *dir, const char *prefix,
                           const char *node) G_GNUC_WARN_UNUSED_RESULT;
 
+/* The same, quoted for a shell. */
+char *state_dir_quote_node_file(const char *dir, const char *prefix,
+                                const char *node) G_GNUC_WARN_UNUSED_RESULT;
+
 /*
  * Opens a file, created if it is missing, and locks it until the descriptor is closed. Returns
  * -1: with no error if another process still has the lock at the deadline, and otherwise with one.

@@ -244,20 +244,25 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
     hits_are hit01 "gpu-off-bus: $job+?"
 }
 
-@test "a reboot between two clean sweeps clears no job" {
+# Sets old_job to a job that clean sweeps have seen, and that ended before a reboot of its node.
+run_job_and_reboot() {
     sweep
     next_second
-    job=$(start_job hit01 4)
+    old_job=$(start_job hit01 4)
     sweep
     next_second
-    end_job "$job"
+    end_job "$old_job"
     sandbox reboot hit01
     wait_until 60 node_is hit01 DOWN
     scontrol update nodename=hit01 state=resume
     wait_until 60 node_is_not hit01 NOT_RESPONDING
+}
+
+@test "a reboot between two clean sweeps clears no job" {
+    run_job_and_reboot
     sweep
     did hit01 ok
-    answer_is "$job" 'node not clean'
+    answer_is "$old_job" 'node not clean'
 }
 
 # bats test_tags=sanitize
@@ -313,20 +318,11 @@ setup_file() { sandbox_up --nodes 3 --prefix hit; }
 }
 
 @test "a clean Prolog after a reboot clears no job from before it" {
-    sweep
-    next_second
-    job=$(start_job hit01 4)
-    sweep
-    next_second
-    end_job "$job"
-    sandbox reboot hit01
-    wait_until 60 node_is hit01 DOWN
-    scontrol update nodename=hit01 state=resume
-    wait_until 60 node_is_not hit01 NOT_RESPONDING
+    run_job_and_reboot
     next_second
     log_line hit01 prolog 901 0 clean
     sandbox break hit01 ecc 1
     sweep
     hits_are hit01 'ecc-uncorrectable: 901'
-    answer_is "$job" 'node not clean'
+    answer_is "$old_job" 'node not clean'
 }
