@@ -329,7 +329,8 @@ GPtrArray *doctor_plan_file_tests(const SlurmSetup *slurm, gboolean reboots)
     if (script)
         add_start_test(commands, script);
     /* Only a wrapper could name another file. */
-    if (g_str_has_suffix(script ? script : slurm->health_check_program, "/" PACKAGE_NAME "-hook"))
+    if (g_str_has_suffix(slurm->health_check_program, "/" PACKAGE_NAME "-hook") ||
+        (script && g_str_has_suffix(script, "/" PACKAGE_NAME "-hook")))
         probe_commands_add(commands, HAS_CONFIG, TEST_TIMEOUT_S, "test -e '%s'", HOOK_CONFIG);
     if (reboots && !slurm->reboots_from_controller)
         add_program_test(commands, HAS_REBOOT, slurm->reboot_program);

@@ -352,6 +352,12 @@ END
     said epilog ok epilog.d/bare
     rm epilog.d/bare
 
+    # An Epilog's wrapper does not excuse the health check from having its configuration.
+    slurm_conf "HealthCheckProgram=$GPU_CHECKER_HOOK" HealthCheckInterval=3000
+    doctor 0 gpu01
+    config=$(gpu_checker --help | grep -o '/[^ ]*/gpu-checker.ini')
+    [[ -e $config ]] || said hook warning "gpu01: there is no $config"
+
     mkdir epilog.d/old
     doctor 3 gpu01
     said epilog failed 'gpu01: a program of Epilog is missing or not executable'
