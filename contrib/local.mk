@@ -31,4 +31,5 @@ EXTRA_DIST += \
 	contrib/sandbox/node/gpu.outline \
 	contrib/sandbox/node/nvidia-smi \
 	contrib/sandbox/node/on-node \
+	contrib/sandbox/node/uptime.c \
 	contrib/sandbox/sandbox

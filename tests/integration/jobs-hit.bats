@@ -253,7 +253,6 @@ run_job_and_reboot() {
     next_second
     end_job "$old_job"
     sandbox reboot hit01
-    wait_until 60 node_is hit01 DOWN
     scontrol update nodename=hit01 state=resume
     wait_until 60 node_is_not hit01 NOT_RESPONDING
 }

@@ -89,13 +89,6 @@ load incidents
 # How a mail says that the sweep did not make the drain.
 BY_THE_HOOK='Drained by the hook'
 
-boot_time() { scontrol show node "$1" | grep -o 'BootTime=[^ ]*'; }
-
-has_booted_since() {
-    local now
-    now=$(boot_time "$1") && [[ $now != "$2" ]]
-}
-
 # bats test_tags=slurm
 @test "DOWN nodes return only after a reboot; edits and pending reboots are left alone" {
     quick_resume
@@ -103,9 +96,7 @@ has_booted_since() {
     sandbox break all lost
     sweep
     sandbox fix all
-    before=$(boot_time gpu01)
     sandbox reboot gpu01
-    wait_until 30 has_booted_since gpu01 "$before"
     # Slurm 22.05 sets a drained node DOWN when it reboots unasked, and 24.11 does not.
     node_is gpu01 DOWN || scontrol update nodename=gpu01 state=down reason="$(node_reason gpu01)"
     scontrol update nodename=gpu02 state=down reason="$(node_reason gpu02)"

@@ -173,6 +173,18 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ -n $output && $output != *Xid* ]]
 }
 
+# bats test_tags=slurm
+@test "Slurm has seen a reboot when the command returns, and does not see it twice" {
+    sandbox reboot gpu01
+    node_is gpu01 DOWN
+    scontrol update nodename=gpu01 state=resume
+    wait_until 60 node_is_not gpu01 NOT_RESPONDING
+    [[ $(node_state gpu01) == IDLE ]]
+    # With none, the next registration's boot time would at times be later than the last answer.
+    uptime=$(grep -o ' Uptime=[0-9]*' "$SANDBOX_DIR/log/gpu01.log" | tail -n 1)
+    ((${uptime#*=} >= 2 && ${uptime#*=} < 60))
+}
+
 @test "reset undoes jobs, drains, an invalid registration, mail and settings" {
     job=$(start_job gpu03 8)
     grep -qz '^CUDA_VISIBLE_DEVICES=0,1,2,3,4,5,6,7$' "/proc/$(job_pid "$job")/environ"

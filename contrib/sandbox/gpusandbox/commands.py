@@ -196,8 +196,9 @@ def reboot(cluster: Cluster, args: Namespace) -> None:
     """Reboot nodes, as Slurm's RebootProgram here does.
 
     They return with a new boot id and kernel log, 30 s of uptime, and without
-    the faults that a reboot fixes. Slurm marks a node DOWN after a reboot that
-    it did not ask for.
+    the faults that a reboot fixes. It waits until they have registered. Slurm
+    marks a node DOWN after a reboot that it did not ask for, unless it has
+    pinged the node meanwhile, as it does every 100 s and after a resume.
     """
     lifecycle.reboot(cluster, cluster.select(args.nodes))
 

@@ -2,6 +2,7 @@
 """Brings a sandbox up, puts it back as it was, and takes it down."""
 
 import ctypes
+import math
 import os
 import re
 import shlex
@@ -14,9 +15,14 @@ from typing import Optional
 from . import (accounting, control, mail, node, processes, slurm, smi, ssh,
                supervisor)
 from .cluster import Cluster, Node, check_owner, user_name
-from .util import SOURCE, SandboxError, program, write
+from .util import SOURCE, SandboxError, program, run, write
 
 STAND_INS = ("nvidia-smi", "dmesg", "dmesg-denied", "on-node")
+# Slurm calls a node rebooted when its boot time is later than its last answer.
+# It works that time out anew at each registration, and so is up to a second or
+# two off. A boot must lie this far from the answers on both sides of it, or
+# Slurm misses it or counts it twice, as it does with slurmd -b.
+BOOT_MARGIN_S = 2
 
 
 def _check_machine(cluster: Cluster) -> None:
@@ -53,12 +59,16 @@ def _install_programs(cluster: Cluster) -> None:
     scripts = {
         "sandbox": shlex.join([sys.executable, f"{SOURCE}/sandbox", "--dir",
                                str(cluster.dir)]) + ' "$@"',
-        "reboot": f'{folder}/sandbox reboot "$NSS_WRAPPER_HOSTNAME"'}
+        # It gets slurmd's environment, and in Slurm 26.05 only the node's name.
+        "reboot": f"{folder}/sandbox reboot "
+                  '"${SLURM_NODE_NAME:-$NSS_WRAPPER_HOSTNAME}"'}
     if cluster.hook:
         scripts["health-check"] = shlex.join([f"{folder}/on-node",
                                               cluster.hook])
     for name, command in scripts.items():
         write(folder / name, f"#!/bin/sh\nexec {command}\n", 0o755)
+    run("cc", "-shared", "-fPIC", "-o", folder / "uptime.so",
+        SOURCE / "node/uptime.c")
     write(cluster.dir / "run/clocks.xml", smi.clocks_xml(cluster.real_size))
     os.mkfifo(cluster.dir / "run/never")
 
@@ -156,12 +166,13 @@ def reboot(cluster: Cluster, nodes: list[Node]) -> None:
     for each in nodes:
         with node.edit(cluster, each) as simulation:
             simulation.reboot()
-    # Slurm sees a reboot in a boot time later than the node's last answer,
-    # and counts both in whole seconds.
-    time.sleep(2)
+    boot_time = math.ceil(time.time()) + BOOT_MARGIN_S
+    time.sleep(boot_time + BOOT_MARGIN_S - time.time())
     for each in with_slurmd:
         slurm.set_devices(cluster, each)
-        slurm.start_slurmd(cluster, each, booted=True)
+        slurm.start_slurmd(cluster, each, boot_time)
+    for each in with_slurmd:
+        slurm.wait_for_boot(cluster, each, boot_time)
 
 
 def _end_orphans(cluster: Cluster) -> None:

@@ -10,6 +10,7 @@ daemon a host name of its own, which puts it on its own loopback address.
 
 import fcntl
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -182,9 +183,10 @@ def _daemon_env(cluster: Cluster, host: str) -> dict[str, str]:
 
 def _query(cluster: Cluster, name: str, *args: str) -> Optional[str]:
     """What a Slurm command prints, or None if it fails or takes too long."""
+    env = dict(_client_env(cluster), SLURM_TIME_FORMAT="%s")
     try:
         return subprocess.check_output(
-            [program(name), *args], env=_client_env(cluster), text=True,
+            [program(name), *args], env=env, text=True,
             errors="replace", stderr=subprocess.DEVNULL, timeout=5)
     except subprocess.SubprocessError:
         return None
@@ -218,10 +220,26 @@ def start_slurmctld(cluster: Cluster, clear: bool = False) -> None:
         control.accepts(cluster.head_address, cluster.ports["slurmctld"])))
 
 
-def start_slurmd(cluster: Cluster, node: Node, booted: bool = False) -> None:
-    argv = [program("slurmd"), "-D", "-N", node.name] + ["-b"] * booted
-    control.ask(cluster, "start", node.name, argv,
-                _daemon_env(cluster, node.name))
+def start_slurmd(cluster: Cluster, node: Node, boot_time: int = 0) -> None:
+    """Without a boot time, the node has that of this machine."""
+    env = _daemon_env(cluster, node.name)
+    if boot_time:
+        env["LD_PRELOAD"] += f" {cluster.dir}/bin/uptime.so"
+        env["SANDBOX_BOOT_TIME"] = str(boot_time)
+    control.ask(cluster, "start", node.name,
+                [program("slurmd"), "-D", "-N", node.name], env)
+
+
+def wait_for_boot(cluster: Cluster, node: Node, boot_time: int) -> None:
+    """Waits until slurmctld, if it runs, has heard of the boot."""
+    def registered() -> bool:
+        shown = _query(cluster, "scontrol", "--all", "show", "node", node.name)
+        found = re.search(r"BootTime=(\d+) ", shown or "")
+        return found is not None and int(found[1]) >= boot_time
+
+    if "slurmctld" in control.services(cluster):
+        control.wait_for(cluster, [node.name], f"{node.name} to register",
+                         registered)
 
 
 def stop_slurmd(cluster: Cluster, node: Node) -> None:
