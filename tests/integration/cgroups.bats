@@ -52,6 +52,6 @@ job_keeps_our_cgroup() {
 # bats test_tags=slurm
 @test "a job runs on cgroup v2 for a user without privileges" {
     needs_root 'to run as another user'
-    chown -R nobody .
-    job_keeps_our_cgroup cgroup2 setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups
+    chown -R daemon . # Slurm 26.05 refuses nobody as its SlurmUser.
+    job_keeps_our_cgroup cgroup2 setpriv --reuid=daemon --regid="$(id -g daemon)" --clear-groups
 }
