@@ -287,7 +287,7 @@ static void read_cpu(Snapshot *snapshot, const Section *section)
             numbers[i] = scan_seconds(&line);
             line = scan_blanks(line);
         }
-        if (numbers[3] < 0 || numbers[0] > G_MAXUINT32)
+        if (numbers[0] < 0 || numbers[0] > G_MAXUINT32 || numbers[3] < 0)
             continue;
         StepCpu *step = g_new(StepCpu, 1);
         *step = (StepCpu){ (guint32)numbers[0], numbers[1] / TICKS_A_SECOND,

@@ -174,6 +174,18 @@ static void test_rule_passes_once_traced(void)
     g_assert_cmpint(verdict_outcome(traced, CODE_LEFTOVER), ==, OUTCOME_PASS);
 }
 
+static void test_damaged_cpu_lines(void)
+{
+    g_autoptr(Evidence) node = fixture_node();
+
+    fixture_put(node, SECTION_CPU, 0,
+                " 1000 9000 4000\n7 x 9000 4000\n7 1000 9000\n4294967296 1 2 3\n"
+                "88 1000 9000 4000\n");
+    g_autoptr(Snapshot) snapshot = sources_parse(node);
+    g_assert_cmpuint(snapshot->steps->len, ==, 1);
+    g_assert_cmpuint(((const StepCpu *)snapshot->steps->pdata[0])->job, ==, 88);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -184,5 +196,6 @@ int main(int argc, char **argv)
     g_test_add_func("/owners/podman", test_podman);
     g_test_add_func("/owners/lost-trace", test_lost_trace_leaves_health_alone);
     g_test_add_func("/owners/rule", test_rule_passes_once_traced);
+    g_test_add_func("/owners/damaged-cpu-lines", test_damaged_cpu_lines);
     return g_test_run();
 }
