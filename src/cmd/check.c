@@ -23,19 +23,6 @@ typedef struct {
     int sources; /* how many of NODELIST, --local and --from were given */
 } Options;
 
-static int exit_status(const GPtrArray *cases)
-{
-    ResultCounts counts = results_count(cases);
-
-    if (counts.of[RESULT_FAULTY])
-        return STATUS_FAULTY;
-    if (counts.of[RESULT_SKIPPED] == cases->len)
-        log_problem("no node was checked");
-    if (counts.of[RESULT_UNKNOWN] || counts.of[RESULT_SKIPPED] == cases->len)
-        return STATUS_TROUBLE;
-    return counts.of[RESULT_WARNING] ? STATUS_WARNING : STATUS_OK;
-}
-
 static gboolean parse_options(Cli *cli, Options *options)
 {
     const GOptionEntry entries[] = {
@@ -100,13 +87,13 @@ static int check_plainly(Cli *cli, Options *options)
         return STATUS_TROUBLE;
     if (options->json) {
         cli_print_json(json_results(cases, options->verbose));
-        return exit_status(cases);
+        return cli_check_status(cases);
     }
     if (options->verbose)
         verbose_render(cases, cli_wants_colour(), details);
     cli_print(details->str);
     cli_print_results(cli, cases, options->sources > 0);
-    return exit_status(cases);
+    return cli_check_status(cases);
 }
 
 /* Standard error while it goes into a pipe. Both are -1 if it could not be redirected. */
@@ -161,7 +148,7 @@ static int check_as_plugin(Cli *cli, Options *options)
 {
     Capture capture = capture_begin();
     g_autoptr(GPtrArray) cases = judge(cli, options);
-    int status = cases ? exit_status(cases) : STATUS_TROUBLE;
+    int status = cases ? cli_check_status(cases) : STATUS_TROUBLE;
     g_autofree char *problems = capture_end(capture);
     g_autoptr(GString) details = g_string_new(NULL);
     g_autoptr(GString) out = g_string_new(NULL);

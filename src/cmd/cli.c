@@ -99,6 +99,19 @@ int cli_status(void)
     return log_has_failures() ? STATUS_TROUBLE : STATUS_OK;
 }
 
+int cli_check_status(const GPtrArray *cases)
+{
+    ResultCounts counts = results_count(cases);
+
+    if (counts.of[RESULT_FAULTY])
+        return STATUS_FAULTY;
+    if (counts.of[RESULT_SKIPPED] == cases->len)
+        log_problem("no node was checked");
+    if (counts.of[RESULT_UNKNOWN] || counts.of[RESULT_SKIPPED] == cases->len)
+        return STATUS_TROUBLE;
+    return counts.of[RESULT_WARNING] ? STATUS_WARNING : STATUS_OK;
+}
+
 int cli_fail(const GError *error)
 {
     log_problem("%s", error->message);

@@ -86,6 +86,9 @@ gboolean cli_wants_progress(void);
 /* The exit status of a command that ran to its end. */
 int cli_status(void);
 
+/* The exit status of "check" for those results. */
+int cli_check_status(const GPtrArray *cases);
+
 /* Prints on standard output. program_main() checks for write errors before it exits. */
 void cli_print(const char *text);
 

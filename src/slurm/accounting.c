@@ -112,9 +112,7 @@ static Job *unpack_run(GVariant *packed)
     job->started = job->launched;
     job->user = text_clean(user, MAX_NAME);
     job->partition = jobs_clean_name(partition);
-    job->nodes = hostlist_expand(nodes, NULL);
-    if (!job->nodes)
-        job->nodes = g_new0(char *, 1);
+    job->nodes = jobs_expand_nodes(nodes);
     spread_gpus(job, gpus);
     return job;
 }

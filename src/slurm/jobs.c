@@ -87,6 +87,13 @@ char *jobs_clean_name(const char *name)
     return *name ? text_clean(name, MAX_NAME) : NULL;
 }
 
+char **jobs_expand_nodes(const char *list)
+{
+    char **names = hostlist_expand(list, NULL);
+
+    return names ? names : g_new0(char *, 1);
+}
+
 /* Once a job has ended, Slurm has only the total, which is then spread over the nodes. */
 static void count_gpus(Job *job, char **gres, const char *total)
 {
@@ -130,9 +137,7 @@ static Job *unpack_job(GVariant *packed)
     job->qos = jobs_clean_name(names[2]);
     job->partition = jobs_clean_name(names[3]);
     job->name = jobs_clean_name(names[4]);
-    job->nodes = hostlist_expand(nodes, NULL);
-    if (!job->nodes)
-        job->nodes = g_new0(char *, 1);
+    job->nodes = jobs_expand_nodes(nodes);
     count_gpus(job, gres, total);
     return job;
 }

@@ -26,6 +26,9 @@ enum { MAX_GPUS_ON_A_NODE = 1024, MAX_NAME = 64 };
 /* For the caller to free; NULL for an empty name. */
 char *jobs_clean_name(const char *name);
 
+/* The names in a hostlist, for the caller to free. One that cannot be read has none. */
+char **jobs_expand_nodes(const char *list);
+
 /* `names` keeps the results. Only for a child process, since a directory server can stall. */
 const char *jobs_user_name(GHashTable *names, guint32 uid);
 
