@@ -29,6 +29,7 @@ EXTRA_DIST += \
 	contrib/sandbox/node/dmesg \
 	contrib/sandbox/node/dmesg-denied \
 	contrib/sandbox/node/gpu.outline \
+	contrib/sandbox/node/load-test \
 	contrib/sandbox/node/nvidia-smi \
 	contrib/sandbox/node/on-node \
 	contrib/sandbox/node/uptime.c \

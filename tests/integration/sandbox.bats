@@ -68,6 +68,21 @@ for gpu in xml.parse(sys.stdin).iter("gpu"):
     [[ $(observe) == "$healthy" ]]
 }
 
+@test "the load tests find their node over SSH and in a job, and show its faults" {
+    sandbox break gpu01 wrong-results 2
+    sandbox break gpu03 slow-gpu=50 1
+    run -0 sandbox ssh gpu01 gpu_burn 0
+    [[ $output == *$'GPU 1: OK\n\tGPU 2: FAULTY'* ]]
+    run -205 sandbox ssh gpu01 "$SANDBOX_DIR/bin/dcgmi" diag -r 3 -j
+    [[ $output == *"$(serial_of gpu01 2)"* && $output == *'memory elements on GPU 2'* ]]
+    run -7 sandbox on gpu01 all_reduce_perf
+    [[ $output == *'Out of bounds values : '[1-9]*' FAILED'* ]]
+
+    sbatch --wait --nodelist=gpu03 --export=NONE --output=burn --wrap "$SANDBOX_DIR/bin/gpu_burn 0"
+    grep -F '(50000 Gflop/s) - 500 (25000 Gflop/s)' burn
+    [[ $(grep -c ': OK$' burn) == 8 ]]
+}
+
 @test "a lost GPU hides the others from -q -x, but not from -i INDEX" {
     uuid=$(smi gpu01 -L | sed -n 's/^GPU 3.*UUID: \(.*\))/\1/p')
     [[ $uuid == GPU-* && $(smi gpu01 -q -x -i "$uuid" | grep '<uuid>') == *"<uuid>$uuid</uuid>" ]]

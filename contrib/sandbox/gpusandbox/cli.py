@@ -34,6 +34,7 @@ NODES is a host list or "all". GPUs count from 0. In the sandbox's folder:
   state/, logs/    gpu-checker's state and logs
   mail/            each message as it arrived (N.eml), and decoded (N.json)
   log/             the logs of the daemons
+  bin/             stand-ins for dcgmi, gpu_burn and all_reduce_perf, for jobs
   nodes/NODE/      a node's stand-ins, /proc and /sys, and the hook's state/
   ssh/config       for OpenSSH, which cannot resolve the nodes' names:
                    clush -o "-F ssh/config" --hostfile ssh/addresses COMMAND

@@ -90,6 +90,10 @@ def _exit(machine: Machine, _gpu: Gpu, status: str) -> None:
     machine.failure = int(status), FAILURES.get(int(status), FAILURES[255])
 
 
+def _slow_down(_machine: Machine, gpu: Gpu, percent: str) -> None:
+    gpu.percent_slower = int(percent)
+
+
 def _only_gpus(count: int) -> Effect:
     def effect(machine: Machine, _gpu: Gpu, _value: str) -> None:
         for gpu in machine.gpus[count:]:
@@ -378,6 +382,12 @@ GROUPS = {
         Fault("adopted", "in a job's cgroup, where only GPU 0 shows",
               _both(_machine(cgroup=JOB_CGROUP), _only_gpus(1)), True),
     ],
+    "Load tests": [
+        Fault("wrong-results", "the GPU computes wrongly",
+              _gpu(computes_wrongly=True)),
+        Fault("slow-gpu", "the GPU is slower by this percentage", _slow_down,
+              value=r"[1-9]\d?", default="30"),
+    ],
 }
 FAULTS = {fault.name: fault for group in GROUPS.values() for fault in group}
 
@@ -391,6 +401,7 @@ def find(name: str) -> Fault:
 def shows_in_smi(fault: Fault) -> bool:
     """Whether the fault lies wholly in what nvidia-smi does when called."""
     return (fault not in GROUPS["SSH"] + GROUPS["Kernel log"]
+            + GROUPS["Load tests"]
             and not any(fault in group for group in node_faults.GROUPS.values())
             and fault.name not in ("no-smi", "no-bus", "hidepid", "amd",
                                    "intel", "no-fabric-manager",

@@ -17,7 +17,7 @@ from . import (accounting, control, mail, node, processes, slurm, smi, ssh,
 from .cluster import Cluster, Node, check_owner, user_name
 from .util import SOURCE, SandboxError, program, run, write
 
-STAND_INS = ("nvidia-smi", "dmesg", "dmesg-denied", "on-node")
+STAND_INS = ("nvidia-smi", "dmesg", "dmesg-denied", "load-test", "on-node")
 # Slurm calls a node rebooted when its boot time is later than its last answer.
 # It works that time out anew at each registration, and so is up to a second or
 # two off. A boot must lie this far from the answers on both sides of it, or
@@ -56,6 +56,8 @@ def _install_programs(cluster: Cluster) -> None:
     folder = cluster.dir / "bin"
     for name in STAND_INS:
         write(folder / name, (SOURCE / "node" / name).read_text(), 0o755)
+    for name in node.LOAD_TESTS:
+        (folder / name).symlink_to("load-test")
     scripts = {
         "sandbox": shlex.join([sys.executable, f"{SOURCE}/sandbox", "--dir",
                                str(cluster.dir)]) + ' "$@"',

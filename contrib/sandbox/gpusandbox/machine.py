@@ -121,6 +121,8 @@ class Gpu:
         self.loss: Optional[Loss] = None
         self.error_text: Optional[str] = None  # Replaces every reading.
         self.links_down = 0
+        self.computes_wrongly = False
+        self.percent_slower = 0
         self.processes: list[Process] = []
         self.mig = MIG_PROFILES if node.mig and slot == 0 else ()
         self.readings = healthy_readings() | {

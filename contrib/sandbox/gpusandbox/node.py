@@ -21,6 +21,7 @@ from .util import wait_until, write
 
 DEFAULT_UPTIME_S = 2 * 86400
 UPTIME_AFTER_REBOOT_S = 30
+LOAD_TESTS = ("dcgmi", "gpu_burn", "all_reduce_perf")
 
 
 @dataclass
@@ -131,6 +132,7 @@ class Simulation:
             (home / "once").unlink(missing_ok=True)
         smi.render(built, home / "smi")
         host.render(self.cluster, built)
+        self._write_cuda_gpus(built)
         self._install("nvidia-smi", "nvidia-smi" if built.has_smi else None)
         self._install("dmesg",
                       "dmesg" if built.log_readable else "dmesg-denied")
@@ -142,6 +144,16 @@ class Simulation:
             state.door = built.login.door
             control.ask(self.cluster, "doors", [self.node.name], state.door)
         write(home / "state.json", json.dumps(asdict(state)))
+
+    def _write_cuda_gpus(self, built: Machine) -> None:
+        """Lists the GPUs that the stand-in for the load tests can use."""
+        write(self.home / "cuda.json", json.dumps([
+            {"model": gpu.readings["product_name"], "pci": gpu.pci,
+             "uuid": gpu.readings["uuid"], "serial": gpu.readings["serial"],
+             "is_wrong": gpu.computes_wrongly,
+             "pace": 1 - gpu.percent_slower / 100}
+            for gpu in built.gpus
+            if gpu.present and not gpu.loss and not built.failure]))
 
     def _install(self, name: str, stand_in: Optional[str]) -> None:
         link = self.home / "bin" / name
@@ -182,6 +194,8 @@ def renew(cluster: Cluster, node: Node) -> None:
     if not home.exists():
         for folder in ("bin", "proc/self", "proc/sys/kernel/random"):
             (home / folder).mkdir(parents=True)
+        for name in LOAD_TESTS:
+            (home / "bin" / name).symlink_to(cluster.dir / "bin" / name)
         state = State()
     elif (home / "changed").exists():
         state = State(door=read_state(cluster, node).door)
