@@ -2,6 +2,7 @@
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
+	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(GLIB_CFLAGS) $(SSH_CFLAGS) $(CURL_CFLAGS) $(JANSSON_CFLAGS) $(EXPAT_CFLAGS) $(SQLITE_CFLAGS)
 AM_CFLAGS = -std=c11 $(WARN_CFLAGS)
 offline_libraries = libchecker.a $(GLIB_LIBS) $(JANSSON_LIBS) $(EXPAT_LIBS) $(SQLITE_LIBS) \
@@ -10,6 +11,7 @@ LDADD = $(offline_libraries) $(SSH_LIBS) $(CURL_LIBS)
 
 bin_PROGRAMS = gpu-checker
 gpu_checker_SOURCES = src/main.c
+pkglibexec_PROGRAMS =
 
 # Everything but main(), so that the unit tests link what the program links.
 noinst_LIBRARIES = libchecker.a
@@ -82,6 +84,7 @@ deb: dist-gzip
 include src/check/local.mk
 include src/cmd/local.mk
 include src/config/local.mk
+include src/cuda/local.mk
 include src/doctor/local.mk
 include src/health/local.mk
 include src/hook/local.mk
@@ -107,5 +110,6 @@ include src/usage/local.mk
 include src/util/local.mk
 include contrib/local.mk
 include etc/local.mk
+include tests/cuda/local.mk
 include tests/fuzz/local.mk
 include tests/local.mk

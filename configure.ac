@@ -63,8 +63,10 @@ PKG_CHECK_MODULES([EXPAT], [expat], [], [MISSING([expat], [libexpat1-dev], [expa
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26], [],
     [MISSING([SQLite 3.26], [libsqlite3-dev], [sqlite-devel])])
 
-dnl Before glibc 2.34, this has a library of its own.
+dnl Before glibc 2.34, each of these has a library of its own.
 AC_SEARCH_LIBS([timer_create], [rt])
+AC_CHECK_FUNC([dlopen], [], [DL_LIBS=-ldl])
+AC_SUBST([DL_LIBS])
 
 dnl Neither libslurm nor iniparser has a pkg-config file everywhere.
 AC_CHECK_HEADER([slurm/slurm.h], [AC_CHECK_LIB([slurm], [slurm_init], [SLURM_LIBS=-lslurm])])

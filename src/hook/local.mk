@@ -1,5 +1,5 @@
 # These two and a link to the main program share a folder, as they do where they are built.
-pkglibexec_PROGRAMS = gpu-checker-hook gpu-checker-node
+pkglibexec_PROGRAMS += gpu-checker-hook gpu-checker-node
 
 gpu_checker_hook_SOURCES = src/hook/guard.c src/hook/sibling.c src/hook/sibling.h
 gpu_checker_hook_LDADD =

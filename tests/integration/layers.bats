@@ -55,6 +55,11 @@ finds() {
     finds 'util/log.h includes model/settings.h'
 }
 
+@test "the load test's program uses no other folder" {
+    define cuda/say say_line text_clean
+    finds 'cuda/say.c uses text_clean: cuda/ is sent to nodes'
+}
+
 @test "a circle within one folder" {
     define policy/incident incident_open recovery_decide
     define policy/recovery recovery_decide incident_open
