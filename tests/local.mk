@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 check_PROGRAMS += \
+	tests/unit/builtin-test \
 	tests/unit/cap-test \
 	tests/unit/config-docs-test \
 	tests/unit/config-test \
@@ -15,6 +16,7 @@ check_PROGRAMS += \
 	tests/unit/impact-test \
 	tests/unit/ini-test \
 	tests/unit/known-hosts-test \
+	tests/unit/load-readers-test \
 	tests/unit/log-test \
 	tests/unit/mail-test \
 	tests/unit/owners-test \

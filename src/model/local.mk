@@ -5,6 +5,7 @@ libchecker_a_SOURCES += \
 	src/model/history.c src/model/history.h \
 	src/model/impact.c src/model/impact.h \
 	src/model/job-line.c src/model/job-line.h \
+	src/model/load-test.c src/model/load-test.h \
 	src/model/memo.c src/model/memo.h \
 	src/model/message.c src/model/message.h \
 	src/model/node.c src/model/node.h \

@@ -8,3 +8,12 @@ const char *settings_origin(const Settings *settings, const char *section, const
 
     return g_hash_table_lookup(settings->origins, name);
 }
+
+const LoadTest *settings_find_test(const Settings *settings, const char *name)
+{
+    FOR_EACH (const LoadTest, test, settings->tests) {
+        if (g_str_equal(test->name, name))
+            return test;
+    }
+    return NULL;
+}

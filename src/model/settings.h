@@ -69,9 +69,19 @@ typedef struct {
     int max_per_week;
     char *test_command;
     int test_timeout_s;
+    char **tests; /* names of LoadTests */
     gboolean reboot;
     int max_rebooting;
 } ResumeSettings;
+
+typedef struct {
+    char *partition;
+    char *user;
+    char *account;
+    char *qos;
+    int max_running;
+    char *work_dir; /* a path on the nodes */
+} TestingSettings;
 
 typedef struct {
     gboolean standalone;
@@ -201,6 +211,28 @@ typedef struct {
     Severity severity;
 } SiteCheck;
 
+typedef enum {
+    FORMAT_DCGMI,
+    FORMAT_GPU_BURN,
+    FORMAT_NCCL_TESTS,
+    FORMAT_EXIT_STATUS,
+    FORMAT_BUILTIN, /* no value of "format": it is set by "builtin" */
+} TestFormat;
+
+/* A [test NAME] section, which applies to nodes in the same way. */
+typedef struct {
+    char *section;
+    char *nodes;
+    char **features;
+    char *name;
+    char *command; /* NULL for the built-in test */
+    TestFormat format;
+    gboolean builtin;
+    int duration_s; /* of the built-in test */
+    int timeout_s;
+    int every_s; /* 0 if it is not scheduled */
+} LoadTest;
+
 typedef struct {
     char *path; /* NULL when running on defaults */
     NodeSettings nodes;
@@ -211,6 +243,7 @@ typedef struct {
     MiscSettings misc;
     DrainSettings drain;
     ResumeSettings resume;
+    TestingSettings testing;
     HookSettings hook;
     ReportSettings report;
     IdleSettings idle;
@@ -221,8 +254,12 @@ typedef struct {
     GPtrArray *expect_groups;   /* ExpectGroup, in file order */
     GPtrArray *idle_groups;     /* IdleGroup, in file order */
     GPtrArray *checks;          /* SiteCheck, in file order */
+    GPtrArray *tests;           /* LoadTest, in file order */
     GHashTable *origins;        /* from "SECTION.KEY" to "FILE:LINE", for what the file states */
 } Settings;
 
 /* Where the file states that key, as FILE:LINE; NULL if it does not. */
 const char *settings_origin(const Settings *settings, const char *section, const char *key);
+
+/* The test with that name, or NULL. */
+const LoadTest *settings_find_test(const Settings *settings, const char *name);
