@@ -33,6 +33,7 @@ check_PROGRAMS += \
 	tests/unit/rules-node-test \
 	tests/unit/rules-ports-test \
 	tests/unit/span-test \
+	tests/unit/store-runs-test \
 	tests/unit/store-test
 
 rules_fixture = tests/unit/rules-fixture.c tests/unit/rules-fixture.h

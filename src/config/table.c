@@ -12,7 +12,7 @@
 
 #include "util/span.h"
 
-enum { YEAR_S = 365 * DAY_S, MANY = 1000000 };
+enum { MANY = 1000000 };
 
 static const char *const host_key_choices[] = { "accept-new", "strict", "off", NULL };
 static const char *const transport_choices[] = { "ssh", "command", NULL };

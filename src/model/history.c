@@ -142,6 +142,7 @@ History *history_new(const char *node)
     history->log_misses = -1;
     history->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     history->boards = gpu_id_array_new();
+    history->runs = test_runs_new();
     return history;
 }
 
@@ -155,6 +156,7 @@ void history_free(History *history)
     g_free(history->acknowledged.boot_id);
     g_ptr_array_unref(history->boards);
     g_free(history->memo);
+    g_ptr_array_unref(history->runs);
     g_free(history);
 }
 

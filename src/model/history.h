@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/evidence.h"
+#include "model/load-test.h"
 #include "model/node.h"
 #include "model/verdict.h"
 
@@ -189,6 +190,8 @@ typedef struct {
     GPtrArray *boards;       /* GpuId: the board last seen in each slot */
     gboolean boards_changed; /* since they were read from the store */
     char *memo;              /* see model/memo.h; may be NULL */
+    /* TestRun, oldest first: those that are running or have a folder, or ended in the incident. */
+    GPtrArray *runs;
 } History;
 
 /* Planned work on a node. */

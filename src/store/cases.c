@@ -215,6 +215,7 @@ static void load_history(Store *store, History *history, gint64 now)
     row = sql_query(store, "SELECT pci, uuid, serial FROM placements WHERE node = ? AND until = 0",
                     node);
     load_boards(row, history->boards);
+    test_runs_load(store, history);
     history->resumes = (int)sql_number(
         store, "SELECT count(*) FROM events WHERE node = ? AND time > ? AND kind = ?",
         VALUES(TEXT(history->node), INTEGER(now - WEEK_S), TEXT(event_kind_names[EVENT_RESUMED])));
@@ -301,6 +302,7 @@ static void save_case(Store *store, const Case *c, gint64 now)
     }
     save_node(store, c->history);
     save_streaks(store, c->history);
+    test_runs_save(store, c->history);
     if (c->history->boards_changed)
         save_boards(store, c->history, now);
 }
@@ -316,6 +318,8 @@ gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now, GErr
     FOR_EACH (Case, c, cases) {
         c->events_saved = c->events->len;
         c->history->boards_changed = FALSE;
+        FOR_EACH (TestRun, run, c->history->runs)
+            run->changed = FALSE;
     }
     return TRUE;
 }

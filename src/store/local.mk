@@ -13,4 +13,5 @@ libchecker_a_SOURCES += \
 	src/store/sql.h \
 	src/store/status.c \
 	src/store/store.c src/store/store.h \
+	src/store/test-runs.c \
 	src/store/waste.c

@@ -243,6 +243,26 @@ static const char *const steps[] = {
     "CREATE INDEX hits_job ON hits (job);"
     "CREATE INDEX hits_parent ON hits (parent);"
     "CREATE INDEX hits_mail_due ON hits (mail_due) WHERE mail_due = 1;",
+
+    /* Step 10. test-runs.c and model/load-test.h describe the columns. */
+    "CREATE TABLE test_runs (id INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE,"
+    " node TEXT NOT NULL COLLATE NOCASE, test TEXT NOT NULL, origin TEXT NOT NULL, uid INTEGER,"
+    " job INTEGER, started INTEGER, limit_s INTEGER, has_folder INTEGER, result TEXT NOT NULL,"
+    " ended INTEGER, detail TEXT, setup TEXT, is_latest INTEGER NOT NULL DEFAULT 0);"
+    "CREATE INDEX test_runs_node ON test_runs (node, test, result);"
+    "CREATE INDEX test_runs_ended ON test_runs (ended);"
+    "CREATE INDEX test_runs_open ON test_runs (node) WHERE result = 'running' OR has_folder;"
+    "CREATE INDEX test_runs_latest ON test_runs (node, test) WHERE is_latest;"
+
+    /* A speed that was not measured is NULL. */
+    "CREATE TABLE tested_gpus (run INTEGER NOT NULL, place INTEGER NOT NULL, pci TEXT,"
+    " uuid TEXT COLLATE NOCASE, serial TEXT, gpu_index INTEGER, model TEXT, ignored INTEGER,"
+    " tested INTEGER, compute REAL, to_gpu REAL, from_gpu REAL, peer REAL, bus REAL,"
+    " PRIMARY KEY (run, place)) WITHOUT ROWID;"
+    "CREATE INDEX tested_gpus_uuid ON tested_gpus (uuid);"
+    "CREATE INDEX tested_gpus_serial ON tested_gpus (serial);"
+
+    "CREATE TABLE overdue_tests (node TEXT NOT NULL, test TEXT NOT NULL, last INTEGER);",
 };
 
 int schema_version(void)

@@ -97,6 +97,12 @@ GArray *coverage_advance(Store *store, const GPtrArray *nodes) G_GNUC_WARN_UNUSE
 /* A node that was clean in the last sweep stayed so until then, if that is still its boot. */
 void coverage_extend(Store *store, const char *node, const char *boot_id, gint64 until);
 
+/* The runs of load tests (test-runs.c) */
+
+/* The history must have its incident already. */
+void test_runs_load(Store *store, History *history);
+void test_runs_save(Store *store, const History *history);
+
 /* Puts a message in the outbox (outbox.c). */
 void save_message(Store *store, const Message *message, Channel channel);
 

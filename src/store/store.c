@@ -371,6 +371,24 @@ void store_close(Store *store)
     g_free(store);
 }
 
+/*
+ * The latest result says when a test is due again, which every_s may put a year later. The runs of
+ * an open incident say which tests its node has still to pass.
+ */
+#define EXPIRED_RUNS                                                                               \
+    "(SELECT id FROM test_runs AS old WHERE ended BETWEEN 1 AND ?1"                                \
+    " AND NOT (is_latest AND result <> 'unknown' AND ended >= ?2)"                                 \
+    " AND NOT EXISTS (SELECT 1 FROM incidents"                                                     \
+    "  WHERE node = old.node AND closed = 0 AND opened <= old.ended))"
+
+static void prune_test_runs(Store *store, gint64 before)
+{
+    const SqlValue *times = VALUES(INTEGER(before), INTEGER(clock_now() - YEAR_S - WEEK_S));
+
+    sql_run(store, "DELETE FROM tested_gpus WHERE run IN " EXPIRED_RUNS, times);
+    sql_run(store, "DELETE FROM test_runs WHERE id IN " EXPIRED_RUNS, times);
+}
+
 gboolean store_prune(Store *store, gint64 before, GError **error)
 {
     static const char *const deletions[] = {
@@ -396,5 +414,6 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
     sql_begin(store);
     for (gsize i = 0; i < G_N_ELEMENTS(deletions); i++)
         sql_run(store, deletions[i], VALUES(INTEGER(before)));
+    prune_test_runs(store, before);
     return sql_check(store, error);
 }

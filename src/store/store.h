@@ -70,7 +70,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoreHandle, store_handle_clear)
 /* Reads the whole file to find damage. Opening it to write does that too, daily if it is large. */
 gboolean store_check_integrity(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Drops what ended before that time. Open incidents and undelivered messages stay. */
+/*
+ * Drops what ended before that time. Open incidents with their test runs, and undelivered messages,
+ * stay. So does each node's latest pass or failure of a test, for a year and a week.
+ */
 gboolean store_prune(Store *store, gint64 before, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Nodes (cases.c) */
@@ -213,6 +216,32 @@ gint64 store_load_last_probe(Store *store, const char *node,
  */
 JobHistory *store_load_job_history(Store *store, const char *name, gint64 oldest,
                                    GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Load tests (test-runs.c). store_save_cases() saves each run of a history that has changed. */
+
+/* Each TestRun that is running, or whose folder is still to be removed; without its GPUs. */
+GPtrArray *store_load_open_runs(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The one with that token, with its GPUs. NULL may come with no error. */
+TestRun *store_load_run(Store *store, const char *token, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * For each node and test, the latest TestRun that passed or failed, with its GPUs, and the latest
+ * that is RUN_UNKNOWN, without them. They are in the order in which they started.
+ */
+GPtrArray *store_load_latest_runs(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/*
+ * Each ended TestRun of a node, or of a GPU's UUID or serial, oldest first. For a GPU, each run has
+ * only the GPUs of that board.
+ */
+GPtrArray *store_load_test_history(Store *store, const char *subject, gint64 since,
+                                   GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Replaces, and reads, the list of OverdueTest. */
+gboolean store_save_overdue(Store *store, const GPtrArray *overdue,
+                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
+GPtrArray *store_load_overdue(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The present state (status.c) */
 

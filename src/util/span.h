@@ -2,4 +2,4 @@
 /* Spans of time, in seconds. */
 #pragma once
 
-enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S, WEEK_S = 7 * DAY_S };
+enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S, WEEK_S = 7 * DAY_S, YEAR_S = 365 * DAY_S };

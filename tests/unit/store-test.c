@@ -220,7 +220,35 @@ static void write_impacts(Store *store)
     g_assert_true(store_save_impacts(store, impacts, NULL));
 }
 
-/* Puts a row in each table of versions 1 and 3, and in those of 7 and 9 that describe a job. */
+static void write_test_run(Store *store)
+{
+    g_autoptr(GPtrArray) cases = load(store, "gpu05", THEN);
+    g_autoptr(GPtrArray) overdue = overdue_tests_new();
+    TestRun *run = test_run_new();
+    TestedGpu *gpu = tested_gpus_add(run->gpus, &spare, "NVIDIA H100");
+
+    run->token = g_strdup("0123abcd");
+    run->node = g_strdup("gpu05");
+    run->test = g_strdup("burn");
+    run->origin = ORIGIN_SCHEDULE;
+    run->uid = 1001;
+    run->job = 93;
+    run->started = THEN;
+    run->limit_s = 360;
+    run->has_folder = run->changed = gpu->tested = TRUE;
+    run->result = RUN_FAILED;
+    run->ended = THEN + 70;
+    run->detail = g_strdup("wrong results");
+    run->setup = g_strdup("floats");
+    gpu->speeds[MEASURE_COMPUTE] = 51000.5;
+    gpu->speeds[MEASURE_BUS] = 0;
+    g_ptr_array_add(((Case *)cases->pdata[0])->history->runs, run);
+    overdue_tests_add(overdue, "gpu06", "burn", THEN - HOUR);
+    g_assert_true(store_save_cases(store, cases, THEN, NULL));
+    g_assert_true(store_save_overdue(store, overdue, NULL));
+}
+
+/* Puts a row in each table of versions 1, 3 and 10, and in those of 7 and 9 that describe a job. */
 static void fill(const char *dir)
 {
     g_autoptr(Store) store = must_open(dir, STORE_WRITE);
@@ -234,6 +262,7 @@ static void fill(const char *dir)
     write_overview(store);
     write_task(store);
     write_impacts(store);
+    write_test_run(store);
     g_free(message->id);
     message->id = g_strdup("1@example.org");
     g_assert_true(store_set_silence(store, nodes, &silence, THEN, NULL));
@@ -530,6 +559,40 @@ static void assert_takes_writes(const char *dir)
     g_assert_true(store_prune(store, THEN + 99 * HOUR, NULL));
 }
 
+static void check_test_run(const TestRun *run)
+{
+    const TestedGpu *gpu = run->gpus->pdata[0];
+    g_autofree char *words =
+        g_strjoin("|", run->token, run->node, run->test, run->detail, run->setup, gpu->id.pci,
+                  gpu->id.uuid, gpu->id.serial, gpu->model, NULL);
+
+    g_assert_cmpstr(
+        words, ==,
+        "0123abcd|gpu05|burn|wrong results|floats|0000:3b:00.0|GPU-bbbb|1650002|NVIDIA H100");
+    g_assert_true(run->origin == ORIGIN_SCHEDULE && run->uid == 1001 && run->job == 93);
+    g_assert_true(run->started == THEN && run->limit_s == 360 && run->ended == THEN + 70);
+    g_assert_true(run->has_folder && !run->changed && run->result == RUN_FAILED);
+    g_assert_true(gpu->id.index == 1 && gpu->tested && gpu->speeds[MEASURE_COMPUTE] == 51000.5);
+    g_assert_true(gpu->speeds[MEASURE_PEER] == -1 && gpu->speeds[MEASURE_BUS] == 0);
+}
+
+static void check_tenth_step(const char *dir, int version)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_READ);
+    g_autoptr(GPtrArray) runs = store_load_latest_runs(store, NULL);
+    g_autoptr(GPtrArray) overdue = store_load_overdue(store, NULL);
+
+    g_assert_cmpuint(runs->len, ==, version >= 10);
+    g_assert_cmpuint(overdue->len, ==, version >= 10);
+    if (version < 10)
+        return;
+    const OverdueTest *one = overdue->pdata[0];
+    check_test_run(runs->pdata[0]);
+    g_assert_cmpstr(one->node, ==, "gpu06");
+    g_assert_cmpstr(one->test, ==, "burn");
+    g_assert_cmpint(one->last, ==, THEN - HOUR);
+}
+
 static void test_fixtures(void)
 {
     for (int version = 1; version <= schema_version(); version++) {
@@ -547,6 +610,7 @@ static void test_fixtures(void)
         check_seventh_step(dir, version);
         check_eighth_step(dir, version);
         check_ninth_step(dir, version);
+        check_tenth_step(dir, version);
         assert_unchanged(dir, fixture);
         check_whole(dir, STORE_WRITE);
         migrated = read_file(dir);
@@ -699,6 +763,7 @@ static void test_round_trip(void)
     check_third_step("round-trip", schema_version());
     check_sixth_step("round-trip", schema_version());
     check_seventh_step("round-trip", schema_version());
+    check_tenth_step("round-trip", schema_version());
 }
 
 static void test_next_overview(void)
@@ -734,8 +799,8 @@ static void assert_uses_indexes(Store *store, const char *sql)
         const char *step = (const char *)sqlite3_column_text(plan, 3);
 
         if (g_regex_match_simple(
-                "^SCAN (TABLE )?(incidents|events|evidence|placements|samples|waste|records)"
-                "\\b(?!.*incidents_open)",
+                "^SCAN (TABLE )?(incidents|events|evidence|placements|samples|waste|records"
+                "|test_runs|tested_gpus)\\b(?!.*(incidents_open|test_runs_(open|latest)))",
                 step, 0, 0))
             g_error("%s: %s", sql, step);
     }
@@ -762,6 +827,9 @@ static void test_plans(void)
     g_ptr_array_unref(store_load_impacts(store, "gpu01", THEN, NULL));
     g_ptr_array_unref(store_load_job_impacts(store, 88, NULL));
     g_ptr_array_unref(store_load_unmailed_impacts(store, NULL));
+    g_ptr_array_unref(store_load_open_runs(store, NULL));
+    g_ptr_array_unref(store_load_latest_runs(store, NULL));
+    g_ptr_array_unref(store_load_test_history(store, "gpu01", THEN, NULL));
     statements = g_hash_table_get_keys(store->statements);
     g_assert_cmpuint(g_list_length(statements), >=, 10);
     for (const GList *link = statements; link; link = link->next)
