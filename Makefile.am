@@ -91,6 +91,7 @@ include src/hook/local.mk
 include src/host/local.mk
 include src/kernel/local.mk
 include src/kube/local.mk
+include src/loadtest/local.mk
 include src/loadtest/readers/local.mk
 include src/model/local.mk
 include src/network/local.mk

@@ -15,8 +15,11 @@ check_PROGRAMS += \
 	tests/unit/idle-test \
 	tests/unit/impact-test \
 	tests/unit/ini-test \
+	tests/unit/job-queue-test \
 	tests/unit/known-hosts-test \
+	tests/unit/load-corpus-test \
 	tests/unit/load-readers-test \
+	tests/unit/load-speeds-test \
 	tests/unit/log-test \
 	tests/unit/mail-test \
 	tests/unit/owners-test \
@@ -25,6 +28,7 @@ check_PROGRAMS += \
 	tests/unit/policy-test \
 	tests/unit/reason-test \
 	tests/unit/release-test \
+	tests/unit/report-runs-test \
 	tests/unit/rules-count-test \
 	tests/unit/rules-gpu-test \
 	tests/unit/rules-host-test \

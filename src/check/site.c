@@ -43,6 +43,10 @@ Site *site_new(const Settings *settings, GError **error)
         if (!expand(site, check->nodes, check->section, "nodes", error))
             return NULL;
     }
+    FOR_EACH (const LoadTest, test, settings->tests) {
+        if (!expand(site, test->nodes, test->section, "nodes", error))
+            return NULL;
+    }
     return g_steal_pointer(&site);
 }
 

@@ -96,6 +96,9 @@ GPtrArray *unmatched_find(const Settings *settings, const Cluster *cluster)
         search_section(&search, group->section, group->nodes, group->features);
     FOR_EACH (const SiteCheck, check, settings->checks)
         search_section(&search, check->section, check->nodes, check->features);
+    FOR_EACH (const LoadTest, test, settings->tests)
+        search_section(&search, test->section, test->nodes, test->features);
+    search_partitions(&search, "testing", "partition", settings->testing.partition);
     search_partitions(&search, "idle", "exempt_partitions", settings->idle.exempt_partitions);
     FOR_EACH (const IdleGroup, group, settings->idle_groups) {
         search_partitions(&search, group->section, "partitions", group->values.partitions);

@@ -32,6 +32,7 @@ extern const Command command_resume;
 extern const Command command_silence;
 extern const Command command_status;
 extern const Command command_sweep;
+extern const Command command_test;
 
 struct Cli {
     const Command *command;

@@ -8,4 +8,5 @@ libchecker_a_SOURCES += \
 	src/cmd/setup.c \
 	src/cmd/status.c \
 	src/cmd/sweep.c \
+	src/cmd/test.c \
 	src/cmd/usage.c

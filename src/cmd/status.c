@@ -33,6 +33,21 @@ static int write_page(Store *store, const Status *status, const char *path)
     return STATUS_OK;
 }
 
+/* The list is the latest sweep's, and the settings may have changed since. */
+static GPtrArray *load_overdue(Store *store, const Settings *settings, GError **error)
+{
+    GPtrArray *overdue = store_load_overdue(store, error);
+
+    for (guint i = overdue ? overdue->len : 0; i-- > 0;) {
+        const OverdueTest *one = overdue->pdata[i];
+        const LoadTest *test = settings_find_test(settings, one->test);
+
+        if (!test || !test->every_s)
+            g_ptr_array_remove_index(overdue, i);
+    }
+    return overdue;
+}
+
 static int run_status(Cli *cli)
 {
     gboolean html = FALSE;
@@ -46,6 +61,8 @@ static int run_status(Cli *cli)
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) incidents = NULL;
     g_autoptr(GHashTable) silences = NULL;
+    g_autoptr(GPtrArray) runs = NULL;
+    g_autoptr(GPtrArray) overdue = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
     Status current = { .now = clock_now() };
 
@@ -63,6 +80,10 @@ static int run_status(Cli *cli)
     if (incidents)
         current.silences = silences = store_load_silences(store, current.now, &error);
     if (silences)
+        current.open_runs = runs = store_load_open_runs(store, &error);
+    if (runs)
+        current.overdue = overdue = load_overdue(store, cli->settings, &error);
+    if (overdue)
         current.undelivered = store_count_outbox(store, &error);
     if (error)
         return cli_fail(error);
@@ -79,7 +100,7 @@ static int run_status(Cli *cli)
 const Command command_status = {
     .name = "status",
     .operands = "[--html [FILE]]",
-    .summary = "Show open incidents and silences, without probing",
+    .summary = "Show open incidents, silences and load tests, without probing",
     .description = "It reads only the store, so it shows the state after the last sweep.",
     .run = run_status,
 };
@@ -101,18 +122,22 @@ static int show_events(Store *store, const char *subject, gint64 since, gboolean
     g_autoptr(GPtrArray) events = store_load_events(store, subject, since, &error);
     g_autoptr(GPtrArray) placements = NULL;
     g_autoptr(GPtrArray) impacts = NULL;
+    g_autoptr(GPtrArray) runs = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
     if (events)
         placements = store_load_placements(store, subject, &error);
     if (placements)
         impacts = store_load_impacts(store, subject, since, &error);
-    if (!impacts)
+    if (impacts)
+        runs = store_load_test_history(store, subject, since, &error);
+    if (!runs)
         return cli_fail(error);
+    SubjectHistory found = { subject, events, impacts, placements, runs };
     if (json)
-        cli_print_json(history_json(events, impacts, placements));
+        cli_print_json(history_json(&found));
     else
-        history_render(events, impacts, placements, out);
+        history_render(&found, out);
     cli_print(out->str);
     return STATUS_OK;
 }

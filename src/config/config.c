@@ -44,6 +44,13 @@ static void site_check_free(gpointer check)
     value_free_all(TABLE_CHECK, check);
 }
 
+static void load_test_free(gpointer test)
+{
+    g_free(((LoadTest *)test)->section);
+    g_free(((LoadTest *)test)->name);
+    value_free_all(TABLE_TEST, test);
+}
+
 static void idle_group_free(gpointer data)
 {
     IdleGroup *group = data;
@@ -62,6 +69,7 @@ void config_free(Settings *settings)
     g_ptr_array_unref(settings->findings_groups);
     g_ptr_array_unref(settings->expect_groups);
     g_ptr_array_unref(settings->checks);
+    g_ptr_array_unref(settings->tests);
     g_ptr_array_unref(settings->idle_groups);
     g_hash_table_unref(settings->origins);
     value_clear_all(TABLE_IDLE, &settings->idle);
@@ -75,6 +83,7 @@ static Settings *settings_new(void)
     settings->findings_groups = g_ptr_array_new_with_free_func(findings_group_free);
     settings->expect_groups = g_ptr_array_new_with_free_func(expect_group_free);
     settings->checks = g_ptr_array_new_with_free_func(site_check_free);
+    settings->tests = g_ptr_array_new_with_free_func(load_test_free);
     settings->idle_groups = g_ptr_array_new_with_free_func(idle_group_free);
     settings->origins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     value_set_defaults(NULL, settings);
@@ -218,6 +227,7 @@ static gboolean check_conflicts(const Settings *settings, GError **error)
     const PrometheusSettings *server = &settings->prometheus;
     const KubernetesSettings *cluster = &settings->kubernetes;
     const EmailSettings *mail = &settings->email;
+    const TestingSettings *testing = &settings->testing;
     const struct {
         gboolean found;
         const char *section;
@@ -248,6 +258,10 @@ static gboolean check_conflicts(const Settings *settings, GError **error)
           "a login also needs smtp_user" },
         { mail->enabled && mail->smtp_password_file && !mail->smtp_user, "email",
           "smtp_password_file", "a login also needs smtp_user" },
+        { !g_path_is_absolute(testing->work_dir), "testing", "work_dir",
+          "it is a path on the nodes, and must start with /" },
+        { testing->partition && strpbrk(testing->partition, ", \t"), "testing", "partition",
+          "name one partition, or remove the line to try each of a node's partitions" },
     };
 
     for (gsize i = 0; i < G_N_ELEMENTS(conflicts); i++) {
@@ -258,11 +272,19 @@ static gboolean check_conflicts(const Settings *settings, GError **error)
     return TRUE;
 }
 
+/* Only root can submit a job as another user. */
+static const char *choose_tester(const Settings *settings)
+{
+    return geteuid() == 0 || settings->tests->len == 0 ? settings->ssh.user : g_get_user_name();
+}
+
 /* Fills in the defaults that depend on other settings, and refuses settings that conflict. */
 static gboolean combine_settings(Settings *settings, GError **error)
 {
     if (!settings->email.from)
         settings->email.from = g_strconcat("gpu-checker@", g_get_host_name(), NULL);
+    if (!settings->testing.user)
+        settings->testing.user = g_strdup(choose_tester(settings));
     if (settings->probe.transport == TRANSPORT_COMMAND && !settings->probe.command)
         return conflict(settings, "probe", "transport",
                         "this transport needs \"command\", such as: ssh {address} /bin/sh -s",

@@ -40,5 +40,8 @@ gboolean config_write_new(const char *path, const char *text,
  */
 char *spelling_hint(const char *word, const char *const *candidates) G_GNUC_WARN_UNUSED_RESULT;
 
+/* The same among the names of the [test NAME] sections. */
+char *config_hint_test(const Settings *settings, const char *name) G_GNUC_WARN_UNUSED_RESULT;
+
 /* Gives `idle` each value that the section states. The section still owns them. */
 void config_override_idle(IdleSettings *idle, const IdleGroup *group);

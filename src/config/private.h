@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "config/ini.h"
 
 /* How a value is read, and so what its field is. */
 typedef enum {
@@ -41,6 +42,7 @@ typedef enum {
     SETTING_MAIL_ONLY = 1 << 4,  /* gpu_checker.py did not read it unless mail was enabled */
     SETTING_ZERO = 1 << 5,       /* a real number that may be 0 */
     SETTING_SELECTOR = 1 << 6,   /* only for an [idle NAME] section, to say where it applies */
+    SETTING_OWN = 1 << 7,        /* never taken from [DEFAULT] */
 } SettingFlags;
 
 typedef struct {
@@ -61,8 +63,13 @@ typedef struct {
 /* The sections that take a name. The last two need not. Finding codes are keys without rows. */
 #define TABLE_EXPECT "expect"
 #define TABLE_CHECK "check"
+#define TABLE_TEST "test"
 #define TABLE_FINDINGS "findings"
 #define TABLE_IDLE "idle"
+
+/* The built-in test's default duration, and what its default time limit adds to the duration. */
+#define BUILTIN_DURATION_S 60
+#define BUILTIN_MARGIN_S 300
 
 /* Ended by a row with no section. */
 extern const Setting table_rows[];
@@ -99,3 +106,9 @@ void value_borrow(const Setting *row, gpointer to, gconstpointer from);
 /* Sets what the text of settings->path states. `codes` is as for config_load(). */
 gboolean sections_read(Settings *settings, const GString *text, const char *const *codes,
                        GError **error);
+
+/* For a test whose values have been read from `section`, as the file writes that. */
+gboolean load_test_complete(LoadTest *test, const Ini *ini, const char *section, GError **error);
+
+/* Refuses a name in [resume] tests that no section has. */
+gboolean load_tests_check_resume(Settings *settings, const Ini *ini, GError **error);

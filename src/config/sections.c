@@ -11,7 +11,7 @@
 #include "model/evidence.h"
 #include "util/text.h"
 
-enum { MAX_SHOWN_BYTES = 80, MAX_CHECK_NAME = 40, MAX_XID = 99999 };
+enum { MAX_SHOWN_BYTES = 80, MAX_NAME = 40, MAX_XID = 99999 };
 
 typedef struct {
     Settings *settings;
@@ -98,8 +98,9 @@ static gboolean read_value(Loader *loader, const Place *place, const Setting *ro
 static const char *find_key(const Ini *ini, const char *section, const Setting *row)
 {
     const char *scopes[] = { section, INI_DEFAULT };
+    guint count = row->flags & SETTING_OWN ? 1 : G_N_ELEMENTS(scopes);
 
-    for (guint i = 0; i < G_N_ELEMENTS(scopes); i++) {
+    for (guint i = 0; i < count; i++) {
         if (ini_line(ini, scopes[i], row->key))
             return row->key;
         if (row->alias && ini_line(ini, scopes[i], row->alias))
@@ -142,6 +143,16 @@ static gboolean read_expect(Loader *loader, Place *place, GError **error)
     return read_rows(loader, place, error);
 }
 
+static gboolean check_name(const Loader *loader, const Place *place, const char *name,
+                           GError **error)
+{
+    if (g_regex_match_simple("^[a-z0-9-]+$", name, 0, 0) && strlen(name) <= MAX_NAME)
+        return TRUE;
+    return ini_fail(loader->ini, line_of(loader, place, NULL), error,
+                    "[%s]: a %s's name is up to %d lower-case letters, digits and dashes",
+                    place->title, place->kind, MAX_NAME);
+}
+
 static gboolean read_check(Loader *loader, Place *place, const char *name, GError **error)
 {
     SiteCheck *check = g_new0(SiteCheck, 1);
@@ -152,15 +163,24 @@ static gboolean read_check(Loader *loader, Place *place, const char *name, GErro
     check->code = g_strconcat(SECTION_CHECK_PREFIX, name, NULL);
     place->base = check;
     value_set_defaults(TABLE_CHECK, check);
-    if (!g_regex_match_simple("^[a-z0-9-]+$", name, 0, 0) || strlen(name) > MAX_CHECK_NAME)
-        return ini_fail(loader->ini, line, error,
-                        "[%s]: a check's name is up to %d lower-case letters, digits and dashes",
-                        place->title, MAX_CHECK_NAME);
-    if (!read_rows(loader, place, error))
+    if (!check_name(loader, place, name, error) || !read_rows(loader, place, error))
         return FALSE;
     if (!check->command)
         return ini_fail(loader->ini, line, error, "[%s] has no command", place->title);
     return TRUE;
+}
+
+static gboolean read_test(Loader *loader, Place *place, const char *name, GError **error)
+{
+    LoadTest *test = g_new0(LoadTest, 1);
+
+    g_ptr_array_add(loader->settings->tests, test);
+    test->section = g_strdup(place->title);
+    test->name = g_strdup(name);
+    place->base = test;
+    value_set_defaults(TABLE_TEST, test);
+    return check_name(loader, place, name, error) && read_rows(loader, place, error) &&
+           load_test_complete(test, loader->ini, place->section, error);
 }
 
 /* Its codes wait until every check has its own. The section without a name applies first. */
@@ -252,6 +272,8 @@ static gboolean read_section(Loader *loader, const char *section, GError **error
         return read_expect(loader, &place, error);
     if (strcmp(kind, TABLE_CHECK) == 0)
         return read_check(loader, &place, name, error);
+    if (strcmp(kind, TABLE_TEST) == 0)
+        return read_test(loader, &place, name, error);
     if (strcmp(kind, TABLE_FINDINGS) == 0)
         return read_findings(loader, &place, name, error);
     if (strcmp(kind, TABLE_IDLE) == 0)
@@ -349,5 +371,6 @@ gboolean sections_read(Settings *settings, const GString *text, const char *cons
         if (!read_section(&loader, *section, error))
             return FALSE;
     }
-    return read_all_severities(&loader, codes, error);
+    return read_all_severities(&loader, codes, error) &&
+           load_tests_check_resume(settings, ini, error);
 }

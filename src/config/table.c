@@ -20,6 +20,9 @@ static const char *const severity_choices[] = { "ignore", "note", "warning", "fa
 static const char *const exporter_choices[] = { "dcgm",      "nvidia_gpu_exporter",
                                                 "princeton", "arena",
                                                 "nautilus",  NULL };
+static const char *const format_choices[] = { "dcgmi", "gpu-burn", "nccl-tests", "exit-status",
+                                              NULL };
+G_STATIC_ASSERT(FORMAT_EXIT_STATUS == 3);
 G_STATIC_ASSERT(EXPORTER_NAUTILUS == 4);
 G_STATIC_ASSERT(HOST_KEYS_OFF == 2 && TRANSPORT_COMMAND == 1 && SEVERITY_FAULT == 3);
 G_STATIC_ASSERT(sizeof(Severity) == sizeof(int));
@@ -33,6 +36,7 @@ G_STATIC_ASSERT(sizeof(Severity) == sizeof(int));
 #define SET_AS(section, key, field, ...) ROW(Settings, #section, #key, section.field, __VA_ARGS__)
 #define EXPECT(key, field, ...) ROW(ExpectGroup, TABLE_EXPECT, #key, field, __VA_ARGS__)
 #define CHECK(key, ...) ROW(SiteCheck, TABLE_CHECK, #key, key, __VA_ARGS__)
+#define TEST(key, ...) ROW(LoadTest, TABLE_TEST, #key, key, __VA_ARGS__)
 #define FINDINGS(key, ...) ROW(FindingsGroup, TABLE_FINDINGS, #key, key, __VA_ARGS__)
 #define IDLE(key, ...) ROW(IdleSettings, TABLE_IDLE, #key, key, __VA_ARGS__)
 #define METRIC(key, ...) SET_AS(prometheus, key, names.key, __VA_ARGS__)
@@ -100,8 +104,16 @@ const Setting table_rows[] = {
     SET(resume, max_per_week,   NUMBER,  "2", RANGE(0, MANY)),
     SET(resume, test_command,   SCRIPT,  NULL),
     SET(resume, test_timeout_s, NUMBER,  "1800", RANGE(1, DAY_S)),
+    SET(resume, tests,          WORDS,   NULL, .flags = SETTING_OWN),
     SET(resume, reboot,         BOOLEAN, "false"),
     SET(resume, max_rebooting,  NUMBER,  "2", RANGE(1, MANY)),
+
+    SET(testing, partition,   LINE,   NULL),
+    SET(testing, user,        LINE,   NULL),
+    SET(testing, account,     LINE,   NULL),
+    SET(testing, qos,         LINE,   NULL),
+    SET(testing, max_running, NUMBER, "4", RANGE(1, MANY)),
+    SET(testing, work_dir,    LINE,   "/var/tmp"),
 
     SET(hook, standalone, BOOLEAN, "false"),
 
@@ -185,6 +197,15 @@ const Setting table_rows[] = {
     CHECK(nodes,     HOSTS,  NULL),
     CHECK(features,  WORDS,  NULL),
 
+    TEST(command,    SCRIPT,  NULL),
+    TEST(format,     CHOICE,  NULL, .choices = format_choices),
+    TEST(builtin,    BOOLEAN, NULL),
+    TEST(duration_s, NUMBER,  G_STRINGIFY(BUILTIN_DURATION_S), RANGE(1, DAY_S - BUILTIN_MARGIN_S)),
+    TEST(timeout_s,  NUMBER,  "1800", RANGE(1, DAY_S)),
+    TEST(every_s,    NUMBER,  NULL, RANGE(0, YEAR_S)),
+    TEST(nodes,      HOSTS,   NULL),
+    TEST(features,   WORDS,   NULL),
+
     FINDINGS(nodes,    HOSTS, NULL),
     FINDINGS(features, WORDS, NULL),
 
@@ -234,5 +255,6 @@ const char **config_keys(const char *section)
 gboolean table_is_named(const char *section)
 {
     return strcmp(section, TABLE_EXPECT) == 0 || strcmp(section, TABLE_CHECK) == 0 ||
-           strcmp(section, TABLE_FINDINGS) == 0 || strcmp(section, TABLE_IDLE) == 0;
+           strcmp(section, TABLE_TEST) == 0 || strcmp(section, TABLE_FINDINGS) == 0 ||
+           strcmp(section, TABLE_IDLE) == 0;
 }

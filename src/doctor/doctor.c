@@ -376,6 +376,8 @@ static void report_lists(Checklist *list, const Site *site, const Cluster *clust
     }
     FOR_EACH (const SiteCheck, check, settings->checks)
         report_section(list, site, nodes, unmatched, check->section, check->nodes, check->features);
+    FOR_EACH (const LoadTest, test, settings->tests)
+        report_section(list, site, nodes, unmatched, test->section, test->nodes, test->features);
     FOR_EACH (const Unmatched, entry, unmatched) {
         checklist_add(list, GRADE_WARNING, "%s", entry->sentence);
         checklist_fix(list, "correct it or remove it; a range of nodes is written as gpu[07-09]");

@@ -45,6 +45,9 @@ const char *const *rules_codes(void);
 /* The built-in rule with that code, or NULL. */
 const Rule *rules_find(const char *code);
 
+/* Whether there is such a rule, and it has any of those traits. */
+gboolean rules_has_trait(const char *code, RuleTraits traits);
+
 /* The service to restart for a finding with that code, or NULL. */
 const char *rules_service(const char *code);
 
@@ -67,3 +70,7 @@ void intermittent_note(char **memo_text, const char *cause, gint64 now);
 
 /* Takes all such faults out of it. */
 void intermittent_forget(char **memo_text);
+
+/* What load tests have found (load-tests.c) */
+
+extern const Source load_tests_source;

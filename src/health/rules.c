@@ -52,6 +52,13 @@ const Rule *rules_find(const char *code)
     return row ? row->rule : NULL;
 }
 
+gboolean rules_has_trait(const char *code, RuleTraits traits)
+{
+    const Rule *rule = rules_find(code);
+
+    return rule && rule->traits & traits;
+}
+
 const char *rules_service(const char *code)
 {
     const Row *row = find_row(code);

@@ -17,9 +17,8 @@ enum { MAX_FAILURE = 400 };
  * control what the one after it reads.
  */
 const Source *const sources[] = {
-    &nvidia_source, &site_checks_source, &intermittent_source,
-    &host_source,   &network_source,     &process_source,
-    NULL,
+    &nvidia_source, &site_checks_source, &intermittent_source, &load_tests_source,
+    &host_source,   &network_source,     &process_source,      NULL,
 };
 
 void sources_write_probe(GString *script, const Settings *settings, const ProbeRequest *request)

@@ -26,6 +26,7 @@ Case *case_array_add(GPtrArray *cases, Node *node)
     c->node = node;
     c->history = history_new(node->name);
     c->suspects = g_ptr_array_new_with_free_func(g_free);
+    c->resume_tests = g_ptr_array_new();
     c->events = event_array_new();
     c->closed = g_ptr_array_new_with_free_func((GDestroyNotify)incident_free);
     g_ptr_array_add(cases, c);
@@ -44,6 +45,7 @@ static void case_free(Case *c)
     g_free(c->evidence);
     part_clear(&c->outage_port);
     g_free(c->test_output);
+    g_ptr_array_unref(c->resume_tests);
     g_free(c->decision.reason);
     g_free(c->decision.why);
     g_ptr_array_unref(c->events);

@@ -4,6 +4,7 @@
 
 #include "model/history.h"
 #include "model/node.h"
+#include "model/settings.h"
 #include "model/snapshot.h"
 #include "model/verdict.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     Act act;      /* what is still to be done */
     char *reason; /* for a drain */
     gboolean by_person;
+    const LoadTest *load_test; /* to start before the node is resumed; else NULL */
     Action action;
     char *why; /* a few words that go with the action; may be NULL */
 } Decision;
@@ -56,6 +58,8 @@ typedef struct {
     Part outage_port;    /* the first of its ports that this sweep has added to that outage */
     TestState test;      /* of the incident's open test */
     char *test_output;
+    gboolean passed_by_hand; /* a load test that a person started has passed in this run */
+    GPtrArray *resume_tests; /* LoadTest: those of [resume] tests that apply to the node */
 
     Decision decision;
     GPtrArray *events; /* Event, of this run */

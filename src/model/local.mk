@@ -5,6 +5,7 @@ libchecker_a_SOURCES += \
 	src/model/history.c src/model/history.h \
 	src/model/impact.c src/model/impact.h \
 	src/model/job-line.c src/model/job-line.h \
+	src/model/job-queue.c src/model/job-queue.h \
 	src/model/load-test.c src/model/load-test.h \
 	src/model/memo.c src/model/memo.h \
 	src/model/message.c src/model/message.h \
@@ -13,5 +14,6 @@ libchecker_a_SOURCES += \
 	src/model/request.h \
 	src/model/settings.c src/model/settings.h \
 	src/model/snapshot.c src/model/snapshot.h \
+	src/model/test-memo.c src/model/test-memo.h \
 	src/model/verdict.c src/model/verdict.h \
 	src/model/workload.c src/model/workload.h

@@ -77,7 +77,8 @@ typedef struct {
 typedef struct {
     char *failure; /* why the probe did not run to its end; else NULL */
     CheckerError failure_code;
-    gboolean in_job; /* the probe ran in a Slurm job's cgroup, which may hide GPUs */
+    gboolean in_job;     /* the probe ran in a Slurm job's cgroup, which may hide GPUs */
+    gboolean under_test; /* a load test is running, or has only just ended */
     gint64 taken;
     gint64 began; /* the time that goes with `uptime_s` */
     char *boot_id;

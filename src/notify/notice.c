@@ -152,13 +152,21 @@ static void append_remedy(GString *text, const Incident *incident, const char *p
 
 static const char *hint_at_force(const Incident *incident)
 {
-    const Rule *rule = rules_find(incident->finding->code);
-
-    if (rule && rule->traits & (RULE_NO_PROOF | RULE_NO_BOARD) && incident->finding->part.name)
+    if (rules_has_trait(incident->finding->code, RULE_NO_PROOF | RULE_NO_BOARD) &&
+        incident->finding->part.name)
         return "; with no reboot, this may need --force";
     if (incident->finding->needs_boot && incident->worn->len == 0)
         return "; a GPU reset may need --force";
     return "";
+}
+
+static gboolean needs_load_test(const Case *c, const Incident *incident)
+{
+    for (guint i = 0; c->verdict && i < c->verdict->findings->len; i++) {
+        if (rules_has_trait(((const Finding *)c->verdict->findings->pdata[i])->code, RULE_TESTED))
+            return TRUE;
+    }
+    return rules_has_trait(incident->finding->code, RULE_TESTED);
 }
 
 static void append_commands(GString *text, const Case *c, const Event *event, const char *program)
@@ -180,7 +188,10 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
                                node, event->cause);
     if (has(event, SUGGEST_REMEDY))
         append_remedy(text, incident, program);
-    if (event->kind == EVENT_UNPROVEN || incident->test_failed)
+    gboolean needs_test = needs_load_test(c, incident);
+    if (needs_test)
+        g_string_append_printf(text, "    %s test %s  # once it is repaired\n", program, node);
+    if (event->kind == EVENT_UNPROVEN || incident->test_failed || needs_test)
         g_string_append_printf(
             text, "    %s resume --force %s  # if you know that it is repaired\n", program, node);
     else if (incident_has_our_drain(incident))

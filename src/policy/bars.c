@@ -28,6 +28,17 @@ Bar bars_find_lasting(const Policy *policy, const Incident *incident)
     return policy->settings->misc.do_drain_nodes ? BAR_NONE : BAR_REPORT_ONLY;
 }
 
+static Bar find_load_test_bar(const Policy *policy, const Case *c)
+{
+    g_autofree char *failed = resume_tests_find_failed(policy, c);
+
+    if (policy->lacks_history && policy->settings->tests->len > 0)
+        return BAR_NO_HISTORY;
+    if (failed)
+        return BAR_WRONG_RESULT;
+    return test_runs_find_running(c->history->runs) ? BAR_UNDER_TEST : BAR_NONE;
+}
+
 Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
 {
     g_return_val_if_fail(policy && c, BAR_NOT_OURS);
@@ -44,6 +55,8 @@ Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
         return BAR_NONE;
 
     Bar bar = proof_find_bar(c, incident);
+    if (bar == BAR_NONE)
+        bar = find_load_test_bar(policy, c);
     if (bar != BAR_NONE || by == RESUME_BY_PERSON)
         return bar;
 
@@ -54,6 +67,8 @@ Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
     bar = bars_find_lasting(policy, incident);
     if (bar != BAR_NONE && bar != BAR_REPORT_ONLY)
         return bar;
+    if (resume_tests_find_spent(c))
+        return BAR_NO_TEST_RESULT;
     if (proof_needs_boot(c, incident))
         return BAR_NOT_REBOOTED;
     if (c->node->state & NODE_DOWN && !proof_booted_since(c, incident->boot_id))
@@ -67,7 +82,7 @@ Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
     if (settings->resume.test_command &&
         !(incident->phase == PHASE_TESTING && c->test == TEST_PASSED))
         return BAR_TEST;
-    return BAR_NONE;
+    return resume_tests_find_due(c) ? BAR_LOAD_TEST : BAR_NONE;
 }
 
 static char *describe_worn(const GpuId *board)
@@ -75,6 +90,12 @@ static char *describe_worn(const GpuId *board)
     if (!board->pci)
         return g_strdup("it needs replacement, and has the same boards");
     return g_strdup_printf("the board at %s needs replacement", board->pci);
+}
+
+static char *describe_spent(const TestRun *run)
+{
+    return g_strdup_printf("test %s gave no result twice (%s)", run->test,
+                           text_or_empty(run->detail));
 }
 
 char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
@@ -90,6 +111,7 @@ char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
         [BAR_TEST_FAILED] = "test_command failed",
         [BAR_LINE_GONE] =
             "its kernel line has only left the log or grown old, and it has not rebooted",
+        [BAR_NOT_RETESTED] = "it failed a load test, and has not passed \"gpu-checker test\" since",
         [BAR_SILENCED] = "it is silenced",
         [BAR_NO_PROOF] = "neither a reboot nor time repairs such a fault",
         [BAR_OUTLIVED] = "its fault outlived a reboot",
@@ -114,6 +136,17 @@ char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
         return g_strdup_printf("the rule %s has not passed", proof_find_open_rule(c, incident));
     case BAR_WORN:
         return describe_worn(incident->worn->pdata[0]);
+    case BAR_WRONG_RESULT:
+        part = resume_tests_find_failed(policy, c);
+        return g_strdup_printf(
+            "it failed test %s, and has not passed it in \"gpu-checker test\" since", part);
+    case BAR_UNDER_TEST:
+        return g_strdup_printf("test %s is running",
+                               test_runs_find_running(c->history->runs)->test);
+    case BAR_NO_TEST_RESULT:
+        return describe_spent(resume_tests_find_spent(c));
+    case BAR_LOAD_TEST:
+        return g_strdup_printf("test %s has not passed", resume_tests_find_due(c)->name);
     case BAR_WEEK_LIMIT:
         return g_strdup_printf("it was resumed %d time%s in a week, the limit of max_per_week",
                                resume->max_per_week, text_plural(resume->max_per_week));

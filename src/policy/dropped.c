@@ -95,8 +95,11 @@ void dropped_decide(const Policy *policy, Case *c)
 {
     Incident *incident = c->history->incident;
     gboolean is_out = (c->node->state & NODE_OUT) != 0;
+    /* Only under a drain are they run. */
+    gboolean awaits_tests = c->resume_tests->len > 0 && policy->settings->misc.do_drain_nodes;
 
-    if (!is_out && !recovery_needs_person(incident) && proof_is_complete(c, incident)) {
+    if (!is_out && !recovery_needs_person(incident) && !awaits_tests &&
+        proof_is_complete(c, incident)) {
         incident_record(policy, c, EVENT_RECOVERED,
                         "Slurm dropped our drain when %s. A probe proves the repair, so the node "
                         "stays in service.",

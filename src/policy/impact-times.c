@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "health/health.h"
+#include "model/test-memo.h"
 #include "policy/private.h"
 #include "util/text.h"
 
@@ -166,6 +168,18 @@ static gboolean is_sign_of(const Search *search, const Impact *impact, const Fin
            !g_str_has_prefix(finding->code, SECTION_CHECK_PREFIX);
 }
 
+/* No probe shows what a load test does, so a clean one clears no job. */
+static void widen_to_last_pass(const Case *c, Impact *impact)
+{
+    g_autoptr(GPtrArray) problems = test_memo_load(c->history->memo);
+
+    impact->hook_sees = FALSE;
+    FOR_EACH (const TestProblem, problem, problems) {
+        if (problem->passed && g_strcmp0(problem->gpu.pci, impact->gpu.pci) == 0)
+            impact->since = impact->since ? MIN(impact->since, problem->passed) : problem->passed;
+    }
+}
+
 static Impact *add_probed(const Search *search, const Finding *finding)
 {
     const Incident *incident = search->incident;
@@ -178,6 +192,8 @@ static Impact *add_probed(const Search *search, const Finding *finding)
     impact->since = MIN(search->probed, impact->until);
     /* The hook neither compares nodes nor counts sweeps. */
     impact->hook_sees = !finding->may_be_outage && !finding->escalates;
+    if (rules_has_trait(finding->code, RULE_TESTED))
+        widen_to_last_pass(search->c, impact);
     return impact;
 }
 

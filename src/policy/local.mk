@@ -17,4 +17,5 @@ libchecker_a_SOURCES += \
 	src/policy/proof.c \
 	src/policy/reason.c \
 	src/policy/reconcile.c \
-	src/policy/recovery.c
+	src/policy/recovery.c \
+	src/policy/resume-tests.c

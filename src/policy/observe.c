@@ -64,6 +64,7 @@ static void observe_fault(const Policy *policy, Case *c)
     const Finding *confirmed = case_confirmed_fault(c);
     const Finding *new_fault = c->silenced ? NULL : observe_find_new_fault(c, TRUE);
     gboolean needs_boot = FALSE;
+    gboolean is_of_this_boot = FALSE;
 
     /* The event of an adopted drain lists every fault that the node has by then. */
     FOR_EACH (const Finding, finding, c->verdict->findings) {
@@ -82,15 +83,20 @@ static void observe_fault(const Policy *policy, Case *c)
         /* This is the hook's drain: until now, its reason was all that we knew. */
         incident_set_finding(incident, finding_copy(same));
     }
-    FOR_EACH (const Finding, finding, c->verdict->findings)
-        needs_boot |= finding->severity == SEVERITY_FAULT && finding->needs_boot;
+    FOR_EACH (const Finding, finding, c->verdict->findings) {
+        if (finding->severity != SEVERITY_FAULT)
+            continue;
+        needs_boot |= finding->needs_boot;
+        /* A load test's fault goes on showing, whichever boot it was found in. */
+        is_of_this_boot |= !rules_has_trait(finding->code, RULE_TESTED) || !incident->boot_id;
+    }
     incident->finding->needs_boot |= needs_boot;
     /* A lesser fault after the reboot does not call for another. */
-    if (needs_boot || !incident->finding->needs_boot)
+    if (is_of_this_boot && (needs_boot || !incident->finding->needs_boot))
         text_set(&incident->boot_id, c->snapshot ? c->snapshot->boot_id : NULL);
     /* After our reboot, a fault is reported as one that has outlived it. */
     if (new_fault && incident_has_our_drain(incident) && !incident->adopted &&
-        !recovery_is_after_reboot(c))
+        !recovery_outlives_reboot(c, new_fault))
         report_new_fault(policy, c, new_fault);
 }
 
@@ -174,9 +180,8 @@ static void end_streaks(const Case *c, GHashTable *seen)
 
 static gboolean has_lasted(const Finding *finding, const Streak *streak)
 {
-    const Rule *rule = rules_find(finding->code);
-
-    return streak->sweeps >= REPORT_WARNING_AFTER_SWEEPS || (rule && rule->traits & RULE_AT_ONCE);
+    return streak->sweeps >= REPORT_WARNING_AFTER_SWEEPS ||
+           rules_has_trait(finding->code, RULE_AT_ONCE);
 }
 
 static void observe_warnings(const Policy *policy, Case *c)
@@ -372,8 +377,10 @@ void policy_observe(const Policy *policy, Case *c)
     Incident *incident = c->history->incident;
 
     people_judge_resume(c);
-    if (incident)
+    if (incident) {
         proof_follow_boards(c, incident);
+        proof_follow_tests(c, incident);
+    }
     if (incident && c->test == TEST_FAILED && !incident->test_failed) {
         incident->test_failed = TRUE;
         incident->reported &= ~(1U << EVENT_TEST_FAILED);

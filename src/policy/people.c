@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "model/handback.h"
+#include "model/test-memo.h"
 #include "util/text.h"
 
 /* The memo's group for a notice that waits until a silence has ended. */
@@ -35,6 +36,8 @@ static gboolean was_drained_for_work(guint state)
 static void note_other_resume(History *history)
 {
     handback_note_resume(&history->memo, RESUMED_OTHER);
+    /* A drain for other work says nothing about a test that failed before it. */
+    test_memo_forget_failures(&history->memo, TRUE);
     if (history->incident)
         proof_accept_repair(history->incident);
 }
@@ -86,6 +89,7 @@ static Event *close_by_person(const Policy *policy, Case *c, const char *note)
     handback_note_resume(&c->history->memo, c->history->incident->phase == PHASE_HANDED_OVER
                                                 ? RESUMED_OTHER
                                                 : RESUMED_OURS);
+    test_memo_forget_failures(&c->history->memo, FALSE);
     incident_close(policy, c);
     g_hash_table_remove_all(c->history->warnings);
     return event;
@@ -116,7 +120,7 @@ void people_judge_resume(Case *c)
             continue;
         Incident *incident = c->closed->pdata[0];
         proof_follow_boards(c, incident);
-        if (proof_is_complete(c, incident)) {
+        if (proof_is_complete(c, incident) && c->resume_tests->len == 0) {
             event->is_quiet = TRUE;
             text_set(&event->note, "Someone resumed it in Slurm.");
         } else if (c->silenced) {

@@ -93,6 +93,17 @@ static Bar find_lack_of_proof(const Case *c, const Incident *incident)
     return !c->handed_back && proof_lacks_line(c, incident) ? BAR_LINE_GONE : BAR_NONE;
 }
 
+static const char *describe_recovery(const Case *c, const Incident *incident)
+{
+    if (proof_lacks_test(incident))
+        return "Someone resumed it in Slurm, and it has not passed its load test since. That is "
+               "taken as their decision.";
+    if (proof_needs_boot(c, incident))
+        return "The fault no longer shows, but the node has not rebooted. Check that someone has "
+               "reset the GPU.";
+    return "The fault has gone; there is nothing to do.";
+}
+
 /* Without a fault in two probes the node is not drained, but its incident stays open. */
 static void decide_faded(const Policy *policy, Case *c)
 {
@@ -100,11 +111,7 @@ static void decide_faded(const Policy *policy, Case *c)
     Bar bar = find_lack_of_proof(c, incident);
 
     if (bar == BAR_NONE) {
-        flapping_report_recovery(policy, c,
-                                 proof_needs_boot(c, incident)
-                                     ? "The fault no longer shows, but the node has not rebooted. "
-                                       "Check that someone has reset the GPU."
-                                     : "The fault has gone; there is nothing to do.");
+        flapping_report_recovery(policy, c, describe_recovery(c, incident));
         incident_close(policy, c);
         return;
     }
@@ -246,10 +253,11 @@ void policy_lose_history(Policy *policy, const GPtrArray *cases)
 
 gboolean policy_allows(const Case *c, const Node *node)
 {
-    g_return_val_if_fail(c->history->incident && c->decision.act != ACT_NONE, FALSE);
+    Act act = c->decision.load_test ? ACT_TEST : c->decision.act;
+
+    g_return_val_if_fail(c->history->incident && act != ACT_NONE, FALSE);
     const Incident *incident = c->history->incident;
     g_autofree char *ours = reason_ours(node);
-    Act act = c->decision.act;
     guint bars = NODE_REBOOTING;
 
     if (node->state & NODE_MAINTENANCE && !c->decision.by_person)

@@ -91,20 +91,26 @@ typedef enum {
     BAR_WORN,
     BAR_TEST_FAILED,
     BAR_LINE_GONE,
+    BAR_NOT_RETESTED,
+    BAR_WRONG_RESULT,
+    /* A load test has the GPUs. --force stops it. */
+    BAR_UNDER_TEST,
     /* These bar only the sweep. */
     BAR_SILENCED,
-    BAR_NO_HISTORY,
+    BAR_NO_HISTORY, /* with load tests, which only the history knows, it bars a person too */
     BAR_NO_PROOF,
     BAR_OUTLIVED,
     BAR_HANDED_OVER,
     BAR_DISABLED,
     BAR_WEEK_LIMIT,
+    BAR_NO_TEST_RESULT,
     BAR_NOT_REBOOTED,
     BAR_DOWN,
     BAR_PASSES,
     BAR_CLEAN_TIME,
     BAR_REPORT_ONLY,
     BAR_TEST,
+    BAR_LOAD_TEST,
 } Bar;
 
 /* The first thing that bars the node's resume. The sweep and the resume command both ask this. */
@@ -115,7 +121,7 @@ char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar) G_GNUC_W
 
 /* The act and its result (policy.c, reconcile.c, people.c, cap.c) */
 
-/* Whether the decided act may still be done to the node as it is at the last moment. */
+/* Whether the node, as it is at the last moment, still allows the decided act or load test. */
 gboolean policy_allows(const Case *c, const Node *node);
 
 /* Records the act. `node` is as it was just before, and `made` what policy_allows() said. */

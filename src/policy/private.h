@@ -77,7 +77,13 @@ void proof_accept_repair(Incident *incident);
 /* The code of a rule that has not passed, of those that found the incident's faults; or NULL. */
 const char *proof_find_open_rule(const Case *c, const Incident *incident);
 
-/* The first bar from BAR_NOT_CHECKED to BAR_LINE_GONE. */
+/* Whether the incident has had a load test's fault, and no pass has ended that. */
+gboolean proof_lacks_test(const Incident *incident);
+
+/* Takes those faults out of it, if a test that a person ran has passed and none of them shows. */
+void proof_follow_tests(const Case *c, Incident *incident);
+
+/* The first bar from BAR_NOT_CHECKED to BAR_NOT_RETESTED. */
 Bar proof_find_bar(const Case *c, const Incident *incident);
 
 /* Whether there is no such bar, no need of a reboot, and no fault that needs a person. */
@@ -88,6 +94,17 @@ void proof_add_worn(const Case *c, const GpuId *gpu);
 
 /* Forgets the worn boards that have been replaced. It must come before the boards are noted. */
 void proof_follow_boards(const Case *c, Incident *incident);
+
+/* The load tests of [resume] tests (resume-tests.c). The case must have an open incident. */
+
+/* The name of one whose failure stands, whatever its severity, for the caller to free; or NULL. */
+char *resume_tests_find_failed(const Policy *policy, const Case *c) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The last run of one that has had its tries and given no result; or NULL. */
+const TestRun *resume_tests_find_spent(const Case *c);
+
+/* The first that has not passed since the node began to pass its sweeps; or NULL. */
+const LoadTest *resume_tests_find_due(const Case *c);
 
 /* What bars a resume (bars.c): the first bar that no clean probe would lift, or BAR_NONE. */
 Bar bars_find_lasting(const Policy *policy, const Incident *incident);
@@ -120,7 +137,10 @@ const char *recovery_outlook(const Policy *policy, const Case *c);
 /* Whether the node has booted since our reboot, and a fault would now have outlived that. */
 gboolean recovery_is_after_reboot(const Case *c);
 
-/* If so, and if a fault is confirmed: marks the node for replacement, or leaves it to a person. */
+/* Whether this one has. A load test's fault has a proof of its own, which no reboot changes. */
+gboolean recovery_outlives_reboot(const Case *c, const Finding *fault);
+
+/* If a confirmed one has: marks the node for replacement, or leaves it to a person. */
 void recovery_judge_reboot(const Policy *policy, Case *c);
 
 /* Starts the count of passes again, if the node has our drain. */

@@ -34,11 +34,6 @@ static const char *before_reboot(const char *key)
     return key + (*key == '-');
 }
 
-static gboolean has_no_proof(const char *key)
-{
-    return has_trait(before_reboot(key), RULE_NO_PROOF);
-}
-
 static gboolean is_at(const Incident *incident, const char *key, const char *pci)
 {
     const char *place = strchr(key, '@');
@@ -52,7 +47,7 @@ static gboolean is_at(const Incident *incident, const char *key, const char *pci
     return strstr(incident->codes, placed) != NULL;
 }
 
-typedef enum { REPAIR_RESET, REPAIR_SWAP, REPAIR_BOOT, REPAIR_BY_PERSON } Repair;
+typedef enum { REPAIR_RESET, REPAIR_SWAP, REPAIR_BOOT, REPAIR_BY_PERSON, REPAIR_BY_TEST } Repair;
 
 static gboolean is_ended_by(const Incident *incident, const char *key, Repair repair,
                             const char *pci)
@@ -62,7 +57,9 @@ static gboolean is_ended_by(const Incident *incident, const char *key, Repair re
     if (repair == REPAIR_BOOT)
         return has_trait(key, RULE_LOGGED);
     if (repair == REPAIR_BY_PERSON)
-        return has_no_proof(key);
+        return has_trait(before_reboot(key), RULE_NO_PROOF);
+    if (repair == REPAIR_BY_TEST)
+        return has_trait(key, RULE_TESTED);
     return is_at(incident, key, pci) &&
            (repair == REPAIR_SWAP || (rule && rule->remedy == REMEDY_RESET));
 }
@@ -86,7 +83,7 @@ static void forget_faults(Incident *incident, Repair repair, const char *pci)
             g_string_append_printf(left, "%s%s", left->len ? " " : "", kept);
     }
     text_set(&incident->codes, left->str);
-    if (any_ended && !needs_boot && repair != REPAIR_BOOT)
+    if (any_ended && !needs_boot && repair != REPAIR_BOOT && repair != REPAIR_BY_TEST)
         incident->finding->needs_boot = FALSE;
 }
 
@@ -143,15 +140,38 @@ gboolean proof_lacks_line(const Case *c, const Incident *incident)
     return FALSE;
 }
 
-gboolean proof_is_impossible(const Incident *incident)
+static gboolean has_had(const Incident *incident, RuleTraits trait)
 {
     g_auto(GStrv) keys = text_split(incident->codes, " ");
 
     for (char **key = keys; *key; key++) {
-        if (has_no_proof(*key))
+        if (has_trait(before_reboot(*key), trait))
             return TRUE;
     }
     return FALSE;
+}
+
+gboolean proof_is_impossible(const Incident *incident)
+{
+    return has_had(incident, RULE_NO_PROOF);
+}
+
+/* The memo keeps such a fault showing. But this history may not be the one that has that memo. */
+gboolean proof_lacks_test(const Incident *incident)
+{
+    return has_had(incident, RULE_TESTED);
+}
+
+void proof_follow_tests(const Case *c, Incident *incident)
+{
+    for (guint i = 0; c->verdict && i < c->verdict->findings->len; i++) {
+        const Finding *finding = c->verdict->findings->pdata[i];
+
+        if (finding->severity == SEVERITY_FAULT && rules_has_trait(finding->code, RULE_TESTED))
+            return;
+    }
+    if (c->passed_by_hand)
+        forget_faults(incident, REPAIR_BY_TEST, NULL);
 }
 
 void proof_accept_repair(Incident *incident)
@@ -293,7 +313,9 @@ Bar proof_find_bar(const Case *c, const Incident *incident)
         return BAR_WORN;
     if (incident->test_failed)
         return BAR_TEST_FAILED;
-    return proof_lacks_line(c, incident) ? BAR_LINE_GONE : BAR_NONE;
+    if (proof_lacks_line(c, incident))
+        return BAR_LINE_GONE;
+    return proof_lacks_test(incident) ? BAR_NOT_RETESTED : BAR_NONE;
 }
 
 gboolean proof_is_complete(const Case *c, const Incident *incident)

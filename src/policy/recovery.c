@@ -64,6 +64,9 @@ const char *recovery_outlook(const Policy *policy, const Case *c)
     if (!may_act(policy, c))
         return "It has reached the limit of max_per_week, so it stays drained until a person "
                "resumes it.";
+    if (proof_lacks_test(incident))
+        return "It is resumed automatically once someone has repaired it and it has passed that "
+               "test in \"gpu-checker test\".";
     if (incident->worn->len > 0)
         return "It is resumed automatically once its board has been replaced and it shows no "
                "fault.";
@@ -85,15 +88,21 @@ static gboolean reboot_is_due(const Policy *policy, const Case *c)
            !(c->node->state & (NODE_DOWN | NODE_REBOOTING)) && reboot_may_help(c);
 }
 
+static gboolean is_at_work(const Case *c)
+{
+    return c->node->state & NODE_BUSY || test_runs_find_running(c->history->runs);
+}
+
 gboolean recovery_wants_reboot(const Policy *policy, const Case *c)
 {
-    return reboot_is_due(policy, c) && !(c->node->state & NODE_BUSY);
+    return reboot_is_due(policy, c) && !is_at_work(c);
 }
 
 static void plan_reboot(const Policy *policy, Case *c)
 {
-    if (c->node->state & NODE_BUSY) {
-        case_set_action(c, ACTION_STILL_DRAINED, "reboots when its jobs have ended");
+    if (is_at_work(c)) {
+        case_set_action(c, ACTION_STILL_DRAINED, "reboots when its %s ended",
+                        c->node->state & NODE_BUSY ? "jobs have" : "load test has");
         return;
     }
     case_set_action(c, ACTION_WOULD_REBOOT, NULL);
@@ -141,6 +150,11 @@ gboolean recovery_is_after_reboot(const Case *c)
            proof_booted_since(c, incident->reboot_from);
 }
 
+gboolean recovery_outlives_reboot(const Case *c, const Finding *fault)
+{
+    return recovery_is_after_reboot(c) && !rules_has_trait(fault->code, RULE_TESTED);
+}
+
 /* The rest are about the driver, a service, another part, the node's set-up or a site's check. */
 static gboolean may_need_board(const Finding *finding)
 {
@@ -155,7 +169,7 @@ void recovery_judge_reboot(const Policy *policy, Case *c)
     Incident *incident = c->history->incident;
     const Finding *confirmed = case_confirmed_fault(c);
 
-    if (!confirmed || !recovery_is_after_reboot(c))
+    if (!confirmed || !recovery_outlives_reboot(c, confirmed))
         return;
     /* A driver that does not work makes the GPUs look missing too, and its rules come first. */
     const Rule *first = rules_find(confirmed->code);
@@ -211,10 +225,12 @@ static void decide_failing(const Policy *policy, Case *c, Bar bar)
 
     recovery_judge_reboot(policy, c);
     watch_reboot(policy, c);
-    if ((bar == BAR_WORN || bar == BAR_LINE_GONE) &&
+    if (bar == BAR_WRONG_RESULT && incident_is_first_notice(incident, EVENT_TEST_FAILED))
+        incident_record(policy, c, EVENT_TEST_FAILED, "It stays drained: %s.", why);
+    if ((bar == BAR_WORN || bar == BAR_LINE_GONE || bar == BAR_NOT_RETESTED) &&
         incident_is_first_notice(incident, EVENT_UNPROVEN))
         incident_record(policy, c, EVENT_UNPROVEN, "It shows no fault but stays drained: %s.", why);
-    if (bar == BAR_LINE_GONE)
+    if (bar == BAR_LINE_GONE || bar == BAR_NOT_RETESTED || bar == BAR_WRONG_RESULT)
         incident_enter(incident, PHASE_WAITING);
     if (incident->phase == PHASE_NEEDS_REPLACEMENT)
         case_set_action(c, ACTION_STILL_DRAINED, "marked for replacement");
@@ -251,7 +267,7 @@ static void wait_for_person(const Policy *policy, Case *c, EventKind kind, const
 }
 
 /* A pass from before the node last failed a probe does not count. One test runs at a time. */
-static void plan_test(Case *c)
+static void plan_test(Case *c, Bar bar)
 {
     Incident *incident = c->history->incident;
 
@@ -259,6 +275,12 @@ static void plan_test(Case *c)
         case_set_action(c, ACTION_TESTING, NULL);
     } else if (c->node->state & NODE_BUSY) {
         case_set_action(c, ACTION_STILL_DRAINED, "is tested when its jobs have ended");
+    } else if (bar == BAR_LOAD_TEST) {
+        incident_enter(incident, PHASE_TESTING);
+        /* What this test comes to is news, whatever the node has waited for before. */
+        incident->reported &= ~(1U << EVENT_UNPROVEN | 1U << EVENT_TEST_FAILED);
+        c->decision.load_test = resume_tests_find_due(c);
+        case_set_action(c, ACTION_WOULD_RESUME, "if test %s passes", c->decision.load_test->name);
     } else {
         incident_enter(incident, PHASE_TESTING);
         incident->tests++;
@@ -281,8 +303,16 @@ static void decide_passing(const Policy *policy, Case *c)
     case BAR_CLEAN_TIME:
         case_set_action(c, ACTION_STILL_DRAINED, "%s", why);
         break;
+    case BAR_UNDER_TEST:
+        case_set_action(c, ACTION_TESTING, "%s", why);
+        break;
     case BAR_TEST:
-        plan_test(c);
+    case BAR_LOAD_TEST:
+        plan_test(c, bar);
+        break;
+    case BAR_NO_TEST_RESULT:
+        incident_enter(c->history->incident, PHASE_WAITING);
+        wait_for_person(policy, c, EVENT_UNPROVEN, why);
         break;
     case BAR_REPORT_ONLY:
         wait_for_person(policy, c, EVENT_REPAIRED, why);
@@ -301,6 +331,9 @@ void recovery_decide(const Policy *policy, Case *c, gboolean is_first)
     /* Only a node that a person could resume now has passed this sweep. */
     Bar bar = policy_find_bar(policy, c, RESUME_BY_PERSON);
 
+    /* A load test that is running is no setback. */
+    if (bar == BAR_UNDER_TEST)
+        bar = BAR_NONE;
     /* This stays set when the week is over: the node waits for a person. */
     incident->over_limit |= resume->enabled && c->history->resumes >= resume->max_per_week;
     report_failed_test(policy, c);
@@ -319,16 +352,27 @@ void recovery_decide(const Policy *policy, Case *c, gboolean is_first)
     }
 }
 
+static char *list_passed_tests(const Policy *policy, const Case *c)
+{
+    GString *text = g_string_new(NULL);
+
+    if (c->history->incident->phase == PHASE_TESTING && policy->settings->resume.test_command)
+        g_string_append(text, " and test_command");
+    FOR_EACH (const LoadTest, test, c->resume_tests)
+        g_string_append_printf(text, " and test %s", test->name);
+    return g_string_free(text, FALSE);
+}
+
 void recovery_resumed(const Policy *policy, Case *c)
 {
     const Incident *incident = c->history->incident;
     g_autofree char *out = format_span(policy->now - incident->drained);
+    g_autofree char *tests = list_passed_tests(policy, c);
 
     incident_record(policy, c, EVENT_RESUMED,
                     "Back in service after %s. It %spassed %d sweep%s%s; there is nothing to do.",
                     out, incident->rebooted ? "was rebooted, then " : "", incident->passes,
-                    text_plural(incident->passes),
-                    incident->phase == PHASE_TESTING ? " and test_command" : "");
+                    text_plural(incident->passes), tests);
     c->history->resumes++;
     /* No person has handed it back. */
     c->history->last_out.state &= ~(guint)NODE_OUT;

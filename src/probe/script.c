@@ -23,17 +23,19 @@ GPtrArray *probe_commands_new(void)
     return g_ptr_array_new_with_free_func(command_free);
 }
 
-void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
-                        ...)
+ProbeCommand *probe_commands_add(GPtrArray *commands, const char *section, int limit_s,
+                                 const char *format, ...)
 {
-    g_return_if_fail(commands && section && !g_str_has_prefix(section, SECTION_CHECK_PREFIX));
+    g_return_val_if_fail(commands && section && !g_str_has_prefix(section, SECTION_CHECK_PREFIX),
+                         NULL);
     va_list args;
 
     ProbeCommand *command = g_new(ProbeCommand, 1);
     va_start(args, format);
-    *command = (ProbeCommand){ section, limit_s, g_strdup_vprintf(format, args) };
+    *command = (ProbeCommand){ section, limit_s, g_strdup_vprintf(format, args), FALSE };
     va_end(args);
     g_ptr_array_add(commands, command);
+    return command;
 }
 
 int script_budget_s(const Settings *settings, const ProbeRequest *request)
@@ -76,7 +78,10 @@ static void append_script(GString *script, const Settings *settings, const Probe
     for (guint i = 0; request->commands && i < request->commands->len; i++) {
         const ProbeCommand *command = request->commands->pdata[i];
 
-        source_append_command(script, command->section, command->limit_s, command->line);
+        if (command->is_whole)
+            source_append_code(script, command->section, command->limit_s, command->line);
+        else
+            source_append_command(script, command->section, command->limit_s, command->line);
     }
     g_string_append(script, "finish\n} </dev/null\n");
 }

@@ -9,12 +9,13 @@ typedef struct {
     const char *section; /* static; lower-case letters, digits and dashes */
     int limit_s;
     char *line;
+    gboolean is_whole; /* its text and its output may be long; otherwise only the last lines come */
 } ProbeCommand;
 
 /* An empty array that owns its commands. */
 GPtrArray *probe_commands_new(void) G_GNUC_WARN_UNUSED_RESULT;
-void probe_commands_add(GPtrArray *commands, const char *section, int limit_s, const char *format,
-                        ...) G_GNUC_PRINTF(4, 5);
+ProbeCommand *probe_commands_add(GPtrArray *commands, const char *section, int limit_s,
+                                 const char *format, ...) G_GNUC_PRINTF(4, 5);
 
 /* The seconds that the request may take on the node. */
 int script_budget_s(const Settings *settings, const ProbeRequest *request);

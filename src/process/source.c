@@ -125,6 +125,8 @@ void owners_assign(const Snapshot *snapshot, const GPtrArray *jobs)
             assign(process, jobs);
         else
             text_set(&process->workload, process->cgroup_job);
+        /* A test of a drained node has no job, and DCGM's service runs its load outside one. */
+        process->leftover &= !snapshot->under_test;
     }
 }
 

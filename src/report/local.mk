@@ -7,4 +7,5 @@ libchecker_a_SOURCES += \
 	src/report/report.h \
 	src/report/results.c \
 	src/report/status.c \
-	src/report/table.c src/report/table.h
+	src/report/table.c src/report/table.h \
+	src/report/test-runs.c

@@ -4,10 +4,12 @@
 
 #include <string.h>
 
+#include "model/settings.h"
 #include "util/text.h"
 
 #define PREFIX "gpu_checker_"
 #define LAST_COMPLETE "last_complete_sweep_timestamp_seconds"
+#define GIGA 1e9
 #define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* The metric whose samples are being written. */
@@ -192,6 +194,136 @@ static void render_workloads(const GPtrArray *workloads, GString *out)
         add_share(metric, share->first, share->idle);
 }
 
+/* The load tests and the nodes that the file is about, as sets of names. */
+typedef struct {
+    GHashTable *tests;
+    GHashTable *nodes;
+} Scope;
+
+static gboolean is_in_scope(const Scope *scope, const char *node, const char *test)
+{
+    return g_hash_table_contains(scope->nodes, node) && g_hash_table_contains(scope->tests, test);
+}
+
+static void render_running(const Metrics *metrics, const Scope *scope, GString *out)
+{
+    Metric metric = begin(out, "tests_running", "Runs of the load test that have no result yet.");
+
+    FOR_EACH (const LoadTest, test, metrics->tests) {
+        guint count = 0;
+
+        FOR_EACH (const TestRun, run, metrics->open_runs)
+            count += run->result == RUN_RUNNING && g_str_equal(run->test, test->name) &&
+                     g_hash_table_contains(scope->nodes, run->node);
+        add(metric, LABELS("test", test->name), count);
+    }
+}
+
+static void render_overdue(const Metrics *metrics, const Scope *scope, GString *out)
+{
+    Metric metric = begin(out, "tests_overdue", "Nodes on which the load test is overdue.");
+
+    FOR_EACH (const LoadTest, test, metrics->tests) {
+        guint count = 0;
+
+        FOR_EACH (const OverdueTest, one, metrics->overdue)
+            count += g_str_equal(one->test, test->name) &&
+                     g_hash_table_contains(scope->nodes, one->node);
+        add(metric, LABELS("test", test->name), count);
+    }
+}
+
+/* Of a run with a result and an unknown one, only the later counts here. */
+static void render_last_runs(const GPtrArray *runs, const Scope *scope, GString *out)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) last = g_ptr_array_new();
+
+    for (guint i = runs->len; i-- > 0;) {
+        TestRun *run = runs->pdata[i];
+
+        if (is_in_scope(scope, run->node, run->test) &&
+            g_hash_table_add(seen, g_strconcat(run->node, "\n", run->test, NULL)))
+            g_ptr_array_add(last, run);
+    }
+    Metric metric = begin(out, "test_last_run_timestamp_seconds",
+                          "When the load test's latest run on the node ended.");
+    FOR_EACH (const TestRun, run, last)
+        add(metric, LABELS("node", run->node, "test", run->test), (double)run->ended);
+    metric = begin(out, "test_last_result", "Always 1, with the result of that run.");
+    FOR_EACH (const TestRun, run, last)
+        add(metric,
+            LABELS("node", run->node, "test", run->test, "result", run_result_names[run->result]),
+            1);
+}
+
+/* Two GPUs that a node did not tell apart would repeat a series, which spoils the whole file. */
+static gboolean repeats_earlier(const GPtrArray *gpus, guint place)
+{
+    const GpuId *id = &((const TestedGpu *)gpus->pdata[place])->id;
+
+    for (guint i = 0; i < place; i++) {
+        const GpuId *other = &((const TestedGpu *)gpus->pdata[i])->id;
+
+        if (g_str_equal(text_or_empty(id->pci), text_or_empty(other->pci)) &&
+            g_str_equal(text_or_empty(id->uuid), text_or_empty(other->uuid)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void add_speeds(Metric metric, const GPtrArray *runs, const Scope *scope, Measure measure)
+{
+    /* Computing has a metric of its own, so its labels end before this one. */
+    const char *measure_label = measure == MEASURE_COMPUTE ? NULL : "measure";
+
+    FOR_EACH (const TestRun, run, runs) {
+        if (!is_in_scope(scope, run->node, run->test))
+            continue;
+        for (guint i = 0; i < run->gpus->len; i++) {
+            const TestedGpu *gpu = run->gpus->pdata[i];
+
+            if (gpu->speeds[measure] >= 0 && !repeats_earlier(run->gpus, i))
+                add(metric,
+                    LABELS("node", run->node, "test", run->test, "pci", gpu->id.pci, "uuid",
+                           gpu->id.uuid, "serial", gpu->id.serial, measure_label,
+                           measures[measure].name),
+                    gpu->speeds[measure] * GIGA);
+        }
+    }
+}
+
+static void render_speeds(const GPtrArray *runs, const Scope *scope, GString *out)
+{
+    Metric metric = begin(out, "test_compute_operations_per_second",
+                          "The GPU's latest speed at matrix products.");
+
+    add_speeds(metric, runs, scope, MEASURE_COMPUTE);
+    metric = begin(out, "test_bandwidth_bytes_per_second", "The GPU's latest speeds at copying.");
+    for (Measure measure = MEASURE_TO_GPU; measure < MEASURE_COUNT; measure++)
+        add_speeds(metric, runs, scope, measure);
+}
+
+static void render_tests(const Metrics *metrics, GString *out)
+{
+    g_autoptr(GHashTable) tests = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
+    Scope scope = { tests, nodes };
+
+    FOR_EACH (const LoadTest, test, metrics->tests)
+        g_hash_table_add(tests, test->name);
+    FOR_EACH (const Case, c, metrics->cases)
+        g_hash_table_add(nodes, c->node->name);
+    if (metrics->open_runs)
+        render_running(metrics, &scope, out);
+    if (metrics->overdue)
+        render_overdue(metrics, &scope, out);
+    if (metrics->latest_runs) {
+        render_last_runs(metrics->latest_runs, &scope, out);
+        render_speeds(metrics->latest_runs, &scope, out);
+    }
+}
+
 void metrics_render(const Metrics *metrics, GString *out)
 {
     g_return_if_fail(metrics && out);
@@ -204,6 +336,8 @@ void metrics_render(const Metrics *metrics, GString *out)
     }
     if (metrics->workloads)
         render_workloads(metrics->workloads, out);
+    if (metrics->cases && metrics->tests && metrics->tests->len > 0)
+        render_tests(metrics, out);
 }
 
 gint64 metrics_parse_last_complete(const char *text)

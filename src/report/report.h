@@ -61,6 +61,8 @@ typedef struct {
     const GPtrArray *incidents; /* each open Incident */
     GHashTable *silences;       /* from a node's name to its Silence */
     int undelivered;            /* messages in the outbox */
+    const GPtrArray *open_runs; /* TestRun; only those that are running are shown */
+    const GPtrArray *overdue;   /* OverdueTest */
 } Status;
 
 void status_render(const Status *status, gboolean colour, FoldFunc fold, GString *out);
@@ -68,11 +70,16 @@ json_t *status_json(const Status *status) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The history of a node or a GPU, and the ranking of the worst (status.c) */
 
-/* The arrays hold Event, Impact and Placement. */
-void history_render(const GPtrArray *events, const GPtrArray *impacts, const GPtrArray *placements,
-                    GString *out);
-json_t *history_json(const GPtrArray *events, const GPtrArray *impacts,
-                     const GPtrArray *placements) G_GNUC_WARN_UNUSED_RESULT;
+typedef struct {
+    const char *subject; /* a node's name, or a GPU's UUID or serial */
+    const GPtrArray *events;
+    const GPtrArray *impacts;
+    const GPtrArray *placements;
+    const GPtrArray *runs; /* TestRun */
+} SubjectHistory;
+
+void history_render(const SubjectHistory *history, GString *out);
+json_t *history_json(const SubjectHistory *history) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Both arrays hold Offender. */
 void history_render_worst(const GPtrArray *nodes, const GPtrArray *gpus, GString *out);
@@ -93,6 +100,21 @@ json_t *impacts_json(const GPtrArray *impacts) G_GNUC_WARN_UNUSED_RESULT;
 void job_history_render(const JobHistory *history, GString *out);
 json_t *job_history_json(const JobHistory *history) G_GNUC_WARN_UNUSED_RESULT;
 
+/* The runs of load tests (test-runs.c). Each array holds TestRun. */
+
+/* A row for each run, with the lowest and the highest of each speed. */
+void test_runs_table(const GPtrArray *runs, gboolean colour, GString *out);
+
+/* These put an empty line before each table, and append nothing if there are no rows. */
+void test_runs_render_history(const GPtrArray *runs, const char *subject, GString *out);
+void test_runs_render_status(const Status *status, FoldFunc fold, GString *out);
+
+json_t *json_test_run(const TestRun *run) G_GNUC_WARN_UNUSED_RESULT;
+json_t *json_tests_running(const GPtrArray *open_runs, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The array holds OverdueTest. */
+json_t *json_tests_overdue(const GPtrArray *overdue) G_GNUC_WARN_UNUSED_RESULT;
+
 /* Prometheus's text format (metrics.c) */
 
 /* What is not known is NULL or -1, and its metrics are left out. */
@@ -105,6 +127,13 @@ typedef struct {
     const GPtrArray *cases;
     const GPtrArray *incidents; /* the open ones */
     const GPtrArray *workloads; /* judged if they are running */
+
+    /* Of the three below it, only what is about one of the tests and one of the cases is written.
+     */
+    const GPtrArray *tests;       /* LoadTest */
+    const GPtrArray *latest_runs; /* as from store_load_latest_runs() */
+    const GPtrArray *open_runs;
+    const GPtrArray *overdue;
 } Metrics;
 
 void metrics_render(const Metrics *metrics, GString *out);

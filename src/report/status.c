@@ -83,6 +83,7 @@ void status_render(const Status *status, gboolean colour, FoldFunc fold, GString
         g_string_append(out, "No open incidents.\n");
     table_render(table, colour, out);
     render_silences(status, fold, out);
+    test_runs_render_status(status, fold, out);
     if (status->undelivered > 0)
         g_string_append_printf(out, "\n%d notice%s not yet delivered; each sweep tries again.\n",
                                status->undelivered, text_plural(status->undelivered));
@@ -117,6 +118,9 @@ json_t *status_json(const Status *status)
     }
     json_object_set_new(document, "silences", silences);
     json_object_set_new(document, "undelivered", json_integer(status->undelivered));
+    json_object_set_new(document, "tests_running",
+                        json_tests_running(status->open_runs, status->now));
+    json_object_set_new(document, "tests_overdue", json_tests_overdue(status->overdue));
     return document;
 }
 
@@ -140,14 +144,22 @@ static void render_both(const Table *first, const char *if_empty, const Table *s
     table_render(second, FALSE, out);
 }
 
-void history_render(const GPtrArray *events, const GPtrArray *impacts, const GPtrArray *placements,
-                    GString *out)
+static const char *describe_no_events(const SubjectHistory *history)
 {
-    g_return_if_fail(events && placements && out);
+    if (history->runs->len > 0)
+        return "Nothing but load tests happened in that time.\n";
+    if (history->placements->len > 0)
+        return "Nothing happened in that time.\n";
+    return "The history has no node, UUID or serial of that name for that time.\n";
+}
+
+void history_render(const SubjectHistory *history, GString *out)
+{
+    g_return_if_fail(history && out);
     g_autoptr(Table) timeline = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tDETAIL");
     g_autoptr(Table) slots = table_new("SERIAL\tUUID\tNODE\tSLOT\tFROM\tUNTIL");
 
-    FOR_EACH (const Event, event, events) {
+    FOR_EACH (const Event, event, history->events) {
         add_time(timeline, event->time);
         table_add(timeline, event->node);
         if (event->incident)
@@ -162,7 +174,7 @@ void history_render(const GPtrArray *events, const GPtrArray *impacts, const GPt
         else
             add_cause(timeline, event->cause, &event->part);
     }
-    FOR_EACH (const Placement, placement, placements) {
+    FOR_EACH (const Placement, placement, history->placements) {
         table_add_or_dash(slots, placement->gpu.serial);
         table_add(slots, placement->gpu.uuid);
         table_add(slots, placement->node);
@@ -170,21 +182,19 @@ void history_render(const GPtrArray *events, const GPtrArray *impacts, const GPt
         add_time(slots, placement->since);
         add_time(slots, placement->until);
     }
-    render_both(timeline,
-                placements->len > 0
-                    ? "Nothing happened in that time.\n"
-                    : "The history has no node, UUID or serial of that name for that time.\n",
-                slots, out);
-    impacts_render(impacts, out);
+    render_both(timeline, describe_no_events(history), slots, out);
+    impacts_render(history->impacts, out);
+    test_runs_render_history(history->runs, history->subject, out);
 }
 
-json_t *history_json(const GPtrArray *events, const GPtrArray *impacts, const GPtrArray *placements)
+json_t *history_json(const SubjectHistory *history)
 {
     json_t *timeline = json_array();
     json_t *slots = json_array();
+    json_t *tests = json_array();
     json_t *document = json_document("events", timeline);
 
-    FOR_EACH (const Event, event, events)
+    FOR_EACH (const Event, event, history->events)
         json_array_append_new(
             timeline, json_pack("{so so so ss so so so so so}", "time", json_time(event->time),
                                 "node", json_text(event->node), "incident",
@@ -192,13 +202,16 @@ json_t *history_json(const GPtrArray *events, const GPtrArray *impacts, const GP
                                 event_kind_names[event->kind], "code", json_text(event->code),
                                 "cause", json_text(event->cause), "note", json_text(event->note),
                                 "gpu", json_gpu_id(&event->gpu), "part", json_part(&event->part)));
-    FOR_EACH (const Placement, placement, placements)
+    FOR_EACH (const Placement, placement, history->placements)
         json_array_append_new(slots, json_pack("{so so so so}", "node", json_text(placement->node),
                                                "gpu", json_gpu_id(&placement->gpu), "since",
                                                json_time(placement->since), "until",
                                                json_time(placement->until)));
+    FOR_EACH (const TestRun, run, history->runs)
+        json_array_append_new(tests, json_test_run(run));
     json_object_set_new(document, "placements", slots);
-    json_object_set_new(document, "faults", impacts_json(impacts));
+    json_object_set_new(document, "faults", impacts_json(history->impacts));
+    json_object_set_new(document, "tests", tests);
     return document;
 }
 

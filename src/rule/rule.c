@@ -217,6 +217,8 @@ void judge_rule(Judge *judge, const Rule *rule, gconstpointer readings)
 
     if (judge->snapshot->in_job) {
         judge_unknown(judge, "the probe ran inside a job");
+    } else if (judge->snapshot->under_test && rule->traits & RULE_HEAT) {
+        judge_unknown(judge, "a load test heats the GPUs");
     } else {
         if (rule->judge_node)
             rule->judge_node(judge);
@@ -254,4 +256,12 @@ void source_append_command(GString *script, const char *section, int limit_s, co
 {
     g_string_append_printf(script, "probe_command %s %d", section, limit_s);
     source_append_quoted(script, " ", line);
+}
+
+void source_append_code(GString *script, const char *section, int limit_s, const char *code)
+{
+    g_autofree char *subshell = g_strconcat("(\n", code, "\n)", NULL);
+
+    g_string_append_printf(script, "step %s %d reported eval", section, limit_s);
+    source_append_quoted(script, " ", subshell);
 }

@@ -37,6 +37,8 @@ typedef enum {
     RULE_OUTAGE = 1 << 9,     /* a switch can cause its finding, on many nodes at once */
     RULE_LEARNED = 1 << 10,   /* it passes unless the history knows the port that its cause names */
     RULE_NEEDS_PART = 1 << 11, /* a reboot clears its line, but its part must be back too */
+    RULE_TESTED = 1 << 12,     /* a load test found it, and only that test can prove its repair */
+    RULE_HEAT = 1 << 13, /* a load test can cause its finding, so it is not judged under one */
 } RuleTraits;
 
 /* A rule fails by reporting. It passes unless it does that or calls judge_unknown(). */

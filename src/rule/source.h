@@ -95,3 +95,6 @@ void source_append_program(GString *script, const char *start, const char *progr
 
 /* For write_probe(): runs a shell command on the node, and keeps the last lines of its output. */
 void source_append_command(GString *script, const char *section, int limit_s, const char *line);
+
+/* The same in a subshell of the probe, with no limit on the length of the code or its output. */
+void source_append_code(GString *script, const char *section, int limit_s, const char *code);

@@ -8,4 +8,5 @@ libchecker_a_SOURCES += \
 	src/slurm/private.h \
 	src/slurm/requeue.c \
 	src/slurm/script.c \
-	src/slurm/setup.c
+	src/slurm/setup.c \
+	src/slurm/test-jobs.c src/slurm/test-jobs.h

@@ -147,6 +147,7 @@ static void load_history_from_store(Run *run, const HookNotes *notes)
     const Case *c = run->cases->pdata[0];
 
     persist_load(run);
+    tests_collect(run);
     log_position_advance(&c->history->acknowledged, &notes->acknowledged);
 }
 
@@ -301,6 +302,7 @@ void hook_check(Hook *hook)
     if (reconcile(run)) {
         act_plan(run);
         act_carry_out(run);
+        tests_start(run);
     }
     note_run(run, hook->notes);
     publish_to_logs(run->cases);

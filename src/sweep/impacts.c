@@ -37,7 +37,8 @@ typedef struct {
 typedef struct {
     const Settings *settings;
     GPtrArray *victims;
-    GHashTable *runs; /* each victim's, by its node */
+    GHashTable *runs;      /* each victim's, by its node */
+    GHashTable *test_jobs; /* the ids of those that slurmctld still has */
     gint64 deadline_ms;
     guint unread_logs;
     char *why_unread; /* for the first of those */
@@ -154,6 +155,8 @@ static void read_logs(Search *search)
 static void add_jobs(const Search *search, const GPtrArray *jobs, gboolean is_current, gint64 now)
 {
     FOR_EACH (const Job, job, jobs) {
+        if (job_is_load_test(job, search->settings))
+            g_hash_table_add(search->test_jobs, GUINT_TO_POINTER(job->id));
         for (guint place = 0; job->nodes[place]; place++) {
             GPtrArray *runs = g_hash_table_lookup(search->runs, job->nodes[place]);
 
@@ -209,6 +212,15 @@ static void ask_accounting(const Search *search, Period period)
 
 /* The steps */
 
+static void drop_test_jobs(const Search *search, GPtrArray *runs)
+{
+    for (guint i = runs->len; i-- > 0;) {
+        if (g_hash_table_contains(search->test_jobs,
+                                  GUINT_TO_POINTER(((const NodeRun *)runs->pdata[i])->id)))
+            g_ptr_array_remove_index(runs, i);
+    }
+}
+
 static gboolean match_and_save(const Search *search, Store *store, GError **error)
 {
     const Settings *settings = search->settings;
@@ -220,6 +232,7 @@ static gboolean match_and_save(const Search *search, Store *store, GError **erro
         node_runs_add_lines(victim->runs, victim->lines);
         if (victim->c->snapshot)
             node_runs_add_processes(victim->runs, victim->c->snapshot);
+        drop_test_jobs(search, victim->runs);
         impacts_match(victim->impacts, victim->known, victim->runs, victim->c->node->gpus,
                       mail_since);
         FOR_EACH (Impact, impact, victim->impacts) {
@@ -261,10 +274,12 @@ void impacts_record(const Settings *settings, StoreHandle *store, const Cluster 
     g_return_if_fail(settings && store && cluster && cases);
     g_autoptr(GPtrArray) victims = g_ptr_array_new_with_free_func((GDestroyNotify)victim_free);
     g_autoptr(GHashTable) runs = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) test_jobs = g_hash_table_new(NULL, NULL);
     g_autoptr(GError) error = NULL;
     Search search = { .settings = settings,
                       .victims = victims,
                       .runs = runs,
+                      .test_jobs = test_jobs,
                       .deadline_ms = clock_ms() + clock_left_ms(cluster->deadline_ms) / 2 };
 
     if (!store_handle_can_write(store))

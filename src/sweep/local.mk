@@ -6,6 +6,7 @@ libchecker_a_SOURCES += \
 	src/sweep/impacts.c \
 	src/sweep/job-log.c \
 	src/sweep/job-script.c \
+	src/sweep/load-tests.c \
 	src/sweep/persist.c \
 	src/sweep/publish.c \
 	src/sweep/remote-notes.c \
@@ -13,7 +14,10 @@ libchecker_a_SOURCES += \
 	src/sweep/resume-test.c \
 	src/sweep/silence.c \
 	src/sweep/steps.h \
-	src/sweep/sweep.c src/sweep/sweep.h
+	src/sweep/sweep.c src/sweep/sweep.h \
+	src/sweep/test.c \
+	src/sweep/test-session.c src/sweep/test-session.h \
+	src/sweep/test-turn.c
 
 sweep_scripts = src/sweep/job-log.awk
 EXTRA_DIST += $(sweep_scripts)

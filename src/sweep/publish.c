@@ -81,8 +81,13 @@ static GPtrArray *load_incidents(Store *store, const char *node)
 }
 
 /* `store` is NULL if it cannot be read. */
-static void write_metrics(const char *path, Store *store, const RunSummary *summary)
+static void write_metrics(const Settings *settings, Store *store, const RunSummary *summary)
 {
+    const char *path = settings->report.metrics_file;
+    gboolean has_tests = store && settings->tests->len > 0;
+    g_autoptr(GPtrArray) latest_runs = has_tests ? store_load_latest_runs(store, NULL) : NULL;
+    g_autoptr(GPtrArray) open_runs = has_tests ? store_load_open_runs(store, NULL) : NULL;
+    g_autoptr(GPtrArray) overdue = has_tests ? store_load_overdue(store, NULL) : NULL;
     g_autoptr(GPtrArray) incidents = store ? load_incidents(store, summary->node) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
@@ -97,6 +102,10 @@ static void write_metrics(const char *path, Store *store, const RunSummary *summ
         .cases = summary->cases,
         .incidents = incidents,
         .workloads = summary->workloads,
+        .tests = settings->tests,
+        .latest_runs = latest_runs,
+        .open_runs = open_runs,
+        .overdue = overdue,
     };
 
     metrics_render(&metrics, out);
@@ -112,7 +121,7 @@ void publish_summary(const Settings *settings, StoreHandle *store, const RunSumm
     if (store_handle_can_write(store))
         save_overview(store, summary);
     if (path && mount_answers(path, &error))
-        write_metrics(path, store->store, summary);
+        write_metrics(settings, store->store, summary);
     else if (path)
         log_failure("metrics_file: %s: %s", path, error->message);
 }

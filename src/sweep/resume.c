@@ -2,6 +2,7 @@
 /* The resume command, step by step: a person asks to return nodes that have our drain. */
 #include "sweep/steps.h"
 
+#include "model/test-memo.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -35,18 +36,20 @@ static Bar find_bar(const Policy *policy, const Case *c, gboolean force)
     return policy_find_bar(policy, c, force ? RESUME_BY_FORCE : RESUME_BY_PERSON);
 }
 
-/* The hook must know before the node is back in service. */
-static void acknowledge_logs(const Policy *policy, const GPtrArray *cases)
+/* The hook must know, and any load test must end, before the node is back in service. */
+static void prepare_forced(const Run *run)
 {
     g_autoptr(GPtrArray) forced = g_ptr_array_new();
+    g_auto(Testing) testing = tests_begin(run);
 
-    FOR_EACH (Case, c, cases) {
-        if (find_bar(policy, c, TRUE) == BAR_NONE)
+    FOR_EACH (Case, c, run->cases) {
+        if (find_bar(&run->policy, c, TRUE) == BAR_NONE)
             g_ptr_array_add(forced, c);
     }
     FOR_EACH (const Case, c, forced)
         snapshot_mark_log_end(c->snapshot, &c->history->incident->seen);
-    remote_notes_acknowledge(policy->settings, forced);
+    remote_notes_acknowledge(run->site->settings, forced);
+    loadtest_stop(&testing, forced, "the node was resumed");
 }
 
 static void refuse(Case *c, const char *why)
@@ -84,6 +87,12 @@ static void resume_node(const Policy *policy, Cluster *cluster, Case *c, gboolea
     Bar bar = find_bar(policy, c, force);
     gboolean is_out = (c->node->state & NODE_OUT) != 0;
 
+    /* A failure that is only a warning opens no incident. */
+    if (force && !is_out && !c->history->incident &&
+        test_memo_forget_failures(&c->history->memo, FALSE)) {
+        case_set_action(c, ACTION_RESUMED, "its failed load test no longer counts");
+        log_info("%s: %s, by %s", c->node->name, c->decision.why, g_get_user_name());
+    }
     if (bar != BAR_NONE && (is_out || bar != BAR_NOT_OURS))
         refuse_for_bar(policy, c, bar);
     if (bar != BAR_NONE || (is_out && !undrain(cluster, c)))
@@ -111,7 +120,7 @@ GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboole
     if (!cases)
         return NULL;
     store_handle_open(&store, settings->misc.state_dir, STORE_WRITE);
-    check_load_history(settings, &store, cases);
+    policy.lacks_history = !check_load_history(settings, &store, cases);
     resume_test_read_all(settings, cases);
     policy.now = clock_now();
 
@@ -123,7 +132,7 @@ GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboole
     FOR_EACH (Case, c, cases)
         policy_observe(&policy, c);
     if (force)
-        acknowledge_logs(&policy, cases);
+        prepare_forced(&(Run){ site, policy, &store, cluster, .cases = cases });
     persist_cases(&policy, &store, cluster, cases);
 
     /* Act, and record the result. */

@@ -2,6 +2,7 @@
 /* The steps that the sweep, the hook and the resume command share, after those of check/. */
 #pragma once
 
+#include "loadtest/loadtest.h"
 #include "policy/policy.h"
 #include "sweep/sweep.h"
 
@@ -82,6 +83,27 @@ gboolean persist_sweep(const Settings *settings, StoreHandle *store, const RunSu
 /* Closes the incidents of nodes that have left Slurm, and marks those that are not selected. */
 void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *cluster,
                         const GPtrArray *cases);
+
+/* Load tests (load-tests.c). None is started without a store that takes writes. */
+
+/* For a step of the run. The caller clears it. */
+Testing tests_begin(const Run *run) G_GNUC_WARN_UNUSED_RESULT;
+
+/* For before the probes, since a test may itself raise an Xid: takes the results that are ready. */
+void tests_collect(const Run *run);
+
+/* For after the acts: starts the planned tests of drained nodes and, in a sweep, those that are
+ * due. */
+void tests_start(Run *run);
+
+/* Follows the runs on nodes that the settings do not select. */
+void tests_follow_unselected(Run *run);
+
+/* Saves the run that was just added to each case, starts it, and saves what came of that. */
+void tests_launch(Run *run, Testing *testing, const GPtrArray *cases);
+
+/* Removes the folders of the runs whose results have been saved. */
+void tests_clean_up(Run *run, Testing *testing, const GPtrArray *cases);
 
 /* Record which jobs each new fault hit (impacts.c) */
 

@@ -5,19 +5,28 @@
 #include "notify/notify.h"
 #include "usage/usage.h"
 #include "util/clock.h"
+#include "util/fd.h"
 #include "util/file.h"
 #include "util/log.h"
+
+static int lock = -1;
 
 gboolean sweep_lock(const Settings *settings, int wait_s)
 {
     g_autofree char *path = g_build_filename(settings->misc.state_dir, "sweep.lock", NULL);
     g_autoptr(GError) error = NULL;
 
-    if (state_dir_lock(path, clock_after_s(wait_s), &error) >= 0)
+    lock = state_dir_lock(path, clock_after_s(wait_s), &error);
+    if (lock >= 0)
         return TRUE;
     if (error)
         log_failure("%s", error->message);
     return error != NULL;
+}
+
+void sweep_unlock(void)
+{
+    fd_close(&lock);
 }
 
 static void log_unmatched(const Settings *settings, const Cluster *cluster)
@@ -124,6 +133,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
         return end_early(&run, summary, error);
     run.cases = cases;
     persist_load(&run);
+    tests_collect(&run);
 
     /* Probe, parse, judge, confirm. */
     if (!examine_cases(site, cluster, &run.examine, cases, &error))
@@ -142,6 +152,8 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
         return g_steal_pointer(&cases);
 
     act_carry_out(&run);
+    tests_start(&run);
+    tests_follow_unselected(&run);
     publish_to_logs(cases);
     persist_unselected(&run.policy, &store, cluster, cases);
     impacts_record(settings, &store, cluster, cases);

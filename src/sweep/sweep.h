@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The sweep, the hook and the resume command, each a list of steps in the file of its name. They
- * give their cases, for the caller to print and free. What goes wrong on the way is logged with
- * log_failure(). NULL means that the run ended before it had any result.
+ * The sweep, the hook, and the resume and test commands, each a list of steps in the file of its
+ * name. They give their cases, for the caller to print and free. What goes wrong on the way is
+ * logged with log_failure(). NULL means that the run ended before it had any result.
  */
 #pragma once
+
+#include <signal.h>
 
 #include "check/check.h"
 
@@ -16,6 +18,9 @@
  * seconds. A lock that cannot be made is logged as a failure, and does not stop the run.
  */
 gboolean sweep_lock(const Settings *settings, int wait_s) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Lets them act again before that. */
+void sweep_unlock(void);
 
 typedef struct {
     gboolean dry_run; /* stop after the plan, and write nothing */
@@ -46,6 +51,19 @@ GPtrArray *job_script_run(const Site *site, const char *name, gboolean is_epilog
 /* Resumes those nodes of a host list that have our drain and pass a probe. NULL sets the error. */
 GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboolean show_progress,
                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+typedef struct {
+    const LoadTest *test; /* NULL for all that apply */
+    gboolean has_terminal;
+    const volatile sig_atomic_t *interrupted; /* once it is set, the tests are stopped */
+} TestOptions;
+
+/*
+ * Runs load tests on the nodes of a host list, waits, and drains the faulty. It adds each TestRun
+ * to `runs`, and shows progress on standard error. NULL sets the error.
+ */
+GPtrArray *test_nodes(const Site *site, const char *list, const TestOptions *options,
+                      GPtrArray *runs, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
  * Gives the nodes of a host list this silence, or removes theirs if it is NULL. The result is the

@@ -6,6 +6,7 @@
 #include "usage/private.h"
 
 #include "config/config.h"
+#include "model/job-queue.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -75,7 +76,7 @@ static int count_cpu_siblings(const GPtrArray *jobs, const Job *component)
 void workloads_add_jobs(const Settings *settings, const GPtrArray *jobs, GPtrArray *workloads)
 {
     FOR_EACH (const Job, job, jobs) {
-        if (!job_has_gpus(job))
+        if (!job_has_gpus(job) || job_is_load_test(job, settings))
             continue;
         Workload *workload = workloads_describe_job(job);
         guint nodes = g_strv_length(job->nodes);

@@ -269,3 +269,13 @@ time_out() {
     sweep
     [[ $(phase_of gpu01) == closed && $(mails_with 'another machine') == 1 && -z $(drained_nodes) ]]
 }
+
+@test "no load test wakes a node that is powered down" {
+    config_set 'test any' command true every_s 60 nodes gpu01
+    power_down gpu01
+    sweep
+    run_json 3 test gpu01
+    has_verdict gpu01 skipped 'powered down'
+    [[ $(squeue --noheader --states=all | wc -l) == 0 ]]
+    node_is gpu01 POWERED_DOWN
+}

@@ -92,3 +92,12 @@ phase_of() (
 new_board() {
     sandbox break "$1" "reading=serial=165999900$RANDOM" "$2"
 }
+
+# store_passed_run NODE: puts a run of the test "burn" on one GPU in the store, which must exist.
+store_passed_run() {
+    sqlite3 "$(store_file)" "
+        INSERT INTO test_runs (token, node, test, origin, started, result, ended, is_latest)
+            VALUES ('$1', '$1', 'burn', 'manual', $(date +%s), 'passed', $(date +%s), 1);
+        INSERT INTO tested_gpus (run, place, pci, uuid, serial, tested, compute, peer)
+            VALUES (last_insert_rowid(), 0, '0000:3b:00.0', 'GPU-7e57', '7357', 1, 51000, 250.5)"
+}

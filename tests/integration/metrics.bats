@@ -51,6 +51,8 @@ sweep_with_faults() {
     sandbox break gpu06 ssh-refused
     scontrol update nodename=gpu07 state=drain reason=RMA
     gpu_checker silence gpu08 --for 1h
+    config_set 'test burn' builtin true
+    store_passed_run gpu01
     start_job gpu01 3 --account=lab
     sweep
 }
@@ -77,6 +79,9 @@ node_in_service{node="gpu03"} 1
 node_silenced{node="gpu08"} 1
 node_findings{node="gpu02",code="gpu-missing",severity="fault"} 1
 node_findings{node="gpu05",code="thermal-slowdown",severity="warning"} 2
+tests_running{test="burn"} 0
+test_last_result{node="gpu01",test="burn",result="passed"} 1
+test_compute_operations_per_second{node="gpu01",test="burn",pci="0000:3b:00.0",uuid="GPU-7e57",serial="7357"} 51000000000000
 END
     [[ $(metric "gpus_held{user=\"$(id -un)\",account=\"lab\"}") == 3 ]]
     (($(date +%s) - $(metric "$COMPLETE") < 300))

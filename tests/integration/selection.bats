@@ -193,3 +193,11 @@ refused() {
             'gpu02-gpu03 gpu99 gpu[90-91] no-such' ]]
     done
 }
+
+@test "a load test's nodes, features and partition that match nothing are named" {
+    config_set 'test odd' builtin true nodes gpu99 features no-such
+    config_set testing partition nowhere
+    run gpu_checker doctor
+    [[ $output == *"[test odd] has no effect"*"'gpu99' matches no node"*"'no-such' matches no node"* ]]
+    [[ $output == *"partition: 'nowhere' matches no partition"* ]]
+}

@@ -23,6 +23,24 @@ load incidents
     [[ $(gpu_checker status --json | jq -c '[.incidents, [.silences[].node]]') == '[[],["gpu02","gpu03"]]' ]]
 }
 
+# bats test_tags=sanitize
+@test "history and status show load tests, also of a GPU that no sweep has seen" {
+    gpu_checker silence gpu02 --for 4h
+    store_passed_run gpu01
+    for subject in gpu01 GPU-7e57 7357; do
+        run -0 gpu_checker history "$subject"
+        [[ $output != *'has no node'* && ${lines[-1]} == *burn*passed*51000*250.5 ]]
+        [[ $(gpu_checker history --json "$subject" | jq '.tests[].gpus[].speeds.peer') == 250.5 ]]
+    done
+    config_set 'test burn' builtin true every_s 86400
+    sqlite3 "$(store_file)" "UPDATE test_runs SET result = 'running', ended = 0, job = 88;
+        INSERT INTO overdue_tests VALUES ('gpu03', 'burn', 0), ('gpu04', 'burn', 0), ('gpu04', 'old', 0)"
+    run -0 gpu_checker status
+    [[ ${lines[-3]} == gpu01*burn*88*running && ${lines[-1]} == 'gpu[03-04]'*burn*'never tested' ]]
+    [[ $(gpu_checker status --json | jq -c '[.tests_running[].job, .tests_overdue[].node]') == \
+        '[88,"gpu03","gpu04"]' ]]
+}
+
 @test "a silence keeps a node from being drained or reported, until it ends or is lifted" {
     gpu_checker silence GPU01,gpu02,gpu03 --for 4h
     sandbox break 'gpu[01-02]' lost

@@ -190,6 +190,75 @@ static void test_named_sections(void)
     g_assert_nonnull(settings_origin(settings, groups[1]->section, "nodes"));
 }
 
+static void test_load_tests(void)
+{
+    g_autoptr(Settings) settings =
+        load("[resume]\ntests = burn own\n[ssh]\nuser = ops\n"
+             "[test burn]\nduration_s = 90\ncommand = gpu_burn %(duration_s)s\nformat = GPU-Burn\n"
+             "every_s = 86400\nnodes = g[1-2]\nfeatures = a, b\n"
+             "[Test:own]\nbuiltin = no\ncommand = ./train_perf\n");
+    const LoadTest *burn = settings_find_test(settings, "burn");
+    const LoadTest *own = settings_find_test(settings, "own");
+
+    assert_list(settings->resume.tests, "burn|own");
+    g_assert_cmpstr(burn->command, ==, "gpu_burn 90");
+    g_assert_true(burn->format == FORMAT_GPU_BURN && burn->every_s == 86400);
+    g_assert_cmpstr(burn->nodes, ==, "g[1-2]");
+    assert_list(burn->features, "a|b");
+    g_assert_true(own->format == FORMAT_EXIT_STATUS && own->timeout_s == 1800 && !own->every_s);
+    g_assert_cmpstr(settings->testing.user, ==, "ops");
+    g_assert_cmpstr(settings->testing.work_dir, ==, "/var/tmp");
+    g_assert_cmpint(settings->testing.max_running, ==, 4);
+}
+
+static void test_builtin_times(void)
+{
+    static const struct {
+        const char *defaults;
+        const char *own;
+        int duration_s;
+        int timeout_s;
+    } rows[] = {
+        { "", "", 60, 360 },
+        { "", "duration_s = 3600", 3600, 3900 },
+        { "", "timeout_s = 600", 60, 600 },
+        { "", "timeout_s = 30", 15, 30 },
+        { "", "timeout_s = 1", 1, 1 },
+        { "", "duration_s = 29\ntimeout_s = 30", 29, 30 },
+        { "timeout_s = 30", "", 15, 30 },
+        { "timeout_s = 30", "duration_s = 100", 100, 400 },
+        { "duration_s = 900", "timeout_s = 600", 60, 600 },
+        { "duration_s = 90\ntimeout_s = 30", "", 90, 390 },
+        { "command = dcgmi diag\nformat = dcgmi", "", 60, 360 },
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *text = g_strdup_printf("[DEFAULT]\n%s\n[test a]\nbuiltin = true\n%s\n",
+                                                rows[i].defaults, rows[i].own);
+        g_autoptr(Settings) settings = load(text);
+        const LoadTest *test = settings->tests->pdata[0];
+
+        g_assert_true(test->format == FORMAT_BUILTIN && !test->command);
+        g_assert_cmpint(test->duration_s, ==, rows[i].duration_s);
+        g_assert_cmpint(test->timeout_s, ==, rows[i].timeout_s);
+    }
+}
+
+static void test_defaults_and_load_tests(void)
+{
+    g_autoptr(Settings) mixed =
+        load("[DEFAULT]\nbuiltin = true\nduration_s = 5\n[test a]\n[test b]\ncommand = b\n");
+    g_autoptr(Settings) older = load("[DEFAULT]\ntests = \"all\"\npartition = a, b\nuser = ann\n"
+                                     "work_dir = here\n[resume]\nenabled = true\n");
+    g_autoptr(Settings) variable = load("[resume]\ntests = 2\ntest_command = diag -r %(tests)s\n");
+
+    g_assert_true(settings_find_test(mixed, "a")->builtin);
+    g_assert_false(settings_find_test(mixed, "b")->builtin);
+    g_assert_true(!older->resume.tests && !older->testing.partition);
+    g_assert_cmpstr(older->testing.user, ==, "root");
+    g_assert_null(variable->resume.tests);
+}
+
 static void test_findings(void)
 {
     g_autoptr(Settings) settings =
@@ -249,6 +318,24 @@ static const char *const mistakes[][2] = {
     { "[misc]\n\ndo_drain_node = true",
       "f.ini:3: unknown key \"do_drain_node\" in [misc]; did you mean do_drain_nodes?" },
     { "[drain]\ndo_drain_nodes = true", "it is a key of [misc]" },
+    { "[test]", "[test] needs a name" },
+    { "[test Big]\nbuiltin = true", "f.ini:1: [test Big]: a test's name is" },
+    { "[test a]\nbuiltin = false", "f.ini:1: [test a] has nothing to run" },
+    { "[test a]\nbuiltin = true\ncommand = a", "f.ini:3: [test a] command: builtin is true too" },
+    { "[test a]\nbuiltin = true\nformat = dcgmi", "f.ini:3: [test a] format: it is only for" },
+    { "[test a]\ncommand = a\nformat = builtin", "f.ini:3: [test a] format: \"builtin\" is not" },
+    { "[test a]\ncommand = a\nduration_s = 5", "f.ini:3: [test a] duration_s: it needs builtin" },
+    { "[test a]\nbuiltin = 1\nduration_s = 5\ntimeout_s = 5",
+      "f.ini:3: [test a] duration_s: it must" },
+    { "[test a]\ncommand = dcgmi diag -r 1", "dcgmi, gpu-burn, nccl-tests or exit-status" },
+    { "[test a]\ncommand = cd /opt/gpu-burn\n  ./run", "f.ini:2: [test a] command: this tool's" },
+    { "[test a]\ncommand = build/all_reduce_perf -g 8", "set format" },
+    { "[resume]\ntests = quik\n[test quick]\nbuiltin = 1",
+      "f.ini:2: [resume] tests: unknown test \"quik\"; did you mean quick?" },
+    { "[resume]\ntests = quick", "the file has no [test NAME] section" },
+    { "[testing]\nwork_dir = ~/tmp", "f.ini:2: [testing] work_dir: it is a path on the nodes" },
+    { "[testing]\npartition = a,b", "f.ini:2: [testing] partition: name one" },
+    { "[testing]\nmax_running = 0", "from 1 to" },
     { "[emial]", "f.ini:1: unknown section [emial]; did you mean [email]?" },
     { "[default]", "did you mean [DEFAULT]?" },
     { "[ssh x]", "unknown section [ssh x]" },
@@ -411,6 +498,9 @@ int main(int argc, char **argv)
     g_test_add_func("/config/recipients", test_recipients);
     g_test_add_func("/config/mail-server", test_mail_server);
     g_test_add_func("/config/named-sections", test_named_sections);
+    g_test_add_func("/config/load-tests", test_load_tests);
+    g_test_add_func("/config/builtin-times", test_builtin_times);
+    g_test_add_func("/config/defaults-and-load-tests", test_defaults_and_load_tests);
     g_test_add_func("/config/mistakes", test_mistakes);
     g_test_add_func("/config/unreadable", test_unreadable);
     g_test_add_func("/config/error-codes", test_error_codes);
