@@ -28,7 +28,8 @@ Bar bars_find_lasting(const Policy *policy, const Incident *incident)
     return policy->settings->misc.do_drain_nodes ? BAR_NONE : BAR_REPORT_ONLY;
 }
 
-static Bar find_load_test_bar(const Policy *policy, const Case *c)
+/* `otherwise` is the result if nothing about a test says more. */
+static Bar find_load_test_bar(const Policy *policy, const Case *c, Bar otherwise)
 {
     g_autofree char *failed = resume_tests_find_failed(policy, c);
 
@@ -36,7 +37,7 @@ static Bar find_load_test_bar(const Policy *policy, const Case *c)
         return BAR_NO_HISTORY;
     if (failed)
         return BAR_WRONG_RESULT;
-    return test_runs_find_running(c->history->runs) ? BAR_UNDER_TEST : BAR_NONE;
+    return test_runs_find_running(c->history->runs) ? BAR_UNDER_TEST : otherwise;
 }
 
 Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
@@ -55,8 +56,8 @@ Bar policy_find_bar(const Policy *policy, const Case *c, ResumeBy by)
         return BAR_NONE;
 
     Bar bar = proof_find_bar(c, incident);
-    if (bar == BAR_NONE)
-        bar = find_load_test_bar(policy, c);
+    if (bar == BAR_NONE || bar == BAR_HEATED)
+        bar = find_load_test_bar(policy, c, bar);
     if (bar != BAR_NONE || by == RESUME_BY_PERSON)
         return bar;
 
@@ -112,6 +113,7 @@ char *policy_describe_bar(const Policy *policy, const Case *c, Bar bar)
         [BAR_LINE_GONE] =
             "its kernel line has only left the log or grown old, and it has not rebooted",
         [BAR_NOT_RETESTED] = "it failed a load test, and has not passed \"gpu-checker test\" since",
+        [BAR_HEATED] = "a load test has heated its GPUs, so its fault cannot be judged yet",
         [BAR_SILENCED] = "it is silenced",
         [BAR_NO_PROOF] = "neither a reboot nor time repairs such a fault",
         [BAR_OUTLIVED] = "its fault outlived a reboot",

@@ -92,6 +92,7 @@ typedef enum {
     BAR_TEST_FAILED,
     BAR_LINE_GONE,
     BAR_NOT_RETESTED,
+    BAR_HEATED,
     BAR_WRONG_RESULT,
     /* A load test has the GPUs. --force stops it. */
     BAR_UNDER_TEST,

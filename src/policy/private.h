@@ -74,7 +74,10 @@ gboolean proof_is_impossible(const Incident *incident);
 /* Takes those faults out of it, since a person has worked on the node. */
 void proof_accept_repair(Incident *incident);
 
-/* The code of a rule that has not passed, of those that found the incident's faults; or NULL. */
+/* Whether a load test keeps a rule from being judged, of those that found the incident's faults. */
+gboolean proof_awaits_cooling(const Case *c, const Incident *incident);
+
+/* The code of another of those rules that has not passed; or NULL. */
 const char *proof_find_open_rule(const Case *c, const Incident *incident);
 
 /* Whether the incident has had a load test's fault, and no pass has ended that. */
@@ -83,7 +86,7 @@ gboolean proof_lacks_test(const Incident *incident);
 /* Takes those faults out of it, if a test that a person ran has passed and none of them shows. */
 void proof_follow_tests(const Case *c, Incident *incident);
 
-/* The first bar from BAR_NOT_CHECKED to BAR_NOT_RETESTED. */
+/* The first bar from BAR_NOT_CHECKED to BAR_HEATED. */
 Bar proof_find_bar(const Case *c, const Incident *incident);
 
 /* Whether there is no such bar, no need of a reboot, and no fault that needs a person. */

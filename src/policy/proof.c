@@ -272,12 +272,24 @@ static gboolean lacks_hooks_port(const Case *c, const Finding *finding)
            (has_trait(finding->code, RULE_LEARNED) && lacks_any_port(c));
 }
 
+static gboolean is_hidden_by_heat(const Case *c, const char *key)
+{
+    return c->snapshot && c->snapshot->under_test && has_trait(key, RULE_HEAT);
+}
+
+gboolean proof_awaits_cooling(const Case *c, const Incident *incident)
+{
+    return c->snapshot && c->snapshot->under_test &&
+           (has_trait(incident->finding->code, RULE_HEAT) || has_had(incident, RULE_HEAT));
+}
+
 const char *proof_find_open_rule(const Case *c, const Incident *incident)
 {
     g_return_val_if_fail(incident->finding->code, "");
     g_auto(GStrv) keys = text_split(incident->codes, " ");
 
-    if (verdict_outcome(c->verdict, incident->finding->code) != OUTCOME_PASS ||
+    if ((verdict_outcome(c->verdict, incident->finding->code) != OUTCOME_PASS &&
+         !is_hidden_by_heat(c, incident->finding->code)) ||
         lacks_hooks_port(c, incident->finding))
         return incident->finding->code;
     for (char **key = keys; *key; key++) {
@@ -285,6 +297,8 @@ const char *proof_find_open_rule(const Case *c, const Incident *incident)
         const Rule *rule = rule_of(needs_part ? before_reboot(*key) : *key);
         const char *place = strchr(*key, '@');
 
+        if (is_hidden_by_heat(c, *key))
+            continue;
         /* A warning of the same rule is not that fault. */
         if (rule && (verdict_outcome(c->verdict, rule->code) == OUTCOME_UNKNOWN ||
                      (needs_part && place && lacks_port(c, place + 1))))
@@ -315,7 +329,9 @@ Bar proof_find_bar(const Case *c, const Incident *incident)
         return BAR_TEST_FAILED;
     if (proof_lacks_line(c, incident))
         return BAR_LINE_GONE;
-    return proof_lacks_test(incident) ? BAR_NOT_RETESTED : BAR_NONE;
+    if (proof_lacks_test(incident))
+        return BAR_NOT_RETESTED;
+    return proof_awaits_cooling(c, incident) ? BAR_HEATED : BAR_NONE;
 }
 
 gboolean proof_is_complete(const Case *c, const Incident *incident)

@@ -301,6 +301,7 @@ static void decide_passing(const Policy *policy, Case *c)
         break;
     case BAR_PASSES:
     case BAR_CLEAN_TIME:
+    case BAR_HEATED:
         case_set_action(c, ACTION_STILL_DRAINED, "%s", why);
         break;
     case BAR_UNDER_TEST:
@@ -331,8 +332,8 @@ void recovery_decide(const Policy *policy, Case *c, gboolean is_first)
     /* Only a node that a person could resume now has passed this sweep. */
     Bar bar = policy_find_bar(policy, c, RESUME_BY_PERSON);
 
-    /* A load test that is running is no setback. */
-    if (bar == BAR_UNDER_TEST)
+    /* Neither a load test that is running nor its heat is a setback. */
+    if (bar == BAR_UNDER_TEST || bar == BAR_HEATED)
         bar = BAR_NONE;
     /* This stays set when the week is over: the node waits for a person. */
     incident->over_limit |= resume->enabled && c->history->resumes >= resume->max_per_week;
@@ -346,7 +347,7 @@ void recovery_decide(const Policy *policy, Case *c, gboolean is_first)
     } else if (bar != BAR_NONE) {
         decide_failing(policy, c, bar);
     } else {
-        if (is_first)
+        if (is_first && !proof_awaits_cooling(c, incident))
             count_pass(policy, incident);
         decide_passing(policy, c);
     }

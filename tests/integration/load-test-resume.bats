@@ -127,6 +127,41 @@ drain_and_repair() {
     done
 }
 
+@test "a node that was drained for its power is resumed once the test's heat is gone" {
+    held_test
+    quick_resume tests held
+    config_set findings power-brake fault
+    sandbox break gpu01 power-brake 0
+    sweep
+    sandbox fix gpu01
+    sweep
+    await_held
+    for _ in 1 2 3; do sweep; done
+    did gpu01 'ok, testing: test held is running'
+    release
+    collect
+    did gpu01 'ok, kept out: a load test has heated its GPUs*'
+    sweep
+    did gpu01 'ok, resumed'
+    [[ $(runs_of gpu01) == 'resume passed' && $(events_of gpu01) == drained,resumed ]]
+}
+
+@test "a fault of power that a test has hidden still keeps its node out" {
+    burn_test
+    quick_resume tests burn
+    config_set findings power-brake fault
+    sandbox break gpu01 power-brake 0
+    sweep
+    sandbox fix gpu01
+    sweep
+    sandbox break gpu01 power-brake 0
+    wait_until 60 tests_have_ended
+    run -3 gpu_checker resume gpu01
+    sweep
+    sweep
+    did gpu01 'faulty, kept out'
+}
+
 @test "a drain that Slurm drops is put back, since the tests have not passed" {
     burn_test
     quick_resume tests burn
