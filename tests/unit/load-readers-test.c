@@ -263,6 +263,12 @@ static void test_gpu_burn(void)
         { PROGRESS(10, 1, "0 ") PROGRESS(20, 2, "0 ") PROGRESS(30, 3, "0 ") PROGRESS(100, 3, "0 ")
               SUMMARY("OK"),
           0, "T-T", "GPU 1 stopped working" },
+        { PROGRESS(4, 1, "0 ") PROGRESS(100, 1, "0 ") SUMMARY("OK"), 0, "T-T",
+          "GPU 1 stopped working" },
+        { PROGRESS(10, 1, "0 ") PROGRESS(20, 2, "0 ") PROGRESS(30, 3, "0 ") PROGRESS(40, 4, "0 ")
+              PROGRESS(50, 5, "0 ") PROGRESS(60, 6, "0 ") PROGRESS(100, 6, "0 ") SUMMARY("OK"),
+          0, "T-T", "GPU 1 stopped working" },
+        { PROGRESS(40, 1, "0 ") PROGRESS(100, 1, "0 ") SUMMARY("OK"), 0, "TTT", NULL },
         { PROGRESS(50, 5, "3  (WARNING!)") "\r60.0%  proc'd: 6", -1, "--- arithmetic@1",
           "stopped" },
         { PROGRESS(10, 1, "0 ") "\r20.0%  proc'd: 2 (9 Gflop/s)   errors: 4  (WARNING!)\n" PROGRESS(

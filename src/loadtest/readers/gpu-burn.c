@@ -11,6 +11,9 @@
 
 enum { KEPT_ROUNDS = 3 };
 
+/* A worker hangs if it ends no round in the time of so many, and in that share of the run. */
+enum { HUNG_ROUNDS = 3, HUNG_PERCENT = 10 };
+
 /* One worker's part of a progress line. */
 typedef struct {
     double gflops;
@@ -35,6 +38,7 @@ typedef struct {
     int count;
     int listed; /* by nvidia-smi, at the start */
     int products_per_round;
+    double percent; /* of the latest progress line */
     gboolean in_summary;
     char *last_words; /* of the first worker that failed */
     const char *precision;
@@ -114,8 +118,9 @@ static void read_progress(Burn *burn, const char *line, const char *at)
         return;
     burn->count = count;
     burn->in_summary = FALSE;
+    burn->percent = *line == '%' ? percent : -1;
     for (int i = 0; i < count; i++) {
-        update_worker(&burn->workers[i], &progress[i], *line == '%' ? percent : -1);
+        update_worker(&burn->workers[i], &progress[i], burn->percent);
         burn->workers[i].has_verdict = FALSE;
     }
 }
@@ -212,13 +217,15 @@ static double steady_gflops(const Burn *burn, const Worker *worker)
     return CLAMP(last[0], MIN(last[1], last[2]), MAX(last[1], last[2]));
 }
 
-/* Several rounds in the first half of the run, and none in the second. */
-static gboolean has_stalled(const Worker *worker)
+static gboolean has_stalled(const Burn *burn, const Worker *worker)
 {
-    return worker->rounds >= KEPT_ROUNDS && worker->percent >= 0 && worker->percent < 50;
+    double silence = burn->percent - worker->percent;
+
+    return worker->percent >= 0 && silence > HUNG_PERCENT &&
+           silence * worker->rounds > HUNG_ROUNDS * worker->percent;
 }
 
-static const char *find_doubt(const Worker *worker)
+static const char *find_doubt(const Burn *burn, const Worker *worker)
 {
     if (worker->died)
         return "died";
@@ -226,15 +233,15 @@ static const char *find_doubt(const Worker *worker)
         return "did no work";
     if (!worker->has_verdict)
         return "gave no result";
-    if (has_stalled(worker))
-        return "stopped working in the first half of the run";
+    if (has_stalled(burn, worker))
+        return "stopped working before the end of the run";
     return NULL;
 }
 
 static void judge_worker(TestReport *report, const Burn *burn, int index, const GString *output)
 {
     const Worker *worker = &burn->workers[index];
-    const char *doubt = find_doubt(worker);
+    const char *doubt = find_doubt(burn, worker);
     GpuId id = { .index = index, .uuid = burn->listed == burn->count ? worker->uuid : NULL };
     TestedGpu *gpu = tested_gpus_add(report->gpus, &id, NULL);
 
