@@ -119,9 +119,9 @@ static Ending follow_job(const Folder *folder, const JobQueue *queue, gint64 now
         return end(END_GIVE_WAY, why, "%s", folder->run->detail);
     if (folder->run->detail)
         return judge_folder(folder, now, why);
-    /* A test that is being cancelled may print anything, and exit with any status. */
+    /* A test that is being cancelled may print any error, and exit with any status. */
     if (job ? job->state == TEST_JOB_CANCELLED : folder->state == FOLDER_STOPPED)
-        return end(END_CANCELLED, why, "its job was cancelled or preempted");
+        return end(END_GIVE_WAY, why, "its job was cancelled or preempted");
     if (!job && !folder->run->job && folder->state == FOLDER_ABSENT)
         return end(END_CANCELLED, why, "its job was never submitted");
     if (job && job->state == TEST_JOB_EXPIRED && folder->state == FOLDER_ABSENT)

@@ -79,6 +79,17 @@ load load-tests
     job_is PENDING "$waiting"
 }
 
+@test "wrong results still count when someone else has ended the test's job" {
+    burn_test every_s 86400 nodes gpu01 \
+        command "$SANDBOX_DIR/bin/gpu_burn 0; touch '$PWD/printed'; sleep 600"
+    sandbox break gpu01 wrong-results 0
+    sweep
+    wait_until 30 test -e printed
+    scancel --name=gpu-checker-test
+    collect
+    did gpu01 'faulty, drained'
+}
+
 @test "a test gives way while its node does not answer, and its output is read afterwards" {
     burn_test every_s 86400 nodes gpu01 \
         command "$SANDBOX_DIR/bin/gpu_burn 0; touch '$PWD/printed'; sleep 600"
