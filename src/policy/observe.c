@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "health/health.h"
+#include "model/test-memo.h"
 #include "util/text.h"
 
 enum { REPORT_WARNING_AFTER_SWEEPS = 2, REPORT_UNKNOWN_AFTER_SWEEPS = 3 };
@@ -330,6 +331,9 @@ static void note_board(const Policy *policy, Case *c, const GpuId *id)
         return;
     if (swapped)
         record_swap(policy, c, board, id);
+    /* That is another machine. With an incident, power_machine_gone() sees to this. */
+    if (swapped && c->node->state & NODE_CLOUD && !history->incident)
+        test_memo_forget_failures(&history->memo, FALSE);
     if (board)
         gpu_id_copy(board, id);
     else

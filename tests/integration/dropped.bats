@@ -261,6 +261,12 @@ time_out() {
     sandbox break gpu01 lost
     sweep
     did gpu01 'faulty, drained'
+    # A failed test that is only a warning has no incident, and ends with its machine too.
+    config_set 'test any' command false
+    config_set testing work_dir "$PWD"
+    config_set findings test-failed warning
+    run -1 gpu_checker test gpu02
+    new_board gpu02 0
     scontrol update nodename=gpu01 state=power_down
     # Slurm 22.05 hides the node once it is down.
     is_off() { [[ $(node_state gpu01) =~ ^$|POWERED_DOWN ]]; }
@@ -268,6 +274,7 @@ time_out() {
     sweep
     sweep
     [[ $(phase_of gpu01) == closed && $(mails_with 'another machine') == 1 && -z $(drained_nodes) ]]
+    did gpu02 ok
 }
 
 @test "no load test wakes a node that is powered down" {
