@@ -28,17 +28,18 @@ static int sweep(Cli *cli)
 
     if (!cli_parse(cli, entries, 0, 0) || !cli_load_site(cli, CONFIG_REQUIRED))
         return STATUS_TROUBLE;
+    gint64 started_ms = clock_ms();
     program_end_after(cli->settings->misc.sweep_timeout_s, STATUS_TROUBLE);
     if (!dry_run)
         log_open(&cli->settings->logger);
-    if (!dry_run && !sweep_lock(cli->settings, 0)) {
+    if (!dry_run && !sweep_lock_after_turn(cli->settings)) {
         log_problem("another sweep is already running, so this one does nothing");
         if (json)
             cli_print_json(json_document("nodes", json_array()));
         return STATUS_OK;
     }
-    g_autoptr(GPtrArray) cases =
-        sweep_run(cli->site, (SweepOptions){ dry_run, !quiet && cli_wants_progress() });
+    SweepOptions options = { dry_run, !quiet && cli_wants_progress(), clock_ms() - started_ms };
+    g_autoptr(GPtrArray) cases = sweep_run(cli->site, options);
     if (!cases)
         return STATUS_TROUBLE;
     if (json)

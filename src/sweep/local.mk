@@ -7,6 +7,7 @@ libchecker_a_SOURCES += \
 	src/sweep/job-log.c \
 	src/sweep/job-script.c \
 	src/sweep/load-tests.c \
+	src/sweep/lock.c \
 	src/sweep/persist.c \
 	src/sweep/publish.c \
 	src/sweep/remote-notes.c \

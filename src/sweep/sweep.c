@@ -5,29 +5,7 @@
 #include "notify/notify.h"
 #include "usage/usage.h"
 #include "util/clock.h"
-#include "util/fd.h"
-#include "util/file.h"
 #include "util/log.h"
-
-static int lock = -1;
-
-gboolean sweep_lock(const Settings *settings, int wait_s)
-{
-    g_autofree char *path = g_build_filename(settings->misc.state_dir, "sweep.lock", NULL);
-    g_autoptr(GError) error = NULL;
-
-    lock = state_dir_lock(path, clock_after_s(wait_s), &error);
-    if (lock >= 0)
-        return TRUE;
-    if (error)
-        log_failure("%s", error->message);
-    return error != NULL;
-}
-
-void sweep_unlock(void)
-{
-    fd_close(&lock);
-}
 
 static void log_unmatched(const Settings *settings, const Cluster *cluster)
 {
@@ -100,7 +78,7 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
 {
     g_return_val_if_fail(site, NULL);
     const Settings *settings = site->settings;
-    RunSummary summary = { .started_ms = clock_ms() };
+    RunSummary summary = { .started_ms = clock_ms() - options.waited_ms };
     g_autoptr(Cluster) cluster =
         cluster_new(settings->misc.slurm_timeout_s, deadline_at(settings, &summary, SLURM_PERCENT));
     g_auto(StoreHandle) store = { 0 };

@@ -19,12 +19,17 @@
  */
 gboolean sweep_lock(const Settings *settings, int wait_s) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Lets them act again before that. */
+/* The same for a sweep, which waits only for a turn of the test command, and for such a turn. */
+gboolean sweep_lock_after_turn(const Settings *settings) G_GNUC_WARN_UNUSED_RESULT;
+gboolean sweep_lock_for_turn(const Settings *settings) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Lets other sweeps act again before this process ends. */
 void sweep_unlock(void);
 
 typedef struct {
     gboolean dry_run; /* stop after the plan, and write nothing */
     gboolean show_progress;
+    gint64 waited_ms; /* for the lock, which counts towards sweep_timeout_s */
 } SweepOptions;
 
 /* Checks the cluster, acts and reports. */

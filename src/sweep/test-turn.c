@@ -232,9 +232,9 @@ gboolean session_take_turn(Session *session, GError **error)
     g_autoptr(GArray) locks = g_array_new(FALSE, FALSE, sizeof(int));
 
     g_array_set_clear_func(locks, close_lock);
-    if (!sweep_lock(settings, settings->misc.sweep_timeout_s))
-        return error_set(error, "a sweep is still running after sweep_timeout_s");
-    gboolean ok = (!settings->hook.standalone || lock_hooks(session, locks, error)) &&
+    gboolean ok = (sweep_lock_for_turn(settings) ||
+                   error_set(error, "a sweep is still running after sweep_timeout_s")) &&
+                  (!settings->hook.standalone || lock_hooks(session, locks, error)) &&
                   take_turn(session, error);
     sweep_unlock();
     return ok;

@@ -204,6 +204,18 @@ load load-tests
     [[ $(runs_of gpu03) == 'manual passed' && $(folder_count) == 0 ]]
 }
 
+@test "a sweep waits while the command probes a node, and is not left out" {
+    burn_test
+    sandbox break gpu01 slow=3
+    sandbox break gpu02 lost
+    "$GPU_CHECKER" test gpu01 3>&- &
+    is_probed() { (($(call_count gpu01 -L) > 0)); }
+    wait_until 30 is_probed
+    sweep
+    did gpu02 'faulty, drained'
+    wait $!
+}
+
 @test "the output on the node is private and bounded, and its end is judged" {
     held_test
     config_set 'test held' command \
