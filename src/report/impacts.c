@@ -101,9 +101,7 @@ void impacts_render(const GPtrArray *impacts, GString *out)
             table_take(table, impact_describe_time(impact));
         }
     }
-    if (!table_is_empty(table))
-        g_string_append_c(out, '\n');
-    table_render(table, FALSE, out);
+    table_render_below(table, FALSE, out);
 }
 
 static json_t *hit_json(const NodeRun *hit)

@@ -24,7 +24,7 @@ json_t *json_time(gint64 time)
     return time ? json_integer(time) : json_null();
 }
 
-static json_t *pack_gpu_id(const GpuId *gpu)
+json_t *json_gpu_fields(const GpuId *gpu)
 {
     return json_pack("{so so so so}", "pci", json_text(gpu->pci), "uuid", json_text(gpu->uuid),
                      "serial", json_text(gpu->serial), "index", json_reading(gpu->index));
@@ -32,12 +32,12 @@ static json_t *pack_gpu_id(const GpuId *gpu)
 
 json_t *json_gpu_id(const GpuId *gpu)
 {
-    return gpu_id_is_known(gpu) ? pack_gpu_id(gpu) : json_null();
+    return gpu_id_is_known(gpu) ? json_gpu_fields(gpu) : json_null();
 }
 
 json_t *json_device(const GpuId *gpu, const char *model, int mig_index)
 {
-    json_t *device = pack_gpu_id(gpu);
+    json_t *device = json_gpu_fields(gpu);
 
     json_object_set_new(device, "model", json_text(model));
     json_object_set_new(device, "mig_device", json_reading(mig_index));

@@ -18,7 +18,10 @@ json_t *json_reading(gint64 value) G_GNUC_WARN_UNUSED_RESULT;
 /* Seconds since the epoch; null for 0. */
 json_t *json_time(gint64 time) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Null if nothing is known of the GPU. */
+/* Always an object, to which the caller may add. */
+json_t *json_gpu_fields(const GpuId *gpu) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The same, but null if nothing is known of the GPU. */
 json_t *json_gpu_id(const GpuId *gpu) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Always an object: the GPU's id, its model, and the index of a MIG device of it. */

@@ -238,9 +238,7 @@ static void render_gpus(const Snapshot *snapshot, gboolean colour, GString *out)
         add_gpu(table, gpu, states[gpu->state].name, states[gpu->state].tint);
     FOR_EACH (const Gpu, gpu, snapshot->ignored)
         add_gpu(table, gpu, "ignored", TINT_FAINT);
-    if (!table_is_empty(table))
-        g_string_append_c(out, '\n');
-    table_render(table, colour, out);
+    table_render_below(table, colour, out);
 }
 
 static void render_ports(const Snapshot *snapshot, gboolean colour, GString *out)
@@ -260,9 +258,7 @@ static void render_ports(const Snapshot *snapshot, gboolean colour, GString *out
             table_addf(table, "%g", port->rate_mbps / 1000.0);
         table_add(table, port->is_fabric ? "yes" : "no");
     }
-    if (!table_is_empty(table))
-        g_string_append_c(out, '\n');
-    table_render(table, colour, out);
+    table_render_below(table, colour, out);
 }
 
 static void render_rules(const Verdict *verdict, gboolean colour, GString *out)

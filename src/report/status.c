@@ -59,9 +59,7 @@ static void render_silences(const Status *status, FoldFunc fold, GString *out)
         table_add(table, silence->by);
         table_add(table, silence->reason);
     }
-    if (silences)
-        g_string_append_c(out, '\n');
-    table_render(table, FALSE, out);
+    table_render_below(table, FALSE, out);
 }
 
 void status_render(const Status *status, gboolean colour, FoldFunc fold, GString *out)
@@ -139,9 +137,7 @@ static void render_both(const Table *first, const char *if_empty, const Table *s
     if (table_is_empty(first))
         g_string_append(out, if_empty);
     table_render(first, FALSE, out);
-    if (!table_is_empty(second))
-        g_string_append_c(out, '\n');
-    table_render(second, FALSE, out);
+    table_render_below(second, FALSE, out);
 }
 
 static const char *describe_no_events(const SubjectHistory *history)

@@ -135,3 +135,10 @@ void table_render(const Table *table, gboolean colour, GString *out)
         }
     }
 }
+
+void table_render_below(const Table *table, gboolean colour, GString *out)
+{
+    if (!table_is_empty(table))
+        g_string_append_c(out, '\n');
+    table_render(table, colour, out);
+}

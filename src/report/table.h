@@ -28,3 +28,6 @@ gboolean table_is_empty(const Table *table);
 
 /* Appends nothing, not even the headings, if there are no rows. */
 void table_render(const Table *table, gboolean colour, GString *out);
+
+/* The same after an empty line, which is left out too if there are no rows. */
+void table_render_below(const Table *table, gboolean colour, GString *out);

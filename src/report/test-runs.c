@@ -151,13 +151,6 @@ static Table *board_history_table(const GPtrArray *runs)
     return table;
 }
 
-static void render_below(const Table *table, GString *out)
-{
-    if (!table_is_empty(table))
-        g_string_append_c(out, '\n');
-    table_render(table, FALSE, out);
-}
-
 void test_runs_render_history(const GPtrArray *runs, const char *subject, GString *out)
 {
     g_return_if_fail(runs && subject && out);
@@ -166,7 +159,7 @@ void test_runs_render_history(const GPtrArray *runs, const char *subject, GStrin
     const TestRun *first = runs->pdata[0];
     gboolean is_node = g_ascii_strcasecmp(first->node, subject) == 0;
     g_autoptr(Table) table = is_node ? node_history_table(runs) : board_history_table(runs);
-    render_below(table, out);
+    table_render_below(table, FALSE, out);
 }
 
 /* What is running, and what is overdue */
@@ -194,7 +187,7 @@ static void render_running(const Status *status, GString *out)
         table_take(table, format_span(status->now - run->started));
         table_add(table, is_uncollected(run, status->now) ? "waiting to be collected" : "running");
     }
-    render_below(table, out);
+    table_render_below(table, FALSE, out);
 }
 
 static gboolean share_a_row(const OverdueTest *a, const OverdueTest *b)
@@ -238,7 +231,7 @@ static void render_overdue(const Status *status, FoldFunc fold, GString *out)
             table_add(table, "never tested");
         g_ptr_array_set_size(names, 0);
     }
-    render_below(table, out);
+    table_render_below(table, FALSE, out);
 }
 
 void test_runs_render_status(const Status *status, FoldFunc fold, GString *out)
@@ -252,6 +245,7 @@ void test_runs_render_status(const Status *status, FoldFunc fold, GString *out)
 
 static json_t *json_tested_gpu(const TestedGpu *gpu)
 {
+    json_t *entry = json_gpu_fields(&gpu->id);
     json_t *speeds = json_object();
 
     for (Measure measure = 0; measure < MEASURE_COUNT; measure++) {
@@ -260,10 +254,10 @@ static json_t *json_tested_gpu(const TestedGpu *gpu)
         json_object_set_new(speeds, measures[measure].name,
                             speed >= 0 ? json_real(speed) : json_null());
     }
-    return json_pack("{so so so so so sb so}", "pci", json_text(gpu->id.pci), "uuid",
-                     json_text(gpu->id.uuid), "serial", json_text(gpu->id.serial), "index",
-                     json_reading(gpu->id.index), "model", json_text(gpu->model), "tested",
-                     gpu->tested, "speeds", speeds);
+    json_object_set_new(entry, "model", json_text(gpu->model));
+    json_object_set_new(entry, "tested", json_boolean(gpu->tested));
+    json_object_set_new(entry, "speeds", speeds);
+    return entry;
 }
 
 static json_t *json_run_start(const TestRun *run)
