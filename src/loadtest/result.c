@@ -44,15 +44,6 @@ static void drop_ignored(const TestRun *run, GPtrArray *problems)
     }
 }
 
-static const TestProblem *find_failure(const GPtrArray *problems)
-{
-    FOR_EACH (const TestProblem, problem, problems) {
-        if (problem_fails_test(problem->kind))
-            return problem;
-    }
-    return NULL;
-}
-
 static TestProblem *find_like(const GPtrArray *problems, const char *test,
                               const TestProblem *wanted)
 {
@@ -146,7 +137,7 @@ void result_take(Case *c, TestRun *run, const LoadTest *test, TestReport *report
     check_coverage(c, run, test, report);
     test_report_match(report, run->gpus);
     drop_ignored(run, report->problems);
-    const TestProblem *failure = find_failure(report->problems);
+    const TestProblem *failure = test_problems_find_failure(report->problems);
     if (failure)
         result_end_run(run, RUN_FAILED, failure->text, now);
     else

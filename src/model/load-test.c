@@ -76,6 +76,15 @@ gboolean problem_fails_test(ProblemKind kind)
     return kind <= PROBLEM_FAILURE;
 }
 
+const TestProblem *test_problems_find_failure(const GPtrArray *problems)
+{
+    FOR_EACH (const TestProblem, problem, problems) {
+        if (problem_fails_test(problem->kind))
+            return problem;
+    }
+    return NULL;
+}
+
 TestRun *test_run_new(void)
 {
     TestRun *run = g_new0(TestRun, 1);

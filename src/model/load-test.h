@@ -71,6 +71,9 @@ GPtrArray *test_problems_new(void) G_GNUC_WARN_UNUSED_RESULT;
 
 gboolean problem_fails_test(ProblemKind kind);
 
+/* The first that fails its test, or NULL. */
+const TestProblem *test_problems_find_failure(const GPtrArray *problems);
+
 /* The store keeps the names of both enums. */
 typedef enum { ORIGIN_MANUAL, ORIGIN_SCHEDULE, ORIGIN_RESUME } TestOrigin;
 

@@ -42,18 +42,14 @@ static void check_problems(const TestReport *report)
 void fuzz_one(const GString *input)
 {
     for (int status = -1; status <= 1; status++) {
-        TestReport report = { .gpus = tested_gpus_new(), .problems = test_problems_new() };
+        g_autoptr(TestReport) report = test_report_new();
 
-        builtin_read(&report, input, status);
-        fuzz_assert_clean(report.unknown);
-        fuzz_assert_clean(report.version);
-        check_gpus(&report);
-        check_problems(&report);
-        if (!report.unknown && report.problems->len == 0)
-            g_assert_true(status == 0 && report.gpus->len > 0);
-        g_ptr_array_unref(report.gpus);
-        g_ptr_array_unref(report.problems);
-        g_free(report.unknown);
-        g_free(report.version);
+        builtin_read(report, input, status);
+        fuzz_assert_clean(report->unknown);
+        fuzz_assert_clean(report->version);
+        check_gpus(report);
+        check_problems(report);
+        if (!report->unknown && report->problems->len == 0)
+            g_assert_true(status == 0 && report->gpus->len > 0);
     }
 }

@@ -6,6 +6,15 @@ load helpers
 load incidents
 load load-tests
 
+# On gpu01. It has printed its wrong results by the return, and runs on.
+start_failing_test() {
+    burn_test every_s 86400 nodes gpu01 \
+        command "$SANDBOX_DIR/bin/gpu_burn 0; touch '$PWD/printed'; sleep 600"
+    sandbox break gpu01 wrong-results 0
+    sweep
+    wait_until 30 test -e printed
+}
+
 # bats test_tags=slurm,sanitize
 @test "a scheduled test drains its node at the next sweep, and the others follow at max_running's pace" {
     burn_test every_s 86400
@@ -67,11 +76,7 @@ load load-tests
 }
 
 @test "wrong results that a test has printed drain its node before it gives way" {
-    burn_test every_s 86400 nodes gpu01 \
-        command "$SANDBOX_DIR/bin/gpu_burn 0; touch '$PWD/printed'; sleep 600"
-    sandbox break gpu01 wrong-results 0
-    sweep
-    wait_until 30 test -e printed
+    start_failing_test
     waiting=$(sbatch --parsable --nodelist=gpu01 --gres=gpu:1 --output=/dev/null --wrap true)
     sweep
     did gpu01 'faulty, drained'
@@ -80,22 +85,14 @@ load load-tests
 }
 
 @test "wrong results still count when someone else has ended the test's job" {
-    burn_test every_s 86400 nodes gpu01 \
-        command "$SANDBOX_DIR/bin/gpu_burn 0; touch '$PWD/printed'; sleep 600"
-    sandbox break gpu01 wrong-results 0
-    sweep
-    wait_until 30 test -e printed
+    start_failing_test
     scancel --name=gpu-checker-test
     collect
     did gpu01 'faulty, drained'
 }
 
 @test "a test gives way while its node does not answer, and its output is read afterwards" {
-    burn_test every_s 86400 nodes gpu01 \
-        command "$SANDBOX_DIR/bin/gpu_burn 0; touch '$PWD/printed'; sleep 600"
-    sandbox break gpu01 wrong-results 0
-    sweep
-    wait_until 30 test -e printed
+    start_failing_test
     sandbox break gpu01 ssh-refused
     waiting=$(sbatch --parsable --nodelist=gpu01 --gres=gpu:1 --output=/dev/null --wrap 'sleep 600')
     sweep

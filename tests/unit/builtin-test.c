@@ -19,21 +19,12 @@ static const char *const addresses[] = { "0000:1b:00.0", "0000:3b:00.0", "0000:5
 static const double healthy[MEASURE_COUNT] = { 10000, 25, 25, 250, -1 };
 static char *program;
 
-static void report_clear(TestReport *report)
+static TestReport *read_text(const char *text, int status)
 {
-    g_ptr_array_unref(report->gpus);
-    g_ptr_array_unref(report->problems);
-    g_free(report->unknown);
-    g_free(report->version);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TestReport, report_clear)
-
-static TestReport read_text(const char *text, int status)
-{
-    TestReport report = { .gpus = tested_gpus_new(), .problems = test_problems_new() };
+    TestReport *report = test_report_new();
     g_autoptr(GString) output = g_string_new(text);
 
-    builtin_read(&report, output, status);
+    builtin_read(report, output, status);
     return report;
 }
 
@@ -50,7 +41,7 @@ static char *run_program(const char *variables, const char *arguments, int *stat
     return output;
 }
 
-static TestReport run(const char *variables, const char *arguments, int expected_status)
+static TestReport *run(const char *variables, const char *arguments, int expected_status)
 {
     int status = 0;
     g_autofree char *output = run_program(variables, arguments, &status);
@@ -60,7 +51,7 @@ static TestReport run(const char *variables, const char *arguments, int expected
     return read_text(output, status);
 }
 
-static TestReport run_with_faults(const char *faults, int expected_status)
+static TestReport *run_with_faults(const char *faults, int expected_status)
 {
     g_autofree char *variables = g_strconcat("CUDA_STAND_IN_FAULTS=", faults, NULL);
 
@@ -118,28 +109,28 @@ static void test_healthy(void)
                                           "CUDA_STAND_IN_FAULTS=all=integrated" };
 
     for (guint i = 0; i < G_N_ELEMENTS(setups); i++) {
-        g_auto(TestReport) report = run(setups[i], "0", 0);
+        g_autoptr(TestReport) report = run(setups[i], "0", 0);
 
-        assert_passed(&report, 4);
-        g_assert_nonnull(report.version);
+        assert_passed(report, 4);
+        g_assert_nonnull(report->version);
         for (guint gpu = 0; gpu < 4; gpu++) {
-            g_assert_cmpstr(gpu_at(&report, gpu)->id.pci, ==, addresses[gpu]);
-            assert_speeds(gpu_at(&report, gpu), 1);
+            g_assert_cmpstr(gpu_at(report, gpu)->id.pci, ==, addresses[gpu]);
+            assert_speeds(gpu_at(report, gpu), 1);
         }
     }
 }
 
 static void test_no_peer(void)
 {
-    g_auto(TestReport) alone = run("CUDA_STAND_IN_GPUS=00000009:0A:00.0", "0", 0);
-    g_auto(TestReport) apart = run_with_faults("1=no-peer", 0);
+    g_autoptr(TestReport) alone = run("CUDA_STAND_IN_GPUS=00000009:0A:00.0", "0", 0);
+    g_autoptr(TestReport) apart = run_with_faults("1=no-peer", 0);
 
-    assert_passed(&alone, 1);
-    g_assert_cmpstr(gpu_at(&alone, 0)->id.pci, ==, "0009:0a:00.0");
-    g_assert_cmpfloat(gpu_at(&alone, 0)->speeds[MEASURE_PEER], ==, -1);
-    assert_passed(&apart, 4);
-    g_assert_cmpfloat(gpu_at(&apart, 1)->speeds[MEASURE_PEER], ==, -1);
-    assert_others_healthy(&apart, 1);
+    assert_passed(alone, 1);
+    g_assert_cmpstr(gpu_at(alone, 0)->id.pci, ==, "0009:0a:00.0");
+    g_assert_cmpfloat(gpu_at(alone, 0)->speeds[MEASURE_PEER], ==, -1);
+    assert_passed(apart, 4);
+    g_assert_cmpfloat(gpu_at(apart, 1)->speeds[MEASURE_PEER], ==, -1);
+    assert_others_healthy(apart, 1);
 }
 
 static void test_wrong(void)
@@ -155,12 +146,12 @@ static void test_wrong(void)
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_auto(TestReport) report = run_with_faults(cases[i].faults, 1);
+        g_autoptr(TestReport) report = run_with_faults(cases[i].faults, 1);
 
-        g_assert_cmpstr(report.unknown, ==, NULL);
-        g_assert_cmpuint(report.problems->len, ==, 1);
-        assert_problem(&report, 0, cases[i].kind, cases[i].gpu);
-        assert_others_healthy(&report, cases[i].gpu);
+        g_assert_cmpstr(report->unknown, ==, NULL);
+        g_assert_cmpuint(report->problems->len, ==, 1);
+        assert_problem(report, 0, cases[i].kind, cases[i].gpu);
+        assert_others_healthy(report, cases[i].gpu);
     }
 }
 
@@ -169,22 +160,22 @@ static void test_wrong_peer_copy(void)
     static const char *const faults[] = { "3=peer", "3=peer-lost" };
 
     for (guint i = 0; i < G_N_ELEMENTS(faults); i++) {
-        g_auto(TestReport) report = run_with_faults(faults[i], 1);
+        g_autoptr(TestReport) report = run_with_faults(faults[i], 1);
 
-        g_assert_cmpstr(report.unknown, ==, NULL);
-        g_assert_cmpuint(report.problems->len, ==, 2);
-        assert_problem(&report, 0, PROBLEM_COPY, 0);
-        assert_problem(&report, 1, PROBLEM_COPY, 3);
+        g_assert_cmpstr(report->unknown, ==, NULL);
+        g_assert_cmpuint(report->problems->len, ==, 2);
+        assert_problem(report, 0, PROBLEM_COPY, 0);
+        assert_problem(report, 1, PROBLEM_COPY, 3);
     }
 }
 
 static void test_slow(void)
 {
-    g_auto(TestReport) report = run_with_faults("2=slow", 0);
+    g_autoptr(TestReport) report = run_with_faults("2=slow", 0);
 
-    assert_passed(&report, 4);
-    assert_speeds(gpu_at(&report, 2), 0.7);
-    assert_others_healthy(&report, 2);
+    assert_passed(report, 4);
+    assert_speeds(gpu_at(report, 2), 0.7);
+    assert_others_healthy(report, 2);
 }
 
 static void test_no_result(void)
@@ -197,21 +188,21 @@ static void test_no_result(void)
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_auto(TestReport) report = run_with_faults(cases[i][0], 3);
+        g_autoptr(TestReport) report = run_with_faults(cases[i][0], 3);
 
-        assert_unknown(&report, cases[i][1]);
-        g_assert_false(gpu_at(&report, 1)->tested);
-        assert_others_healthy(&report, 1);
+        assert_unknown(report, cases[i][1]);
+        g_assert_false(gpu_at(report, 1)->tested);
+        assert_others_healthy(report, 1);
     }
 }
 
 static void test_hang(void)
 {
-    g_auto(TestReport) report = run("CUDA_STAND_IN_FAULTS=0=hang", "--grace 3 0", 3);
+    g_autoptr(TestReport) report = run("CUDA_STAND_IN_FAULTS=0=hang", "--grace 3 0", 3);
 
-    assert_unknown(&report, "GPU 0000:1b:00.0: its test ended early: it hung");
-    g_assert_false(gpu_at(&report, 0)->tested);
-    assert_others_healthy(&report, 0);
+    assert_unknown(report, "GPU 0000:1b:00.0: its test ended early: it hung");
+    g_assert_false(gpu_at(report, 0)->tested);
+    assert_others_healthy(report, 0);
 }
 
 /* The pipe ends only when no process of the test is left. */
@@ -237,9 +228,9 @@ static void test_killed(void)
     g_assert_cmpint(fclose(stream), ==, 0);
     g_assert_cmpint(waitpid(pid, NULL, 0), ==, pid);
 
-    g_auto(TestReport) report = read_text(output->str, -1);
-    assert_problem(&report, 0, PROBLEM_ARITHMETIC, 0);
-    g_assert_cmpstr(report.unknown, ==, "GPU 0000:5b:00.0 did not finish the test");
+    g_autoptr(TestReport) report = read_text(output->str, -1);
+    assert_problem(report, 0, PROBLEM_ARITHMETIC, 0);
+    g_assert_cmpstr(report->unknown, ==, "GPU 0000:5b:00.0 did not finish the test");
 }
 
 static void test_no_cuda(void)
@@ -247,20 +238,20 @@ static void test_no_cuda(void)
     /* A broken one, since this machine may have the real one. */
     scratch_write("libcuda.so.1", "");
 
-    g_auto(TestReport) no_library = run("LD_LIBRARY_PATH=.", "0", 3);
-    g_auto(TestReport) no_gpu = run("CUDA_STAND_IN_GPUS=", "0", 3);
+    g_autoptr(TestReport) no_library = run("LD_LIBRARY_PATH=.", "0", 3);
+    g_autoptr(TestReport) no_gpu = run("CUDA_STAND_IN_GPUS=", "0", 3);
 
-    assert_unknown(&no_library, "cannot load libcuda.so.1");
-    assert_unknown(&no_gpu, "cuInit failed with CUDA_ERROR_NO_DEVICE");
+    assert_unknown(no_library, "cannot load libcuda.so.1");
+    assert_unknown(no_gpu, "cuInit failed with CUDA_ERROR_NO_DEVICE");
 }
 
 static void test_time(void)
 {
     gint64 start = g_get_monotonic_time();
-    g_auto(TestReport) report = run("CUDA_STAND_IN_GPUS=$(seq -s, -f 0000:%02g:00.0 8)", "1", 0);
+    g_autoptr(TestReport) report = run("CUDA_STAND_IN_GPUS=$(seq -s, -f 0000:%02g:00.0 8)", "1", 0);
     gint64 seconds = (g_get_monotonic_time() - start) / G_USEC_PER_SEC;
 
-    assert_passed(&report, 8);
+    assert_passed(report, 8);
     g_assert_cmpint(seconds, >=, 1);
     g_assert_cmpint(seconds, <, 8);
 }
@@ -293,9 +284,9 @@ static void test_usage(void)
     g_assert_cmpint(status, ==, 0);
     assert_contains(help, "Exit status");
     for (guint i = 0; i < G_N_ELEMENTS(bad); i++) {
-        g_auto(TestReport) report = run("", bad[i], 2);
+        g_autoptr(TestReport) report = run("", bad[i], 2);
 
-        assert_unknown(&report, "Usage: gpu-checker-load");
+        assert_unknown(report, "Usage: gpu-checker-load");
     }
 }
 
@@ -323,20 +314,20 @@ static void test_read_unknown(void)
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_auto(TestReport) report = read_text(cases[i].output, cases[i].status);
+        g_autoptr(TestReport) report = read_text(cases[i].output, cases[i].status);
 
-        assert_unknown(&report, cases[i].why);
+        assert_unknown(report, cases[i].why);
     }
 }
 
 static void test_read_noise(void)
 {
-    g_auto(TestReport) noisy = read_text("Welcome\n" ONE_PASSED "slurmstepd: done\n", 0);
-    g_auto(TestReport) cut = read_text(ONE_GPU "speed 0000:1b:00.0 compute 12", -1);
+    g_autoptr(TestReport) noisy = read_text("Welcome\n" ONE_PASSED "slurmstepd: done\n", 0);
+    g_autoptr(TestReport) cut = read_text(ONE_GPU "speed 0000:1b:00.0 compute 12", -1);
 
-    assert_passed(&noisy, 1);
-    g_assert_cmpstr(noisy.version, ==, "7");
-    g_assert_cmpfloat(gpu_at(&cut, 0)->speeds[MEASURE_COMPUTE], ==, -1);
+    assert_passed(noisy, 1);
+    g_assert_cmpstr(noisy->version, ==, "7");
+    g_assert_cmpfloat(gpu_at(cut, 0)->speeds[MEASURE_COMPUTE], ==, -1);
 }
 
 int main(int argc, char **argv)

@@ -7,33 +7,11 @@
  */
 #include <string.h>
 
+#include "corpus.h"
 #include "rules-fixture.h"
 #include "slurm/cluster.h"
 
 enum { COLUMN_FILE, COLUMN_GPUS, COLUMN_MIG, COLUMN_VERDICT, COLUMN_WHY, COLUMN_STATUS };
-
-static char *read_file(const char *name)
-{
-    g_autofree char *path = g_build_filename(g_getenv("GPU_CHECKER_CORPUS"), name, NULL);
-    char *text = NULL;
-
-    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
-    return text;
-}
-
-/* The lines of a table; NULL, with the test skipped, if there is no corpus. */
-static char **read_table(const char *name)
-{
-    const char *folder = g_getenv("GPU_CHECKER_CORPUS");
-    g_autofree char *text = NULL;
-
-    if (!folder || !*folder) {
-        g_test_skip("GPU_CHECKER_CORPUS is not set");
-        return NULL;
-    }
-    text = read_file(name);
-    return g_strsplit(g_strchomp(text), "\n", -1);
-}
 
 static int number(const char *text)
 {
@@ -80,7 +58,7 @@ static int count_gpu_elements(const char *xml)
 
 static Evidence *wrap(const char *file, int status)
 {
-    g_autofree char *text = read_file(file);
+    g_autofree char *text = corpus_read(file, NULL);
     Evidence *node = fixture_node();
 
     expectations_clear(&node->criteria->expect);
@@ -154,7 +132,7 @@ static GPtrArray *wrap_each_way(const char *file, int status)
 
 static void test_captures(void)
 {
-    g_auto(GStrv) lines = read_table("EXPECTED.tsv");
+    g_auto(GStrv) lines = corpus_read_table("EXPECTED.tsv");
 
     for (guint i = 1; lines && lines[i]; i++) {
         g_auto(GStrv) row = g_strsplit(lines[i], "\t", -1);
@@ -172,7 +150,7 @@ static void test_captures(void)
 
 static void test_reported(void)
 {
-    g_auto(GStrv) lines = read_table("reported/EXPECTED.tsv");
+    g_auto(GStrv) lines = corpus_read_table("reported/EXPECTED.tsv");
 
     for (guint i = 1; lines && lines[i]; i++) {
         g_auto(GStrv) row = g_strsplit(lines[i], "\t", -1);
@@ -186,7 +164,7 @@ static void test_reported(void)
 
 static void test_gres(void)
 {
-    g_auto(GStrv) lines = read_table("gres.tsv");
+    g_auto(GStrv) lines = corpus_read_table("gres.tsv");
 
     for (guint i = 1; lines && lines[i]; i++) {
         g_auto(GStrv) row = g_strsplit(lines[i], "\t", -1);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Real output of load tests, from $GPU_CHECKER_CORPUS/load, against the verdicts listed there. */
+#include "corpus.h"
 #include "loadtest/readers/readers.h"
 #include "loadtest/speeds.h"
 #include "util/array.h"
@@ -11,10 +12,8 @@ typedef struct {
 
 static const char *verdict_of(const TestReport *report)
 {
-    FOR_EACH (const TestProblem, problem, report->problems) {
-        if (problem_fails_test(problem->kind))
-            return "fail";
-    }
+    if (test_problems_find_failure(report->problems))
+        return "fail";
     if (report->unknown)
         return "unknown";
     return report->problems->len > 0 ? "warn" : "healthy";
@@ -22,11 +21,10 @@ static const char *verdict_of(const TestReport *report)
 
 static GString *read_file(const char *name)
 {
-    g_autofree char *path = g_build_filename(g_getenv("GPU_CHECKER_CORPUS"), "load", name, NULL);
-    g_autofree char *text = NULL;
+    g_autofree char *path = g_build_filename("load", name, NULL);
     gsize length = 0;
+    g_autofree char *text = corpus_read(path, &length);
 
-    g_assert_true(g_file_get_contents(path, &text, &length, NULL));
     return g_string_new_len(text, (gssize)length);
 }
 
@@ -46,26 +44,14 @@ static void check_file(const Tool *tool, const char *name, const char *verdict)
     g_string_free(output, TRUE);
 }
 
-static gboolean skips(void)
-{
-    const char *corpus = g_getenv("GPU_CHECKER_CORPUS");
-
-    if (corpus && *corpus)
-        return FALSE;
-    g_test_skip("GPU_CHECKER_CORPUS is not set");
-    return TRUE;
-}
-
 static void test_tool(gconstpointer data)
 {
     const Tool *tool = data;
+    g_auto(GStrv) lines = corpus_read_table("load/EXPECTED.tsv");
     int checked = 0;
 
-    if (skips())
+    if (!lines)
         return;
-    g_autofree char *table = g_string_free(read_file("EXPECTED.tsv"), FALSE);
-    g_auto(GStrv) lines = g_strsplit(table, "\n", -1);
-
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) row = g_strsplit(*line, "\t", -1);
 
@@ -78,10 +64,8 @@ static void test_tool(gconstpointer data)
 }
 
 /* Each row is a node, a measure, a GPU and its speed. Each measure is taken as a test. */
-static GPtrArray *read_spread(void)
+static GPtrArray *read_spread(char **lines)
 {
-    g_autofree char *table = g_string_free(read_file("spread/a100-gemm-and-copy.tsv"), FALSE);
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(table), "\n", -1);
     GPtrArray *runs = test_runs_new();
     TestRun *run = NULL;
 
@@ -102,9 +86,11 @@ static GPtrArray *read_spread(void)
 
 static void test_spread(void)
 {
-    if (skips())
+    g_auto(GStrv) lines = corpus_read_table("load/spread/a100-gemm-and-copy.tsv");
+
+    if (!lines)
         return;
-    g_autoptr(GPtrArray) runs = read_spread();
+    g_autoptr(GPtrArray) runs = read_spread(lines);
     g_autoptr(Speeds) speeds = speeds_new(runs);
 
     g_assert_cmpuint(runs->len, >, 1);

@@ -89,15 +89,6 @@ static void match_problem(TestProblem *problem, const TestedGpu *gpu)
     gpu_id_clear(&problem->gpu);
 }
 
-static gboolean has_passed(const TestReport *report)
-{
-    FOR_EACH (const TestProblem, problem, report->problems) {
-        if (problem_fails_test(problem->kind))
-            return FALSE;
-    }
-    return !report->unknown;
-}
-
 static void renumber(GpuId *id, const GPtrArray *visible)
 {
     if (id->index >= 0 && (guint)id->index < visible->len)
@@ -137,7 +128,8 @@ void test_report_match(TestReport *report, const GPtrArray *node_gpus)
     }
     FOR_EACH (TestProblem, problem, report->problems)
         match_problem(problem, find(report, node_gpus, &problem->gpu));
-    if (report->gpus->len == 0 && has_passed(report)) {
+    if (report->gpus->len == 0 && !report->unknown &&
+        !test_problems_find_failure(report->problems)) {
         FOR_EACH (TestedGpu, gpu, node_gpus)
             gpu->tested = TRUE;
     }
