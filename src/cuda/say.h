@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The lines that the program prints, which loadtest/builtin-output.c reads. Each is one write, so
+ * The lines that the program prints, which loadtest/readers/builtin.c reads. Each is one write, so
  * that those of several processes do not mix.
  *
  *     gpu-checker-load format 1 workload N

@@ -13,7 +13,7 @@ enum {
 
 /* The shell code for the node (scripts.c). The caller frees each result. */
 
-/* The batch script, which folder_start() takes too. */
+/* The batch script, which folders_start() takes too. */
 char *scripts_runner(const Settings *settings, const TestRun *run) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Calls a function of folder.sh for the run's folder. `argument` may be NULL. */
