@@ -117,8 +117,11 @@ const Setting table_rows[] = {
 
     SET(hook, standalone, BOOLEAN, "false"),
 
-    SET(report, metrics_file, PATH, NULL),
-    SET(report, webhook_url,  URL,  NULL, .flags = SETTING_SECRET),
+    SET(report, metrics_file,      PATH,   NULL),
+    SET(report, webhook_url,       URL,    NULL, .flags = SETTING_SECRET),
+    SET(report, webhook_url_file,  PATH,   NULL),
+    SET(report, command,           SCRIPT, NULL),
+    SET(report, command_timeout_s, NUMBER, "30", RANGE(1, HOUR_S)),
 
     IDLE(window_s,              NUMBER,     "21600", RANGE(1, 30 * DAY_S)),
     IDLE(threshold_percent,     REAL,       "2", RANGE(0, 100)),

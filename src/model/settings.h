@@ -90,6 +90,9 @@ typedef struct {
 typedef struct {
     char *metrics_file;
     char *webhook_url;
+    char *webhook_url_file;
+    char *command;
+    int command_timeout_s;
 } ReportSettings;
 
 /* A number that is 0 turns its feature off. */
