@@ -44,6 +44,21 @@ const char *event_kind_label(EventKind kind)
     return kind == EVENT_REPAIRED ? "recovered, waits for a person" : event_kind_names[kind];
 }
 
+static void note_free(gpointer data)
+{
+    Note *note = data;
+
+    g_free(note->node);
+    g_free(note->by);
+    g_free(note->text);
+    g_free(note);
+}
+
+GPtrArray *note_array_new(void)
+{
+    return g_ptr_array_new_with_free_func(note_free);
+}
+
 Event *event_new(const char *node, EventKind kind, const char *cause, gint64 now)
 {
     Event *event = g_new0(Event, 1);
@@ -104,6 +119,7 @@ Incident *incident_new(const char *node, Finding *finding, gint64 now)
     incident->finding = finding;
     incident->codes = g_strdup(finding->code);
     incident->worn = gpu_id_array_new();
+    incident->notes = note_array_new();
     incident->opened = now;
     return incident;
 }
@@ -120,6 +136,7 @@ void incident_free(Incident *incident)
     g_free(incident->boot_id);
     g_free(incident->seen.boot_id);
     g_ptr_array_unref(incident->worn);
+    g_ptr_array_unref(incident->notes);
     g_free(incident->reboot_from);
     g_free(incident);
 }

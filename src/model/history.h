@@ -50,6 +50,18 @@ typedef enum {
 /* What stands in the node's place in an event about the sweep itself. */
 #define EVENT_SUBJECT_SWEEP "sweep"
 
+/* What a person has attached to an incident, such as a ticket's number. Its texts are cleaned. */
+typedef struct {
+    gint64 time;
+    gint64 incident;
+    char *node;
+    char *by;
+    char *text;
+} Note;
+
+/* An empty array that owns its notes. */
+GPtrArray *note_array_new(void);
+
 /* A change on a node: a line of its history, and mostly a notice too. Its texts are cleaned. */
 typedef struct {
     gint64 time;
@@ -169,6 +181,7 @@ typedef struct {
     guint reported;      /* 1 << EventKind */
     gint64 cap_reported; /* when its latest notice of the cap was written */
     char *last_action;   /* what the last sweep did or waited for, in words */
+    GPtrArray *notes;    /* Note, oldest first; only read, and never saved with the incident */
 } Incident;
 
 /* A warning that has shown in the latest sweeps, or their own failure. */

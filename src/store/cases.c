@@ -111,6 +111,7 @@ static Incident *row_incident(Row *row)
     load_boards(sql_query(row->store, "SELECT pci, uuid, serial FROM worn WHERE incident = ?",
                           VALUES(INTEGER(incident->id))),
                 incident->worn);
+    incident->notes = notes_load(row->store, incident->id);
     return incident;
 }
 

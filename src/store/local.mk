@@ -4,6 +4,7 @@ libchecker_a_SOURCES += \
 	src/store/handle.c \
 	src/store/impacts.c \
 	src/store/job-history.c \
+	src/store/notes.c \
 	src/store/outbox.c \
 	src/store/packing.c \
 	src/store/records.c \

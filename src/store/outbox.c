@@ -38,7 +38,7 @@ void save_message(Store *store, const Message *message, Channel channel)
     g_autofree char *cc = g_strjoinv("\n", message->cc);
     g_autofree char *reply_to = message->reply_to ? g_strjoinv("\n", message->reply_to) : NULL;
 
-    sql_run(store, "INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?)",
+    sql_run(store, "INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, NULL)",
             VALUES(TEXT(channel_name(channel)), TEXT(message->id), INTEGER(message->created),
                    TEXT(to), TEXT(cc), TEXT(message->subject), TEXT(message->body),
                    TEXT(reply_to)));

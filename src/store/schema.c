@@ -263,6 +263,21 @@ static const char *const steps[] = {
     "CREATE INDEX tested_gpus_serial ON tested_gpus (serial);"
 
     "CREATE TABLE overdue_tests (node TEXT NOT NULL, test TEXT NOT NULL, last INTEGER);",
+
+    /* Step 11 */
+    "CREATE TABLE notes (incident INTEGER NOT NULL, time INTEGER, by TEXT NOT NULL,"
+    " text TEXT NOT NULL, UNIQUE (incident, text));"
+
+    /* What each GPU was when it last answered. */
+    "CREATE TABLE makes (uuid TEXT PRIMARY KEY NOT NULL COLLATE NOCASE, model TEXT, vbios TEXT,"
+    " driver TEXT) WITHOUT ROWID;"
+
+    /* "announced" has the incidents that [report] command knows of, and not yet as closed. */
+    "ALTER TABLE outbox ADD COLUMN document TEXT;"
+    "CREATE TABLE announced (incident INTEGER PRIMARY KEY);"
+
+    "ALTER TABLE tiles ADD COLUMN code TEXT;"
+    "ALTER TABLE tiles ADD COLUMN cause TEXT;",
 };
 
 int schema_version(void)

@@ -80,6 +80,9 @@ void save_event(Store *store, const Event *event);
     "(SELECT ?1 UNION SELECT uuid FROM placements WHERE serial = ?1"                               \
     " OR serial IN (SELECT serial FROM placements WHERE uuid = ?1))"
 
+/* Each Note of the incident (notes.c). The caller owns the array. */
+GPtrArray *notes_load(Store *store, gint64 incident) G_GNUC_WARN_UNUSED_RESULT;
+
 /* When each node was known to be clean (coverage.c) */
 
 typedef struct {

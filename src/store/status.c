@@ -75,7 +75,7 @@ static void save_nodes(Store *store, const GPtrArray *nodes, gboolean whole)
         const NodeOverview *node = nodes->pdata[i];
         const LastChecks *last = &g_array_index(checks, LastChecks, i);
 
-        sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
                 VALUES(TEXT(node->name), INTEGER(node->checked), TEXT(result_names[node->result]),
                        TEXT(node->gpu_marks), TEXT(node->detail), TEXT(node->action),
                        INTEGER(last->probed), INTEGER(last->clean), INTEGER(last->is_clean),

@@ -398,6 +398,10 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
          " (SELECT id FROM incidents WHERE closed BETWEEN 1 AND ?1))"),
         ("DELETE FROM impacts WHERE incident IN"
          " (SELECT id FROM incidents WHERE closed BETWEEN 1 AND ?1)"),
+        ("DELETE FROM notes WHERE incident IN"
+         " (SELECT id FROM incidents WHERE closed BETWEEN 1 AND ?1)"),
+        ("DELETE FROM announced WHERE incident IN"
+         " (SELECT id FROM incidents WHERE closed BETWEEN 1 AND ?1)"),
         "DELETE FROM gaps WHERE until <= ?1",
         "DELETE FROM incidents WHERE closed BETWEEN 1 AND ?1",
         ("DELETE FROM events WHERE time <= ?1 AND text IS NULL"

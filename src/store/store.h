@@ -279,6 +279,19 @@ gint64 store_load_last_complete(Store *store, const char *node,
 /* The median time between the latest sweeps; 0 before there have been two. */
 gint64 store_load_sweep_interval(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* People's notes on incidents (notes.c). Each array holds Note, oldest first. */
+
+/* Adds the note's time, author and text to each Incident that does not have that text yet. */
+gboolean store_add_note(Store *store, const GPtrArray *incidents, const Note *note,
+                        GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+GPtrArray *store_load_incident_notes(Store *store, gint64 incident,
+                                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Those of a node, or of a GPU's UUID or serial, from incidents that were open since then. */
+GPtrArray *store_load_notes(Store *store, const char *subject, gint64 since,
+                            GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
 /* The history (cases.c). `subject` is a node's name, or a GPU's UUID or serial. */
 
 /* Each Incident that is open, sorted by node. */
