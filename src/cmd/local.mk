@@ -2,6 +2,7 @@ libchecker_a_SOURCES += \
 	src/cmd/check.c \
 	src/cmd/cli.c \
 	src/cmd/commands.h \
+	src/cmd/history.c \
 	src/cmd/hook.c \
 	src/cmd/job-script.h \
 	src/cmd/program.c \

@@ -54,6 +54,9 @@ void verbose_finding(const Finding *finding, GString *out);
 /* "serial S, GPU-UUID", as far as they are known; "" if neither is. */
 char *verbose_identity(const GpuId *gpu) G_GNUC_WARN_UNUSED_RESULT;
 
+/* The cause, and the node's name for the part, which a cause lacks since it has only our words. */
+char *verbose_cause(const char *cause, const Part *part) G_GNUC_WARN_UNUSED_RESULT;
+
 /* What is open now (status.c) */
 
 typedef struct {
@@ -68,7 +71,7 @@ typedef struct {
 void status_render(const Status *status, gboolean colour, FoldFunc fold, GString *out);
 json_t *status_json(const Status *status) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The history of a node or a GPU, and the ranking of the worst (status.c) */
+/* The history of a node or a GPU, and the ranking of the worst (history.c) */
 
 typedef struct {
     const char *subject; /* a node's name, or a GPU's UUID or serial */

@@ -185,6 +185,11 @@ char *verbose_identity(const GpuId *gpu)
     return g_strconcat("serial ", gpu->serial, gpu->uuid ? ", " : NULL, gpu->uuid, NULL);
 }
 
+char *verbose_cause(const char *cause, const Part *part)
+{
+    return part->name ? g_strdup_printf("%s (%s)", cause, part->name) : g_strdup(cause);
+}
+
 void verbose_finding(const Finding *finding, GString *out)
 {
     g_autofree char *identity = verbose_identity(&finding->gpu);
