@@ -44,6 +44,23 @@ const char *event_kind_label(EventKind kind)
     return kind == EVENT_REPAIRED ? "recovered, waits for a person" : event_kind_names[kind];
 }
 
+gboolean event_kind_closes(EventKind kind)
+{
+    return kind == EVENT_RECOVERED || kind == EVENT_RESUMED || kind == EVENT_MACHINE_GONE ||
+           kind == EVENT_RESUMED_MANUALLY || kind == EVENT_REMOVED;
+}
+
+gboolean event_cause_is_past(const Event *event)
+{
+    return event->code && (event_kind_closes(event->kind) || event->kind == EVENT_BACK_UNPROVEN ||
+                           event->kind == EVENT_REPAIRED);
+}
+
+const char *event_separator(const Event *event)
+{
+    return event_cause_is_past(event) ? ", was: " : ": ";
+}
+
 static void note_free(gpointer data)
 {
     Note *note = data;

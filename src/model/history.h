@@ -85,6 +85,15 @@ extern const char *const event_kind_names[];
 /* As notices and tables show it. */
 const char *event_kind_label(EventKind kind);
 
+/* Whether its incident closes with it. */
+gboolean event_kind_closes(EventKind kind);
+
+/* Whether its cause is a fault that has gone: "resumed: GPU lost" would read like a new one. */
+gboolean event_cause_is_past(const Event *event);
+
+/* What stands between its label and its cause: ": ", or ", was: " if that is past. */
+const char *event_separator(const Event *event);
+
 Event *event_new(const char *node, EventKind kind, const char *cause, gint64 now);
 void event_free(Event *event);
 

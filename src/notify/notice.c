@@ -34,11 +34,10 @@ typedef enum {
     SUGGEST_DRAIN = 1 << 2,
     SUGGEST_REMEDY = 1 << 3,
     SUGGEST_NOTHING = 1 << 4,
-    FAULT_IS_GONE = 1 << 5,
-    ONE_FOR_ALL = 1 << 6,    /* the nodes share one paragraph, since one cause is likely */
-    SUGGEST_DOCTOR = 1 << 7, /* and nothing about a node */
-    SUGGEST_POWER_UP = 1 << 8,
-    URGENT = 1 << 9, /* such kinds come first */
+    ONE_FOR_ALL = 1 << 5,    /* the nodes share one paragraph, since one cause is likely */
+    SUGGEST_DOCTOR = 1 << 6, /* and nothing about a node */
+    SUGGEST_POWER_UP = 1 << 7,
+    URGENT = 1 << 8, /* such kinds come first */
 } NoticeFlags;
 
 /* What the paragraph holds, for each kind of event that has more than the usual lines. */
@@ -60,23 +59,14 @@ static const NoticeFlags contents[EVENT_KINDS] = {
     [EVENT_WARNING] = SHOW_FINDINGS,
     [EVENT_POWERED_DOWN] = SUGGEST_POWER_UP,
     [EVENT_UNPROVEN] = SUGGEST_DRAIN | SUGGEST_REMEDY,
-    [EVENT_BACK_UNPROVEN] = FAULT_IS_GONE,
-    [EVENT_REPAIRED] = FAULT_IS_GONE,
-    [EVENT_RECOVERED] = FAULT_IS_GONE | SUGGEST_NOTHING,
-    [EVENT_RESUMED] = FAULT_IS_GONE | SUGGEST_NOTHING,
-    [EVENT_MACHINE_GONE] = FAULT_IS_GONE | SUGGEST_NOTHING,
-    [EVENT_RESUMED_MANUALLY] = FAULT_IS_GONE,
+    [EVENT_RECOVERED] = SUGGEST_NOTHING,
+    [EVENT_RESUMED] = SUGGEST_NOTHING,
+    [EVENT_MACHINE_GONE] = SUGGEST_NOTHING,
 };
 
 static gboolean has(const Event *event, NoticeFlags flag)
 {
     return (contents[event->kind] & flag) != 0;
-}
-
-/* "resumed: GPU lost" would read like a new fault. */
-static const char *separator(const Event *event)
-{
-    return has(event, FAULT_IS_GONE) && event->code ? ", was: " : ": ";
 }
 
 gboolean notice_wants_jobs(const Event *event)
@@ -217,7 +207,7 @@ char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs, cons
     g_autofree char *identity = verbose_identity(&event->gpu);
 
     g_string_append_printf(text, "%s %s%s%s\n", event->node, event_kind_label(event->kind),
-                           separator(event), event->cause);
+                           event_separator(event), event->cause);
     if (event->note)
         g_string_append_printf(text, "  %s\n", event->note);
     append_time(text, event);
@@ -321,7 +311,7 @@ static char *headline(const GPtrArray *group, gsize limit, FoldFunc fold)
     }
     g_autofree char *folded = fold(names);
     return g_strdup_printf("%s %s%s%s%s", strlen(folded) > limit ? counted : folded,
-                           event_kind_label(first->kind), separator(first), cause,
+                           event_kind_label(first->kind), event_separator(first), cause,
                            same_cause ? "" : " and similar");
 }
 

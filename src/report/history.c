@@ -31,6 +31,16 @@ static const char *describe_no_events(const SubjectHistory *history)
     return "The history has no node, UUID or serial of that name for that time.\n";
 }
 
+static char *describe_event(const Event *event)
+{
+    g_autofree char *cause = verbose_cause(event->cause, &event->part);
+
+    /* The note says who resumed the node. An earlier row has the cause. */
+    if (event->kind == EVENT_RESUMED_MANUALLY)
+        return g_strdup(event->note);
+    return g_strconcat(event_cause_is_past(event) ? "was: " : "", cause, NULL);
+}
+
 void history_render(const SubjectHistory *history, GString *out)
 {
     g_return_if_fail(history && out);
@@ -46,11 +56,7 @@ void history_render(const SubjectHistory *history, GString *out)
             table_add(timeline, "-");
         table_add(timeline, event_kind_label(event->kind));
         table_add_or_dash(timeline, event->gpu.serial);
-        /* The note says who resumed the node. An earlier row has the cause. */
-        if (event->kind == EVENT_RESUMED_MANUALLY)
-            table_add(timeline, event->note);
-        else
-            table_take(timeline, verbose_cause(event->cause, &event->part));
+        table_take(timeline, describe_event(event));
     }
     FOR_EACH (const Placement, placement, history->placements) {
         table_add_or_dash(slots, placement->gpu.serial);

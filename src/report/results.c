@@ -170,8 +170,9 @@ void results_changes(const GPtrArray *cases, GString *out)
             continue;
         FOR_EACH (const Event, event, c->events) {
             if (!event->is_muted)
-                g_string_append_printf(out, "%s %s: %s\n", event->node,
-                                       event_kind_label(event->kind), event->cause);
+                g_string_append_printf(out, "%s %s%s%s\n", event->node,
+                                       event_kind_label(event->kind), event_separator(event),
+                                       event->cause);
         }
     }
 }
