@@ -111,26 +111,37 @@ const Command command_resume = {
     .run = resume,
 };
 
-/* NULL removes the silence. */
+static char *fold_clean(const GPtrArray *names)
+{
+    g_autofree char *list = hostlist_fold(names);
+
+    return text_clean(list, G_MAXSIZE);
+}
+
+/* NULL lifts the silence. */
 static int set_silence(const Cli *cli, const Silence *silence)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *list = silence_run(cli->settings, cli->nodes, silence, &error);
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GPtrArray) changed = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) unchanged = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *until = silence ? format_time(silence->until) : NULL;
+    g_autofree char *what =
+        silence ? g_strconcat("silenced until ", until, NULL) : g_strdup("silence lifted");
 
-    if (!list)
+    if (!silence_run(cli->settings, cli->nodes, silence, changed, unchanged, &error))
         return cli_fail(error);
-    text_append_clean(line, list, -1);
-    if (silence) {
-        g_autofree char *until = format_time(silence->until);
+    if (changed->len > 0) {
+        g_autofree char *list = fold_clean(changed);
 
-        g_string_append_printf(line, ": silenced until %s", until);
-    } else {
-        g_string_append(line, ": not silenced");
+        log_open(&cli->settings->logger);
+        log_info("%s: %s, by %s", list, what, g_get_user_name());
+        g_print("%s: %s\n", list, what);
     }
-    log_open(&cli->settings->logger);
-    log_info("%s, by %s", line->str, g_get_user_name());
-    g_print("%s\n", line->str);
+    if (unchanged->len > 0) {
+        g_autofree char *list = fold_clean(unchanged);
+
+        g_print("%s: had no silence to lift\n", list);
+    }
     return STATUS_OK;
 }
 

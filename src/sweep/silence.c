@@ -32,23 +32,24 @@ static gboolean match_names(const Settings *settings, char **names, gboolean mus
     return TRUE;
 }
 
-char *silence_run(const Settings *settings, const char *list, const Silence *silence,
-                  GError **error)
+gboolean silence_run(const Settings *settings, const char *list, const Silence *silence,
+                     GPtrArray *changed, GPtrArray *unchanged, GError **error)
 {
-    g_return_val_if_fail(settings, NULL);
+    g_return_val_if_fail(settings && changed && unchanged, FALSE);
     g_auto(GStrv) names = hostlist_expand(list, error);
-    g_autoptr(GPtrArray) array = g_ptr_array_new();
 
     if (!names)
-        return NULL;
+        return FALSE;
     if (!*names)
-        return error_set_null(error, "the list of nodes is empty");
+        return error_set(error, "the list of nodes is empty");
     if (!match_names(settings, names, silence != NULL, error))
-        return NULL;
+        return FALSE;
     g_autoptr(Store) store = store_open(settings->misc.state_dir, STORE_WRITE, error);
-    if (!store || !store_set_silence(store, names, silence, clock_now(), error))
-        return NULL;
+    g_autoptr(GHashTable) before = store ? store_load_silences(store, clock_now(), error) : NULL;
+    if (!before || !store_set_silence(store, names, silence, clock_now(), error))
+        return FALSE;
     for (char **name = names; *name; name++)
-        g_ptr_array_add(array, *name);
-    return hostlist_fold(array);
+        g_ptr_array_add(silence || g_hash_table_contains(before, *name) ? changed : unchanged,
+                        g_strdup(*name));
+    return TRUE;
 }

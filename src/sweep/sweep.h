@@ -71,8 +71,9 @@ GPtrArray *test_nodes(const Site *site, const char *list, const TestOptions *opt
                       GPtrArray *runs, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
- * Gives the nodes of a host list this silence, or removes theirs if it is NULL. The result is the
- * host list as Slurm spells it, for the caller to free. NULL sets the error.
+ * Gives the nodes of a host list this silence, or lifts theirs if it is NULL. It adds each name, as
+ * Slurm spells it, to `changed`, or to `unchanged` if there was no silence to lift.
  */
-char *silence_run(const Settings *settings, const char *list, const Silence *silence,
-                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
+gboolean silence_run(const Settings *settings, const char *list, const Silence *silence,
+                     GPtrArray *changed, GPtrArray *unchanged,
+                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
