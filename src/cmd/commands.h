@@ -26,6 +26,7 @@ extern const Command command_history;
 extern const Command command_hook;
 extern const Command command_init;
 extern const Command command_jobs;
+extern const Command command_note;
 extern const Command command_probe;
 extern const Command command_ps;
 extern const Command command_resume;

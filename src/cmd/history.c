@@ -4,6 +4,7 @@
 
 #include "model/job-line.h"
 #include "util/clock.h"
+#include "util/error.h"
 #include "util/text.h"
 
 #define DEFAULT_SPAN "90d"
@@ -21,24 +22,72 @@ static int show_evidence(Store *store, const char *subject, gint64 incident)
     return STATUS_OK;
 }
 
-static int show_events(Store *store, const char *subject, gint64 since, gboolean json)
+static void subject_history_clear(SubjectHistory *history)
 {
+    g_clear_pointer(&history->events, g_ptr_array_unref);
+    g_clear_pointer(&history->notes, g_ptr_array_unref);
+    g_clear_pointer(&history->placements, g_ptr_array_unref);
+    g_clear_pointer(&history->impacts, g_ptr_array_unref);
+    g_clear_pointer(&history->runs, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SubjectHistory, subject_history_clear)
+
+/* Takes `more`, and moves its items to the end of `all`. FALSE if it is NULL. */
+static gboolean gather(GPtrArray **all, GPtrArray *more)
+{
+    if (!more)
+        return FALSE;
+    if (!*all) {
+        *all = more;
+        return TRUE;
+    }
+    for (guint i = 0; i < more->len; i++)
+        g_ptr_array_add(*all, more->pdata[i]);
+    g_ptr_array_set_free_func(more, NULL);
+    g_ptr_array_unref(more);
+    return TRUE;
+}
+
+static gboolean load_subject(Store *store, const char *subject, gint64 since, SubjectHistory *found,
+                             GError **error)
+{
+    return gather(&found->events, store_load_events(store, subject, since, error)) &&
+           gather(&found->notes, store_load_notes(store, subject, since, error)) &&
+           gather(&found->placements, store_load_placements(store, subject, error)) &&
+           gather(&found->impacts, store_load_impacts(store, subject, since, error)) &&
+           gather(&found->runs, store_load_test_history(store, subject, since, error));
+}
+
+/* For g_ptr_array_sort_with_data(), which is stable, with the offset of each item's time. */
+static int by_time(gconstpointer a, gconstpointer b, gpointer offset)
+{
+    gint64 left = G_STRUCT_MEMBER(gint64, *(void *const *)a, *(const glong *)offset);
+    gint64 right = G_STRUCT_MEMBER(gint64, *(void *const *)b, *(const glong *)offset);
+
+    return (left > right) - (left < right);
+}
+
+static void sort_by_time(GPtrArray *items, glong offset)
+{
+    g_ptr_array_sort_with_data(items, by_time, &offset);
+}
+
+static int show_events(Store *store, const GPtrArray *subjects, gint64 since, gboolean json)
+{
+    g_auto(SubjectHistory) found = { .subject = subjects->len == 1 ? subjects->pdata[0] : NULL };
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) events = store_load_events(store, subject, since, &error);
-    g_autoptr(GPtrArray) placements = NULL;
-    g_autoptr(GPtrArray) impacts = NULL;
-    g_autoptr(GPtrArray) runs = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
 
-    if (events)
-        placements = store_load_placements(store, subject, &error);
-    if (placements)
-        impacts = store_load_impacts(store, subject, since, &error);
-    if (impacts)
-        runs = store_load_test_history(store, subject, since, &error);
-    if (!runs)
-        return cli_fail(error);
-    SubjectHistory found = { subject, events, impacts, placements, runs };
+    FOR_EACH (const char, subject, subjects) {
+        if (!load_subject(store, subject, since, &found, &error))
+            return cli_fail(error);
+    }
+    if (subjects->len > 1) {
+        sort_by_time(found.events, G_STRUCT_OFFSET(Event, time));
+        sort_by_time(found.notes, G_STRUCT_OFFSET(Note, time));
+        sort_by_time(found.impacts, G_STRUCT_OFFSET(Impact, until));
+        sort_by_time(found.runs, G_STRUCT_OFFSET(TestRun, ended));
+    }
     if (json)
         cli_print_json(history_json(&found));
     else
@@ -84,6 +133,24 @@ static int show_worst(Store *store, gint64 since, gboolean json)
     return STATUS_OK;
 }
 
+/* Each name of the host list once, or none for NULL. A UUID or a serial is such a name too. */
+static GPtrArray *list_subjects(const char *list, GError **error)
+{
+    g_auto(GStrv) names = hostlist_expand(list, error);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    if (!names)
+        return NULL;
+    if (list && !*names)
+        return error_set_null(error, "the list of nodes is empty");
+    GPtrArray *subjects = g_ptr_array_new_with_free_func(g_free);
+    for (char **name = names; *name; name++) {
+        if (g_hash_table_add(seen, g_ascii_strdown(*name, -1)))
+            g_ptr_array_add(subjects, g_strdup(*name));
+    }
+    return subjects;
+}
+
 static int history(Cli *cli)
 {
     g_autofree char *span = NULL;
@@ -105,7 +172,7 @@ static int history(Cli *cli)
     g_autoptr(GError) error = NULL;
     gint64 span_s = 0;
 
-    if (!cli_parse(cli, entries, 0, 1))
+    if (!cli_parse(cli, entries, 0, G_MAXUINT))
         return STATUS_TROUBLE;
     if (!format_parse_span(span ? span : DEFAULT_SPAN, &span_s, &error))
         return cli_misuse(cli, "--since: %s", error->message);
@@ -118,6 +185,11 @@ static int history(Cli *cli)
         return cli_misuse(cli, "--evidence needs a node, a GPU or --incident");
     if ((evidence || incident) && json)
         return cli_misuse(cli, "evidence has its own format, and cannot be printed as JSON");
+    g_autoptr(GPtrArray) subjects = list_subjects(cli->nodes, &error);
+    if (!subjects)
+        return cli_fail(error);
+    if ((evidence || incident) && subjects->len > 1)
+        return cli_misuse(cli, "evidence is of one incident, so name one node or GPU");
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
     g_autoptr(Store) store = store_open(cli->settings->misc.state_dir, STORE_READ, &error);
@@ -126,16 +198,16 @@ static int history(Cli *cli)
     if (job)
         return show_job(store, job, cli->settings->misc.history_days, json);
     if (evidence || incident)
-        return show_evidence(store, cli->operands[0], incident);
-    if (cli->operand_count > 0)
-        return show_events(store, cli->operands[0], clock_now() - span_s, json);
+        return show_evidence(store, subjects->len > 0 ? subjects->pdata[0] : NULL, incident);
+    if (subjects->len > 0)
+        return show_events(store, subjects, clock_now() - span_s, json);
     return show_worst(store, clock_now() - span_s, json);
 }
 
 const Command command_history = {
     .name = "history",
-    .operands = "[NODE|UUID|SERIAL]",
-    .summary = "Show the history of a node, a GPU or a job, or rank the worst",
+    .operands = "[NODELIST|UUID|SERIAL]",
+    .summary = "Show the history of nodes, a GPU or a job, or rank the worst",
     .description = "A GPU's history covers every slot and node that it has been in.\n"
                    "A SPAN is a length of time, such as 12h, 90d or 2w.",
     .run = history,

@@ -5,6 +5,7 @@ libchecker_a_SOURCES += \
 	src/cmd/history.c \
 	src/cmd/hook.c \
 	src/cmd/job-script.h \
+	src/cmd/note.c \
 	src/cmd/program.c \
 	src/cmd/setup.c \
 	src/cmd/status.c \

@@ -13,15 +13,13 @@ static int write_page(Store *store, const Status *status, const char *path)
 {
     gint64 since = status->now - (gint64)WORST_DAYS * DAY_S;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Overview) overview = store_load_overview(store, &error);
-    g_autoptr(GPtrArray) worst = NULL;
+    g_autoptr(GPtrArray) worst =
+        store_load_worst(store, TRUE, since, status->now, WORST_ON_PAGE, &error);
     g_autoptr(GString) out = g_string_new(NULL);
 
-    if (overview)
-        worst = store_load_worst(store, TRUE, since, status->now, WORST_ON_PAGE, &error);
     if (!worst)
         return cli_fail(error);
-    page_render(&(Page){ status, overview, worst, WORST_DAYS }, hostlist_fold, out);
+    page_render(&(Page){ status, status->overview, worst, WORST_DAYS }, hostlist_fold, out);
     if (!path || g_str_equal(path, "-"))
         cli_print(out->str);
     else if (!file_replace(path, out, FALSE, &error))
@@ -48,7 +46,9 @@ static int run_status(Cli *cli)
 {
     gboolean html = FALSE;
     gboolean json = FALSE;
+    gboolean verbose = FALSE;
     const GOptionEntry entries[] = {
+        { "verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose, "Give each node a row of its own", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { "html", 0, 0, G_OPTION_ARG_NONE, &html, "Write a page with every node, to FILE if given",
           NULL },
@@ -59,6 +59,7 @@ static int run_status(Cli *cli)
     g_autoptr(GHashTable) silences = NULL;
     g_autoptr(GPtrArray) runs = NULL;
     g_autoptr(GPtrArray) overdue = NULL;
+    g_autoptr(Overview) overview = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
     Status current = { .now = clock_now() };
 
@@ -80,6 +81,8 @@ static int run_status(Cli *cli)
     if (runs)
         current.overdue = overdue = load_overdue(store, cli->settings, &error);
     if (overdue)
+        current.overview = overview = store_load_overview(store, &error);
+    if (overview)
         current.undelivered = store_count_outbox(store, &error);
     if (error)
         return cli_fail(error);
@@ -88,7 +91,7 @@ static int run_status(Cli *cli)
     if (json)
         cli_print_json(status_json(&current));
     else
-        status_render(&current, cli_wants_colour(), hostlist_fold, out);
+        status_render(&current, verbose, cli_wants_colour(), hostlist_fold, out);
     cli_print(out->str);
     return STATUS_OK;
 }
@@ -96,7 +99,7 @@ static int run_status(Cli *cli)
 const Command command_status = {
     .name = "status",
     .operands = "[--html [FILE]]",
-    .summary = "Show open incidents, silences and load tests, without probing",
+    .summary = "Show incidents, warnings, unknown nodes and silences, without probing",
     .description = "It reads only the store, so it shows the state after the last sweep.",
     .run = run_status,
 };

@@ -9,6 +9,8 @@ static void node_free(gpointer data)
     g_free(node->gpu_marks);
     g_free(node->detail);
     g_free(node->action);
+    g_free(node->code);
+    g_free(node->cause);
     g_free(node->boot_id);
     g_free(node);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the store keeps of the latest sweep, for the HTML page. Times are seconds since 1970. */
+/* What the store keeps of the latest sweep, for "status". Times are seconds since 1970. */
 #pragma once
 
 #include "model/verdict.h"
@@ -22,6 +22,8 @@ typedef struct {
     char *gpu_marks; /* a GpuMark for each GPU, in the order of their addresses */
     char *detail;
     char *action;
+    char *code; /* this and the next are those of its first warning, if that is its result */
+    char *cause;
     /* Only saved. */
     gint64 probed;     /* when its probe began, if a later fault was not there then; else 0 */
     gboolean is_clean; /* nor was any other, since the sweep before */

@@ -41,23 +41,57 @@ static char *describe_event(const Event *event)
     return g_strconcat(event_cause_is_past(event) ? "was: " : "", cause, NULL);
 }
 
+static void add_event(Table *timeline, const Event *event)
+{
+    add_time(timeline, event->time);
+    table_add(timeline, event->node);
+    if (event->incident)
+        table_addf(timeline, "%" G_GINT64_FORMAT, event->incident);
+    else
+        table_add(timeline, "-");
+    table_add(timeline, event_kind_label(event->kind));
+    table_add_or_dash(timeline, event->gpu.serial);
+    table_take(timeline, describe_event(event));
+}
+
+static void add_note(Table *timeline, const Note *note)
+{
+    add_time(timeline, note->time);
+    table_add(timeline, note->node);
+    table_addf(timeline, "%" G_GINT64_FORMAT, note->incident);
+    table_addf(timeline, "note by %s", note->by);
+    table_add(timeline, "-");
+    table_add(timeline, note->text);
+}
+
+/* Within one second, a note comes after its incident's opening and before its end. */
+static gboolean comes_before(const Note *note, const Event *event)
+{
+    return note->time < event->time ||
+           (note->incident == event->incident && event_kind_closes(event->kind));
+}
+
+static void fill_timeline(Table *timeline, const SubjectHistory *history)
+{
+    const GPtrArray *notes = history->notes;
+    guint next = 0;
+
+    FOR_EACH (const Event, event, history->events) {
+        while (next < notes->len && comes_before(notes->pdata[next], event))
+            add_note(timeline, notes->pdata[next++]);
+        add_event(timeline, event);
+    }
+    while (next < notes->len)
+        add_note(timeline, notes->pdata[next++]);
+}
+
 void history_render(const SubjectHistory *history, GString *out)
 {
     g_return_if_fail(history && out);
     g_autoptr(Table) timeline = table_new("TIME\tNODE\t>INCIDENT\tEVENT\tSERIAL\tDETAIL");
     g_autoptr(Table) slots = table_new("SERIAL\tUUID\tNODE\tSLOT\tFROM\tUNTIL");
 
-    FOR_EACH (const Event, event, history->events) {
-        add_time(timeline, event->time);
-        table_add(timeline, event->node);
-        if (event->incident)
-            table_addf(timeline, "%" G_GINT64_FORMAT, event->incident);
-        else
-            table_add(timeline, "-");
-        table_add(timeline, event_kind_label(event->kind));
-        table_add_or_dash(timeline, event->gpu.serial);
-        table_take(timeline, describe_event(event));
-    }
+    fill_timeline(timeline, history);
     FOR_EACH (const Placement, placement, history->placements) {
         table_add_or_dash(slots, placement->gpu.serial);
         table_add(slots, placement->gpu.uuid);
@@ -93,6 +127,7 @@ json_t *history_json(const SubjectHistory *history)
                                                json_time(placement->until)));
     FOR_EACH (const TestRun, run, history->runs)
         json_array_append_new(tests, json_test_run(run));
+    json_object_set_new(document, "notes", json_notes(history->notes));
     json_object_set_new(document, "placements", slots);
     json_object_set_new(document, "faults", impacts_json(history->impacts));
     json_object_set_new(document, "tests", tests);

@@ -59,6 +59,18 @@ json_t *json_finding(const Finding *finding)
                      "part", json_part(&finding->part), "evidence", json_text(finding->evidence));
 }
 
+json_t *json_notes(const GPtrArray *notes)
+{
+    json_t *list = json_array();
+
+    FOR_EACH (const Note, note, notes)
+        json_array_append_new(list, json_pack("{so so sI so so}", "time", json_time(note->time),
+                                              "node", json_text(note->node), "incident",
+                                              (json_int_t)note->incident, "by", json_text(note->by),
+                                              "text", json_text(note->text)));
+    return list;
+}
+
 json_t *json_document(const char *key, json_t *list)
 {
     return json_pack("{si so}", "version", 1, key, list);

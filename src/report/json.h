@@ -30,6 +30,9 @@ json_t *json_device(const GpuId *gpu, const char *model, int mig_index) G_GNUC_W
 json_t *json_part(const Part *part);
 json_t *json_finding(const Finding *finding) G_GNUC_WARN_UNUSED_RESULT;
 
+/* An array with each Note. */
+json_t *json_notes(const GPtrArray *notes) G_GNUC_WARN_UNUSED_RESULT;
+
 /* {"version": 1, KEY: LIST}. It takes the list. */
 json_t *json_document(const char *key, json_t *list) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reduces a sweep's cases and jobs to what the HTML page needs: a line and GPU marks per node. */
+/* Reduces a sweep's cases and jobs to what "status" needs: a line and GPU marks per node. */
 #include "report/report.h"
 
 #include "rule/rule.h"
@@ -125,6 +125,12 @@ void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now)
                                 .probed = find_probed(c),
                                 .is_clean = case_is_clean(c) && !c->handed_back,
                                 .boot_id = c->snapshot ? g_strdup(c->snapshot->boot_id) : NULL };
+        if (node->result == RESULT_WARNING) {
+            const Finding *first = verdict_first(c->verdict, SEVERITY_WARNING);
+
+            node->code = g_strdup(first->code);
+            node->cause = g_strdup(first->cause);
+        }
         g_ptr_array_add(overview->nodes, node);
     }
 }

@@ -57,6 +57,9 @@ char *verbose_identity(const GpuId *gpu) G_GNUC_WARN_UNUSED_RESULT;
 /* The cause, and the node's name for the part, which a cause lacks since it has only our words. */
 char *verbose_cause(const char *cause, const Part *part) G_GNUC_WARN_UNUSED_RESULT;
 
+/* A line for each Note, indented by two. */
+void verbose_notes(const GPtrArray *notes, GString *out);
+
 /* What is open now (status.c) */
 
 typedef struct {
@@ -66,19 +69,23 @@ typedef struct {
     int undelivered;            /* messages in the outbox */
     const GPtrArray *open_runs; /* TestRun; only those that are running are shown */
     const GPtrArray *overdue;   /* OverdueTest */
+    const Overview *overview;
 } Status;
 
-void status_render(const Status *status, gboolean colour, FoldFunc fold, GString *out);
+/* Nodes with the same trouble share a row, unless it is `verbose`. */
+void status_render(const Status *status, gboolean verbose, gboolean colour, FoldFunc fold,
+                   GString *out);
 json_t *status_json(const Status *status) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The history of a node or a GPU, and the ranking of the worst (history.c) */
+/* The history of nodes or a GPU, and the ranking of the worst (history.c) */
 
 typedef struct {
-    const char *subject; /* a node's name, or a GPU's UUID or serial */
-    const GPtrArray *events;
-    const GPtrArray *impacts;
-    const GPtrArray *placements;
-    const GPtrArray *runs; /* TestRun */
+    const char *subject; /* a node's name, or a GPU's UUID or serial; NULL for several nodes */
+    GPtrArray *events;
+    GPtrArray *notes;
+    GPtrArray *impacts;
+    GPtrArray *placements;
+    GPtrArray *runs; /* TestRun */
 } SubjectHistory;
 
 void history_render(const SubjectHistory *history, GString *out);
@@ -157,7 +164,7 @@ typedef struct {
 /* One line with the summary and the performance data, then the problems and the details. */
 void nagios_render(const NagiosReport *report, FoldFunc fold, GString *out);
 
-/* What a sweep saves for the HTML page (overview.c) */
+/* What a sweep saves for "status" and its page (overview.c) */
 
 void overview_add_cases(Overview *overview, const GPtrArray *cases, gint64 now);
 

@@ -204,6 +204,15 @@ void verbose_finding(const Finding *finding, GString *out)
         g_string_append_printf(out, "    | %s\n", *line);
 }
 
+void verbose_notes(const GPtrArray *notes, GString *out)
+{
+    FOR_EACH (const Note, note, notes) {
+        g_autofree char *when = format_time(note->time);
+
+        g_string_append_printf(out, "  Note by %s, %s: %s\n", note->by, when, note->text);
+    }
+}
+
 static void add_reading(Table *table, int value, const char *unit)
 {
     if (value < 0)

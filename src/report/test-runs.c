@@ -117,13 +117,17 @@ void test_runs_table(const GPtrArray *runs, gboolean colour, GString *out)
     table_render(table, colour, out);
 }
 
-static Table *node_history_table(const GPtrArray *runs)
+static Table *node_history_table(const GPtrArray *runs, gboolean with_names)
 {
     Columns columns = find_columns(runs);
-    Table *table = speed_table_new("TESTED\tTEST\tRESULT\t>GPUS TESTED", &columns);
+    Table *table = speed_table_new(with_names ? "TESTED\tNODE\tTEST\tRESULT\t>GPUS TESTED"
+                                              : "TESTED\tTEST\tRESULT\t>GPUS TESTED",
+                                   &columns);
 
     FOR_EACH (const TestRun, run, runs) {
         table_take(table, format_time(run->ended));
+        if (with_names)
+            table_add(table, run->node);
         add_run(table, run, &columns);
     }
     return table;
@@ -153,12 +157,13 @@ static Table *board_history_table(const GPtrArray *runs)
 
 void test_runs_render_history(const GPtrArray *runs, const char *subject, GString *out)
 {
-    g_return_if_fail(runs && subject && out);
+    g_return_if_fail(runs && out);
     if (runs->len == 0)
         return;
     const TestRun *first = runs->pdata[0];
-    gboolean is_node = g_ascii_strcasecmp(first->node, subject) == 0;
-    g_autoptr(Table) table = is_node ? node_history_table(runs) : board_history_table(runs);
+    gboolean is_node = !subject || g_ascii_strcasecmp(first->node, subject) == 0;
+    g_autoptr(Table) table =
+        is_node ? node_history_table(runs, !subject) : board_history_table(runs);
     table_render_below(table, FALSE, out);
 }
 

@@ -75,11 +75,11 @@ static void save_nodes(Store *store, const GPtrArray *nodes, gboolean whole)
         const NodeOverview *node = nodes->pdata[i];
         const LastChecks *last = &g_array_index(checks, LastChecks, i);
 
-        sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
+        sql_run(store, "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 VALUES(TEXT(node->name), INTEGER(node->checked), TEXT(result_names[node->result]),
                        TEXT(node->gpu_marks), TEXT(node->detail), TEXT(node->action),
                        INTEGER(last->probed), INTEGER(last->clean), INTEGER(last->is_clean),
-                       TEXT(node->boot_id)));
+                       TEXT(node->boot_id), TEXT(node->code), TEXT(node->cause)));
     }
 }
 
@@ -131,8 +131,8 @@ static Result parse_result(const char *name)
 
 static void load_nodes(Store *store, GPtrArray *nodes)
 {
-    Row row =
-        sql_query(store, "SELECT node, checked, result, marks, detail, action FROM tiles", NULL);
+    Row row = sql_query(
+        store, "SELECT node, checked, result, marks, detail, action, code, cause FROM tiles", NULL);
 
     while (sql_next(&row)) {
         NodeOverview *node = g_new0(NodeOverview, 1);
@@ -143,6 +143,8 @@ static void load_nodes(Store *store, GPtrArray *nodes)
         node->gpu_marks = sql_text(&row);
         node->detail = sql_text(&row);
         node->action = sql_text(&row);
+        node->code = sql_text(&row);
+        node->cause = sql_text(&row);
         g_ptr_array_add(nodes, node);
     }
 }
