@@ -22,6 +22,7 @@ typedef struct {
 
 extern const Command command_check;
 extern const Command command_doctor;
+extern const Command command_drain;
 extern const Command command_history;
 extern const Command command_hook;
 extern const Command command_init;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The commands that change nodes or their history: "sweep", "resume" and "silence". */
+/* The commands that change nodes or their history: "sweep", "drain", "resume", "silence". */
 #include "cmd/commands.h"
 
 #include "sweep/sweep.h"
@@ -8,7 +8,7 @@
 #include "util/text.h"
 
 enum {
-    SWEEP_WAIT_S = 300, /* how long "resume" waits for a running sweep */
+    SWEEP_WAIT_S = 300, /* how long "drain" and "resume" wait for a running sweep */
     REASON_LIMIT = 500
 };
 
@@ -69,9 +69,50 @@ static gboolean wait_for_sweep(const Settings *settings)
     log_problem("waiting for the running sweep to end");
     if (sweep_lock(settings, SWEEP_WAIT_S))
         return TRUE;
-    log_problem("the sweep is still running after %d s; nothing was resumed", SWEEP_WAIT_S);
+    log_problem("the sweep is still running after %d s; no node was changed", SWEEP_WAIT_S);
     return FALSE;
 }
+
+/* Takes the cases of a command that a person ran on named nodes, or NULL with its error. */
+static int print_outcome(const Cli *cli, GPtrArray *taken, gboolean json, const GError *error)
+{
+    g_autoptr(GPtrArray) cases = taken;
+
+    if (!cases)
+        return cli_fail(error);
+    if (json)
+        cli_print_json(json_results(cases, FALSE));
+    else
+        cli_print_results(cli, cases, TRUE);
+    return cli_status();
+}
+
+static int drain(Cli *cli)
+{
+    gboolean json = FALSE;
+    const GOptionEntry entries[] = {
+        { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
+        { 0 },
+    };
+    g_autoptr(GError) error = NULL;
+
+    if (!cli_parse(cli, entries, 1, G_MAXUINT) || !cli_load_site(cli, CONFIG_REQUIRED) ||
+        !wait_for_sweep(cli->settings))
+        return STATUS_TROUBLE;
+    log_open(&cli->settings->logger);
+    GPtrArray *cases = drain_run(cli->site, cli->nodes, cli_wants_progress(), &error);
+    return print_outcome(cli, cases, json, error);
+}
+
+const Command command_drain = {
+    .name = "drain",
+    .operands = "NODELIST",
+    .summary = "Probe nodes, and drain the faulty ones, even past the cap",
+    .description =
+        "These are our drains, so the sweep resumes the nodes once they are repaired. It\n"
+        "drains even if do_drain_nodes is off, but never a healthy or a silenced node.",
+    .run = drain,
+};
 
 static int resume(Cli *cli)
 {
@@ -88,15 +129,8 @@ static int resume(Cli *cli)
         !wait_for_sweep(cli->settings))
         return STATUS_TROUBLE;
     log_open(&cli->settings->logger);
-    g_autoptr(GPtrArray) cases =
-        resume_run(cli->site, cli->nodes, force, cli_wants_progress(), &error);
-    if (!cases)
-        return cli_fail(error);
-    if (json)
-        cli_print_json(json_results(cases, FALSE));
-    else
-        cli_print_results(cli, cases, TRUE);
-    return cli_status();
+    GPtrArray *cases = resume_run(cli->site, cli->nodes, force, cli_wants_progress(), &error);
+    return print_outcome(cli, cases, json, error);
 }
 
 const Command command_resume = {

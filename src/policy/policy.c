@@ -193,10 +193,12 @@ void policy_decide(const Policy *policy, const GPtrArray *nodes, const GPtrArray
     g_return_if_fail(policy && cases);
     FOR_EACH (Case, c, cases)
         decide_one(policy, c);
-    cap_apply(policy, nodes, cases);
+    if (!policy->drainer)
+        cap_apply(policy, nodes, cases);
     recovery_limit_reboots(policy, nodes, cases);
     FOR_EACH (Case, c, cases) {
-        if (c->decision.act == ACT_DRAIN && !policy->settings->misc.do_drain_nodes) {
+        if (c->decision.act == ACT_DRAIN && !policy->settings->misc.do_drain_nodes &&
+            !policy->drainer) {
             c->decision.act = ACT_NONE;
             flapping_report_fault(policy, c, EVENT_WOULD_DRAIN,
                                   "NOT drained, and still taking jobs: do_drain_nodes is off.");
@@ -307,11 +309,14 @@ void policy_acted(const Policy *policy, Case *c, const Node *node, gboolean made
     if (!made) {
         record_overtaken(policy, c, node, act);
     } else if (act == ACT_DRAIN) {
+        g_autofree char *how =
+            g_strconcat("Drained", policy->drainer ? " by " : NULL, policy->drainer, NULL);
+
         incident->drained = policy->now;
         text_set(&incident->reason, c->decision.reason);
         incident_enter(incident, PHASE_DRAINED);
         recovery_restart(c);
-        record_drain(policy, c, "Drained");
+        record_drain(policy, c, how);
         case_set_action(c, ACTION_DRAINED, NULL);
     } else if (act == ACT_PUT_BACK) {
         dropped_put_back(policy, c, c->decision.reason);

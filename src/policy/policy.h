@@ -13,7 +13,9 @@ typedef struct {
     gint64 now;
     gboolean has_history; /* it is real and will be kept; without that, the sweep resumes no node */
     gboolean lacks_history; /* it was not even read, so every drain looks new */
-    guint nodes_in_scope;   /* those with GPUs, for the cap */
+    const char *drainer;  /* who runs the drain command, to which neither the cap nor do_drain_nodes
+                             applies; else NULL */
+    guint nodes_in_scope; /* those with GPUs, for the cap */
 } Policy;
 
 /* Before the plan (reconcile.c, dropped.c, observe.c, proof.c, policy.c) */

@@ -275,3 +275,21 @@ void act_carry_out(Run *run)
         again = again || follow_up_tests(run);
     }
 }
+
+void act_on_faulty(const Run *run, const GPtrArray *faulty)
+{
+    g_autoptr(GError) error = NULL;
+    Run drains = *run;
+
+    if (faulty->len == 0)
+        return;
+    drains.cases = faulty;
+    if (!act_reconcile(&drains, &error))
+        log_failure("%s", error->message);
+    remote_notes_read(&drains);
+    act_plan(&drains);
+    act_carry_out(&drains);
+    publish_to_logs(faulty);
+    impacts_record(run->site->settings, run->store, run->cluster, faulty);
+    remote_notes_tell_drains(&drains, faulty);
+}

@@ -1,5 +1,6 @@
 libchecker_a_SOURCES += \
 	src/sweep/act.c \
+	src/sweep/drain.c \
 	src/sweep/follow-up.c \
 	src/sweep/hook.c \
 	src/sweep/hook-notes.c \

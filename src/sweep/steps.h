@@ -48,6 +48,12 @@ void act_plan(Run *run);
 void act_carry_out(Run *run);
 
 /*
+ * The steps from the plan to the jobs that were hit, for a command that only drains. Each case must
+ * have a confirmed fault, and not our drain: the sweep alone brings nodes back.
+ */
+void act_on_faulty(const Run *run, const GPtrArray *faulty);
+
+/*
  * Makes one case's planned change, if the node as it is at the last moment still allows it. Gives
  * that node, for the caller to free; NULL sets the error.
  */

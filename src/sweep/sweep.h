@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The sweep, the hook, and the resume and test commands, each a list of steps in the file of its
- * name. They give their cases, for the caller to print and free. What goes wrong on the way is
+ * The sweep, the hook, and the drain, resume and test commands, each a list of steps in the file of
+ * its name. They give their cases, for the caller to print and free. What goes wrong on the way is
  * logged with log_failure(). NULL means that the run ended before it had any result.
  */
 #pragma once
@@ -52,6 +52,10 @@ GPtrArray *hook_run(const Site *site, const char *name,
  */
 GPtrArray *job_script_run(const Site *site, const char *name, gboolean is_epilog,
                           gint64 deadline_ms, gboolean *must_fail) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Drains those nodes of a host list that are faulty, whatever the cap. NULL sets the error. */
+GPtrArray *drain_run(const Site *site, const char *list, gboolean show_progress,
+                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Resumes those nodes of a host list that have our drain and pass a probe. NULL sets the error. */
 GPtrArray *resume_run(const Site *site, const char *list, gboolean force, gboolean show_progress,

@@ -31,13 +31,10 @@ static void tell_end(Session *session, const Case *c)
         session_tell(session, run);
 }
 
-/* The sweep alone brings nodes back, so only a fault on a node without our drain is planned for. */
 static void act_on_faults(Run *run, const GPtrArray *cases)
 {
     g_autoptr(GPtrArray) scope = select_scope(run->site, run->cluster, NULL, NULL);
     g_autoptr(GPtrArray) faulty = g_ptr_array_new();
-    g_autoptr(GError) error = NULL;
-    Run drains = *run;
 
     FOR_EACH (Case, c, cases) {
         if (!scope || !g_ptr_array_find(scope, cluster_find(run->cluster, c->node->name), NULL))
@@ -49,17 +46,7 @@ static void act_on_faults(Run *run, const GPtrArray *cases)
         else
             policy_observe(&run->policy, c);
     }
-    if (faulty->len == 0)
-        return;
-    drains.cases = faulty;
-    if (!act_reconcile(&drains, &error))
-        log_failure("%s", error->message);
-    remote_notes_read(&drains);
-    act_plan(&drains);
-    act_carry_out(&drains);
-    publish_to_logs(faulty);
-    impacts_record(run->site->settings, run->store, run->cluster, faulty);
-    remote_notes_tell_drains(&drains, faulty);
+    act_on_faulty(run, faulty);
 }
 
 /* Tests that cannot start end at once, and the next is tried. TRUE if one is to be launched. */
