@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The mail server, the webhook, Prometheus and Kubernetes. Only --send-test sends a message. */
+/* The channels of the notices, Prometheus and Kubernetes. Only --send-test sends a message. */
 #include "doctor/private.h"
 
 #include <string.h>
@@ -82,9 +82,10 @@ static void test_mail(Checklist *list, const Settings *settings, gboolean send_t
     g_autoptr(GError) error = NULL;
 
     checklist_begin(list, "mail");
-    if (!email->enabled && send_test && !settings->report.webhook_url) {
+    if (!email->enabled && send_test && !webhook_is_set(&settings->report) &&
+        !settings->report.command) {
         checklist_add(list, GRADE_FAILED,
-                      "no test was sent, since %s has neither mail nor a webhook", settings->path);
+                      "no test was sent, since %s has no mail, webhook or command", settings->path);
         checklist_fix(list, "set [email] enabled = true, and \"to\"");
     } else if (!email->enabled) {
         checklist_add(list, GRADE_SKIPPED, "[email] enabled is off");
@@ -102,22 +103,48 @@ static void test_mail(Checklist *list, const Settings *settings, gboolean send_t
     }
 }
 
-static void test_webhook(Checklist *list, const char *url, int timeout_s, gboolean send_test)
+static void test_webhook(Checklist *list, const ReportSettings *settings, int timeout_s,
+                         gboolean send_test)
 {
     g_autoptr(Message) message = compose_test();
-    g_autofree char *host = url ? http_host(url) : NULL;
     g_autoptr(GError) error = NULL;
 
     checklist_begin(list, "webhook");
-    if (!url)
+    if (!webhook_is_set(settings))
         return;
-    if (!send_test) {
+    g_autofree char *url = webhook_find_url(settings, &error);
+    g_autofree char *host = url ? http_host(url) : NULL;
+    if (!url) {
+        checklist_add(list, GRADE_FAILED, "%s", error->message);
+        checklist_fix(list, "put the URL on the file's first line, and let this user read it");
+    } else if (!send_test) {
         checklist_add(list, GRADE_SKIPPED, "only --send-test can test %s", host);
     } else if (webhook_send(url, message, timeout_s, &error)) {
         checklist_add(list, GRADE_OK, "%s accepted a test message", host);
     } else {
         checklist_add(list, GRADE_FAILED, "%s", error->message);
-        checklist_fix(list, "correct [report] webhook_url, or set https_proxy if it needs one");
+        checklist_fix(list, "correct [report] webhook_url%s, or set https_proxy if it needs one",
+                      settings->webhook_url ? "" : "_file");
+    }
+}
+
+static void test_command(Checklist *list, const ReportSettings *settings, gboolean send_test)
+{
+    g_autoptr(Message) message = compose_test();
+    g_autoptr(GError) error = NULL;
+
+    checklist_begin(list, "command");
+    if (!settings->command)
+        return;
+    command_write_document(message, NULL, NULL);
+    if (!send_test) {
+        checklist_add(list, GRADE_SKIPPED, "only --send-test can test [report] command");
+    } else if (command_send(settings, message, CLOCK_NEVER, &error)) {
+        checklist_add(list, GRADE_OK, "[report] command accepted a test digest, with no events");
+    } else {
+        checklist_add(list, GRADE_FAILED, "%s", error->message);
+        checklist_fix(list,
+                      "make it read JSON from standard input, and exit 0 within command_timeout_s");
     }
 }
 
@@ -168,7 +195,8 @@ static void test_kubernetes(Checklist *list, const Settings *settings)
 void doctor_test_servers(Checklist *list, const Settings *settings, gboolean send_test)
 {
     test_mail(list, settings, send_test);
-    test_webhook(list, settings->report.webhook_url, settings->email.smtp_timeout_s, send_test);
+    test_webhook(list, &settings->report, settings->email.smtp_timeout_s, send_test);
+    test_command(list, &settings->report, send_test);
     doctor_test_jobs(list, settings);
     test_prometheus(list, &settings->prometheus);
     test_kubernetes(list, settings);

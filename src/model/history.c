@@ -61,6 +61,12 @@ const char *event_separator(const Event *event)
     return event_cause_is_past(event) ? ", was: " : ": ";
 }
 
+char *event_headline(const Event *event)
+{
+    return g_strconcat(event->node, " ", event_kind_label(event->kind), event_separator(event),
+                       event->cause, NULL);
+}
+
 static void note_free(gpointer data)
 {
     Note *note = data;
@@ -100,6 +106,7 @@ void event_free(Event *event)
     g_free(event->text);
     gpu_id_clear(&event->gpu);
     part_clear(&event->part);
+    g_clear_pointer(&event->notes, g_ptr_array_unref);
     g_free(event);
 }
 

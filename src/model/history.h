@@ -75,6 +75,7 @@ typedef struct {
     char *text;  /* the paragraph for a digest; NULL if it is not reported */
     GpuId gpu;
     Part part;
+    GPtrArray *notes;  /* Note: those of its incident, while its digest is written; else NULL */
     gboolean is_quiet; /* it gets no notice; not stored, like the next */
     gboolean is_muted; /* that is for flapping, so "sweep --quiet" leaves it out too */
 } Event;
@@ -93,6 +94,9 @@ gboolean event_cause_is_past(const Event *event);
 
 /* What stands between its label and its cause: ": ", or ", was: " if that is past. */
 const char *event_separator(const Event *event);
+
+/* As in "gpu017 drained: GPU lost". The caller frees it. */
+char *event_headline(const Event *event) G_GNUC_WARN_UNUSED_RESULT;
 
 Event *event_new(const char *node, EventKind kind, const char *cause, gint64 now);
 void event_free(Event *event);

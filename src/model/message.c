@@ -26,5 +26,6 @@ void message_free(Message *message)
     g_strfreev(message->pending);
     g_free(message->subject);
     g_free(message->body);
+    g_free(message->document);
     g_free(message);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A message for people, to be sent by mail or webhook. */
+/* A message for people, to be sent by mail, the webhook or the site's command. */
 #pragma once
 
 #include <glib.h>
@@ -15,7 +15,8 @@ typedef struct {
     char **reply_to; /* or NULL */
     char **pending;  /* the recipients who have not received it yet; NULL means all */
     char *subject;
-    char *body; /* UTF-8, with LF line ends */
+    char *body;     /* UTF-8, with LF line ends */
+    char *document; /* the JSON for the command; or NULL */
 } Message;
 
 /* A message with a new id and no recipients. The caller owns it. */

@@ -33,7 +33,7 @@ gboolean backlog_drop(Store *store, Channel channel, GError **error)
         return FALSE;
     log_problem("dropped %u undelivered notice%s, since the settings no longer have the %s",
                 messages->len, text_plural(messages->len),
-                channel == CHANNEL_MAIL ? "mail enabled" : "webhook");
+                channel == CHANNEL_MAIL ? "mail enabled" : channel_name(channel));
     return TRUE;
 }
 
@@ -114,9 +114,11 @@ static gboolean drop_half_delivered(Store *store, Channel channel, const GPtrArr
 
 gboolean backlog_fold(Store *store, Channel channel, gint64 now, GError **error)
 {
+    /* A summary would leave its pages and tickets open. */
+    if (channel == CHANNEL_COMMAND)
+        return TRUE;
     g_autoptr(GPtrArray) messages = store_load_outbox(store, channel, error);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
-
     if (!messages)
         return FALSE;
     if (!drop_half_delivered(store, channel, messages, now, error))

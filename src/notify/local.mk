@@ -1,5 +1,7 @@
 libchecker_a_SOURCES += \
 	src/notify/backlog.c \
+	src/notify/command.c \
+	src/notify/digest.c \
 	src/notify/mail.c \
 	src/notify/marks.c \
 	src/notify/mime.c \

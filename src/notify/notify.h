@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Gets a run's events to people, through the store's outbox, by mail and the webhook. */
+/* Gets a run's events to people through the outbox: by mail, the webhook and the site's command. */
 #pragma once
 
 #include "model/settings.h"
@@ -63,4 +63,16 @@ char *mail_program(const EmailSettings *settings) G_GNUC_WARN_UNUSED_RESULT;
  * only its host. Its code is one of http_request().
  */
 gboolean webhook_send(const char *url, const Message *message, int timeout_s,
+                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The URL, from webhook_url or its file, for the caller to free. One of them must be set. */
+char *webhook_find_url(const ReportSettings *settings, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+gboolean webhook_is_set(const ReportSettings *settings);
+
+/* Gives the message its `document`, with each Event. Both `events` and the failure may be NULL. */
+void command_write_document(Message *message, const GPtrArray *events, const char *store_failure);
+
+/* Runs [report] command with that document. TRUE if it exits 0 in its time, and by the deadline. */
+gboolean command_send(const ReportSettings *settings, const Message *message, gint64 deadline_ms,
                       GError **error) G_GNUC_WARN_UNUSED_RESULT;

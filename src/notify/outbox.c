@@ -2,8 +2,6 @@
 /* A notice leaves the outbox only when it is delivered, so none is lost if a server is down. */
 #include "notify/private.h"
 
-#include <string.h>
-
 #include "slurm/cluster.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -16,17 +14,16 @@
 
 enum { LOCK_WAIT_S = 30, DELIVERY_BUDGET_S = 120 };
 
-static const Channel all_channels[] = { CHANNEL_MAIL, CHANNEL_WEBHOOK };
+static const Channel all_channels[] = { CHANNEL_MAIL, CHANNEL_WEBHOOK, CHANNEL_COMMAND };
 
 /* What a person must type to run this program with the same configuration. */
 static char *format_program(const Settings *settings)
 {
-    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-";
     const char *path = settings->path;
 
     if (!path || g_str_equal(path, SYSCONFDIR "/gpu-checker.ini"))
         return g_strdup(PACKAGE_NAME);
-    g_autofree char *quoted = path[strspn(path, plain)] ? g_shell_quote(path) : g_strdup(path);
+    g_autofree char *quoted = notice_quote(path);
     return g_strconcat(PACKAGE_NAME " -c ", quoted, NULL);
 }
 
@@ -65,7 +62,7 @@ void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtr
 
             if (event->text || event->is_quiet || was_sent_directly(settings, c, event))
                 continue;
-            if (notice_wants_jobs(event))
+            if (notice_has(event, SHOW_FINDINGS))
                 jobs = cluster_jobs(cluster);
             event->text = notice_text(c, event, jobs, program);
         }
@@ -75,16 +72,45 @@ void outbox_write_notices(const Settings *settings, Cluster *cluster, const GPtr
 static Channel configured_channels(const Settings *settings)
 {
     return (settings->email.enabled ? CHANNEL_MAIL : 0) |
-           (settings->report.webhook_url ? CHANNEL_WEBHOOK : 0);
+           (webhook_is_set(&settings->report) ? CHANNEL_WEBHOOK : 0) |
+           (settings->report.command ? CHANNEL_COMMAND : 0);
 }
 
-static Message *compose(Cluster *cluster, const GPtrArray *events, const char *store_failure)
+/* Those of which people get a notice. The caller owns the array, and not its items. */
+static GPtrArray *find_for_people(const GPtrArray *events)
 {
-    const GPtrArray *nodes = NULL;
+    GPtrArray *found = g_ptr_array_new();
+
+    FOR_EACH (Event, event, events) {
+        if (event->text)
+            g_ptr_array_add(found, event);
+    }
+    return found;
+}
+
+static Message *compose(const Settings *settings, Cluster *cluster, const GPtrArray *events,
+                        const char *store_failure)
+{
+    g_autoptr(GPtrArray) for_people = find_for_people(events);
+    g_autofree char *program = format_program(settings);
+    Digest digest = { for_people, NULL, store_failure, program, hostlist_fold, clock_now() };
 
     if (cluster && (cluster->nodes || cluster_load(cluster, NULL)))
-        nodes = cluster->nodes;
-    return notice_digest(events, nodes, store_failure, hostlist_fold, clock_now());
+        digest.nodes = cluster->nodes;
+    Message *message = for_people->len > 0
+                           ? digest_compose(&digest)
+                           : message_new("[gpu-checker] incidents have closed", "", digest.now);
+    if (settings->report.command)
+        command_write_document(message, events, store_failure);
+    return message;
+}
+
+static gboolean send_to_webhook(const Settings *settings, const Message *message, int timeout_s,
+                                GError **error)
+{
+    g_autofree char *url = webhook_find_url(&settings->report, error);
+
+    return url && webhook_send(url, message, timeout_s, error);
 }
 
 static gboolean send_message(const Settings *settings, Channel channel, const Message *message,
@@ -97,7 +123,9 @@ static gboolean send_message(const Settings *settings, Channel channel, const Me
     if (email.smtp_timeout_s == 0)
         return error_set_code(error, CHECKER_ERROR_TIMEOUT, "no time is left to send a notice");
     if (channel == CHANNEL_WEBHOOK)
-        return webhook_send(settings->report.webhook_url, message, email.smtp_timeout_s, error);
+        return send_to_webhook(settings, message, email.smtp_timeout_s, error);
+    if (channel == CHANNEL_COMMAND)
+        return command_send(&settings->report, message, deadline_ms, error);
     if (!*addressed.to)
         addressed.to = email.to;
     return mail_send(&email, &addressed, delivery, error);
@@ -140,7 +168,7 @@ static void send_without_store(const Settings *settings, const StoreHandle *stor
     }
     if (events->len == 0)
         return;
-    g_autoptr(Message) digest = compose(cluster, events, failure);
+    g_autoptr(Message) digest = compose(settings, cluster, events, failure);
     if (!send_directly(settings, digest, deadline_ms))
         return;
     marks_add(settings, MARK_STORE);
@@ -156,7 +184,8 @@ void outbox_report_store(const Settings *settings, const StoreHandle *store, gbo
         marks_clear(settings);
     if (!store->failure || marks_has(settings, MARK_STORE))
         return;
-    g_autoptr(Message) message = notice_store_failure(store->failure, clock_now());
+    g_autoptr(Message) message = digest_store_failure(store->failure, clock_now());
+    command_write_document(message, NULL, store->failure);
     if (send_directly(settings, message, deadline_ms))
         marks_add(settings, MARK_STORE);
 }
@@ -172,35 +201,46 @@ static gboolean tend_backlogs(const Settings *settings, Store *store, GError **e
     return TRUE;
 }
 
-/* The jobs that a fault hit are found after the drain, whose paragraph is saved with its result. */
-static gboolean add_impacts(Store *store, const GPtrArray *events, GError **error)
+/* A paragraph is saved with its act's result. The jobs that were hit, and notes, may come later. */
+static gboolean complete_paragraph(Store *store, Event *event, GError **error)
 {
-    FOR_EACH (Event, event, events) {
-        if (!event->incident || !notice_wants_jobs(event))
-            continue;
-        g_autoptr(GPtrArray) impacts = store_load_incident_impacts(store, event->incident, error);
-        if (!impacts)
-            return FALSE;
-        notice_add_impacts(event, impacts);
-    }
+    g_autoptr(GPtrArray) impacts = NULL;
+
+    event->notes = store_load_incident_notes(store, event->incident, error);
+    if (!event->notes)
+        return FALSE;
+    if (notice_has(event, SHOW_FINDINGS) &&
+        !(impacts = store_load_incident_impacts(store, event->incident, error)))
+        return FALSE;
+    if (event->text)
+        notice_add_later(event, impacts);
     return TRUE;
 }
 
 static gboolean queue_digest(const Settings *settings, Store *store, Cluster *cluster,
                              GError **error)
 {
+    Channel channels = configured_channels(settings);
+    gboolean is_for_people = FALSE;
     gint64 last = 0;
-    g_autoptr(GPtrArray) events = store_load_unreported(store, &last, error);
+    g_autoptr(GPtrArray) events = store_load_unreported(store, channels, &last, error);
 
     if (!events || events->len == 0)
         return events != NULL;
-    if (!add_impacts(store, events, error))
-        return FALSE;
-    g_autoptr(Message) digest = compose(cluster, events, NULL);
-    return store_queue(store, digest, configured_channels(settings), last, error);
+    FOR_EACH (Event, event, events) {
+        if (event->incident && !complete_paragraph(store, event, error))
+            return FALSE;
+        is_for_people |= event->text != NULL;
+    }
+    g_autoptr(Message) digest = compose(settings, cluster, events, NULL);
+    return store_queue(store, digest, is_for_people ? channels : CHANNEL_COMMAND, events, last,
+                       error);
 }
 
-/* One message that is refused does not delay the rest, but a server that stalls does. */
+/*
+ * One message that is refused does not delay the rest, but a server that stalls does. So does any
+ * failure of the command, which must not see an incident close before it has seen it open.
+ */
 static gboolean deliver(const Settings *settings, Store *store, Channel channel, gint64 deadline_ms,
                         GError **store_error)
 {
@@ -220,8 +260,7 @@ static gboolean deliver(const Settings *settings, Store *store, Channel channel,
             !store_credit_reminder(store, message, clock_now(), store_error))
             return FALSE;
         if (done) {
-            log_info("sent by %s: %s", channel == CHANNEL_MAIL ? "mail" : "webhook",
-                     message->subject);
+            log_info("sent by %s: %s", channel_name(channel), message->subject);
         } else if (error_code(error) == CHECKER_ERROR_REFUSED && *message->to) {
             /* The administrator can fix [email] to, but not the dead address of a job's owner. */
             log_failure("%s; the mail is given up", error->message);
@@ -234,7 +273,8 @@ static gboolean deliver(const Settings *settings, Store *store, Channel channel,
             log_count_failure();
         if (done && !store_mark_delivered(store, channel, message, deferred, store_error))
             return FALSE;
-        if ((error && error_code(error) == CHECKER_ERROR_TIMEOUT) || clock_ms() > until_ms)
+        if ((error && (channel == CHANNEL_COMMAND || error_code(error) == CHECKER_ERROR_TIMEOUT)) ||
+            clock_ms() > until_ms)
             break;
     }
     return TRUE;

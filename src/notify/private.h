@@ -5,8 +5,26 @@
 #include "notify/notify.h"
 #include "report/report.h"
 
-/* Whether the event's paragraph lists the node's jobs. */
-gboolean notice_wants_jobs(const Event *event);
+/* An event's paragraph (notice.c) */
+
+/* The line before the commands to paste, each of which is indented by four. */
+#define NEXT_HEADING "  Next:"
+#define NEXT_STEPS NEXT_HEADING "\n"
+
+typedef enum {
+    SHOW_FINDINGS = 1 << 0, /* and the node's jobs */
+    SUGGEST_SILENCE = 1 << 1,
+    SUGGEST_DRAIN = 1 << 2, /* if the node is in service */
+    SUGGEST_REMEDY = 1 << 3,
+    SUGGEST_NOTHING = 1 << 4,
+    ONE_FOR_ALL = 1 << 5,    /* the nodes share one paragraph, since one cause is likely */
+    SUGGEST_DOCTOR = 1 << 6, /* and nothing about a node */
+    SUGGEST_POWER_UP = 1 << 7,
+    DRAIN_ALL = 1 << 8, /* the digest has one command that drains all such nodes */
+    URGENT = 1 << 9,    /* such kinds come first */
+} NoticeFlags;
+
+gboolean notice_has(const Event *event, NoticeFlags flag);
 
 /*
  * `jobs` holds every Job of the cluster, or is NULL if they are not known. `program` is the command
@@ -15,18 +33,28 @@ gboolean notice_wants_jobs(const Event *event);
 char *notice_text(const Case *c, const Event *event, const GPtrArray *jobs,
                   const char *program) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Adds to the event's paragraph the jobs that each Impact of its incident hit. */
-void notice_add_impacts(Event *event, const GPtrArray *impacts);
-
-/*
- * There must be at least one Event, and each must have its text. The digest ends with how many of
- * the cluster's `nodes` are out of service, and with `store_failure`. Both may be NULL.
+/* Adds to the paragraph the event's notes, and the jobs that each Impact hit unless that is NULL.
  */
-Message *notice_digest(const GPtrArray *events, const GPtrArray *nodes, const char *store_failure,
-                       FoldFunc fold, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
+void notice_add_later(Event *event, const GPtrArray *impacts);
 
-/* The same last paragraph as a message of its own. */
-Message *notice_store_failure(const char *failure, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
+/* The word, quoted if a shell needs that. */
+char *notice_quote(const char *word) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The message with all paragraphs (digest.c) */
+
+typedef struct {
+    const GPtrArray *events;   /* at least one Event, each with its text */
+    const GPtrArray *nodes;    /* to say how many are out of service; may be NULL */
+    const char *store_failure; /* may be NULL */
+    const char *program;       /* as for notice_text() */
+    FoldFunc fold;
+    gint64 now;
+} Digest;
+
+Message *digest_compose(const Digest *digest) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The last paragraph of such a digest, as a message of its own. */
+Message *digest_store_failure(const char *failure, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
 
 /* What no channel will deliver (backlog.c). FALSE sets the store's error. */
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A message quotes what nodes said, and a job's owner chooses some of that. So nothing in it may
- * act as markup in either service: no mention, no link, no way out of the code block.
+ * act as markup in either service: no mention, no link, no way out of the code block. Entities are
+ * no help, since Slack decodes them in a code block and Mattermost does not. Our own commands have
+ * no words of a node, and must work when they are pasted.
  */
 #include "notify/private.h"
 
@@ -9,10 +11,12 @@
 #include <string.h>
 
 #include "util/error.h"
+#include "util/file.h"
 #include "util/http.h"
 #include "util/text.h"
 
 #define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
+#define LIKE_LESS_THAN "\xe2\x80\xb9" /* to Slack, "<" starts a mention or a link */
 
 enum {
     /* Slack splits a message at 4,000 characters, and older Mattermost refuses one that long. */
@@ -26,12 +30,14 @@ static gboolean is_letter(char c)
     return g_ascii_isalpha(c) || (guchar)c >= 0x80;
 }
 
-/* Whether `at` starts @name, #channel, ~channel, ](url), ://host or .com. */
+/* Whether `at` starts @name, &amp;, #channel, ~channel, ](url), ://host or .com. */
 static gboolean starts_markup(const char *at)
 {
     switch (*at) {
     case '@':
         return TRUE;
+    case '&':
+        return is_letter(at[1]) || at[1] == '#';
     case '#':
     case '~':
         return is_letter(at[1]);
@@ -47,36 +53,40 @@ static gboolean starts_markup(const char *at)
 }
 
 /* Appends clean text until `out` has `limit` bytes. FALSE if some was left out. */
-static gboolean add_escaped(GString *out, const char *text, gsize limit)
+static gboolean add_escaped(GString *out, const char *text, gboolean is_command, gsize limit)
 {
     const char *at = text;
 
     for (; *at && out->len < limit; at = g_utf8_next_char(at)) {
-        if (*at == '&')
-            g_string_append(out, "&amp;");
-        else if (*at == '<')
-            g_string_append(out, "&lt;");
-        else if (*at == '>')
-            g_string_append(out, "&gt;");
+        if (*at == '<')
+            g_string_append(out, LIKE_LESS_THAN);
         else
             g_string_append_unichar(out, *at == '`' ? '\'' : g_utf8_get_char(at));
-        if (starts_markup(at))
+        if (!is_command && starts_markup(at))
             g_string_append(out, ZERO_WIDTH_SPACE);
     }
     return !*at;
 }
 
+/* A node's words never start a line, so they cannot pass for NEXT_HEADING. */
 static void add_body(GString *out, const char *body)
 {
     g_auto(GStrv) lines = g_strsplit(body, "\n", MAX_TEXT_BYTES);
     gboolean whole = TRUE;
+    gboolean has_next = FALSE;
 
     g_string_append(out, "\n```");
     for (char **line = lines; whole && *line && (**line || line[1]); line++) {
         g_autofree char *clean = text_clean(g_strdelimit(*line, "\t", ' '), MAX_TEXT_BYTES);
+        gboolean is_command = has_next && g_str_has_prefix(clean, "    ");
+        gsize start = out->len;
 
         g_string_append_c(out, '\n');
-        whole = add_escaped(out, clean, MAX_TEXT_BYTES) && out->len <= MAX_TEXT_BYTES;
+        whole = add_escaped(out, clean, is_command, MAX_TEXT_BYTES) && out->len <= MAX_TEXT_BYTES;
+        /* Half a command might run, on other nodes. */
+        if (is_command && !whole)
+            g_string_truncate(out, start);
+        has_next = is_command || g_str_equal(clean, NEXT_HEADING);
     }
     g_string_append(out, whole ? "\n```" : "\n```\n(cut short)");
 }
@@ -86,7 +96,7 @@ char *webhook_payload(const Message *message)
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *subject = text_clean(message->subject, MAX_TEXT_BYTES);
 
-    if (!add_escaped(text, subject, MAX_SUBJECT_BYTES))
+    if (!add_escaped(text, subject, FALSE, MAX_SUBJECT_BYTES))
         g_string_append(text, "...");
     if (message->body && *message->body)
         add_body(text, message->body);
@@ -128,4 +138,22 @@ gboolean webhook_send(const char *url, const Message *message, int timeout_s, GE
         text_clean(repeats_url(reply->body->str, url) ? NULL : g_strstrip(reply->body->str), 200);
     return error_set(error, "webhook %s: HTTP status %d%s%s", host, reply->status,
                      *detail ? ": " : "", detail);
+}
+
+gboolean webhook_is_set(const ReportSettings *settings)
+{
+    return settings->webhook_url || settings->webhook_url_file;
+}
+
+char *webhook_find_url(const ReportSettings *settings, GError **error)
+{
+    g_return_val_if_fail(webhook_is_set(settings), NULL);
+    if (settings->webhook_url)
+        return g_strdup(settings->webhook_url);
+    char *url = file_read_secret(settings->webhook_url_file, error);
+    if (!url) {
+        g_prefix_error(error, "webhook_url_file ");
+        return NULL;
+    }
+    return g_strstrip(url);
 }

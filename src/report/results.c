@@ -169,10 +169,10 @@ void results_changes(const GPtrArray *cases, GString *out)
         if (c->silenced)
             continue;
         FOR_EACH (const Event, event, c->events) {
+            g_autofree char *line = event_headline(event);
+
             if (!event->is_muted)
-                g_string_append_printf(out, "%s %s%s%s\n", event->node,
-                                       event_kind_label(event->kind), event_separator(event),
-                                       event->cause);
+                g_string_append_printf(out, "%s\n", line);
         }
     }
 }

@@ -4,16 +4,26 @@
 
 #include "util/text.h"
 
-static const char *channel_name(Channel channel)
+const char *channel_name(Channel channel)
 {
+    if (channel == CHANNEL_COMMAND)
+        return "command";
     return channel == CHANNEL_MAIL ? "mail" : "webhook";
 }
 
-GPtrArray *store_load_unreported(Store *store, gint64 *last, GError **error)
+GPtrArray *store_load_unreported(Store *store, Channel channels, gint64 *last, GError **error)
 {
     GPtrArray *events = event_array_new();
-    Row row = sql_query(
-        store, "SELECT " EVENT_COLUMNS ", id FROM events WHERE text IS NOT NULL ORDER BY id", NULL);
+    /* An incident closes with its last event. */
+    Row row =
+        sql_query(store,
+                  "SELECT " EVENT_COLUMNS ", id FROM events WHERE id IN"
+                  " (SELECT id FROM events WHERE text IS NOT NULL UNION ALL"
+                  "  SELECT (SELECT max(id) FROM events"
+                  "   WHERE node = ended.node AND incident = ended.id)"
+                  "  FROM announced CROSS JOIN incidents AS ended ON ended.id = announced.incident"
+                  "  WHERE ? AND closed <> 0) ORDER BY id",
+                  VALUES(INTEGER(channels & CHANNEL_COMMAND)));
 
     *last = 0;
     while (sql_next(&row)) {
@@ -38,21 +48,38 @@ void save_message(Store *store, const Message *message, Channel channel)
     g_autofree char *cc = g_strjoinv("\n", message->cc);
     g_autofree char *reply_to = message->reply_to ? g_strjoinv("\n", message->reply_to) : NULL;
 
-    sql_run(store, "INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, NULL)",
+    sql_run(store, "INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?)",
             VALUES(TEXT(channel_name(channel)), TEXT(message->id), INTEGER(message->created),
-                   TEXT(to), TEXT(cc), TEXT(message->subject), TEXT(message->body),
-                   TEXT(reply_to)));
+                   TEXT(to), TEXT(cc), TEXT(message->subject), TEXT(message->body), TEXT(reply_to),
+                   TEXT(channel == CHANNEL_COMMAND ? message->document : NULL)));
 }
 
-gboolean store_queue(Store *store, const Message *message, Channel channels, gint64 last,
-                     GError **error)
+static void note_announced(Store *store, const GPtrArray *events)
+{
+    FOR_EACH (const Event, event, events) {
+        const SqlValue *incident = VALUES(INTEGER(event->incident));
+
+        if (event_kind_closes(event->kind) || !event->text)
+            sql_run(store, "DELETE FROM announced WHERE incident = ?", incident);
+        else if (event->incident)
+            sql_run(store, "INSERT OR IGNORE INTO announced VALUES (?)", incident);
+    }
+}
+
+gboolean store_queue(Store *store, const Message *message, Channel channels,
+                     const GPtrArray *events, gint64 last, GError **error)
 {
     g_return_val_if_fail(message && channels, FALSE);
+    g_return_val_if_fail(!(channels & CHANNEL_COMMAND) || (events && message->document), FALSE);
     sql_begin(store);
     if (channels & CHANNEL_MAIL)
         save_message(store, message, CHANNEL_MAIL);
     if (channels & CHANNEL_WEBHOOK)
         save_message(store, message, CHANNEL_WEBHOOK);
+    if (channels & CHANNEL_COMMAND) {
+        save_message(store, message, CHANNEL_COMMAND);
+        note_announced(store, events);
+    }
     sql_run(store, "UPDATE events SET text = NULL WHERE text IS NOT NULL AND id <= ?",
             VALUES(INTEGER(last)));
     return sql_check(store, error);
@@ -63,7 +90,7 @@ GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error)
     GPtrArray *messages = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
     Row row = sql_query(store,
                         "SELECT message_id, created, recipients, copies, pending, subject, body,"
-                        " reply_to FROM outbox WHERE channel = ? ORDER BY rowid",
+                        " reply_to, document FROM outbox WHERE channel = ? ORDER BY rowid",
                         VALUES(TEXT(channel_name(channel))));
 
     while (sql_next(&row)) {
@@ -79,6 +106,7 @@ GPtrArray *store_load_outbox(Store *store, Channel channel, GError **error)
         message->body = sql_text(&row);
         const char *reply_to = sql_peek(&row);
         message->reply_to = reply_to ? text_split(reply_to, "\n") : NULL;
+        message->document = sql_text(&row);
         g_ptr_array_add(messages, message);
     }
     return sql_check_rows(store, messages, error);

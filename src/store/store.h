@@ -88,17 +88,27 @@ gboolean store_save_cases(Store *store, const GPtrArray *cases, gint64 now,
 
 /* The outbox (outbox.c) */
 
-typedef enum { CHANNEL_MAIL = 1 << 0, CHANNEL_WEBHOOK = 1 << 1 } Channel;
+typedef enum { CHANNEL_MAIL = 1 << 0, CHANNEL_WEBHOOK = 1 << 1, CHANNEL_COMMAND = 1 << 2 } Channel;
 
-/* Every Event that is not in a digest yet, and the id of the last. */
-GPtrArray *store_load_unreported(Store *store, gint64 *last,
+/* "mail", "webhook" or "command", for a single channel. */
+const char *channel_name(Channel channel);
+
+/*
+ * Every Event that is not in a digest yet, and the id of the last. For CHANNEL_COMMAND that
+ * includes the end of each incident that it was told of, which has no text if people get no notice.
+ */
+GPtrArray *store_load_unreported(Store *store, Channel channels, gint64 *last,
                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* For a site without mail or a webhook: only the events of open incidents stay pending. */
+/* For a site without any channel: only the events of open incidents stay pending. */
 gboolean store_drop_stale_unreported(Store *store, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Queues the message on each channel. The events up to the id `last` then count as reported. */
-gboolean store_queue(Store *store, const Message *message, Channel channels, gint64 last,
+/*
+ * Queues the message on each channel. The events up to the id `last` then count as reported.
+ * `events` are those that it has; only CHANNEL_COMMAND needs them.
+ */
+gboolean store_queue(Store *store, const Message *message, Channel channels,
+                     const GPtrArray *events, gint64 last,
                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Every Message that is pending on a channel, oldest first. */
