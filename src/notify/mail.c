@@ -63,15 +63,27 @@ static void prefix_server(const EmailSettings *settings, GError **error)
                                          : " (smtp_server is not set, and no sendmail was found)");
 }
 
+/* A strict server refuses an address without a full domain. The refusals have the site's spelling.
+ */
 static gboolean send_by_smtp(const EmailSettings *settings, const char *text, const char *sender,
                              const char *const *recipients, GPtrArray *refusals, GError **error)
 {
-    g_autofree char *qualified = mime_qualify(sender);
+    guint count = g_strv_length((char **)recipients);
+    g_autofree char *from = mime_qualify(sender);
+    g_auto(GStrv) to = g_new0(char *, count + 1);
 
-    if (smtp_send(settings, qualified, recipients, text, refusals, error))
-        return TRUE;
-    prefix_server(settings, error);
-    return FALSE;
+    for (guint i = 0; i < count; i++)
+        to[i] = mime_qualify(recipients[i]);
+    gboolean sent = smtp_send(settings, from, (const char *const *)to, text, refusals, error);
+    FOR_EACH (SmtpRefusal, refusal, refusals) {
+        int place = text_index((const char *const *)to, refusal->address);
+
+        if (place >= 0)
+            text_set(&refusal->address, recipients[place]);
+    }
+    if (!sent)
+        prefix_server(settings, error);
+    return sent;
 }
 
 static guint count_permanent(const GPtrArray *refusals)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "util/address.h"
+#include "util/host-name.h"
 #include "util/text.h"
 
 #define WORD_START "=?UTF-8?Q?"
@@ -76,8 +77,11 @@ static void add_subject(GString *out, const char *subject)
 
 char *mime_qualify(const char *address)
 {
-    return strchr(address, '@') ? g_strdup(address)
-                                : g_strconcat(address, "@", g_get_host_name(), NULL);
+    int length = (int)strcspn(address, "@");
+
+    if (address[length] && !g_str_equal(address + length + 1, g_get_host_name()))
+        return g_strdup(address);
+    return g_strdup_printf("%.*s@%s", length, address, host_full_name());
 }
 
 static void add_sender(GString *out, const char *from)

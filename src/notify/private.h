@@ -78,7 +78,7 @@ void marks_clear(const Settings *settings);
 char *mime_compose(const Message *message, const char *from, const char *signature,
                    const char *eol) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The address, with this machine's name added if it has no domain. */
+/* The address, with this machine's full name if it has only the short one, or no domain. */
 char *mime_qualify(const char *address) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The JSON that webhook_send() posts. */

@@ -6,6 +6,7 @@ libchecker_a_SOURCES += \
 	src/util/error.c src/util/error.h \
 	src/util/fd.h \
 	src/util/file.c src/util/file.h \
+	src/util/host-name.c src/util/host-name.h \
 	src/util/http.c src/util/http.h \
 	src/util/log.c src/util/log.h \
 	src/util/mount.c src/util/mount.h \

@@ -14,6 +14,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/host-name.h"
 #include "util/text.h"
 #include "util/transfer.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     const char *sender;
     const char *const *recipients;
     const char *text; /* NULL to stop after the sender */
+    const char *own_name;
     gint64 deadline_ms;
 } Call;
 
@@ -204,6 +206,9 @@ static const char *find_hint(const EmailSettings *email, const Dialogue *dialogu
     if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
         return "smtp_server must be a name in the certificate, and smtp_ca_file must hold its CA "
                "certificate";
+    if (result == CURLE_UNSUPPORTED_PROTOCOL)
+        return "this libcurl has no SMTP, like RHEL 9's libcurl-minimal: install the full one with "
+               "\"dnf swap libcurl-minimal libcurl\", or use a local sendmail";
     if (result == CURLE_USE_SSL_FAILED)
         return "the password is sent only over TLS";
     if (result == CURLE_SSL_CONNECT_ERROR && email->smtp_is_ssl)
@@ -219,7 +224,7 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
 {
     const EmailSettings *email = call->email;
     g_autofree char *address = smtp_address(email);
-    g_autofree char *helo = g_uri_escape_string(g_get_host_name(), NULL, FALSE);
+    g_autofree char *helo = g_uri_escape_string(call->own_name, NULL, FALSE);
     g_autofree char *url =
         g_strdup_printf("%s://%s/%s", email->smtp_is_ssl ? "smtps" : "smtp", address, helo);
     g_auto(Transfer) transfer = { 0 };
@@ -278,7 +283,8 @@ gboolean smtp_send(const EmailSettings *email, const char *sender, const char *c
                    const char *text, GPtrArray *refusals, GError **error)
 {
     g_return_val_if_fail(sender && recipients && refusals, FALSE);
-    Call call = { email, sender, recipients, text, clock_after_s(email->smtp_timeout_s) };
+    const char *own_name = host_full_name();
+    Call call = { email, sender, recipients, text, own_name, clock_after_s(email->smtp_timeout_s) };
     g_autoptr(GVariantIter) refused = NULL;
     const char *message = NULL;
     char *address = NULL;
