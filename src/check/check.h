@@ -176,3 +176,8 @@ GPtrArray *check_local(const Site *site, int gpus, gboolean show_progress,
 
 /* Probes the node once, or this machine for NULL, and does not judge it. */
 Evidence *check_probe(const Site *site, const char *name, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* A warranty claim (warranty.c), for the arguments of store_load_warranty(). NULL sets the error.
+ */
+Warranty *check_warranty(Store *store, const char *subject, gint64 incident,
+                         GError **error) G_GNUC_WARN_UNUSED_RESULT;

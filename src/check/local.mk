@@ -5,4 +5,5 @@ libchecker_a_SOURCES += \
 	src/check/select.c \
 	src/check/single.c \
 	src/check/site.c \
-	src/check/unmatched.c
+	src/check/unmatched.c \
+	src/check/warranty.c

@@ -3,6 +3,7 @@
 #include "cmd/commands.h"
 
 #include "model/job-line.h"
+#include "probe/evidence-file.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -14,10 +15,13 @@ enum { WORST_SHOWN = 20 };
 static int show_evidence(Store *store, const char *subject, gint64 incident)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *text = store_load_evidence(store, subject, incident, &error);
+    g_autoptr(Warranty) claim = check_warranty(store, subject, incident, &error);
+    g_autoptr(GString) summary = g_string_new(NULL);
 
-    if (!text)
+    if (!claim)
         return cli_fail(error);
+    warranty_render(claim, summary);
+    g_autofree char *text = evidence_add_summary(claim->evidence, summary);
     cli_print(text);
     return STATUS_OK;
 }
@@ -163,9 +167,8 @@ static int history(Cli *cli)
         { "job", 'j', 0, G_OPTION_ARG_FILENAME, &job, "Show the hardware faults that hit this job",
           "ID" },
         { "evidence", 0, 0, G_OPTION_ARG_NONE, &evidence,
-          "Print the saved evidence of the latest incident", NULL },
-        { "incident", 0, 0, G_OPTION_ARG_INT64, &incident,
-          "Print the saved evidence of this incident", "NUMBER" },
+          "Print the latest incident's evidence, under a summary for a warranty claim", NULL },
+        { "incident", 0, 0, G_OPTION_ARG_INT64, &incident, "The same for this incident", "NUMBER" },
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
     };

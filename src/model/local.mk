@@ -16,4 +16,5 @@ libchecker_a_SOURCES += \
 	src/model/snapshot.c src/model/snapshot.h \
 	src/model/test-memo.c src/model/test-memo.h \
 	src/model/verdict.c src/model/verdict.h \
+	src/model/warranty.c src/model/warranty.h \
 	src/model/workload.c src/model/workload.h

@@ -23,6 +23,7 @@ typedef enum {
 typedef struct {
     GpuId id;
     char *model;
+    char *vbios_version;
     GpuState state;
     Flag mig; /* whether it is split into instances */
     int mig_devices;

@@ -40,7 +40,7 @@ void nvidia_gpu_free(gpointer gpu)
 
     gpu_id_clear(&own->gpu.id);
     g_free(own->gpu.model);
-    g_free(own->vbios_version);
+    g_free(own->gpu.vbios_version);
     g_free(own->complaint);
     g_free(own->recovery_words);
     g_free(own->fabric_words);

@@ -41,8 +41,7 @@ typedef enum {
 /* Each Gpu in the snapshot is one of these. */
 typedef struct {
     Gpu gpu;
-    int listed_units; /* its share of the count from -L */
-    char *vbios_version;
+    int listed_units;     /* its share of the count from -L */
     char *complaint;      /* nvidia-smi's words for any state past GPU_READ */
     gboolean until_reset; /* those words say that an unreachable GPU needs a reset */
     gboolean answers;     /* at least one core reading has a value */

@@ -247,7 +247,7 @@ Gpu *readings_to_gpu(const Readings *readings)
     gpu->id.uuid = scan_uuid(texts[FIELD_UUID]);
     gpu->id.serial = scan_serial(texts[FIELD_SERIAL]);
     gpu->model = value_in(texts[FIELD_MODEL]);
-    nvidia_gpu(gpu)->vbios_version = value_in(texts[FIELD_VBIOS]);
+    gpu->vbios_version = value_in(texts[FIELD_VBIOS]);
     gpu->mig_devices = readings->mig_devices;
     gpu->mig = flag_in(texts[FIELD_MIG_MODE]);
     nvidia_gpu(gpu)->persistence = flag_in(texts[FIELD_PERSISTENCE]);

@@ -82,18 +82,17 @@ void rule_driver_version(Judge *judge)
 
 GpuAnswer rule_vbios_version(Judge *judge, const Gpu *gpu)
 {
-    const NvidiaGpu *own = nvidia_gpu(gpu);
     const char *accepted = judge->criteria->expect.vbios_version;
 
     if (!accepted) {
         judge_unknown(judge, "no expected version is set");
-    } else if (!own->vbios_version) {
+    } else if (!gpu->vbios_version) {
         return GPU_NO_READING;
-    } else if (!is_accepted(own->vbios_version, accepted)) {
+    } else if (!is_accepted(gpu->vbios_version, accepted)) {
         g_autofree char *wanted = text_clean(accepted, 100);
 
         judge_report(judge, &(Sign){ .cause = "wrong VBIOS version", .gpu = &gpu->id },
-                     "has VBIOS %s, not %s", own->vbios_version, wanted);
+                     "has VBIOS %s, not %s", gpu->vbios_version, wanted);
     }
     return GPU_JUDGED;
 }

@@ -17,6 +17,9 @@
  */
 #define SECTION_KNOWN "criteria.known"
 
+/* So is a summary for people, which no reader needs. */
+#define SECTION_SUMMARY "warranty.summary"
+
 enum {
     FORMAT_VERSION = 1,
     MAX_KNOWN_BYTES = 1 << 16,
@@ -148,6 +151,16 @@ char *evidence_format(const Evidence *evidence)
         append_section(out, section);
     g_string_append(out, "end\n");
     return g_string_free(out, FALSE);
+}
+
+char *evidence_add_summary(const char *saved, GString *summary)
+{
+    const char *newline = strchr(saved, '\n');
+    const char *rest = newline ? newline + 1 : saved;
+    GString *out = g_string_new_len(saved, rest - saved);
+
+    append_section(out, &(Section){ .name = (char *)SECTION_SUMMARY, .text = summary });
+    return g_string_free(g_string_append(out, rest), FALSE);
 }
 
 static void append_unescaped(GString *out, const char *text)
@@ -308,6 +321,16 @@ static gboolean check_version(const char *key, const char *value, GError **error
     return TRUE;
 }
 
+/* The limit is on those of the probe. */
+static gboolean has_too_many_sections(const Evidence *evidence)
+{
+    guint count = evidence->sections->len;
+
+    return count > EVIDENCE_MAX_SECTIONS && count - !!evidence_section(evidence, SECTION_KNOWN) -
+                                                    !!evidence_section(evidence, SECTION_SUMMARY) >
+                                                EVIDENCE_MAX_SECTIONS;
+}
+
 static gboolean read_lines(Evidence *evidence, char *rest, GError **error)
 {
     for (guint number = 1; rest && (*rest || number == 1); number++) {
@@ -322,13 +345,12 @@ static gboolean read_lines(Evidence *evidence, char *rest, GError **error)
             if (rest && *g_strchug(rest))
                 return error_set(
                     error, "line %u: more follows the end; a file may have only one probe", number);
+            g_ptr_array_remove(evidence->sections, evidence_section(evidence, SECTION_SUMMARY));
             return take_known(evidence, error);
         } else if (*key && !read_line(evidence, key, text_or_empty(value))) {
             return error_set(error, "line %u is damaged", number);
         }
-        if (evidence->sections->len > EVIDENCE_MAX_SECTIONS &&
-            (evidence->sections->len > EVIDENCE_MAX_SECTIONS + 1 ||
-             !evidence_section(evidence, SECTION_KNOWN)))
+        if (has_too_many_sections(evidence))
             return error_set(error, "line %u: over the limit of %d sections", number,
                              EVIDENCE_MAX_SECTIONS);
         if (g_hash_table_size(evidence->criteria->severities) > MAX_SEVERITIES)

@@ -12,6 +12,10 @@
 /* The caller frees it. */
 char *evidence_format(const Evidence *evidence) G_GNUC_WARN_UNUSED_RESULT;
 
+/* That text with a summary for people at its top, which every release reads as the same evidence.
+ */
+char *evidence_add_summary(const char *saved, GString *summary) G_GNUC_WARN_UNUSED_RESULT;
+
 /*
  * Reads that text, or the output of the standalone probe. The caller owns the result; NULL sets an
  * error that names the line.

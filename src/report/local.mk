@@ -9,4 +9,5 @@ libchecker_a_SOURCES += \
 	src/report/results.c \
 	src/report/status.c \
 	src/report/table.c src/report/table.h \
-	src/report/test-runs.c
+	src/report/test-runs.c \
+	src/report/warranty.c

@@ -11,6 +11,7 @@
 #include "model/case.h"
 #include "model/impact.h"
 #include "model/overview.h"
+#include "model/warranty.h"
 #include "model/workload.h"
 
 /* Writes names (char *) as one host list, which the caller frees. Commands pass hostlist_fold(). */
@@ -94,6 +95,9 @@ json_t *history_json(const SubjectHistory *history) G_GNUC_WARN_UNUSED_RESULT;
 /* Both arrays hold Offender. */
 void history_render_worst(const GPtrArray *nodes, const GPtrArray *gpus, GString *out);
 json_t *history_worst_json(const GPtrArray *nodes, const GPtrArray *gpus) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The summary of a warranty claim (warranty.c) */
+void warranty_render(const Warranty *claim, GString *out);
 
 /* The jobs that faults hit (impacts.c). Each array holds Impact. */
 

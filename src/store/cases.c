@@ -6,13 +6,6 @@
 #include "util/span.h"
 #include "util/text.h"
 
-#define INCIDENT_COLUMNS                                                                           \
-    "id, node, code, remedy, cause, message, needs_boot, pci, uuid, serial, gpus, codes, opened, " \
-    "drained, closed, reason, standing, told, held_told, intent, intended, boot_id, "              \
-    "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, over_limit, " \
-    "reason_time, phase, adopted, unselected, dropped, outlived, powered_up, test_failed, "        \
-    "was_put_back, was_handed_over, part, part_pci"
-
 static char *format_kinds(guint kinds)
 {
     GString *names = g_string_new(NULL);
@@ -67,7 +60,7 @@ static void load_boards(Row row, GPtrArray *boards)
     }
 }
 
-static Incident *row_incident(Row *row)
+Incident *row_incident(Row *row)
 {
     Incident *incident = g_new0(Incident, 1);
 
@@ -304,6 +297,7 @@ static void save_case(Store *store, const Case *c, gint64 now)
     save_node(store, c->history);
     save_streaks(store, c->history);
     test_runs_save(store, c->history);
+    makes_save(store, c->snapshot);
     if (c->history->boards_changed)
         save_boards(store, c->history, now);
 }
@@ -376,24 +370,6 @@ GPtrArray *store_load_placements(Store *store, const char *subject, GError **err
         g_ptr_array_add(placements, placement);
     }
     return sql_check_rows(store, placements, error);
-}
-
-char *store_load_evidence(Store *store, const char *subject, gint64 incident, GError **error)
-{
-    g_autofree char *text = NULL;
-    Row row = sql_query(store,
-                        "SELECT text FROM evidence JOIN incidents ON id = incident"
-                        " WHERE ?2 IN (0, id) AND (?1 IS NULL OR node = ?1 COLLATE NOCASE"
-                        " OR uuid COLLATE NOCASE IN " UUIDS ") ORDER BY id DESC LIMIT 1",
-                        VALUES(TEXT(subject), INTEGER(incident)));
-
-    while (sql_next(&row))
-        text = sql_text(&row);
-    if (!sql_check(store, error))
-        return NULL;
-    if (!text)
-        error_set(error, "no evidence is stored for that node, GPU or incident");
-    return g_steal_pointer(&text);
 }
 
 GPtrArray *store_load_worst(Store *store, gboolean by_gpu, gint64 since, gint64 now, int limit,

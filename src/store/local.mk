@@ -15,4 +15,5 @@ libchecker_a_SOURCES += \
 	src/store/status.c \
 	src/store/store.c src/store/store.h \
 	src/store/test-runs.c \
+	src/store/warranty.c \
 	src/store/waste.c

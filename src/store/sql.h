@@ -69,7 +69,15 @@ gboolean sql_check(Store *store, GError **error);
 /* The same for a function that returns `rows`: it frees them and gives NULL on failure. */
 GPtrArray *sql_check_rows(Store *store, GPtrArray *rows, GError **error);
 
-/* An event, which the other files need too (cases.c). */
+/* An incident and an event, which the other files need too (cases.c). */
+#define INCIDENT_COLUMNS                                                                           \
+    "id, node, code, remedy, cause, message, needs_boot, pci, uuid, serial, gpus, codes, opened, " \
+    "drained, closed, reason, standing, told, held_told, intent, intended, boot_id, "              \
+    "seen_boot_id, seen_uptime, passes, passing_since, rebooted, reboot_from, tests, over_limit, " \
+    "reason_time, phase, adopted, unselected, dropped, outlived, powered_up, test_failed, "        \
+    "was_put_back, was_handed_over, part, part_pci"
+Incident *row_incident(Row *row);
+
 #define EVENT_COLUMNS                                                                              \
     "node, kind, cause, time, incident, code, note, text, pci, uuid, serial, part, part_pci"
 Event *row_event(Row *row);
@@ -82,6 +90,9 @@ void save_event(Store *store, const Event *event);
 
 /* Each Note of the incident (notes.c). The caller owns the array. */
 GPtrArray *notes_load(Store *store, gint64 incident) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Keeps what each GPU that answers is, for when it no longer does (warranty.c). NULL has none. */
+void makes_save(Store *store, const Snapshot *snapshot);
 
 /* When each node was known to be clean (coverage.c) */
 

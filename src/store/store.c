@@ -406,6 +406,10 @@ gboolean store_prune(Store *store, gint64 before, GError **error)
         "DELETE FROM incidents WHERE closed BETWEEN 1 AND ?1",
         ("DELETE FROM events WHERE time <= ?1 AND text IS NULL"
          " AND incident NOT IN (SELECT id FROM incidents)"),
+        ("DELETE FROM makes WHERE uuid IN (SELECT uuid FROM placements WHERE until BETWEEN 1 AND "
+         "?1)"
+         " AND NOT EXISTS (SELECT 1 FROM placements WHERE uuid = makes.uuid AND until NOT BETWEEN "
+         "1 AND ?1)"),
         "DELETE FROM placements WHERE until BETWEEN 1 AND ?1",
         "DELETE FROM silences WHERE until <= ?1",
         "DELETE FROM waste WHERE hour < ?1 / 86400 * 24",

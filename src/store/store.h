@@ -13,6 +13,7 @@
 #include "model/impact.h"
 #include "model/message.h"
 #include "model/overview.h"
+#include "model/warranty.h"
 #include "model/workload.h"
 
 typedef struct Store Store;
@@ -313,10 +314,19 @@ GPtrArray *store_load_events(Store *store, const char *subject, gint64 since,
 GPtrArray *store_load_placements(Store *store, const char *subject,
                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The evidence of the incident with that id; for 0, of the subject's latest that has any. */
-char *store_load_evidence(Store *store, const char *subject, gint64 incident,
-                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
-
 /* The `limit` worst nodes or GPUs since then, each an Offender. */
 GPtrArray *store_load_worst(Store *store, gboolean by_gpu, gint64 since, gint64 now, int limit,
                             GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Warranty claims (warranty.c) */
+
+/*
+ * The incident with that id, or for 0 the subject's latest that has evidence, with that evidence
+ * and its impacts. The subject may be NULL.
+ */
+Warranty *store_load_warranty(Store *store, const char *subject, gint64 incident,
+                              GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Fills in each of its boards, of which only the id must be set. */
+gboolean store_load_warranty_boards(Store *store, const Warranty *claim,
+                                    GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -132,15 +132,25 @@ static const struct {
 enum { FIRST_SHOWN_UNIT = 1, MAX_DIGITS = 9 };
 #define MAX_SPAN_S (G_GINT64_CONSTANT(100) * 366 * 86400)
 
-char *format_time(gint64 time)
+static char *format_local(gint64 time, gboolean zoned)
 {
     time_t seconds = (time_t)time;
     struct tm local;
     char text[64] = "?";
 
     if (localtime_r(&seconds, &local))
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M", &local);
+        strftime(text, sizeof text, zoned ? "%Y-%m-%d %H:%M %Z" : "%Y-%m-%d %H:%M", &local);
     return g_strdup(text);
+}
+
+char *format_time(gint64 time)
+{
+    return format_local(time, FALSE);
+}
+
+char *format_zoned(gint64 time)
+{
+    return format_local(time, TRUE);
 }
 
 char *format_span(gint64 seconds)

@@ -160,12 +160,28 @@ static void test_webhook_markup(void)
     static const char *const live[] = {
         "<", "@here", "](", "://", ".org", "~town", "``` ", "\033"
     };
-    g_autofree char *plain = posted_text("gpu[01-02]: 0000:3b:00.0", "a & b\n\nc\n");
+    g_autofree char *plain = posted_text("gpu[01-02]: 0000:3b:00.0", "a & b > c < d &lt;\n\nc\n");
     g_autofree char *hostile = posted_text(words, words);
 
-    g_assert_cmpstr(plain, ==, "gpu[01-02]: 0000:3b:00.0\n```\na &amp; b\n\nc\n```");
+    g_assert_cmpstr(plain, ==,
+                    "gpu[01-02]: 0000:3b:00.0\n```\na & b > c \u2039 d &\u200blt;\n\nc\n```");
     for (guint i = 0; i < G_N_ELEMENTS(live); i++)
         g_assert_null(strstr(hostile, live[i]));
+}
+
+static void test_webhook_commands(void)
+{
+#define COMMAND "    gpu-checker -c '/home/a@b/site.ini' drain 'n[1-2].example.org'  #now"
+    g_autofree char *text = posted_text("s", "    site.ini\n  Next:\n" COMMAND "\n" COMMAND
+                                             "\n  Where:\n    evil.org\n");
+    g_autofree char *long_list = g_strnfill(5000, 'n');
+    g_autofree char *body = g_strconcat("  Next:\n    gpu-checker drain ", long_list, NULL);
+    g_autofree char *cut = posted_text("s", body);
+
+    g_assert_cmpstr(text, ==,
+                    "s\n```\n    site.\u200bini\n  Next:\n" COMMAND "\n" COMMAND
+                    "\n  Where:\n    evil.\u200borg\n```");
+    g_assert_cmpstr(cut, ==, "s\n```\n  Next:\n```\n(cut short)");
 }
 
 static void test_webhook_size(void)
@@ -219,6 +235,7 @@ int main(int argc, char **argv)
     g_test_add_func("/mail/sendmail", test_sendmail);
     g_test_add_func("/mail/password-from-open-pipe", test_password_from_open_pipe);
     g_test_add_func("/webhook/markup", test_webhook_markup);
+    g_test_add_func("/webhook/commands", test_webhook_commands);
     g_test_add_func("/webhook/size", test_webhook_size);
     g_test_add_func("/webhook/url-stays-secret", test_url_stays_secret);
     return scratch_run_tests();

@@ -137,6 +137,8 @@ static void add_node(Overview *overview, const char *name, gint64 now)
         g_strdup("ofom"),
         g_strdup("Xid 48"),
         g_strdup("drained"),
+        g_strdup("gpu-hot"),
+        g_strdup("GPU hot"),
         0,
         FALSE,
         NULL,
@@ -249,6 +251,29 @@ static void write_test_run(Store *store)
 }
 
 /* Puts a row in each table of versions 1, 3 and 10, and in those of 7 and 9 that describe a job. */
+/* A note and the board's make, and a digest with which the command was told of the closed one. */
+static void write_eleventh_step(Store *store, Message *message)
+{
+    g_autoptr(GPtrArray) open = store_load_open_incidents(store, NULL);
+    g_autoptr(GPtrArray) told = event_array_new();
+    g_autoptr(Snapshot) snapshot = snapshot_new();
+    Gpu gpu = { board, (char *)"NVIDIA H100", (char *)"96.00.74", .state = GPU_READ };
+    Event *event = event_new("gpu01", EVENT_DRAINED, "Xid 48", THEN);
+
+    g_assert_true(store_add_note(
+        store, open, &(Note){ .time = THEN + 8, .by = (char *)"root", .text = (char *)"RMA 'é'" },
+        NULL));
+    snapshot->driver_version = g_strdup("550.54");
+    g_ptr_array_set_free_func(snapshot->gpus, NULL);
+    g_ptr_array_add(snapshot->gpus, &gpu);
+    makes_save(store, snapshot);
+    event->incident = 1;
+    event->text = g_strdup("gpu01 drained\n");
+    g_ptr_array_add(told, event);
+    message->document = g_strdup("{}\n");
+    g_assert_true(store_queue(store, message, CHANNEL_COMMAND, told, 0, NULL));
+}
+
 static void fill(const char *dir)
 {
     g_autoptr(Store) store = must_open(dir, STORE_WRITE);
@@ -266,8 +291,9 @@ static void fill(const char *dir)
     g_free(message->id);
     message->id = g_strdup("1@example.org");
     g_assert_true(store_set_silence(store, nodes, &silence, THEN, NULL));
-    g_assert_true(store_queue(store, message, CHANNEL_MAIL | CHANNEL_WEBHOOK, 0, NULL));
+    g_assert_true(store_queue(store, message, CHANNEL_MAIL | CHANNEL_WEBHOOK, NULL, 0, NULL));
     g_assert_true(store_mark_delivered(store, CHANNEL_MAIL, message, pending, NULL));
+    write_eleventh_step(store, message);
 }
 
 static void check_incident(const Incident *incident)
@@ -327,7 +353,7 @@ static void check_past(Store *store)
     g_autoptr(GPtrArray) events = store_load_events(store, board.serial, 0, NULL);
     g_autoptr(GPtrArray) placements = store_load_placements(store, "gpu-AAAA", NULL);
     g_autoptr(GPtrArray) worst = store_load_worst(store, TRUE, 0, THEN + 4 * HOUR, 9, NULL);
-    g_autofree char *evidence = store_load_evidence(store, board.serial, 0, NULL);
+    g_autoptr(Warranty) claim = store_load_warranty(store, board.serial, 0, NULL);
     const Offender *offender = worst->pdata[0];
 
     g_assert_cmpuint(events->len, ==, 2);
@@ -338,13 +364,13 @@ static void check_past(Store *store)
     g_assert_cmpstr(offender->node, ==, "gpu02");
     g_assert_cmpint(offender->faults, ==, 2);
     g_assert_cmpfloat(offender->gpu_hours_lost, ==, 4 * (2 + 1));
-    g_assert_cmpstr(evidence, ==, "the evidence\n");
+    g_assert_cmpstr(claim->evidence, ==, "the evidence\n");
 }
 
 static void check_pending(Store *store)
 {
     gint64 last = 0;
-    g_autoptr(GPtrArray) untold = store_load_unreported(store, &last, NULL);
+    g_autoptr(GPtrArray) untold = store_load_unreported(store, CHANNEL_MAIL, &last, NULL);
     g_autoptr(GPtrArray) mail = store_load_outbox(store, CHANNEL_MAIL, NULL);
     g_autoptr(GPtrArray) posts = store_load_outbox(store, CHANNEL_WEBHOOK, NULL);
     g_autoptr(GHashTable) silences = store_load_silences(store, THEN, NULL);
@@ -593,6 +619,33 @@ static void check_tenth_step(const char *dir, int version)
     g_assert_cmpint(one->last, ==, THEN - HOUR);
 }
 
+static void check_eleventh_step(const char *dir, int version)
+{
+    g_autoptr(Store) store = must_open(dir, STORE_READ);
+    g_autoptr(Warranty) claim = store_load_warranty(store, NULL, 2, NULL);
+    g_autoptr(GPtrArray) notes = store_load_notes(store, board.serial, 0, NULL);
+    g_autoptr(GPtrArray) digests = store_load_outbox(store, CHANNEL_COMMAND, NULL);
+    gint64 last = 0;
+    g_autoptr(GPtrArray) untold = store_load_unreported(store, CHANNEL_COMMAND, &last, NULL);
+
+    warranty_add_board(claim, &board);
+    g_assert_true(store_load_warranty_boards(store, claim, NULL));
+    const WarrantyBoard *found = claim->boards->pdata[0];
+    g_assert_true(found->first_seen == THEN && found->earlier->len == 1);
+    g_assert_cmpuint(notes->len, ==, version >= 11);
+    g_assert_cmpuint(digests->len, ==, version >= 11);
+    g_assert_cmpuint(untold->len, ==, 1 + (version >= 11));
+    if (version < 11)
+        return;
+    const Note *note = claim->incident->notes->pdata[0];
+    g_autofree char *words =
+        g_strjoin("|", note->node, note->by, note->text, found->model, found->vbios_version,
+                  found->driver_version, ((Message *)digests->pdata[0])->document, NULL);
+    g_assert_cmpstr(words, ==, "gpu02|root|RMA 'é'|NVIDIA H100|96.00.74|550.54|{}\n");
+    g_assert_true(note->time == THEN + 8 && note->incident == 2);
+    g_assert_cmpint(((Event *)untold->pdata[0])->kind, ==, EVENT_RESUMED);
+}
+
 static void test_fixtures(void)
 {
     for (int version = 1; version <= schema_version(); version++) {
@@ -611,6 +664,7 @@ static void test_fixtures(void)
         check_eighth_step(dir, version);
         check_ninth_step(dir, version);
         check_tenth_step(dir, version);
+        check_eleventh_step(dir, version);
         assert_unchanged(dir, fixture);
         check_whole(dir, STORE_WRITE);
         migrated = read_file(dir);
@@ -820,6 +874,8 @@ static void test_plans(void)
     g_ptr_array_unref(store_load_open_incidents(store, NULL));
     g_ptr_array_unref(store_load_events(store, "gpu01", THEN, NULL));
     g_ptr_array_unref(store_load_placements(store, "gpu01", NULL));
+    g_ptr_array_unref(store_load_notes(store, "gpu01", THEN, NULL));
+    g_ptr_array_unref(store_load_incident_notes(store, 1, NULL));
     g_ptr_array_unref(store_load_waste(store, THEN, G_MAXINT64, NULL));
     g_ptr_array_unref(store_load_records(store, "88", NULL, NULL));
     g_ptr_array_unref(store_load_unpublished(store, 1, NULL));
@@ -850,10 +906,12 @@ static void test_prune(void)
                "SELECT node FROM incidents UNION ALL SELECT kind FROM events UNION ALL"
                " SELECT text FROM evidence UNION ALL SELECT serial FROM placements UNION ALL"
                " SELECT 'impact ' || node FROM impacts UNION ALL SELECT handle FROM hits UNION ALL"
+               " SELECT text FROM notes UNION ALL SELECT vbios FROM makes UNION ALL"
+               " SELECT 'told ' || incident FROM announced UNION ALL"
                " SELECT node FROM silences UNION ALL SELECT message_id FROM outbox ORDER BY 1");
     g_assert_cmpstr(left, ==,
-                    "1650001\n1650002\n1@example.org\n1@example.org\n"
-                    "70_1\ndrained\ngpu02\nimpact gpu02\nthe evidence\n\n");
+                    "1650001\n1650002\n1@example.org\n1@example.org\n1@example.org\n"
+                    "70_1\n96.00.74\nRMA 'é'\ndrained\ngpu02\nimpact gpu02\nthe evidence\n\n");
 }
 
 static void assert_refused(const char *bytes, gsize length, const char *words, CheckerError code)

@@ -314,19 +314,6 @@ extern const char embedded_page_css[];
 /* Six sweeps of the usual timer. */
 enum { STALE_S = 1800 };
 
-/* A page is read later and elsewhere, so its times say their zone. */
-static char *format_zoned(gint64 time)
-{
-    g_autofree char *plain = format_time(time);
-    time_t seconds = (time_t)time;
-    struct tm local;
-    char zone[64] = "";
-
-    if (localtime_r(&seconds, &local))
-        (void)strftime(zone, sizeof zone, " %Z", &local);
-    return g_strconcat(plain, zone, NULL);
-}
-
 static void render_age(const Page *page, GString *out)
 {
     const GPtrArray *nodes = page->overview->nodes;
