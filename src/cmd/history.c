@@ -2,6 +2,8 @@
 /* The "history" command, which only reads the store. */
 #include "cmd/commands.h"
 
+#include <string.h>
+
 #include "model/job-line.h"
 #include "probe/evidence-file.h"
 #include "util/clock.h"
@@ -137,10 +139,11 @@ static int show_worst(Store *store, gint64 since, gboolean json)
     return STATUS_OK;
 }
 
-/* Each name of the host list once, or none for NULL. A UUID or a serial is such a name too. */
+/* Each name of the host list once, or none for NULL. A single name may be any UUID or serial. */
 static GPtrArray *list_subjects(const char *list, GError **error)
 {
-    g_auto(GStrv) names = hostlist_expand(list, error);
+    gboolean is_single = list && !strpbrk(list, "[,");
+    g_auto(GStrv) names = is_single ? g_strsplit(list, ",", 1) : hostlist_expand(list, error);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     if (!names)

@@ -43,6 +43,8 @@ static json_t *event_json(const Event *event)
 {
     g_autofree char *key = key_of(event);
     g_autofree char *headline = event_headline(event);
+    g_autofree char *brief =
+        g_strconcat(headline, "\n", event->note ? "  " : NULL, event->note, "\n", NULL);
     Severity severity = severity_of(event);
 
     return json_pack("{so ss so ss sb so sb so so so so so so so so}", "node",
@@ -52,8 +54,8 @@ static json_t *event_json(const Event *event)
                      json_text(key), "closes", key && severity == SEVERITY_NOTE, "time",
                      json_time(event->time), "code", json_text(event->code), "cause",
                      json_text(event->cause), "summary", json_text(headline), "text",
-                     json_text(event->text ? event->text : headline), "gpu",
-                     json_gpu_id(&event->gpu), "part", json_part(&event->part), "notes",
+                     json_text(event->text ? event->text : brief), "gpu", json_gpu_id(&event->gpu),
+                     "part", json_part(&event->part), "notes",
                      event->notes ? json_notes(event->notes) : json_array());
 }
 
