@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Takes webhook posts on loopback for two minutes, in the working directory.
 
-It writes its port to "port" and each post as a line of "posts", and answers
-503 while a file "refuse" exists.
+It writes its port to "port", each post as a line of "posts", and its method and
+path to "calls". It answers with any file "reply", or 503 while "refuse" exists.
 """
 
 import signal
@@ -17,8 +17,14 @@ class Handler(BaseHTTPRequestHandler):
         if taken:
             with open("posts", "ab") as posts:
                 posts.write(body + b"\n")
+            with open("calls", "a") as calls:
+                print(self.command, self.path, file=calls)
         self.send_response(200 if taken else 503)
         self.end_headers()
+        if Path("reply").exists():
+            self.wfile.write(Path("reply").read_bytes())
+
+    do_PUT = do_POST
 
 
 signal.alarm(120)
