@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #endif
 
+#include <curl/curl.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <netdb.h>
@@ -49,4 +50,12 @@ pid_t fork(void)
         return -1;
     }
     return real();
+}
+
+/* With $INJECT_NO_SMTP, libcurl answers as one that was built without it. */
+CURLcode curl_easy_perform(CURL *curl)
+{
+    __typeof__(curl_easy_perform) *real = dlsym(RTLD_NEXT, "curl_easy_perform");
+
+    return getenv("INJECT_NO_SMTP") ? CURLE_UNSUPPORTED_PROTOCOL : real(curl);
 }

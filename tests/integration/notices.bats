@@ -145,6 +145,21 @@ teardown() {
     [[ ${lines[0]} == "$(mail_header Subject)" && $output == *'1 of 4 GPU nodes'* ]]
 }
 
+@test "the webhook's URL can be in a file, and the commands that it gets can be pasted" {
+    python3 "$BATS_TEST_DIRNAME/webhook-sink.py" >/dev/null 2>&1 3>&- &
+    echo $! >sink.pid
+    wait_until 30 test -s port
+    export no_proxy=127.0.0.1
+    config_set report webhook_url_file "$PWD/url"
+    sandbox break gpu01 lost
+    sweep 3
+    [[ $stderr == *"webhook_url_file $PWD/url"*'the notice is kept'* ]]
+    echo "http://127.0.0.1:$(<port)/hooks/s3cret" >url
+    sweep
+    [[ $(<calls) == 'POST /hooks/s3cret' ]]
+    jq -r .text posts | grep -xF "    gpu-checker -c $GPU_CHECKER_CONFIG check -v gpu01"
+}
+
 @test "a dry run uses up no notice" {
     sandbox break gpu01 lost
     run -0 gpu_checker sweep --dry-run

@@ -127,3 +127,56 @@ END
     sweep_later +31d
     [[ -z $(events_of gpu01) && $(events_of gpu02) == drained ]]
 }
+
+# bats test_tags=sanitize
+@test "status shows warnings and unknown nodes, and folds those with the same trouble" {
+    sandbox break 'gpu[01-02]' thermal
+    sandbox break 'gpu[03-04]' ssh-refused
+    sweep
+    run -0 gpu_checker status
+    [[ ${lines[0]} == 'No open incidents.' && ${lines[2]} == 'gpu[01-02]  warning'*thermal* ]]
+    [[ ${lines[3]} == 'gpu[03-04]  unknown'*refused && ${#lines[@]} == 4 ]]
+    [[ $(gpu_checker status --json | jq -c '[.warnings[].code, .unknown[].node]') == \
+        '["thermal-slowdown","thermal-slowdown","gpu03","gpu04"]' ]]
+
+    sandbox fix all
+    sandbox break 'gpu[01-03]' lost
+    sandbox break gpu04 mismatch
+    sweep
+    run -0 gpu_checker status
+    [[ ${lines[1]} == 'gpu[01-03] '*'3 nodes'*'GPU lost'* && ${lines[2]} == gpu04* && ${#lines[@]} == 3 ]]
+    run -0 gpu_checker status --verbose
+    [[ ${lines[2]} == gpu02*'GPU lost'* && ${#lines[@]} == 5 ]]
+}
+
+@test "status says that the latest sweep failed" {
+    sandbox break all ssh-refused
+    sweep 3
+    run -0 gpu_checker status
+    [[ ${lines[1]} == 'The latest sweep, at '*'failed: no node was reached'* ]]
+}
+
+# bats test_tags=sanitize
+@test "history takes a host list, and a resumed node's fault is in the past" {
+    quick_resume
+    sandbox break gpu02 missing
+    sweep_later -1h
+    sandbox break gpu01 mismatch
+    sandbox break gpu03 mismatch
+    sandbox fix gpu02
+    run -0 gpu_checker sweep --quiet
+    [[ ${lines[1]} == 'gpu02 resumed, was: 3 of 4 GPUs found' ]]
+    store_passed_run gpu02
+    [[ $(gpu_checker history 'gpu[01-02]' GPU01 --json | jq -r '.events[] | .node, .event' | xargs) == \
+        'gpu02 drained gpu01 drained gpu02 resumed' ]]
+    run -0 gpu_checker history 'gpu[01-02]'
+    [[ ${lines[3]} == *gpu02*resumed*'was: 3 of 4 GPUs found' && ${lines[-1]} == *gpu02*burn*passed* ]]
+    run -3 gpu_checker history 'gpu[01-02]' --evidence
+    [[ $output == *'name one node'* ]]
+}
+
+@test "--lift says which silences it has lifted" {
+    gpu_checker silence 'gpu[01-02]' --for 4h
+    run -0 gpu_checker silence 'gpu[01-03]' --lift
+    [[ $output == $'gpu[01-02]: silence lifted\ngpu03: had no silence to lift' ]]
+}
