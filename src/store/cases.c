@@ -271,6 +271,21 @@ static void save_boards(Store *store, const History *history, gint64 now)
             VALUES(INTEGER(now), TEXT(history->node)));
 }
 
+void makes_save(Store *store, const Snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
+        if (gpu->state != GPU_READ || !gpu->id.uuid)
+            continue;
+        sql_run(store,
+                "REPLACE INTO makes SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM makes"
+                " WHERE uuid = ?1 AND model IS ?2 AND vbios IS ?3 AND driver IS ?4)",
+                VALUES(TEXT(gpu->id.uuid), TEXT(gpu->model), TEXT(gpu->vbios_version),
+                       TEXT(snapshot->driver_version)));
+    }
+}
+
 static void save_case(Store *store, const Case *c, gint64 now)
 {
     Incident *open = c->history->incident;

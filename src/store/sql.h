@@ -91,7 +91,7 @@ void save_event(Store *store, const Event *event);
 /* Each Note of the incident (notes.c). The caller owns the array. */
 GPtrArray *notes_load(Store *store, gint64 incident) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Keeps what each GPU that answers is, for when it no longer does (warranty.c). NULL has none. */
+/* Keeps what each GPU that answers is, for when it no longer does (cases.c). NULL has none. */
 void makes_save(Store *store, const Snapshot *snapshot);
 
 /* When each node was known to be clean (coverage.c) */

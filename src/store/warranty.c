@@ -1,23 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a warranty claim needs. A board that has fallen off the bus no longer tells its model. */
+/* Loads what a warranty claim needs. */
 #include "store/sql.h"
 
 #include "util/error.h"
-
-void makes_save(Store *store, const Snapshot *snapshot)
-{
-    if (!snapshot)
-        return;
-    FOR_EACH (const Gpu, gpu, snapshot->gpus) {
-        if (gpu->state != GPU_READ || !gpu->id.uuid)
-            continue;
-        sql_run(store,
-                "REPLACE INTO makes SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM makes"
-                " WHERE uuid = ?1 AND model IS ?2 AND vbios IS ?3 AND driver IS ?4)",
-                VALUES(TEXT(gpu->id.uuid), TEXT(gpu->model), TEXT(gpu->vbios_version),
-                       TEXT(snapshot->driver_version)));
-    }
-}
 
 Warranty *store_load_warranty(Store *store, const char *subject, gint64 incident, GError **error)
 {
