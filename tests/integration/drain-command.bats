@@ -6,7 +6,7 @@
 load helpers
 load incidents
 
-setup_file() { sandbox_up --nodes 5 --ports 2; }
+setup_file() { sandbox_up --nodes 5 --ports; }
 
 # paste_drain: runs the last mail's drain command, as a person would. No other may be there.
 paste_drain() {
