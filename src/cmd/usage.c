@@ -213,8 +213,6 @@ const Command command_ps = {
 
 /* jobs */
 
-#define DEFAULT_SPAN "30d"
-
 typedef struct {
     gboolean idle;
     gboolean waste;
@@ -268,14 +266,8 @@ static int show_waste(Cli *cli, const JobsArguments *options)
                           waste_kinds[by]);
     if (by == WASTE_BY_NAMESPACE && (filter->users || filter->selector))
         return cli_misuse(cli, "--by namespace cannot be used with --user or --selector");
-    if (options->until && !clock_parse(options->until, now, &until, &error))
-        return cli_misuse(cli, "--until: %s", error->message);
-    if (!clock_parse(options->since ? options->since : DEFAULT_SPAN,
-                     options->since || !options->until ? now : until, &since, &error))
-        return cli_misuse(cli, "--since: %s", error->message);
-    if (options->until ? until <= MAX(since, 0) : since > now)
-        return cli_misuse(cli, "--since must be before %s; a date means the start of that day",
-                          options->until ? "--until" : "now");
+    if (!clock_parse_period(options->since, options->until, now, &since, &until, &error))
+        return cli_misuse(cli, "%s", error->message);
     if (!cli_configure(cli, 0))
         return STATUS_TROUBLE;
     g_autoptr(WasteReport) report =
@@ -347,7 +339,7 @@ static int jobs(Cli *cli)
         { "by", 0, 0, G_OPTION_ARG_FILENAME, &options.by, "Or by account, partition or namespace",
           "KIND" },
         { "since", 0, 0, G_OPTION_ARG_FILENAME, &options.since,
-          "Over this span (" DEFAULT_SPAN "), or from a date", "SPAN" },
+          "Over this span (" CLOCK_DEFAULT_PERIOD "), or from a date", "SPAN" },
         { "until", 0, 0, G_OPTION_ARG_FILENAME, &options.until, "Up to the start of this date",
           "DATE" },
         { "json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print one JSON document", NULL },

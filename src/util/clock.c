@@ -35,7 +35,7 @@ int clock_left_ms(gint64 deadline_ms)
     return (int)CLAMP(left, 0, G_MAXINT);
 }
 
-gboolean clock_parse(const char *text, gint64 now, gint64 *time, GError **error)
+static gboolean parse_time(const char *text, gint64 now, gint64 *time, GError **error)
 {
     static const char rest[] = "0000-00-00T00:00:00";
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
@@ -54,5 +54,24 @@ gboolean clock_parse(const char *text, gint64 now, gint64 *time, GError **error)
                          "2026-03-01",
                          shown);
     *time = g_date_time_to_unix(date);
+    return TRUE;
+}
+
+gboolean clock_parse_period(const char *since_text, const char *until_text, gint64 now,
+                            gint64 *since, gint64 *until, GError **error)
+{
+    *until = 0;
+    if (until_text && !parse_time(until_text, now, until, error)) {
+        g_prefix_error(error, "--until: ");
+        return FALSE;
+    }
+    if (!parse_time(since_text ? since_text : CLOCK_DEFAULT_PERIOD,
+                    since_text || !until_text ? now : *until, since, error)) {
+        g_prefix_error(error, "--since: ");
+        return FALSE;
+    }
+    if (until_text ? *until <= MAX(*since, 0) : *since > now)
+        return error_set(error, "--since must be before %s; a date means the start of that day",
+                         until_text ? "--until" : "now");
     return TRUE;
 }
