@@ -3,50 +3,10 @@
 #include "report/report.h"
 
 #include <string.h>
-#include <time.h>
 
+#include "report/html/html.h"
+#include "util/span.h"
 #include "util/text.h"
-
-/* Escaping. All text from a node, a user or the store gets into the page this way. */
-
-/* Appends the text so that it stays text, in an element or a quoted attribute. NULL is "". */
-static void html_text(GString *out, const char *text)
-{
-    g_autofree char *clean = text_clean(text, G_MAXSIZE);
-    g_autofree char *escaped = g_markup_escape_text(clean, -1);
-
-    g_string_append(out, escaped);
-}
-
-/* <TAG>text</TAG>, where `tag` is ours and may include attributes. */
-static void html_element(GString *out, const char *tag, const char *text)
-{
-    g_string_append_printf(out, "<%s>", tag);
-    html_text(out, text);
-    g_string_append_printf(out, "</%.*s>", (int)strcspn(tag, " "), tag);
-}
-
-G_GNUC_PRINTF(3, 4)
-static void html_elementf(GString *out, const char *tag, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
-    html_element(out, tag, text);
-}
-
-/* Opens a table. Tabs separate the headings, and a ">" before one marks a column of numbers. */
-static void html_table(GString *out, const char *headings)
-{
-    g_auto(GStrv) names = text_split(headings, "\t");
-
-    g_string_append(out, "<table><thead><tr>");
-    for (char **name = names; *name; name++)
-        html_element(out, **name == '>' ? "th class=number" : "th", *name + (**name == '>'));
-    g_string_append(out, "</tr></thead>\n");
-}
 
 /* The nodes. Each state has its own sign and shade, so nothing depends on colour. */
 
@@ -311,9 +271,6 @@ static void render_problems(const GArray *cells, FoldFunc fold, GString *out)
 
 extern const char embedded_page_css[];
 
-/* Six sweeps of the usual timer. */
-enum { STALE_S = 1800 };
-
 static void render_age(const Page *page, GString *out)
 {
     const GPtrArray *nodes = page->overview->nodes;
@@ -433,24 +390,11 @@ static void render_jobs(const Page *page, GString *out)
     g_string_append(out, "</table>\n");
 }
 
-static void render_head(GString *out)
-{
-    g_string_append_printf(
-        out,
-        "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
-        "<meta http-equiv=Content-Security-Policy"
-        " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-        "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
-        "<meta name=generator content=\"" PACKAGE_NAME " " PACKAGE_VERSION "\">\n"
-        "<title>GPU health</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>GPU health</h1>\n",
-        embedded_page_css);
-}
-
 void page_render(const Page *page, FoldFunc fold, GString *out)
 {
     g_return_if_fail(page && fold && out);
     g_autoptr(GArray) cells = make_cells(page->overview->nodes, page->status->incidents);
-    render_head(out);
+    html_begin("GPU health", embedded_page_css, out);
     render_age(page, out);
     render_alarms(page, out);
     if (page->overview->nodes->len > 0) {
@@ -469,5 +413,6 @@ void page_render(const Page *page, FoldFunc fold, GString *out)
     render_worst(page, out);
     g_string_append(out, "</section>\n<section id=jobs>");
     render_jobs(page, out);
-    g_string_append(out, "</section>\n</body>\n</html>\n");
+    g_string_append(out, "</section>\n");
+    html_end(out);
 }
