@@ -6,9 +6,10 @@
 #include "util/log.h"
 
 static const Command *const commands[] = {
-    &command_sweep,   &command_check, &command_hook,    &command_probe, &command_status,
-    &command_history, &command_note,  &command_silence, &command_drain, &command_resume,
-    &command_test,    &command_ps,    &command_jobs,    &command_init,  &command_doctor,
+    &command_sweep,  &command_check,   &command_hook, &command_probe,
+    &command_status, &command_history, &command_note, &command_silence,
+    &command_drain,  &command_resume,  &command_test, &command_ps,
+    &command_jobs,   &command_report,  &command_init, &command_doctor,
 };
 
 static int print_help(void)

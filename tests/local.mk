@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 check_PROGRAMS += \
+	tests/unit/availability-test \
 	tests/unit/builtin-test \
 	tests/unit/cap-test \
 	tests/unit/config-docs-test \

@@ -30,6 +30,7 @@ extern const Command command_jobs;
 extern const Command command_note;
 extern const Command command_probe;
 extern const Command command_ps;
+extern const Command command_report;
 extern const Command command_resume;
 extern const Command command_silence;
 extern const Command command_status;

@@ -7,6 +7,7 @@ libchecker_a_SOURCES += \
 	src/cmd/job-script.h \
 	src/cmd/note.c \
 	src/cmd/program.c \
+	src/cmd/report.c \
 	src/cmd/setup.c \
 	src/cmd/status.c \
 	src/cmd/sweep.c \

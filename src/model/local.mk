@@ -1,4 +1,5 @@
 libchecker_a_SOURCES += \
+	src/model/availability.c src/model/availability.h \
 	src/model/case.c src/model/case.h \
 	src/model/evidence.c src/model/evidence.h \
 	src/model/handback.c src/model/handback.h \

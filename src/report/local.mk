@@ -1,4 +1,5 @@
 libchecker_a_SOURCES += \
+	src/report/availability.c src/report/availability.h \
 	src/report/history.c \
 	src/report/impacts.c \
 	src/report/json.c src/report/json.h \

@@ -1,4 +1,5 @@
 libchecker_a_SOURCES += \
+	src/store/availability.c src/store/availability.h \
 	src/store/cases.c \
 	src/store/coverage.c \
 	src/store/handle.c \

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# status --html, as a real browser lays it out.
+# The pages of status and report, as a real browser lays them out.
 # shellcheck disable=SC2154 # bats sets $stderr.
 
 load helpers
@@ -111,4 +111,51 @@ END
     [[ $output == *'cannot write nowhere/page.html: No such file'* ]]
     run -3 gpu_checker status --html --json
     run -3 gpu_checker status page.html
+}
+
+# bats test_tags=sanitize
+@test "the report's charts are drawn to scale" {
+    quick_resume
+    now=$(date +%s)
+    at "$now" sweep --quiet
+    sandbox break gpu02 lost 1
+    sandbox break gpu03 mismatch
+    at $((now + 86400)) sweep --quiet
+    sandbox fix gpu03
+    at $((now + 3 * 86400)) sweep --quiet
+    at $((now + 5 * 86400)) sweep --quiet
+    at $((now + 5 * 86400)) report --html page.html
+    survey
+    expect '[.title, .overflows, .figures[2]]' '["GPU availability",false,"2"]'
+    expect '.losses | map(.[0])' '["gpu02","gpu03"]'
+    expect '.bars[0] / .bars[1] * 10 | round' 20
+    expect '.causes | map(.[0])' '["GPU lost","driver mismatch"]'
+    expect '.repairs | map(select(.[2] != "0")[0])' '["1d to 3d"]'
+    # On the third day, two of eight nodes are out: 25 of the axis's 40 points, and of 200 pixels.
+    expect '.ticks' '["100%","90%","80%","70%","60%"]'
+    expect '[.steps[0].lost, (.steps[2] | .lost, (.title | test("75.00% available")))]' '[0,125,true]'
+}
+
+@test "a node's words stay text in the report" {
+    start_job gpu07 4
+    sweep
+    sandbox break gpu07 lost
+    sweep
+    sqlite3 "$(store_file)" "UPDATE incidents SET node = '$MARKUP', code = '$MARKUP', cause = '$MARKUP',
+            serial = '$MARKUP' || x'ff1b';
+        INSERT INTO incidents (node, code, remedy, cause, message, serial, gpus, codes, opened, drained, closed)
+            SELECT node, code, remedy, cause, message, serial, gpus, codes, opened, drained, opened FROM incidents;
+        UPDATE impacts SET node = '$MARKUP', cause = '$MARKUP';
+        UPDATE hits SET handle = '$MARKUP', user = '$MARKUP' || x'1b'"
+    [[ $(gpu_checker report | tee table) == *'&amp;\xff\x1b'* ]]
+    run -1 grep -c $'\e' table
+    gpu_checker report --html >page.html
+    survey
+    expect '.title' '"GPU availability"'
+    expect '.tags - ("html head meta title style body h1 h2 p ul li strong div span i section
+        table thead tbody tr th td svg g rect line text" | [scan("\\w+")])' '[]'
+    expect '.attributes | map(select(test("^on|src|href")))' '[]'
+    # shellcheck disable=SC2016 # For jq.
+    expect '[.causes[0][0], .losses[0][0], .boards[0][0,1], .jobs[0][0,1,3,5]] |
+        map(contains($ENV.MARKUP)) | unique' '[true]'
 }

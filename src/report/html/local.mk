@@ -1,8 +1,10 @@
 libchecker_a_SOURCES += \
+	src/report/html/availability-page.c \
+	src/report/html/charts.c src/report/html/charts.h \
 	src/report/html/html.c src/report/html/html.h \
 	src/report/html/page.c
 
-html_styles = src/report/html/frame.css src/report/html/page.css
+html_styles = src/report/html/availability.css src/report/html/frame.css src/report/html/page.css
 
 nodist_libchecker_a_SOURCES += src/report/html/embedded.c
 EXTRA_DIST += $(html_styles)
