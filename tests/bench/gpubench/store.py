@@ -67,7 +67,9 @@ def _copy(db, table, row, **changes):
 
 def _add_past(db, nodes, days):
     incident, evidence = _first_row(db, "incidents"), _first_row(db, "evidence")
-    event = _first_row(db, "events", "incident")
+    event, impact = _first_row(db, "events", "incident"), _first_row(db, "impacts")
+    hits = [dict(row) for row in db.execute("SELECT * FROM hits LIMIT 1")]
+    db.execute("UPDATE placements SET since = since - ?", [(days + 1) * DAY_S])
     boards = [dict(row) for row in db.execute("SELECT * FROM placements")]
     chance = random.Random(1)
 
@@ -83,13 +85,35 @@ def _add_past(db, nodes, days):
         number = _copy(db, "incidents", incident, **gpu, opened=time, drained=time,
                        closed=time + 3600)
         _copy(db, "evidence", evidence, incident=number)
-        for kind, later in (("drained", 0), ("rebooted", 1800), ("resumed", 3600)):
+        fault = _copy(db, "impacts", impact, **gpu, incident=number, since=time, until=time)
+        for hit in hits:
+            _copy(db, "hits", hit, impact=fault, job=number, handle=str(number),
+                  started=time - 3600, ended=time, seen=time)
+        for kind, later in (("drained", 0), ("reboot requested", 1800), ("resumed", 3600)):
             _copy(db, "events", event, **gpu, incident=number, kind=kind, time=time + later)
     for time, _, gpu in happenings(WARNINGS):
         _copy(db, "events", event, **gpu, incident=0, kind="warning", time=time)
     for time, board, _ in happenings(SWAPS):
         _copy(db, "placements", board, uuid=f"GPU-{time:032}", serial=str(time),
               since=time - DAY_S, until=time)
+
+
+def _beside_status(report, cluster, folder, open_incidents, rounds):
+    """report over the whole year, in each form, may take three times status and a second."""
+    incidents = round(INCIDENTS * cluster.size / 100 * 365) + open_incidents
+    forms = {"report": ([], rf"^{incidents} incidents: "),
+             "report --json": (["--json"], rf'^    "count": {incidents},\n    "drained"'),
+             "report --html": (["--html"], rf"<p>{incidents} incidents: ")}
+    ours = partial(cluster.ours, misc={"state_dir": folder})
+    status, *costs = compare(
+        [ours(["status"], r"^gpu\d+ ", open_incidents)]
+        + [ours(["report", "--since=366d", *words], proof) for words, proof in forms.values()],
+        rounds)
+    report.cost("status, beside report: a year", status)
+    for label, cost in zip(forms, costs):
+        report.cost(f"{label}: a year", cost)
+        report.target(f"{label}: wall / (3 status + 1 s)",
+                      cost.wall_s / (3 * status.wall_s + 1), 1)
 
 
 def aged(lab, report):
@@ -109,5 +133,6 @@ def aged(lab, report):
     report.target(*on_both("history NODE", ["history", node], r"\A."), 3)
     report.target(*on_both("jobs --no-probe", ["jobs", "--no-probe"],
                            rf"^{cluster.jobs} jobs?\b"), 3)
+    _beside_status(report, cluster, year, len(broken), lab.quick_rounds)
     report.figure(*on_both("a sweep of one node", ["sweep"], r"^\d+ nodes?: 1 ok",
                            rounds=lab.rounds, nodes=only_first_node(cluster)))
