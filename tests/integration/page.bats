@@ -74,7 +74,7 @@ END
     survey
     expect '.title' '"GPU health"'
     expect '.tags - ("html head meta title style body h1 h2 p ul li b strong nav a div span i section
-        table thead tbody tr th td" | [scan("\\w+")])' '[]'
+        table thead tbody tr th td wbr" | [scan("\\w+")])' '[]'
     expect '.attributes - ["lang","charset","http-equiv","content","name","id","class","href","title"]' '[]'
     # shellcheck disable=SC2016 # For jq.
     expect '[.nodes[1].title, .trouble[2][3], .incidents[0][4,5,6], .worst[0][1,2,3], .jobs[0][0,1,2],
@@ -94,6 +94,10 @@ END
     expect '[(.nodes | length), .gridHeight < 1300, .narrowest >= 16, .overflows]' '[2000,true,true,false]'
     expect '.nodes[999] | [.title, .sign, .row]' '["gpu1000 faulty: driver mismatch","×","gpu[901-1043]"]'
     expect '.trouble | length' 1
+    expect '.counts[:2]' '["× 143 faulty","! 0 warning"]'
+
+    sqlite3 "$(store_file)" "UPDATE tiles SET result = 'unknown' WHERE node IN ('gpu5', 'gpu7', 'gpu8')"
+    gpu_checker status --html | grep -oF '<td class=hosts>gpu[5,<wbr>7-8]</td>'
 }
 
 @test "the page says when it has no sweep to show, an old one, or a failed one" {

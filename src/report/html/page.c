@@ -137,6 +137,9 @@ static void render_counts(const GArray *cells, GString *out)
         counts[g_array_index(cells, Cell, i).state]++;
     g_string_append(out, "<ul id=counts>");
     for (State state = 0; state < STATE_KINDS; state++) {
+        /* Drained nodes that still show their fault count as faulty, so a 0 here would mislead. */
+        if (state == STATE_OUT && counts[state] == 0)
+            continue;
         g_string_append(out, counts[state] ? "<li>" : "<li class=none>");
         render_sign(state, out);
         g_string_append_printf(out, "<strong>%u</strong> %s</li>", counts[state],
@@ -224,6 +227,19 @@ static void render_grid(const GArray *cells, GString *out)
     g_string_append(out, "</p>\n");
 }
 
+/* A long list wraps after its commas, and not inside a number. It copies without the breaks. */
+static void render_hosts(const char *list, GString *out)
+{
+    g_auto(GStrv) parts = g_strsplit(list, ",", -1);
+
+    g_string_append(out, "<td class=hosts>");
+    for (char **part = parts; *part; part++) {
+        html_text(out, *part);
+        g_string_append(out, part[1] ? ",<wbr>" : "");
+    }
+    g_string_append(out, "</td>");
+}
+
 static void render_row(const GArray *cells, guint row, FoldFunc fold, GString *out)
 {
     const Cell *first = &g_array_index(cells, Cell, row);
@@ -235,7 +251,7 @@ static void render_row(const GArray *cells, guint row, FoldFunc fold, GString *o
     }
     g_autofree char *folded = fold(names);
     g_string_append_printf(out, "<tr id=row%u>", row);
-    html_element(out, "td class=hosts", folded);
+    render_hosts(folded, out);
     g_string_append(out, "<td class=whole>");
     render_sign(first->state, out);
     g_string_append_printf(out, "%s</td><td>", states[first->state].words);
@@ -382,7 +398,7 @@ static void render_jobs(const Page *page, GString *out)
         g_string_append(out, "<tr>");
         html_element(out, "td", job->id);
         html_element(out, "td", job->user);
-        html_element(out, "td class=hosts", job->nodes);
+        render_hosts(job->nodes, out);
         render_since(job->started, page->status->now, out);
         html_elementf(out, "td class=number", "%d of %d", job->gpus_idle, job->gpus_held);
         g_string_append(out, "</tr>\n");
