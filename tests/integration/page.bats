@@ -40,6 +40,8 @@ survey() {
     scontrol update nodename=gpu07 state=drain reason=RMA
     sandbox fix gpu02
     at $((now + 62 * 60)) sweep --quiet
+    gpu_checker note gpu03 'ticket 4711'
+    gpu_checker note gpu03 'RMA 12'
     calls=$(call_count all)
     sandbox stop slurmctld
     at $((now + 72 * 60)) status --html page.html
@@ -50,6 +52,7 @@ survey() {
     expect '[.nodes[].row | values] | join(" ")' '"gpu02 gpu03 gpu04 gpu05 gpu06 gpu07"'
     expect '.counts[:2]' '["× 2 faulty","↓ 1 out of service for a fault"]'
     expect '[.incidents[][0]]' '["gpu02","gpu03","gpu04"]'
+    expect '.notes | map(sub(" [(].+, .+[)]$"; ""))' '["gpu03: ticket 4711","gpu03: RMA 12"]'
     expect '.worst[0] | [.[0], .[2]]' "[\"gpu02\",\"$(serial_of gpu02 2)\"]"
     expect '.jobs | map([.[0], .[2], .[5]])' "[[\"$job\",\"gpu01\",\"2 of 2\"]]"
     expect '[(.age | test("^8 nodes as of .* was (9|10)m")), .alarms]' '[true,[]]'
@@ -68,6 +71,7 @@ END
             WHERE node = 'gpu08';
         UPDATE incidents SET message = '$MARKUP', standing = '$MARKUP', pci = '$MARKUP',
             uuid = '$MARKUP', serial = '$MARKUP';
+        INSERT INTO notes SELECT id, 1, '$MARKUP', '$MARKUP' FROM incidents;
         UPDATE sweep SET failure = '$MARKUP' || x'ff1b', jobs = 1;
         INSERT INTO idle_jobs VALUES ('$MARKUP', '$MARKUP', '$MARKUP', 1, 1, 1)"
     gpu_checker status --html >page.html
@@ -78,7 +82,7 @@ END
     expect '.attributes - ["lang","charset","http-equiv","content","name","id","class","href","title"]' '[]'
     # shellcheck disable=SC2016 # For jq.
     expect '[.nodes[1].title, .trouble[2][3], .incidents[0][4,5,6], .worst[0][1,2,3], .jobs[0][0,1,2],
-        .alarms[0]] | map(contains($ENV.MARKUP)) | unique' '[true]'
+        .alarms[0], .notes[0]] | map(contains($ENV.MARKUP)) | unique' '[true]'
 }
 
 @test "2,000 nodes fit in two screens, and each is still there" {

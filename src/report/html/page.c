@@ -335,6 +335,21 @@ static void render_since(gint64 since, gint64 now, GString *out)
     html_element(out, "td class=number", span);
 }
 
+static void render_fault(const Incident *incident, GString *out)
+{
+    g_string_append(out, "<td class=words>");
+    html_text(out, incident->finding->message);
+    FOR_EACH (const Note, note, incident->notes) {
+        g_autofree char *time = format_time(note->time);
+
+        g_string_append(out, "<p class=note>");
+        html_element(out, "strong", note->text);
+        html_elementf(out, "span", " (%s, %s)", note->by, time);
+        g_string_append(out, "</p>");
+    }
+    g_string_append(out, "</td>");
+}
+
 static void render_incidents(const Status *status, GString *out)
 {
     html_element(out, "h2", "Open incidents");
@@ -348,7 +363,7 @@ static void render_incidents(const Status *status, GString *out)
         html_element(out, "td class=hosts", incident->node);
         html_elementf(out, "td class=number", "%" G_GINT64_FORMAT, incident->id);
         render_since(incident->opened, status->now, out);
-        html_element(out, "td class=words", incident->finding->message);
+        render_fault(incident, out);
         html_element(out, "td", incident->finding->gpu.serial);
         html_element(out, "td class=state", incident->last_action);
         g_string_append(out, "</tr>\n");
