@@ -74,26 +74,28 @@ static gboolean load_tiles(Store *store, Past *past)
 static void load_nodes(Store *store, Past *past)
 {
     gboolean has_tiles = load_tiles(store, past);
-    Row row = sql_query(store,
-                        "SELECT node, boards, first, max(last,"
-                        " ifnull((SELECT max(time) FROM events WHERE node = slots.node), 0),"
-                        " ifnull((SELECT max(until) FROM gaps WHERE node = slots.node), 0))"
-                        " FROM (SELECT node, sum(until = 0) AS boards, min(since) AS first,"
-                        "  max(max(since, until)) AS last FROM placements GROUP BY node) AS slots",
-                        NULL);
+    Row row = sql_query(store, "SELECT DISTINCT node FROM devices WHERE mig_index >= 0", NULL);
+
+    while (sql_next(&row))
+        row_node(&row, past)->has_mig = TRUE;
+    row = sql_query(store,
+                    "SELECT node, boards, first, max(last,"
+                    " ifnull((SELECT max(time) FROM events WHERE node = slots.node), 0),"
+                    " ifnull((SELECT max(until) FROM gaps WHERE node = slots.node), 0))"
+                    " FROM (SELECT node, sum(until = 0) AS boards, min(since) AS first,"
+                    "  max(max(since, until)) AS last FROM placements GROUP BY node) AS slots",
+                    NULL);
 
     while (sql_next(&row)) {
         PastNode *node = row_node(&row, past);
         int boards = (int)sql_integer(&row);
 
-        node->gpus = MAX(node->gpus, boards);
+        /* A tile is filled up to Slurm's count when GPUs are missing, and that may be of MIG. */
+        node->gpus = node->has_mig && boards > 0 ? boards : MAX(node->gpus, boards);
         node->is_listed |= !has_tiles;
         node->first_read = sql_integer(&row);
         node->last_seen = sql_integer(&row);
     }
-    row = sql_query(store, "SELECT DISTINCT node FROM devices WHERE mig_index >= 0", NULL);
-    while (sql_next(&row))
-        row_node(&row, past)->has_mig = TRUE;
 }
 
 static char *row_cause(Row *row)

@@ -7,7 +7,7 @@ load helpers
 load incidents
 load usage
 
-setup_file() { sandbox_up --nodes 5; }
+setup_file() { sandbox_up --nodes 5 --mig gpu05; }
 
 # hour N ARGUMENT...: runs gpu-checker with its clock stopped, N hours after the first call.
 hour() {
@@ -93,6 +93,35 @@ report_at() {
     hour 10 sweep --quiet
     report_at 10
     expect '[.node_count, .gpu_hours, .gpu_hours_lost]' '[5,176,32]'
+}
+
+@test "a node with MIG counts its whole GPUs, also while the divided one is missing" {
+    job_on gpu05 1 0
+    hour 0 sweep --quiet
+    sandbox break gpu05 missing 0
+    hour 1 sweep --quiet
+    report_at 2
+    expect '[.gpu_count, .gpu_hours_lost, .nodes[0].availability_percent]' '[20,4,50]'
+}
+
+@test "a drain that Slurm dropped goes on, and one ends with its node" {
+    hour 0 sweep --quiet
+    sandbox break gpu01,gpu02,gpu03 lost
+    hour 1 sweep --quiet
+    sandbox fix gpu02
+    # The store now has a node that Slurm does not.
+    sqlite3 "$(store_file)" "UPDATE incidents SET node = 'old' WHERE node = 'gpu03';
+        UPDATE placements SET node = 'old' WHERE node = 'gpu03'"
+    sandbox fix gpu03
+    # Slurm times its start to the second.
+    sleep 1
+    sandbox restart slurmctld --clear
+    hour 3 sweep --quiet
+    [[ $(events_of gpu01) == 'drained,drained again' && $(events_of old) == 'removed from Slurm' ]]
+    report_at 6
+    expect '.nodes | map([.node, .gpu_hours, .gpu_hours_lost])' '[["gpu01",24,20],["gpu02",24,8],["old",12,8]]'
+    expect '[.incidents.recovered, .incidents.node_gone, .time_to_repair.count]' '[1,1,1]'
+    expect '.limits[-1] | test("no longer checks 1 node")' true
 }
 
 @test "time without a record is left out, and never counts as available" {
