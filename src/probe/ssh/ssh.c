@@ -101,6 +101,15 @@ static gboolean load_login_keys(SshTransport *transport, GError **error)
     return TRUE;
 }
 
+static int generate_key(ssh_key *key)
+{
+#if LIBSSH_VERSION_INT >= SSH_VERSION_INT(0, 12, 0)
+    return ssh_pki_generate_key(SSH_KEYTYPE_ED25519, NULL, key);
+#else
+    return ssh_pki_generate(SSH_KEYTYPE_ED25519, 0, key);
+#endif
+}
+
 /* The library under libssh sets itself up at first use, which each worker would do again. */
 static void warm_up(void)
 {
@@ -109,7 +118,7 @@ static void warm_up(void)
     size_t length = 0;
 
     ssh_free(ssh_new());
-    if (ssh_pki_generate(SSH_KEYTYPE_ED25519, 0, &key) == SSH_OK &&
+    if (generate_key(&key) == SSH_OK &&
         ssh_get_publickey_hash(key, SSH_PUBLICKEY_HASH_SHA256, &hash, &length) == SSH_OK)
         ssh_clean_pubkey_hash(&hash);
     ssh_key_free(key);
