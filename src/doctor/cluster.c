@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "health/health.h"
+#include "probe/ssh/ssh.h"
 #include "usage/usage.h"
 
 /* The controller, and what its slurm.conf means for us */
@@ -86,20 +87,37 @@ static void test_drain(Checklist *list, const SlurmSetup *slurm, gboolean drains
 
 enum { FEW_NODES = 5 };
 
-static const Advice ssh_advice[] = {
-    { CHECKER_ERROR_HOST_KEY_CHANGED,
-      "if that is expected, remove the line; the next sweep learns the key" },
-    { CHECKER_ERROR_HOST_KEY_UNKNOWN,
-      "put the node's real key in [ssh] known_hosts; ssh-keyscan prints it" },
-    { CHECKER_ERROR_NO_LOGIN_KEY, "set [ssh] keyfilename, since a timer has no SSH agent" },
-    { CHECKER_ERROR_LOGIN, "add the public key of [ssh] keyfilename to the authorized_keys of "
-                           "[ssh] user on the node" },
-    { CHECKER_ERROR_NO_SHELL,
-      "let [ssh] user log in to the node with only a key, and give that user a shell" },
-    { CHECKER_ERROR_FAILED,
-      "check that sshd runs there on [ssh] port, and that this machine reaches the node's "
-      "NodeAddr; or put the node in exclude_nodes" },
-};
+static void advise_ssh(Checklist *list, const char *user, CheckerError code)
+{
+    g_autofree char *authorize = g_strdup_printf(
+        "add the public key of one that was offered to the authorized_keys of %s on the node "
+        "(\"ssh-keygen -y -f FILE\" prints it), or correct [ssh] keyfilename and user",
+        user);
+    g_autofree char *exempt = g_strdup_printf(
+        "in the node's /etc/pam.d/sshd, put \"account sufficient pam_succeed_if.so user = %s\" "
+        "before the line of pam_slurm_adopt; without that module, see sshd's log on the node",
+        user);
+    const Advice advice[] = {
+        { CHECKER_ERROR_HOST_KEY_CHANGED,
+          "if that is expected, remove the line; the next sweep learns the key" },
+        { CHECKER_ERROR_HOST_KEY_UNKNOWN,
+          "put the node's real key in [ssh] known_hosts; ssh-keyscan prints it" },
+        { CHECKER_ERROR_HOST_AUTHORITY,
+          "add each node's own key to that file (ssh-keyscan prints it), or let OpenSSH check the "
+          "certificates: set [probe] transport = command, and command = ssh -o BatchMode=yes "
+          "{address} /bin/sh -s" },
+        { CHECKER_ERROR_NO_LOGIN_KEY, "set [ssh] keyfilename, since a timer has no SSH agent" },
+        { CHECKER_ERROR_LOGIN, authorize },
+        { CHECKER_ERROR_LOGIN_CLOSED, exempt },
+        { CHECKER_ERROR_NO_SHELL,
+          "let [ssh] user log in to the node with only a key, and give that user a shell" },
+        { CHECKER_ERROR_FAILED,
+          "check that sshd runs there on [ssh] port, and that this machine reaches the node's "
+          "NodeAddr; or put the node in exclude_nodes" },
+    };
+
+    checklist_advise(list, advice, code);
+}
 
 /* Gives the cases of a sweep; NULL if the settings select none. */
 static GPtrArray *test_selection(Checklist *list, const Site *site, const Cluster *cluster)
@@ -168,7 +186,7 @@ static void report_passed(Checklist *list, const GPtrArray *names, const char *w
 }
 
 /* A faulty GPU is only a warning here, because the set-up works if it finds one. */
-static void report_probes(Checklist *list, gboolean by_ssh, const GPtrArray *cases)
+static void report_probes(Checklist *list, const Settings *settings, const GPtrArray *cases)
 {
     g_autoptr(GPtrArray) passed = g_ptr_array_new();
 
@@ -187,14 +205,39 @@ static void report_probes(Checklist *list, gboolean by_ssh, const GPtrArray *cas
             checklist_add(list, GRADE_FAILED, "%s: %s", c->node->name, why);
             if (gap.fix)
                 checklist_fix(list, "%s", gap.fix);
-            else if (by_ssh)
-                checklist_advise(list, ssh_advice, c->snapshot->failure_code);
+            else if (settings->probe.transport == TRANSPORT_SSH)
+                advise_ssh(list, settings->ssh.user, c->snapshot->failure_code);
             else
                 checklist_fix(list, "check that [probe] command runs \"/bin/sh -s\" on the node, "
                                     "and asks no questions");
         }
     }
     report_passed(list, passed, "logged in, and read the GPUs");
+}
+
+/* A node whose key was refused has this in its error. */
+static void report_authority(Checklist *list, const Settings *settings, const GPtrArray *cases)
+{
+    g_autoptr(SshTransport) ssh =
+        settings->probe.transport == TRANSPORT_SSH ? ssh_transport_new(settings, NULL) : NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autofree char *first = NULL;
+
+    FOR_EACH (const Case, c, cases) {
+        if (!ssh || c->snapshot->failure)
+            continue;
+        g_autofree char *why = host_keys_describe_authority(ssh, c->node->name, c->node->address);
+        if (why)
+            g_ptr_array_add(names, c->node->name);
+        if (!first)
+            first = g_steal_pointer(&why);
+    }
+    if (!first)
+        return;
+    g_autofree char *hosts = hostlist_fold(names);
+    checklist_add(list, GRADE_WARNING, "%s: the first host key that a node shows is trusted; %s",
+                  hosts, first);
+    advise_ssh(list, settings->ssh.user, CHECKER_ERROR_HOST_AUTHORITY);
 }
 
 static gboolean accepts_missing_readings(const Site *site, const Case *c)
@@ -242,7 +285,8 @@ static void probe(Checklist *list, const Site *site, const SlurmSetup *slurm, Pr
                                             .commands = commands,
                                             .context = c });
     prober_run(prober, take_evidence, &(Probes){ site, evidence });
-    report_probes(list, site->settings->probe.transport == TRANSPORT_SSH, cases);
+    report_probes(list, site->settings, cases);
+    report_authority(list, site->settings, cases);
     report_kernel_logs(list, site, cases);
     if (slurm)
         doctor_report_file_tests(list, slurm, evidence);

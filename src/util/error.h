@@ -25,8 +25,10 @@ typedef enum {
     CHECKER_ERROR_RECIPIENT, /* likewise, permanently or for now */
     CHECKER_ERROR_HOST_KEY_CHANGED,
     CHECKER_ERROR_HOST_KEY_UNKNOWN,
+    CHECKER_ERROR_HOST_AUTHORITY, /* known_hosts has only a @cert-authority line for the node */
     CHECKER_ERROR_NO_LOGIN_KEY,
-    CHECKER_ERROR_NO_SHELL, /* the SSH login did not lead to a shell */
+    CHECKER_ERROR_LOGIN_CLOSED, /* sshd closed the connection in answer to a key */
+    CHECKER_ERROR_NO_SHELL,     /* the SSH login did not lead to a shell */
 } CheckerError;
 
 GQuark checker_error_quark(void);

@@ -215,6 +215,23 @@ static void test_markers(void)
     g_assert_cmpuint(known_hosts_revoked(hosts, "B")->line, ==, 2);
 }
 
+static void test_authorities(void)
+{
+    g_autoptr(KnownHosts) hosts = load("@cert-authority |1|=|x ssh-ed25519 A\n"
+                                       "@cert-authority " HASHED_GPU01 " ssh-ed25519 B\n"
+                                       "@cert-authority GPU*,!gpu13 ssh-ed25519 C\n"
+                                       "@revoked * ssh-ed25519 D\n");
+
+    assert_finds(hosts, "gpu01", 22, "");
+    assert_finds(hosts, "gpu02", 22, "");
+    g_assert_cmpuint(known_hosts_find_authority(hosts, "gpu01")->line, ==, 2);
+    g_assert_cmpuint(known_hosts_find_authority(hosts, "gpu02")->line, ==, 3);
+    g_assert_null(known_hosts_find_authority(hosts, "gpu13"));
+    g_assert_cmpuint(known_hosts_only_authority(hosts)->line, ==, 2);
+    known_hosts_add(hosts, "file", "login ssh-ed25519 E\n");
+    g_assert_null(known_hosts_only_authority(hosts));
+}
+
 static void test_nonsense(void)
 {
     g_autoptr(KnownHosts) hosts = load("# gpu01 ssh-ed25519 A\n"
@@ -244,6 +261,7 @@ int main(int argc, char **argv)
     g_test_add_func("/known-hosts/damaged-cache", test_damaged_cache);
     g_test_add_func("/known-hosts/cached-match-is-verified", test_cached_match_is_verified);
     g_test_add_func("/known-hosts/markers", test_markers);
+    g_test_add_func("/known-hosts/authorities", test_authorities);
     g_test_add_func("/known-hosts/nonsense", test_nonsense);
     return g_test_run();
 }

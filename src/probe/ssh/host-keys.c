@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Decides whether a node's host key is trusted. The site's known_hosts files decide for any node
- * that they name; the keys that we remembered in state_dir decide for the rest.
+ * that they name; the keys that we remembered in state_dir decide for the rest. libssh cannot
+ * check a host certificate, so a @cert-authority line decides nothing, and is only pointed out.
  *
  * Workers search the files, and send what they learn to the prober, which alone writes state_dir.
  */
@@ -118,6 +119,53 @@ static gboolean is_known_without_port(SshTransport *ssh, const WorkerTask *task,
     return has_key(known, shown);
 }
 
+char *host_keys_describe_authority(SshTransport *ssh, const char *node, const char *address)
+{
+    int port = ssh->settings->ssh.port;
+    char *names[] = { known_hosts_name(node, port), known_hosts_name(address, port),
+                      known_hosts_name(node, 22), known_hosts_name(address, 22), NULL };
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    const KnownKey *authority = NULL;
+
+    for (char **name = names; *name && !authority; name++)
+        authority = known_hosts_find_authority(ssh->site, *name);
+    /* Its pattern may be for the nodes' full names, which Slurm need not know. */
+    if (!authority)
+        authority = known_hosts_only_authority(ssh->site);
+    for (char **name = names; *name && authority; name++)
+        known_hosts_find(ssh->site, *name, known);
+    for (char **name = names; *name; name++)
+        g_free(*name);
+    if (!authority || known->len > 0)
+        return NULL;
+    return g_strdup_printf("the @cert-authority line at %s:%u is not used, since the built-in SSH "
+                           "client cannot check host certificates",
+                           authority->path, authority->line);
+}
+
+/* `expected` is as for host_keys_verify(). */
+static gboolean refuse_key(SshTransport *ssh, const WorkerTask *task, const GPtrArray *expected,
+                           GError **error)
+{
+    g_autofree char *authority = host_keys_describe_authority(ssh, task->name, task->address);
+
+    if (expected->len > 0) {
+        const KnownKey *last = expected->pdata[expected->len - 1];
+
+        error_set_code(error, CHECKER_ERROR_HOST_KEY_CHANGED,
+                       "host key changed; if the node was reinstalled, remove %s:%u", last->path,
+                       last->line);
+    } else {
+        error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN,
+                       "host key is not known, and host_key_checking is strict");
+    }
+    if (authority) {
+        error_change_code(error, CHECKER_ERROR_HOST_AUTHORITY);
+        error_append(error, "; %s; add the node's own key to that file", authority);
+    }
+    return FALSE;
+}
+
 gboolean host_keys_verify(SshTransport *ssh, const WorkerTask *task, const GPtrArray *expected,
                           const KnownKey *shown, GError **error)
 {
@@ -132,18 +180,12 @@ gboolean host_keys_verify(SshTransport *ssh, const WorkerTask *task, const GPtrA
                               revoked->path, revoked->line);
     if (has_key(expected, shown))
         return TRUE;
-    if (expected->len > 0) {
-        const KnownKey *last = expected->pdata[expected->len - 1];
-
-        return error_set_code(error, CHECKER_ERROR_HOST_KEY_CHANGED,
-                              "host key changed; if the node was reinstalled, remove %s:%u",
-                              last->path, last->line);
-    }
+    if (expected->len > 0)
+        return refuse_key(ssh, task, expected, error);
     if (settings->port != 22 && is_known_without_port(ssh, task, shown))
         return TRUE;
     if (settings->host_key_checking == HOST_KEYS_STRICT)
-        return error_set_code(error, CHECKER_ERROR_HOST_KEY_UNKNOWN,
-                              "host key is not known, and host_key_checking is strict");
+        return refuse_key(ssh, task, expected, error);
     g_autofree char *line = g_strdup_printf("%s %s %s\n", name, shown->type, shown->key);
     worker_send(task->channel, PACKET_HOST_KEY, line, -1);
     return TRUE;

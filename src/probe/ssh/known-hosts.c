@@ -29,9 +29,10 @@ struct KnownHosts {
     GHashTable *by_name; /* from a plain name to a GPtrArray of entries */
     GPtrArray *wild;     /* the entries with wildcards or exceptions */
     GPtrArray *hashed;
-    GHashTable *revoked;   /* by key */
-    GChecksum *hashed_sum; /* of the names in `hashed` */
-    GHashTable *cache;     /* from an encoded name to its indexes in `hashed`, as text */
+    GPtrArray *authorities; /* the @cert-authority entries, which are in none of those */
+    GHashTable *revoked;    /* by key */
+    GChecksum *hashed_sum;  /* of the names in `hashed` */
+    GHashTable *cache;      /* from an encoded name to its indexes in `hashed`, as text */
     GString *new_matches;
 };
 
@@ -54,6 +55,7 @@ KnownHosts *known_hosts_new(void)
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     hosts->wild = g_ptr_array_new();
     hosts->hashed = g_ptr_array_new();
+    hosts->authorities = g_ptr_array_new();
     hosts->revoked = g_hash_table_new(g_str_hash, g_str_equal);
     hosts->hashed_sum = g_checksum_new(G_CHECKSUM_SHA256);
     hosts->cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -67,6 +69,7 @@ void known_hosts_free(KnownHosts *hosts)
     g_hash_table_unref(hosts->by_name);
     g_ptr_array_unref(hosts->wild);
     g_ptr_array_unref(hosts->hashed);
+    g_ptr_array_unref(hosts->authorities);
     g_checksum_free(hosts->hashed_sum);
     g_hash_table_unref(hosts->cache);
     g_string_free(hosts->new_matches, TRUE);
@@ -85,16 +88,26 @@ static gboolean decode_digest(const char *base64, guchar digest[SHA1_BYTES])
     return length == SHA1_BYTES;
 }
 
-/* A hashed name is |1|SALT|HASH. */
-static void index_hashed(KnownHosts *hosts, Entry *entry, const char *names)
+/* A hashed name is |1|SALT|HASH. FALSE if it is damaged. */
+static gboolean read_names(Entry *entry, const char *names)
 {
+    if (*names != '|') {
+        g_autofree char *lower = g_ascii_strdown(names, -1);
+
+        entry->patterns = text_split(lower, ",");
+        return TRUE;
+    }
     g_auto(GStrv) parts = text_split(names, "|");
     guchar salt[SHA1_BYTES];
-
     if (g_strv_length(parts) != 3 || !g_str_equal(parts[0], "1") ||
         !decode_digest(parts[1], salt) || !decode_digest(parts[2], entry->hash))
-        return;
+        return FALSE;
     entry->salted = g_hmac_new(G_CHECKSUM_SHA1, salt, sizeof salt);
+    return TRUE;
+}
+
+static void index_hashed(KnownHosts *hosts, Entry *entry, const char *names)
+{
     g_ptr_array_add(hosts->hashed, entry);
     g_checksum_update(hosts->hashed_sum, (const guchar *)names, (gssize)strlen(names) + 1);
     /* Earlier searches did not try this entry. */
@@ -104,9 +117,6 @@ static void index_hashed(KnownHosts *hosts, Entry *entry, const char *names)
 
 static void index_named(KnownHosts *hosts, Entry *entry, const char *names)
 {
-    g_autofree char *lower = g_ascii_strdown(names, -1);
-
-    entry->patterns = text_split(lower, ",");
     if (strpbrk(names, "*?!")) {
         g_ptr_array_add(hosts->wild, entry);
         return;
@@ -126,7 +136,8 @@ static void add_line(KnownHosts *hosts, const char *path, guint number, const ch
 {
     g_auto(GStrv) all = text_split(line, " \t\r");
     gboolean revoked = g_strcmp0(all[0], "@revoked") == 0;
-    char **words = all + revoked;
+    gboolean is_authority = g_strcmp0(all[0], "@cert-authority") == 0;
+    char **words = all + (revoked || is_authority);
 
     if (g_strv_length(words) < 3 || *words[0] == '#' || *words[0] == '@')
         return;
@@ -137,7 +148,11 @@ static void add_line(KnownHosts *hosts, const char *path, guint number, const ch
     g_ptr_array_add(hosts->entries, entry);
     if (revoked)
         g_hash_table_insert(hosts->revoked, (char *)entry->key.key, entry);
-    else if (*words[0] == '|')
+    else if (!read_names(entry, words[0]))
+        return;
+    else if (is_authority)
+        g_ptr_array_add(hosts->authorities, entry);
+    else if (entry->salted)
         index_hashed(hosts, entry, words[0]);
     else
         index_named(hosts, entry, words[0]);
@@ -228,6 +243,23 @@ void known_hosts_find(KnownHosts *hosts, const char *name, GPtrArray *keys)
 const KnownKey *known_hosts_revoked(const KnownHosts *hosts, const char *key)
 {
     return g_hash_table_lookup(hosts->revoked, key);
+}
+
+const KnownKey *known_hosts_find_authority(const KnownHosts *hosts, const char *name)
+{
+    FOR_EACH (const Entry, entry, hosts->authorities) {
+        if (entry->salted ? matches_hash(entry, name) : matches_patterns(entry, name))
+            return &entry->key;
+    }
+    return NULL;
+}
+
+const KnownKey *known_hosts_only_authority(const KnownHosts *hosts)
+{
+    gboolean has_keys =
+        g_hash_table_size(hosts->by_name) > 0 || hosts->wild->len > 0 || hosts->hashed->len > 0;
+
+    return has_keys || hosts->authorities->len == 0 ? NULL : hosts->authorities->pdata[0];
 }
 
 char *known_hosts_take_matches(KnownHosts *hosts)

@@ -2,6 +2,8 @@
 /* What the files of probe/ssh/ share. */
 #pragma once
 
+#include <libssh/libssh.h>
+
 #include "probe/ssh/ssh.h"
 
 /* An index of known_hosts files. */
@@ -30,6 +32,12 @@ void known_hosts_find(KnownHosts *hosts, const char *name, GPtrArray *keys);
 /* The @revoked entry for this key, or NULL. */
 const KnownKey *known_hosts_revoked(const KnownHosts *hosts, const char *key);
 
+/* The first @cert-authority entry for such a name, or NULL. known_hosts_find() gives none. */
+const KnownKey *known_hosts_find_authority(const KnownHosts *hosts, const char *name);
+
+/* The first @cert-authority entry, if the files have no host's own key at all; else NULL. */
+const KnownKey *known_hosts_only_authority(const KnownHosts *hosts);
+
 /* The cache lines that known_hosts_find() has made since the last call. The caller frees them. */
 char *known_hosts_take_matches(KnownHosts *hosts);
 
@@ -42,10 +50,23 @@ GString *known_hosts_export_cache(const KnownHosts *hosts);
 /* Adds such a text. FALSE, and nothing is added, if it is damaged or for other hashed names. */
 gboolean known_hosts_import_cache(KnownHosts *hosts, const GString *text);
 
+/* The user and the keys to log in with. */
+typedef struct Login Login;
+
+/* Keeps `settings`. NULL sets the error, for an [ssh] keyfilename that cannot be used. */
+Login *login_new(const SshSettings *settings, GError **error);
+void login_free(Login *login);
+
+/* libssh's limit for each wait. The prober's deadline comes first, since it reports the stage. */
+long login_timeout_s(const SshSettings *settings);
+
+/* The error's code is CHECKER_ERROR_NO_LOGIN_KEY, LOGIN, LOGIN_CLOSED or NO_SHELL. */
+gboolean login_authenticate(const Login *login, const WorkerTask *task, ssh_session session,
+                            GError **error);
+
 struct SshTransport {
     const Settings *settings;
-    GPtrArray *keys; /* ssh_key, to log in with; each is read once for all nodes */
-    gboolean use_agent;
+    Login *login;
     /* The host keys */
     KnownHosts *site;
     KnownHosts *remembered;

@@ -11,7 +11,6 @@
 #include <sys/time.h>
 
 #include <libssh/callbacks.h>
-#include <libssh/libssh.h>
 
 #include "util/fd.h"
 
@@ -39,67 +38,6 @@ typedef struct {
     gboolean exited;
     int status;
 } Remote;
-
-static int no_passphrase(G_GNUC_UNUSED const char *prompt, G_GNUC_UNUSED char *buffer,
-                         G_GNUC_UNUSED size_t length, G_GNUC_UNUSED int echo,
-                         G_GNUC_UNUSED int verify, G_GNUC_UNUSED void *data)
-{
-    return -1;
-}
-
-static ssh_key read_key(const char *path)
-{
-    ssh_key key = NULL;
-
-    return ssh_pki_import_privkey_file(path, NULL, no_passphrase, NULL, &key) == SSH_OK ? key
-                                                                                        : NULL;
-}
-
-/* Adds the key, after a copy with the certificate in PATH-cert.pub, if there is one. */
-static gboolean add_key(GPtrArray *keys, const char *path)
-{
-    g_autofree char *certificate_path = g_strconcat(path, "-cert.pub", NULL);
-    ssh_key key = read_key(path);
-    ssh_key certificate = NULL;
-
-    if (!key)
-        return FALSE;
-    if (ssh_pki_import_cert_file(certificate_path, &certificate) == SSH_OK) {
-        ssh_key certified = read_key(path);
-
-        if (certified && ssh_pki_copy_cert_to_privkey(certificate, certified) == SSH_OK)
-            g_ptr_array_add(keys, certified);
-        else
-            ssh_key_free(certified);
-        ssh_key_free(certificate);
-    }
-    g_ptr_array_add(keys, key);
-    return TRUE;
-}
-
-static gboolean load_login_keys(SshTransport *transport, GError **error)
-{
-    static const char *const usual[] = { "id_ed25519", "id_ecdsa", "id_rsa" };
-    const char *keyfile = transport->settings->ssh.keyfile;
-    const char *agent = g_getenv("SSH_AUTH_SOCK");
-
-    if (keyfile && access(keyfile, R_OK) < 0)
-        return error_set_errno(error, "[ssh] keyfilename: %s", keyfile);
-    if (keyfile && add_key(transport->keys, keyfile))
-        return TRUE;
-    transport->use_agent = agent && *agent;
-    if (keyfile && !transport->use_agent)
-        return error_set(error,
-                         "[ssh] keyfilename: %s is not a private key, or needs a passphrase and "
-                         "no agent is running",
-                         keyfile);
-    for (gsize i = 0; !keyfile && i < G_N_ELEMENTS(usual); i++) {
-        g_autofree char *path = g_build_filename(g_get_home_dir(), ".ssh", usual[i], NULL);
-
-        add_key(transport->keys, path);
-    }
-    return TRUE;
-}
 
 static int generate_key(ssh_key *key)
 {
@@ -129,9 +67,10 @@ SshTransport *ssh_transport_new(const Settings *settings, GError **error)
     SshTransport *transport = g_new0(SshTransport, 1);
 
     transport->settings = settings;
-    transport->keys = g_ptr_array_new_with_free_func((GDestroyNotify)ssh_key_free);
     warm_up();
-    if (!host_keys_load(transport, error) || !load_login_keys(transport, error))
+    if (host_keys_load(transport, error))
+        transport->login = login_new(&settings->ssh, error);
+    if (!transport->login)
         g_clear_pointer(&transport, ssh_transport_free);
     return transport;
 }
@@ -142,7 +81,7 @@ void ssh_transport_free(SshTransport *transport)
     known_hosts_free(transport->remembered);
     g_free(transport->remembered_path);
     g_free(transport->cache_path);
-    g_ptr_array_unref(transport->keys);
+    g_clear_pointer(&transport->login, login_free);
     g_free(transport);
 }
 
@@ -222,8 +161,7 @@ static gboolean set_options(const SshSettings *settings, ssh_session session, in
 {
     g_autofree char *host_keys = order_host_keys(expected);
     const char *exchange = settings->key_exchange ? settings->key_exchange : KEY_EXCHANGE;
-    /* The prober's deadline must come first, since it reports the stage. */
-    long timeout_s = (long)settings->connect_timeout_s + 5;
+    long timeout_s = login_timeout_s(settings);
     bool no = false;
     const struct {
         enum ssh_options_e option;
@@ -272,35 +210,6 @@ static gboolean check_host_key(SshTransport *transport, const WorkerTask *task, 
     return ok;
 }
 
-static gboolean authenticate(const SshTransport *transport, const WorkerTask *task,
-                             ssh_session session, GError **error)
-{
-    const char *user = transport->settings->ssh.user;
-    int answer = SSH_AUTH_DENIED;
-
-    if (!transport->use_agent && transport->keys->len == 0)
-        return error_set_code(error, CHECKER_ERROR_NO_LOGIN_KEY,
-                              "no key to log in with; set [ssh] keyfilename or start an agent");
-    if (transport->use_agent) {
-        worker_report_stage(task->channel, CHECKER_ERROR_NO_SHELL,
-                            "ssh: login through the agent timed out");
-        answer = ssh_userauth_agent(session, NULL);
-    }
-    worker_report_stage(task->channel, CHECKER_ERROR_NO_SHELL, "ssh: login timed out");
-    for (guint i = 0; i < transport->keys->len && answer != SSH_AUTH_SUCCESS; i++)
-        answer = ssh_userauth_publickey(session, NULL, transport->keys->pdata[i]);
-    if (answer == SSH_AUTH_SUCCESS)
-        return TRUE;
-    if (answer == SSH_AUTH_PARTIAL)
-        return error_set_code(error, CHECKER_ERROR_NO_SHELL,
-                              "login denied: the server requires more than a key from %s", user);
-    if (answer == SSH_AUTH_DENIED)
-        return error_set_code(error, CHECKER_ERROR_LOGIN,
-                              "authentication failed: key rejected or login denied for %s", user);
-    return error_set_code(error, CHECKER_ERROR_NO_SHELL, "login denied for %s: %s", user,
-                          ssh_get_error(session));
-}
-
 static gboolean log_in(SshTransport *transport, const WorkerTask *task, ssh_session session, int fd,
                        GError **error)
 {
@@ -315,7 +224,7 @@ static gboolean log_in(SshTransport *transport, const WorkerTask *task, ssh_sess
                               ssh_get_error(session));
     if (!check_host_key(transport, task, session, expected, error))
         return FALSE;
-    return authenticate(transport, task, session, error);
+    return login_authenticate(transport->login, task, session, error);
 }
 
 static int on_data(G_GNUC_UNUSED ssh_session session, G_GNUC_UNUSED ssh_channel channel,
