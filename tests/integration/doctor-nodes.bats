@@ -152,3 +152,34 @@ END
     said probe failed 'gpu01: *remove*known_hosts:? => if that is expected'
     [[ $(jq -c '[.checks[] | select(.name == "probe").result]' result.json) == '["failed","ok"]' ]]
 }
+
+# bats test_tags=sanitize
+@test "a section for nodes that no sweep probes is pointed out, and a [check] even in part" {
+    config_set 'check all' command true
+    config_set 'check gpus' nodes 'gpu[01-03]' command true
+    config_set 'expect wide' nodes 'gpu01,cpu01'
+    scontrol update nodename=gpu02 state=drain reason=test
+    doctor 0 gpu01
+    [[ -z $(checks_with warning) ]]
+
+    config_set 'check disk' nodes 'cpu[01-02]' command true
+    config_set 'check both' nodes 'gpu01,cpu01' command true
+    config_set 'expect home' nodes cpu02 mounts /home
+    config_set 'findings quiet' nodes cpu02 reading-missing ignore
+    config_set 'test burn' nodes cpu02 builtin true
+    config_set nodes include_nodes cpu01
+    doctor 0 gpu01
+    said nodes warning '?check disk? has no effect on any of its nodes: a sweep never probes cpu?01-02? (no GPUs) =>*NHC'
+    said nodes warning '?check both? has no effect on some of its nodes: a sweep never probes cpu01 (no GPUs)'
+    for section in 'expect home' 'findings quiet' 'test burn'; do
+        said nodes warning "?$section? has no effect on any*cpu02"
+    done
+}
+
+@test "a [check] by feature is pointed out for nodes that are excluded or in other partitions" {
+    scontrol update 'nodename=gpu[02-03]' AvailableFeatures=fast ActiveFeatures=fast
+    config_set 'check link' features fast command true
+    config_set nodes partitions_to_check '' include_nodes gpu01 exclude_nodes gpu02
+    doctor 0 gpu01
+    said nodes warning '?check link? has no effect on any*gpu?02-03? (in exclude_nodes, or not in partitions_to_check)'
+}
