@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads fields of Kubernetes objects by their paths. */
+/* Reads fields of Kubernetes objects by their paths, and the quantities in them. */
 #include "kube/private.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "util/text.h"
 
 json_t *kube_json_at(json_t *object, const char *path)
 {
@@ -30,4 +35,29 @@ json_t *kube_json_find(json_t *list, const char *path, const char *text)
             return json_array_get(list, i);
     }
     return NULL;
+}
+
+double kube_quantity(const char *text)
+{
+    static const char prefixes[] = "KMGTPE";
+    char *unit = NULL;
+    double number = g_ascii_strtod(text_or_empty(text), &unit);
+    const char *prefix = *unit ? strchr(prefixes, *unit == 'k' ? 'K' : *unit) : NULL;
+
+    if (prefix)
+        number *= pow(unit[1] == 'i' ? 1024 : 1000, (double)(prefix - prefixes + 1));
+    else if (*unit == 'm')
+        number /= 1000;
+    return number > 0 ? ceil(number) : 0;
+}
+
+int kube_count_devices(json_t *resources, gboolean (*matches)(const char *resource))
+{
+    double count = 0;
+
+    for (void *at = json_object_iter(resources); at; at = json_object_iter_next(resources, at)) {
+        if (matches(json_object_iter_key(at)))
+            count += kube_quantity(json_string_value(json_object_iter_value(at)));
+    }
+    return (int)MIN(count, KUBE_MAX_DEVICES);
 }

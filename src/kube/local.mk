@@ -4,4 +4,5 @@ libchecker_a_SOURCES += \
 	src/kube/json.c \
 	src/kube/kube.h \
 	src/kube/objects.c \
+	src/kube/pods.c \
 	src/kube/private.h

@@ -19,6 +19,14 @@ gboolean kube_json_is(json_t *object, const char *path, const char *text);
 /* The first object in a list that has this text at the path, or NULL. */
 json_t *kube_json_find(json_t *list, const char *path, const char *text);
 
+/* The server rewrites quantities: 1000 comes back as "1k". Rounded up, and 0 for nonsense. */
+double kube_quantity(const char *text);
+
+enum { KUBE_MAX_DEVICES = 1000000 };
+
+/* The sum of the quantities of the resources that match. */
+int kube_count_devices(json_t *resources, gboolean (*matches)(const char *resource));
+
 /* credentials.c */
 
 /* Where the API server is, and how each side proves who it is. */
