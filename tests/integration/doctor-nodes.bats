@@ -15,7 +15,11 @@ setup() {
 }
 
 teardown() {
-    ((${#servers[@]} == 0)) || kill -KILL "${servers[@]}"
+    local pid
+    for pid in "${servers[@]}"; do
+        kill "$pid"
+        wait "$pid" || true
+    done
     sandbox_report
 }
 
@@ -94,7 +98,10 @@ END
     sed -i "/pam_deny/i account optional pam_echo.so $words" pam/sshd
     config_unset ssh keyfilename
     ssh-keygen -q -N '' -t ecdsa -f .ssh/id_ecdsa
-    start_agent "$keys/id_ed25519" .ssh/id_ecdsa
+    cp "$keys/id_ed25519" .ssh/id_rsa
+    doctor 3 gpu01
+    said probe failed "its last message was \"$words\" =>*pam_succeed_if"
+    start_agent .ssh/id_ecdsa "$keys/id_ed25519"
     doctor 3 gpu01
     said probe failed "its last message was \"$words\" =>*pam_succeed_if"
     line=$(jq -r '.checks[] | select(.name == "probe").fix | split("\"")[1]' result.json)

@@ -163,7 +163,7 @@ static void explain(const Login *login, ssh_session session, int answer, GError 
         error_set_code(error, CHECKER_ERROR_LOGIN,
                        "authentication failed: key rejected or login denied for %s", login->user);
         append_keys(login, error);
-        if (answer != SSH_AUTH_DENIED)
+        if (was_told_to_disconnect(session))
             error_append(error, "; %s", ssh_get_error(session));
     } else if (!ssh_is_connected(session)) {
         error_set_code(error, CHECKER_ERROR_LOGIN_CLOSED,
