@@ -81,7 +81,7 @@ static void run(Kube *kube, char **words, GError **error)
     if (g_str_equal(words[0], "nodes")) {
         print_each(kube_gpu_nodes(kube, error), print_node);
     } else if (g_str_equal(words[0], "pods")) {
-        print_each(kube_pods(kube, ns, selector, FALSE, error), print_pod);
+        print_each(kube_pods(kube, ns, selector, FALSE, NULL, error), print_pod);
     } else if (g_str_equal(words[0], "prometheus")) {
         print_each(kube_find_prometheus(kube, ns, selector, error), print_service);
     } else if (g_str_equal(words[0], "proxy") && words[1]) {

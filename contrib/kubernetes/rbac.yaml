@@ -13,6 +13,8 @@ kind: ClusterRole
 metadata: {name: gpu-checker}
 rules:
   - {apiGroups: [""], resources: [nodes, pods, services], verbs: [list]}
+  # The GPUs that pods get through Dynamic Resource Allocation.
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceslices], verbs: [list]}
   # Whom to mail.
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [get]}

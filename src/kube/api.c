@@ -121,7 +121,8 @@ static char *url_of(const Call *call, GError **error)
 
     append_server(url, &call->kube->credentials);
     if (target->group)
-        g_string_append_printf(url, "/apis/%s/v1", target->group);
+        g_string_append_printf(url, "/apis/%s/%s", target->group,
+                               target->version ? target->version : "v1");
     else
         g_string_append(url, "/api/v1");
     if (target->ns && !append_name(g_string_append(url, "/namespaces"), target->ns, error))
@@ -228,7 +229,9 @@ static gboolean set_status_error(const Call *call, const HttpReply *reply, json_
     if (reply->status == STATUS_FORBIDDEN)
         return error_set_code(error, CHECKER_ERROR_DENIED, "that permission is missing (403): %s",
                               message);
-    return error_set(error, "%s answered %d: %s", host, reply->status, message);
+    return error_set_code(
+        error, reply->status == STATUS_NOT_FOUND ? CHECKER_ERROR_NOT_SERVED : CHECKER_ERROR_FAILED,
+        "%s answered %d: %s", host, reply->status, message);
 }
 
 /* The reply's document if the status is 200. Otherwise `status` says why not, or is 0. */
@@ -345,6 +348,31 @@ GPtrArray *api_list(Kube *kube, const ApiTarget *target, ApiReader read, GDestro
         prefix_call(&call, error);
         return NULL;
     }
+}
+
+GPtrArray *api_list_dra(Kube *kube, const ApiTarget *target, ApiReader read,
+                        GDestroyNotify free_item, gint64 deadline_ms, GError **error)
+{
+    static const char *const versions[] = { "v1", "v1beta2", "v1beta1" };
+    ApiTarget tried = *target;
+
+    tried.group = "resource.k8s.io";
+    for (gsize i = 0; i < G_N_ELEMENTS(versions); i++) {
+        g_autoptr(GError) failure = NULL;
+
+        tried.version = versions[i];
+        GPtrArray *items = api_list(kube, &tried, read, free_item, deadline_ms, &failure);
+        if (items)
+            return items;
+        if (error_code(failure) != CHECKER_ERROR_NOT_SERVED) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        }
+    }
+    error_set_code(error, CHECKER_ERROR_NOT_SERVED,
+                   "Kubernetes: the server has no %s in resource.k8s.io v1, v1beta2 or v1beta1",
+                   target->resource);
+    return NULL;
 }
 
 HttpReply *kube_proxy(gconstpointer service, const HttpRequest *request, GError **error)

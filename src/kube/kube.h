@@ -3,8 +3,8 @@
  * What we ask of a Kubernetes API server. It only reads. The caller owns each result. NULL or FALSE
  * sets an error that is safe to show, has no token in it, and names the permission if one is
  * missing. Its code is CHECKER_ERROR_DENIED (HTTP 403), _LOGIN (HTTP 401), _CERTIFICATE (the
- * server's or its CA's), _SECRET_FILE (a token file or a kubeconfig), _UNREACHABLE, _TIMEOUT or
- * _FAILED.
+ * server's or its CA's), _SECRET_FILE (a token file or a kubeconfig), _UNREACHABLE, _TIMEOUT,
+ * _NOT_SERVED (HTTP 404) or _FAILED.
  */
 #pragma once
 
@@ -33,6 +33,12 @@ typedef struct {
     char *id; /* as in its cgroup, without "containerd://"; NULL until it has started */
 } PodContainer;
 
+/* A GPU or MIG device of a pod's ResourceClaims. Its strings are safe to show. */
+typedef struct {
+    char *uuid;
+    char *model; /* or NULL */
+} PodDevice;
+
 /* Its strings are raw data from the server: clean them to show them. */
 typedef struct {
     char *ns;
@@ -42,13 +48,16 @@ typedef struct {
     char *node;        /* or NULL */
     gint64 start_time; /* seconds since the epoch, or 0 */
     int gpus;          /* devices that it holds: whole GPUs, shares and MIG instances */
-    double weight;     /* the same in whole GPUs; shares count as none */
+    double weight;     /* in whole GPUs: shares count as none, and pods divide a shared claim */
     gboolean mig;      /* some of them are asked for as MIG instances */
     char *owner_kind;  /* of its controller, such as Job or ReplicaSet; or NULL */
     char *owner_name;
     char *parent_name;     /* of the Deployment or CronJob behind that; or NULL */
     gint64 stalled;        /* since when all its containers have been waiting; else 0 */
     GPtrArray *containers; /* of PodContainer, init and ephemeral ones too */
+    GPtrArray *claims;     /* the names of its ResourceClaims */
+    char *limits_claim;    /* the one that the scheduler made for its limits of GPUs, or NULL */
+    GPtrArray *devices;    /* PodDevice, for each of `gpus` whose UUID a ResourceSlice gives */
 } Pod;
 
 typedef struct {
@@ -64,16 +73,19 @@ Kube *kube_open(const KubeOptions *options, GError **error) G_GNUC_WARN_UNUSED_R
 void kube_free(Kube *kube);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kube, kube_free)
 
-/* Nodes that offer GPUs or are labelled as having them, with only their names and addresses. */
+/*
+ * Nodes that offer GPUs or are labelled as having them, with only their names and addresses.
+ * ResourceSlices count where the server has them and lets us list them.
+ */
 GPtrArray *kube_gpu_nodes(Kube *kube, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /*
  * The Pods that run, or wait on a node, and hold GPUs; with `all` the others too, since a
  * privileged pod can use a GPU without asking. `ns` and `selector` are kubectl's -n and -l, or
- * NULL.
+ * NULL. `warning` is set if pods have ResourceClaims that could not be read in full.
  */
 GPtrArray *kube_pods(Kube *kube, const char *ns, const char *selector, gboolean all,
-                     GError **error) G_GNUC_WARN_UNUSED_RESULT;
+                     GError **warning, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* `value` becomes a new string, or NULL if the namespace or the annotation does not exist. */
 gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, char **value,

@@ -5,4 +5,6 @@ libchecker_a_SOURCES += \
 	src/kube/kube.h \
 	src/kube/objects.c \
 	src/kube/pods.c \
-	src/kube/private.h
+	src/kube/private.h \
+	src/kube/resource-claims.c \
+	src/kube/slices.c

@@ -28,7 +28,10 @@ static const char *read_address(json_t *list)
     return NULL;
 }
 
-/* A node offers shares and MIG devices as well as boards, so its capacity is no count to expect. */
+/*
+ * A node offers shares and MIG devices as well as boards, so its capacity is no count to expect.
+ * One that shows no sign of GPUs gets a count of 0.
+ */
 static gpointer read_node(json_t *item)
 {
     g_autofree char *name = text_clean(kube_json_text(item, "metadata.name"), MAX_NAME);
@@ -37,19 +40,61 @@ static gpointer read_node(json_t *item)
         json_object_get(kube_json_at(item, "metadata.labels"), "nvidia.com/gpu.present");
     int gpus = kube_count_devices(kube_json_at(item, "status.capacity"), pod_resource_is_gpu);
 
-    if (!*name || (gpus == 0 && g_strcmp0(json_string_value(label), "true") != 0))
+    if (!*name)
         return NULL;
     Node *node = node_new(name);
+    if (gpus == 0 && g_strcmp0(json_string_value(label), "true") != 0)
+        node->gpus = 0;
     g_free(node->address);
     node->address = address ? text_clean(address, MAX_NAME) : g_strdup(name);
     return node;
 }
 
+/* Adds the nodes that have GPUs in ResourceSlices. kube_pods() warns if pods need those. */
+static gboolean add_offering_nodes(Kube *kube, GHashTable *names, gint64 deadline_ms,
+                                   GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GHashTable) offers = slices_load(kube, deadline_ms, &failure);
+    GHashTableIter iter;
+    gpointer each = NULL;
+
+    if (!offers) {
+        if (error_code(failure) == CHECKER_ERROR_DENIED ||
+            error_code(failure) == CHECKER_ERROR_NOT_SERVED)
+            return TRUE;
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    g_hash_table_iter_init(&iter, offers);
+    while (g_hash_table_iter_next(&iter, NULL, &each)) {
+        const Offer *offer = each;
+
+        if (offer->node)
+            g_hash_table_add(names, g_strdup(offer->node));
+    }
+    return TRUE;
+}
+
 GPtrArray *kube_gpu_nodes(Kube *kube, GError **error)
 {
     ApiTarget target = { .resource = "nodes" };
+    gint64 deadline_ms = api_deadline(kube);
+    g_autoptr(GHashTable) offering = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) nodes =
+        api_list(kube, &target, read_node, (GDestroyNotify)node_free, deadline_ms, error);
 
-    return api_list(kube, &target, read_node, (GDestroyNotify)node_free, api_deadline(kube), error);
+    if (!nodes || !add_offering_nodes(kube, offering, deadline_ms, error))
+        return NULL;
+    for (guint i = nodes->len; i-- > 0;) {
+        Node *node = nodes->pdata[i];
+
+        if (g_hash_table_contains(offering, node->name))
+            node->gpus = -1;
+        else if (node->gpus == 0)
+            g_ptr_array_remove_index(nodes, i);
+    }
+    return g_steal_pointer(&nodes);
 }
 
 gboolean kube_namespace_annotation(Kube *kube, const char *ns, const char *key, char **value,

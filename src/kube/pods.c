@@ -17,6 +17,15 @@ static void pod_container_free(gpointer data)
     g_free(container);
 }
 
+static void pod_device_free(gpointer data)
+{
+    PodDevice *device = data;
+
+    g_free(device->uuid);
+    g_free(device->model);
+    g_free(device);
+}
+
 static void pod_free(gpointer data)
 {
     Pod *pod = data;
@@ -30,6 +39,9 @@ static void pod_free(gpointer data)
     g_free(pod->owner_name);
     g_free(pod->parent_name);
     g_ptr_array_unref(pod->containers);
+    g_ptr_array_unref(pod->claims);
+    g_free(pod->limits_claim);
+    g_ptr_array_unref(pod->devices);
     g_free(pod);
 }
 
@@ -96,6 +108,34 @@ static void add_containers(Pod *pod, json_t *item)
                 lasting_weight = weight;
             }
         }
+    }
+}
+
+static void add_claim(Pod *pod, const char *name)
+{
+    if (name && !g_ptr_array_find_with_equal_func(pod->claims, name, g_str_equal, NULL))
+        g_ptr_array_add(pod->claims, g_strdup(name));
+}
+
+/* A claim from a template is named in the status, and so is one that stands in for limits. */
+static void add_claims(Pod *pod, json_t *item)
+{
+    static const char *const lists[] = { "spec.resourceClaims", "status.resourceClaimStatuses" };
+    json_t *extended = kube_json_at(item, "status.extendedResourceClaimStatus");
+    json_t *mappings = json_object_get(extended, "requestMappings");
+
+    for (guint list = 0; list < G_N_ELEMENTS(lists); list++) {
+        json_t *claims = kube_json_at(item, lists[list]);
+
+        for (gsize i = 0; i < json_array_size(claims); i++)
+            add_claim(pod, kube_json_text(json_array_get(claims, i), "resourceClaimName"));
+    }
+    add_claim(pod, kube_json_text(extended, "resourceClaimName"));
+    for (gsize i = 0; i < json_array_size(mappings); i++) {
+        const char *resource = kube_json_text(json_array_get(mappings, i), "resourceName");
+
+        if (resource && pod_resource_is_gpu(resource))
+            text_set(&pod->limits_claim, kube_json_text(extended, "resourceClaimName"));
     }
 }
 
@@ -177,8 +217,11 @@ static gpointer read_pod(json_t *item)
     pod->node = g_strdup(kube_json_text(item, "spec.nodeName"));
     pod->start_time = read_time(kube_json_text(item, "status.startTime"));
     pod->containers = g_ptr_array_new_with_free_func(pod_container_free);
+    pod->claims = g_ptr_array_new_with_free_func(g_free);
+    pod->devices = g_ptr_array_new_with_free_func(pod_device_free);
     pod->stalled = find_stall(item, pod->start_time);
     add_containers(pod, item);
+    add_claims(pod, item);
     add_owner(pod, kube_json_at(item, "metadata.ownerReferences"));
     if (!pod->ns || !pod->name || !pod->uid || !holds_its_devices(item))
         g_clear_pointer(&pod, pod_free);
@@ -189,18 +232,28 @@ static gpointer read_gpu_pod(json_t *item)
 {
     Pod *pod = read_pod(item);
 
-    if (pod && pod->gpus == 0)
+    if (pod && pod->gpus == 0 && pod->claims->len == 0)
         g_clear_pointer(&pod, pod_free);
     return pod;
 }
 
-GPtrArray *kube_pods(Kube *kube, const char *ns, const char *selector, gboolean all, GError **error)
+GPtrArray *kube_pods(Kube *kube, const char *ns, const char *selector, gboolean all,
+                     GError **warning, GError **error)
 {
     ApiTarget target = { .resource = "pods",
                          .ns = ns,
                          .labels = selector,
                          .fields = "status.phase!=Succeeded,status.phase!=Failed" };
+    gint64 deadline_ms = api_deadline(kube);
+    GPtrArray *pods =
+        api_list(kube, &target, all ? read_pod : read_gpu_pod, pod_free, deadline_ms, error);
 
-    return api_list(kube, &target, all ? read_pod : read_gpu_pod, pod_free, api_deadline(kube),
-                    error);
+    if (!pods)
+        return NULL;
+    resource_claims_add_gpus(kube, ns, pods, deadline_ms, warning);
+    for (guint i = pods->len; !all && i-- > 0;) {
+        if (((const Pod *)pods->pdata[i])->gpus == 0)
+            g_ptr_array_remove_index(pods, i);
+    }
+    return pods;
 }

@@ -57,7 +57,8 @@ void credentials_clear(Credentials *credentials);
 
 /* What is asked for, in the words of RBAC. */
 typedef struct {
-    const char *group; /* NULL for the core group */
+    const char *group;   /* NULL for the core group */
+    const char *version; /* of a group; NULL for v1 */
     const char *resource;
     const char *ns;          /* or NULL */
     const char *name;        /* NULL for a list */
@@ -79,3 +80,34 @@ gboolean api_get(Kube *kube, const ApiTarget *target, gint64 deadline_ms, json_t
 /* What `read` made of every item, all from one consistent list. */
 GPtrArray *api_list(Kube *kube, const ApiTarget *target, ApiReader read, GDestroyNotify free_item,
                     gint64 deadline_ms, GError **error);
+
+/* The same for resource.k8s.io, in the newest version that the server has. */
+GPtrArray *api_list_dra(Kube *kube, const ApiTarget *target, ApiReader read,
+                        GDestroyNotify free_item, gint64 deadline_ms, GError **error);
+
+/* slices.c, resource-claims.c: Dynamic Resource Allocation */
+
+/* NVIDIA's compute domains have another driver, and so have network adapters. */
+#define DRA_GPU_DRIVER "gpu.nvidia.com"
+
+/* A GPU or MIG device in a ResourceSlice. Its strings are safe to show, and each may be NULL. */
+typedef struct {
+    char *node;
+    char *uuid; /* a MIG device that is made on demand has none */
+    char *model;
+    gboolean mig;
+    double weight; /* in whole GPUs; 0 if that is not known */
+} Offer;
+
+/* What a device is known by, in a claim and in a slice. */
+char *slices_key(const char *pool, const char *device);
+
+/* From each such key to its Offer. */
+GHashTable *slices_load(Kube *kube, gint64 deadline_ms, GError **error);
+
+/*
+ * Adds to each Pod the GPUs of its claims. It asks nothing if no pod has one. After FALSE the pods
+ * have what could be read, and the error says what they lack.
+ */
+gboolean resource_claims_add_gpus(Kube *kube, const char *ns, const GPtrArray *pods,
+                                  gint64 deadline_ms, GError **error);

@@ -12,28 +12,30 @@ static Holding *holding_of(const Workload *workload)
     return workload->holdings->pdata[0];
 }
 
-static gboolean is_labelled(const Workload *workload)
+/* Whether its claims or the labels of series tell its GPUs. */
+static gboolean is_known(const Workload *workload)
 {
     const Holding *holding = holding_of(workload);
 
-    return holding->gpus->len > 0 && holding->gpus->len <= (guint)holding->count;
+    return holding->gpus->len == (guint)holding->count ||
+           (pod_owners_count_labelled(holding) > 0 && holding->gpus->len < (guint)holding->count);
 }
 
 /* The nodes to probe. */
 typedef struct {
     GHashTable *needed; /* since no series names one of their pods */
     GHashTable *wanted; /* those, and the ones whose series may be of another cluster */
-    gboolean any_labelled;
+    gboolean any_known;
 } Probes;
 
 /* Where labels name other pods, a new one may only be waiting for its first scrape. */
 static void add_needed(Probes *probes, const GPtrArray *workloads, gint64 now)
 {
     FOR_EACH (const Workload, workload, workloads)
-        probes->any_labelled |= is_labelled(workload);
+        probes->any_known |= is_known(workload);
     FOR_EACH (const Workload, workload, workloads) {
-        if (!is_labelled(workload) && !workload->stalled &&
-            (!probes->any_labelled || now - workload->started > FIRST_SCRAPE_S)) {
+        if (!is_known(workload) && !workload->stalled &&
+            (!probes->any_known || now - workload->started > FIRST_SCRAPE_S)) {
             g_hash_table_add(probes->needed, holding_of(workload)->node);
             g_hash_table_add(probes->wanted, holding_of(workload)->node);
         }
@@ -68,20 +70,20 @@ static GPtrArray *probe_wanted(const JobsRun *run, const Pods *pods, const Probe
     return g_steal_pointer(&cases);
 }
 
-/* Only if no pod is named by any series, so that none can be judged, does an error fail the run. */
+/* Only if no pod's GPUs are known, so that none can be judged, does an error fail the run. */
 static GPtrArray *probe_nodes(const JobsRun *run, const Pods *pods, const Probes *probes)
 {
     gboolean is_needed = g_hash_table_size(probes->needed) > 0;
     g_autoptr(GError) error = NULL;
 
-    if (run->options->no_probe && is_needed && !probes->any_labelled)
+    if (run->options->no_probe && is_needed && !probes->any_known)
         log_problem("no series names these pods; without --no-probe, their nodes would be probed");
     if (run->options->no_probe || g_hash_table_size(probes->wanted) == 0)
         return case_array_new();
     GPtrArray *cases = probe_wanted(run, pods, probes, &error);
     if (cases)
         return cases;
-    if (is_needed && probes->any_labelled)
+    if (is_needed && probes->any_known)
         log_problem("no series names some of the pods, and the nodes cannot be probed: %s",
                     error->message);
     else if (is_needed)
@@ -90,7 +92,7 @@ static GPtrArray *probe_nodes(const JobsRun *run, const Pods *pods, const Probes
     return case_array_new();
 }
 
-/* By the labels of the series, and on the nodes where those do not settle it. Gives the cases. */
+/* By claims and by labels, and on the nodes where those do not settle it. Gives the cases. */
 static GPtrArray *find_gpus(const JobsRun *run, const Pods *pods, const GPtrArray *listed)
 {
     const GPtrArray *workloads = run->list->running;
@@ -101,6 +103,7 @@ static GPtrArray *find_gpus(const JobsRun *run, const Pods *pods, const GPtrArra
 
     FOR_EACH (const Listed, one, listed)
         g_hash_table_add(exported, g_strdup(one->gpu->id.uuid));
+    pod_owners_by_claim(pods, workloads, listed);
     pod_owners_by_label(workloads, listed, wanted);
     add_needed(&probes, workloads, run->list->now);
     GPtrArray *cases = probe_nodes(run, pods, &probes);

@@ -166,6 +166,56 @@ static gboolean has_many_clusters(const GPtrArray *listed)
     return FALSE;
 }
 
+/* `series` has the GPU as Prometheus lists it, or is NULL. */
+static void add_claimed(Holding *holding, const PodDevice *device, const GpuUse *series)
+{
+    gboolean is_mig = g_str_has_prefix(device->uuid, "MIG-");
+
+    /* Most exporters know a MIG device only by its instance, which no ResourceSlice has. */
+    if (is_mig && !series)
+        return;
+    GpuUse *gpu = gpu_use_new();
+    gpu->id.uuid = g_strdup(device->uuid);
+    gpu->model = g_strdup(series && series->model ? series->model : device->model);
+    if (series)
+        gpu->id.index = series->id.index;
+    if (is_mig)
+        gpu->gpu_instance = series->gpu_instance;
+    g_ptr_array_add(holding->gpus, gpu);
+}
+
+void pod_owners_by_claim(const Pods *pods, const GPtrArray *workloads, const GPtrArray *listed)
+{
+    g_autoptr(GHashTable) by_uuid = g_hash_table_new(g_str_hash, g_str_equal);
+
+    FOR_EACH (const Listed, one, listed)
+        g_hash_table_insert(by_uuid, one->gpu->id.uuid, one->gpu);
+    FOR_EACH (const Workload, workload, workloads) {
+        const Pod *pod = g_hash_table_lookup(pods->by_id, workload->id);
+        Holding *holding = workload->holdings->pdata[0];
+
+        FOR_EACH (const PodDevice, device, pod->devices)
+            add_claimed(holding, device, g_hash_table_lookup(by_uuid, device->uuid));
+        g_ptr_array_sort(holding->gpus, compare_gpus);
+    }
+}
+
+guint pod_owners_count_labelled(const Holding *holding)
+{
+    guint count = 0;
+
+    FOR_EACH (const GpuUse, gpu, holding->gpus)
+        count += gpu->holder != NULL;
+    return count;
+}
+
+/* Whether the claims name this GPU, or all that the pod has. */
+static gboolean is_settled_by_claims(const Holding *holding, const GpuUse *gpu)
+{
+    return holding_find(holding, gpu->id.uuid, gpu->gpu_instance, -1) ||
+           holding->gpus->len - pod_owners_count_labelled(holding) >= (guint)holding->count;
+}
+
 void pod_owners_by_label(const GPtrArray *workloads, const GPtrArray *listed, GHashTable *to_check)
 {
     g_autoptr(GHashTable) holdings = g_hash_table_new(g_str_hash, g_str_equal);
@@ -177,7 +227,8 @@ void pod_owners_by_label(const GPtrArray *workloads, const GPtrArray *listed, GH
         Holding *holding =
             one->gpu->holder ? g_hash_table_lookup(holdings, one->gpu->holder) : NULL;
 
-        if (!holding || (one->node && !is_same_node(one->node, holding->node)))
+        if (!holding || (one->node && !is_same_node(one->node, holding->node)) ||
+            is_settled_by_claims(holding, one->gpu))
             continue;
         g_ptr_array_add(holding->gpus, g_steal_pointer(&one->gpu));
         g_ptr_array_sort(holding->gpus, compare_gpus);
@@ -252,12 +303,15 @@ static gboolean can_join_by_uuid(const Snapshot *snapshot, const Pod *pod, GHash
     return FALSE;
 }
 
-static void drop_foreign(Holding *holding, const Snapshot *snapshot)
+/* Of the GPUs found by labels, keeps only those of the snapshot; with NULL, none. */
+static void drop_labelled(Holding *holding, const Snapshot *snapshot)
 {
     for (guint i = holding->gpus->len; i-- > 0;) {
-        const char *uuid = ((const GpuUse *)holding->gpus->pdata[i])->id.uuid;
+        const GpuUse *gpu = holding->gpus->pdata[i];
+        gboolean stays =
+            snapshot && (g_str_has_prefix(gpu->id.uuid, "MIG-") || has_gpu(snapshot, gpu->id.uuid));
 
-        if (!g_str_has_prefix(uuid, "MIG-") && !has_gpu(snapshot, uuid))
+        if (gpu->holder && !stays)
             g_ptr_array_remove_index(holding->gpus, i);
     }
 }
@@ -266,18 +320,20 @@ void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snap
                         GHashTable *exported)
 {
     Holding *holding = workload->holdings->pdata[0];
+    guint claimed = holding->gpus->len - pod_owners_count_labelled(holding);
 
     if (snapshot && can_join_by_uuid(snapshot, pod, exported))
-        drop_foreign(holding, snapshot);
+        drop_labelled(holding, snapshot);
     if (holding->gpus->len > (guint)holding->count)
-        g_ptr_array_set_size(holding->gpus, 0);
+        drop_labelled(holding, NULL);
     if (!snapshot)
         return;
-    if (holding->gpus->len == 0)
+    if (holding->gpus->len == claimed)
         read_grants(holding, pod, snapshot);
+    gboolean goes_by_processes = holding->gpus->len == claimed && claimed < (guint)holding->count;
     FOR_EACH (Process, process, snapshot->processes) {
         if (process->place && g_strcmp0(process->place->uid, pod->node_uid) == 0 &&
-            (holding->gpus->len == 0 || holds_whole(holding, process->device.gpu->id.uuid)))
+            (goes_by_processes || holds_whole(holding, process->device.gpu->id.uuid)))
             text_set(&process->workload, workload->id);
     }
 }

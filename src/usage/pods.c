@@ -35,15 +35,20 @@ static Kube *open_cluster(const KubernetesSettings *own, const UsageFilter *filt
 Pods *pods_load(const Settings *settings, const UsageFilter *filter, gboolean all, GError **error)
 {
     g_autoptr(Pods) pods = g_new0(Pods, 1);
+    g_autoptr(GError) warning = NULL;
 
     pods->settings = settings;
     pods->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     pods->kube = open_cluster(&settings->kubernetes, filter, error);
     if (!pods->kube)
         return NULL;
-    pods->list = kube_pods(pods->kube, filter->ns, filter->selector, all, error);
+    pods->list = kube_pods(pods->kube, filter->ns, filter->selector, all, &warning, error);
     if (!pods->list)
         return NULL;
+    if (warning && error_code(warning) == CHECKER_ERROR_DENIED)
+        error_append(&warning, "; apply the shipped kubernetes/rbac.yaml");
+    if (warning)
+        log_problem("%s", warning->message);
     FOR_EACH (Pod, pod, pods->list)
         g_hash_table_insert(pods->by_id, pod_owners_id(pod), pod);
     return g_steal_pointer(&pods);

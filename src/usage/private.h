@@ -136,16 +136,26 @@ void pod_owners_name(const Pods *pods, const GPtrArray *cases);
 void pod_owners_workloads(const Pods *pods, gint64 now, GPtrArray *workloads);
 
 /*
- * Moves the GPU of each Listed into the workload that it names, unless it also names another node.
+ * Gives each workload the whole GPUs of its pod's ResourceClaims, and the MIG devices that a Listed
+ * knows by their own UUIDs. They have no holder: any series of theirs counts.
+ */
+void pod_owners_by_claim(const Pods *pods, const GPtrArray *workloads, const GPtrArray *listed);
+
+/* How many of its GPUs were found by the labels of series. */
+guint pod_owners_count_labelled(const Holding *holding);
+
+/*
+ * Moves the GPU of each Listed into the workload that it names, unless it also names another node,
+ * or the pod's claims have settled it.
  * Adds to `to_check` the nodes for which the labels cannot rule out another cluster's pod.
  */
 void pod_owners_by_label(const GPtrArray *workloads, const GPtrArray *listed, GHashTable *to_check);
 
 /*
- * Drops the GPUs that are not on the pod's node, and all of them if it has more than it asked for:
- * then the label is the exporter's own, or stale. A pod with none gets the whole GPUs that the
- * checkpoint grants it, or else those of its processes. `snapshot` may be NULL, and `exported` has
- * the UUIDs of all series.
+ * Of the GPUs found by labels, drops those that are not on the pod's node, and all of them if it
+ * has more than it asked for: then the label is the exporter's own, or stale. A pod with none gets
+ * the whole GPUs that the checkpoint grants it, or else those of its processes. `snapshot` may be
+ * NULL, and `exported` has the UUIDs of all series.
  */
 void pod_owners_by_node(Workload *workload, const Pod *pod, const Snapshot *snapshot,
                         GHashTable *exported);

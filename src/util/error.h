@@ -8,8 +8,9 @@
 
 typedef enum {
     CHECKER_ERROR_FAILED,
-    CHECKER_ERROR_TIMEOUT, /* no answer: what was asked for may still happen */
-    CHECKER_ERROR_REFUSED, /* asking again will not help */
+    CHECKER_ERROR_TIMEOUT,    /* no answer: what was asked for may still happen */
+    CHECKER_ERROR_REFUSED,    /* asking again will not help */
+    CHECKER_ERROR_NOT_SERVED, /* the server has no such API, or not in that version */
     /* The rest choose the fix that "doctor" suggests. */
     CHECKER_ERROR_NO_CONFIG,
     CHECKER_ERROR_NO_FILE,

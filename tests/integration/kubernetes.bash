@@ -33,6 +33,7 @@ kube_certificate() {
         -subj "$2" -keyout "$KUBE_DIR/$1.key" -out "$KUBE_DIR/$1.crt" "${@:3}" 2>/dev/null
 }
 
+# kube_up [OPTION...]: the options are kube-apiserver's.
 kube_up() {
     ! kube_missing >/dev/null || return 0
     local dir port etcd peer
@@ -63,7 +64,7 @@ print(*[s.getsockname()[1] for s in [socket.create_server(("127.0.0.1", 0)) for 
         --authorization-mode=RBAC --service-account-issuer=gpu-checker-test \
         --service-account-key-file="$dir/sa.key" --service-account-signing-key-file="$dir/sa.key" \
         --disable-admission-plugins=ServiceAccount --allow-privileged=true --watch-cache=false \
-        --etcd-compaction-interval=1s --egress-selector-config-file="$dir/egress"
+        --etcd-compaction-interval=1s --egress-selector-config-file="$dir/egress" "$@"
     kube_config "$dir/admin.conf" '{"client-certificate": "admin.crt", "client-key": "admin.key"}'
     wait_until 120 kube_api GET /readyz >/dev/null 2>&1 || { tail "$dir"/*.log && return 1; }
     kube_admin apply -f "$TOP_SRCDIR/contrib/kubernetes/rbac.yaml" >/dev/null
@@ -162,4 +163,32 @@ kube_prometheus() {
         --storage.tsdb.path="$KUBE_DIR/prometheus" \
         --web.listen-address="127.0.0.1:$KUBE_PROMETHEUS_PORT"
     wait_until 60 curl -fso /dev/null "http://127.0.0.1:$KUBE_PROMETHEUS_PORT/-/ready"
+}
+
+# Dynamic Resource Allocation, in the version KUBE_DRA of its API, or else v1.
+
+# kube_slice NAME NODE DEVICES [JQ-FILTER]: the pool has the node's name. DEVICES is a jq object, from
+# the name of each to its attributes.
+kube_slice() {
+    kube_create "/apis/resource.k8s.io/${KUBE_DRA:-v1}/resourceslices" "$1" ".spec = {driver: \"gpu.nvidia.com\",
+        nodeName: \"$2\", pool: {name: \"$2\", generation: 2, resourceSliceCount: 1},
+        devices: ($3 | to_entries | map({name: .key} + ({attributes: (.value | map_values({string: .}))} |
+            if env.KUBE_DRA == \"v1beta1\" then {basic: .} else . end)))} | ${4:-.}"
+}
+
+# kube_claim NAMESPACE NAME POOL DEVICES [RESULT-JQ-FILTER [PODS]]: allocated, and reserved for so
+# many pods. DEVICES has their names, with spaces between them.
+kube_claim() {
+    local claims=/apis/resource.k8s.io/${KUBE_DRA:-v1}/namespaces/$1/resourceclaims
+    kube_create "$claims" "$2" '.spec.devices.requests = [{name: "gpu"} + ({deviceClassName: "gpu.nvidia.com"} |
+        if env.KUBE_DRA == "v1beta1" then . else {exactly: .} end)]' || return
+    kube_api PATCH "$claims/$2/status" "$(jq -n "{status: {allocation: {devices: {results: (\"$4\" / \" \" |
+        map({request: \"gpu\", driver: \"gpu.nvidia.com\", pool: \"$3\", device: .} | ${5:-.}))}},
+        reservedFor: [range(${6:-1}) | {resource: \"pods\", name: \"p\\(.)\", uid: \"\\(.)\"}]}}")" >/dev/null
+}
+
+# kube_claiming_pod NAMESPACE NAME NODE CLAIM [GPUS [STATUS-JQ-FILTER]]: GPUS are in its limits.
+kube_claiming_pod() {
+    kube_pod "$1" "$2" "$3" "${5:-0}" ".spec.resourceClaims = [{name: \"gpu\", resourceClaimName: \"$4\"}] |
+        .spec.containers[0].resources.claims = [{name: \"gpu\"}]" "${6:-.}"
 }
