@@ -2,7 +2,7 @@
 /* Finds the keys to log in with, offers them to a node, and says why a login failed. */
 #include "probe/ssh/private.h"
 
-#include <string.h>
+#include <unistd.h>
 
 #include "util/text.h"
 
@@ -145,27 +145,25 @@ static void append_banner(ssh_session session, GError **error)
     error_append(error, "; its last message was \"%s\"", last);
 }
 
-/*
- * When PAM refuses an account, sshd closes the connection without a word of the protocol. After
- * MaxAuthTries keys it sends a reason first. libssh shows the difference only in its error's text.
- */
-static gboolean was_told_to_disconnect(ssh_session session)
-{
-    return strstr(ssh_get_error(session), "SSH_MSG_DISCONNECT") != NULL;
-}
-
+/* When PAM refuses an account, sshd just closes. After MaxAuthTries keys, it gives a reason. */
 static void explain(const Login *login, ssh_session session, int answer, GError **error)
 {
+    g_autofree char *failure = g_strdup(ssh_get_error(session));
+    gboolean is_closed = !ssh_is_connected(session);
+
+    /* Only then does libssh give the server's reason. */
+    ssh_disconnect(session);
+    const char *reason = ssh_get_disconnect_message(session);
     if (answer == SSH_AUTH_PARTIAL) {
         error_set_code(error, CHECKER_ERROR_NO_SHELL,
                        "login denied: the server requires more than a key from %s", login->user);
-    } else if (answer == SSH_AUTH_DENIED || was_told_to_disconnect(session)) {
+    } else if (answer == SSH_AUTH_DENIED || reason) {
         error_set_code(error, CHECKER_ERROR_LOGIN,
                        "authentication failed: key rejected or login denied for %s", login->user);
         append_keys(login, error);
-        if (was_told_to_disconnect(session))
-            error_append(error, "; %s", ssh_get_error(session));
-    } else if (!ssh_is_connected(session)) {
+        if (reason)
+            error_append(error, "; the node disconnected: %s", reason);
+    } else if (is_closed) {
         error_set_code(error, CHECKER_ERROR_LOGIN_CLOSED,
                        "login denied for %s: the node closed the connection, as it does when "
                        "pam_slurm_adopt or another PAM module refuses the account",
@@ -173,7 +171,7 @@ static void explain(const Login *login, ssh_session session, int answer, GError 
         append_banner(session, error);
     } else {
         error_set_code(error, CHECKER_ERROR_NO_SHELL, "login denied for %s: %s", login->user,
-                       ssh_get_error(session));
+                       failure);
         append_keys(login, error);
     }
 }
@@ -215,7 +213,6 @@ gboolean login_authenticate(const Login *login, const WorkerTask *task, ssh_sess
     }
     worker_report_stage(task->channel, CHECKER_ERROR_NO_SHELL, "ssh: login timed out");
     FOR_EACH (struct ssh_key_struct, key, login->keys) {
-        /* A key that is offered after the connection's end would replace the error. */
         if (answer == SSH_AUTH_SUCCESS || !ssh_is_connected(session))
             break;
         answer = offer(session, key);

@@ -60,7 +60,8 @@ void login_free(Login *login);
 /* libssh's limit for each wait. The prober's deadline comes first, since it reports the stage. */
 long login_timeout_s(const SshSettings *settings);
 
-/* The error's code is CHECKER_ERROR_NO_LOGIN_KEY, LOGIN, LOGIN_CLOSED or NO_SHELL. */
+/* FALSE may have disconnected. The code is CHECKER_ERROR_NO_LOGIN_KEY, LOGIN, LOGIN_CLOSED or
+ * NO_SHELL. */
 gboolean login_authenticate(const Login *login, const WorkerTask *task, ssh_session session,
                             GError **error);
 
