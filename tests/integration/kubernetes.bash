@@ -165,23 +165,23 @@ kube_prometheus() {
     wait_until 60 curl -fso /dev/null "http://127.0.0.1:$KUBE_PROMETHEUS_PORT/-/ready"
 }
 
-# Dynamic Resource Allocation, in the version KUBE_DRA of its API, or else v1.
+# Dynamic Resource Allocation, in the version DRA_VERSION of its API, or else v1.
 
 # kube_slice NAME NODE DEVICES [JQ-FILTER]: the pool has the node's name. DEVICES is a jq object, from
 # the name of each to its attributes.
 kube_slice() {
-    kube_create "/apis/resource.k8s.io/${KUBE_DRA:-v1}/resourceslices" "$1" ".spec = {driver: \"gpu.nvidia.com\",
+    kube_create "/apis/resource.k8s.io/${DRA_VERSION:-v1}/resourceslices" "$1" ".spec = {driver: \"gpu.nvidia.com\",
         nodeName: \"$2\", pool: {name: \"$2\", generation: 2, resourceSliceCount: 1},
         devices: ($3 | to_entries | map({name: .key} + ({attributes: (.value | map_values({string: .}))} |
-            if env.KUBE_DRA == \"v1beta1\" then {basic: .} else . end)))} | ${4:-.}"
+            if env.DRA_VERSION == \"v1beta1\" then {basic: .} else . end)))} | ${4:-.}"
 }
 
 # kube_claim NAMESPACE NAME POOL DEVICES [RESULT-JQ-FILTER [PODS]]: allocated, and reserved for so
 # many pods. DEVICES has their names, with spaces between them.
 kube_claim() {
-    local claims=/apis/resource.k8s.io/${KUBE_DRA:-v1}/namespaces/$1/resourceclaims
+    local claims=/apis/resource.k8s.io/${DRA_VERSION:-v1}/namespaces/$1/resourceclaims
     kube_create "$claims" "$2" '.spec.devices.requests = [{name: "gpu"} + ({deviceClassName: "gpu.nvidia.com"} |
-        if env.KUBE_DRA == "v1beta1" then . else {exactly: .} end)]' || return
+        if env.DRA_VERSION == "v1beta1" then . else {exactly: .} end)]' || return
     kube_api PATCH "$claims/$2/status" "$(jq -n "{status: {allocation: {devices: {results: (\"$4\" / \" \" |
         map({request: \"gpu\", driver: \"gpu.nvidia.com\", pool: \"$3\", device: .} | ${5:-.}))}},
         reservedFor: [range(${6:-1}) | {resource: \"pods\", name: \"p\\(.)\", uid: \"\\(.)\"}]}}")" >/dev/null

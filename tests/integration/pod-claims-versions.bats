@@ -30,7 +30,7 @@ teardown() {
 
 # serve [VERSION]
 serve() {
-    export KUBE_DRA=${1-}
+    export DRA_VERSION=${1-}
     kube_up "--runtime-config=resource.k8s.io/v1=false${1:+,resource.k8s.io/$1=true}"
     kube_require
     cp -r "$BATS_FILE_TMPDIR/data" "$KUBE_DIR/prometheus"
