@@ -49,6 +49,12 @@ static const Advice kubernetes_advice[] = {
       "list nodes and pods with the same settings" },
 };
 
+static const Advice claims_advice[] = {
+    { CHECKER_ERROR_DENIED, "apply the shipped kubernetes/rbac.yaml, which allows that" },
+    { CHECKER_ERROR_FAILED,
+      "\"kubectl get resourceclaims,resourceslices -A\" must work with the same settings" },
+};
+
 static Message *compose_test(void)
 {
     g_autofree char *body =
@@ -178,13 +184,18 @@ static void test_kubernetes(Checklist *list, const Settings *settings)
     const KubernetesSettings *own = &settings->kubernetes;
     g_autofree char *where = own->server ? http_host(own->server) : g_strdup(own->kubeconfig);
     g_autoptr(GString) summary = g_string_new(NULL);
+    g_autoptr(GError) warning = NULL;
     g_autoptr(GError) error = NULL;
 
     checklist_begin(list, "kubernetes");
     if (!pods_are_configured(settings))
         return;
-    if (pods_check_access(settings, summary, &error)) {
+    if (pods_check_access(settings, summary, &warning, &error)) {
         checklist_add(list, GRADE_OK, "%s", summary->str);
+        if (warning) {
+            checklist_add(list, GRADE_WARNING, "%s", warning->message);
+            checklist_advise(list, claims_advice, error_code(warning));
+        }
         return;
     }
     if (where && !strstr(error->message, where))

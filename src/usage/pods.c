@@ -32,30 +32,38 @@ static Kube *open_cluster(const KubernetesSettings *own, const UsageFilter *filt
     return kube_open(&chosen, error);
 }
 
-Pods *pods_load(const Settings *settings, const UsageFilter *filter, gboolean all, GError **error)
+static Pods *load(const Settings *settings, const UsageFilter *filter, gboolean all, GError **error)
 {
     g_autoptr(Pods) pods = g_new0(Pods, 1);
-    g_autoptr(GError) warning = NULL;
 
     pods->settings = settings;
     pods->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     pods->kube = open_cluster(&settings->kubernetes, filter, error);
     if (!pods->kube)
         return NULL;
-    pods->list = kube_pods(pods->kube, filter->ns, filter->selector, all, &warning, error);
+    pods->list = kube_pods(pods->kube, filter->ns, filter->selector, all, &pods->warning, error);
     if (!pods->list)
         return NULL;
-    if (warning && error_code(warning) == CHECKER_ERROR_DENIED)
-        error_append(&warning, "; apply the shipped kubernetes/rbac.yaml");
-    if (warning)
-        log_problem("%s", warning->message);
     FOR_EACH (Pod, pod, pods->list)
         g_hash_table_insert(pods->by_id, pod_owners_id(pod), pod);
     return g_steal_pointer(&pods);
 }
 
+Pods *pods_load(const Settings *settings, const UsageFilter *filter, gboolean all, GError **error)
+{
+    Pods *pods = load(settings, filter, all, error);
+
+    if (pods && pods->warning)
+        log_problem("%s%s", pods->warning->message,
+                    error_code(pods->warning) == CHECKER_ERROR_DENIED
+                        ? "; apply the shipped kubernetes/rbac.yaml"
+                        : "");
+    return pods;
+}
+
 void pods_free(Pods *pods)
 {
+    g_clear_error(&pods->warning);
     g_clear_pointer(&pods->kube, kube_free);
     g_clear_pointer(&pods->list, g_ptr_array_unref);
     g_clear_pointer(&pods->services, g_ptr_array_unref);
@@ -211,10 +219,11 @@ gboolean pods_are_configured(const Settings *settings)
 }
 
 /* A site that wants only ps needs no Prometheus, unless its settings name one. */
-gboolean pods_check_access(const Settings *settings, GString *summary, GError **error)
+gboolean pods_check_access(const Settings *settings, GString *summary, GError **warning,
+                           GError **error)
 {
     g_return_val_if_fail(summary, FALSE);
-    g_autoptr(Pods) pods = pods_load(settings, &(const UsageFilter){ 0 }, FALSE, error);
+    g_autoptr(Pods) pods = load(settings, &(const UsageFilter){ 0 }, FALSE, error);
     g_autoptr(GPtrArray) nodes = pods ? kube_gpu_nodes(pods->kube, error) : NULL;
     g_autoptr(GPtrArray) gpus = NULL;
     gboolean needed = settings->prometheus.url || settings->kubernetes.prometheus_namespace ||
@@ -222,6 +231,8 @@ gboolean pods_check_access(const Settings *settings, GString *summary, GError **
 
     if (!nodes)
         return FALSE;
+    if (pods->warning)
+        g_propagate_error(warning, g_steal_pointer(&pods->warning));
     g_string_append_printf(summary, "%u GPU node%s, %u pod%s with GPUs, ", nodes->len,
                            text_plural(nodes->len), pods->list->len, text_plural(pods->list->len));
     g_autoptr(Prometheus) server =

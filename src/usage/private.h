@@ -124,6 +124,7 @@ typedef struct {
     GPtrArray *list;     /* Pod */
     GHashTable *by_id;   /* from NAMESPACE/NAME */
     GPtrArray *services; /* those that may be Prometheus, or NULL */
+    GError *warning;     /* as from kube_pods() */
 } Pods;
 
 /* NAMESPACE/NAME. */

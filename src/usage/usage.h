@@ -190,5 +190,5 @@ gboolean pods_are_configured(const Settings *settings);
  * Makes the requests that ps and jobs make, and appends one line's summary of what it found. The
  * error has one of the codes that kube.h names.
  */
-gboolean pods_check_access(const Settings *settings, GString *summary,
+gboolean pods_check_access(const Settings *settings, GString *summary, GError **warning,
                            GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -55,3 +55,16 @@ setup() {
     [[ $(checks_with failed) == secrets ]]
     said secrets failed "$PWD/config holds credentials"
 }
+
+@test "claims that the role may not read are a warning" {
+    config_set kubernetes server "$KUBE_SERVER" token_file token ca_file "$KUBE_DIR/ca.crt"
+    kube_admin create clusterrole earlier --verb=list --resource=nodes,pods,services
+    kube_admin create clusterrolebinding earlier --clusterrole=earlier --serviceaccount=gpu-checker:earlier
+    kube_create /api/v1/namespaces/gpu-checker/serviceaccounts earlier .
+    kube_token gpu-checker earlier >token
+    doctor 0
+    [[ $(checks_with warning) != *kubernetes* ]]
+    kube_claiming_pod gpu-checker pod gpu1 one
+    doctor 0
+    said kubernetes warning 'ResourceClaims of 1 pod*cannot list resourceclaims*=>*rbac.yaml'
+}
