@@ -5,4 +5,5 @@ libchecker_a_SOURCES += \
 	src/doctor/jobs.c \
 	src/doctor/private.h \
 	src/doctor/programs.c \
+	src/doctor/reach.c \
 	src/doctor/servers.c

@@ -56,6 +56,11 @@ void doctor_test_cluster(Checklist *list, const Site *site, Cluster *cluster, co
 /* One of those tests: whether the controller is of the release that we were built for. */
 void doctor_test_version(Checklist *list, const char *controller_version);
 
+/* Another: the sections for nodes that no sweep probes (reach.c). `selected` has a sweep's cases.
+ */
+void doctor_test_reach(Checklist *list, const Site *site, const Cluster *cluster,
+                       const GPtrArray *selected);
+
 /* Those of the programs that slurm.conf names (programs.c). */
 void doctor_test_programs(Checklist *list, const SlurmSetup *slurm, const Settings *settings);
 
