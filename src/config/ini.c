@@ -34,6 +34,7 @@ struct Ini {
     char *path;
     dictionary *dictionary;
     GHashTable *lines;    /* from a name in the dictionary to its line */
+    GHashTable *repeats;  /* from a section's name in it to the line of its last repeat */
     GHashTable *referred; /* the keys that some %(key)s names */
     gssize budget;
 };
@@ -137,10 +138,7 @@ static gboolean add_name(Pass *pass, const char *key, GError **error)
     if (first && key)
         return ini_fail(ini, pass->line, error, "duplicate key %s; the first is on line %d", shown,
                         first);
-    if (first && !g_str_equal(name, INI_DEFAULT))
-        return ini_fail(ini, pass->line, error, "duplicate section [%s]; the first is on line %d",
-                        shown, first);
-    g_hash_table_insert(ini->lines, dictionary_name(pass->section, key),
+    g_hash_table_insert(first ? ini->repeats : ini->lines, dictionary_name(pass->section, key),
                         GINT_TO_POINTER(pass->line));
     return TRUE;
 }
@@ -295,6 +293,7 @@ Ini *ini_parse(const char *path, const char *text, gsize length, GError **error)
 
     ini->path = g_strdup(path);
     ini->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    ini->repeats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     ini->referred = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     ini->budget = EXPANSION_BUDGET;
     if (!rewrite_lines(&pass, text, length, error) || !load_dictionary(&pass, error))
@@ -308,6 +307,7 @@ void ini_free(Ini *ini)
 {
     g_clear_pointer(&ini->dictionary, iniparser_freedict);
     g_hash_table_unref(ini->lines);
+    g_hash_table_unref(ini->repeats);
     g_hash_table_unref(ini->referred);
     g_free(ini->path);
     g_free(ini);
@@ -346,6 +346,13 @@ int ini_line(const Ini *ini, const char *section, const char *key)
     g_autofree char *name = dictionary_name(section, key);
 
     return GPOINTER_TO_INT(g_hash_table_lookup(ini->lines, name));
+}
+
+int ini_repeat_line(const Ini *ini, const char *section)
+{
+    g_autofree char *name = dictionary_name(section, NULL);
+
+    return GPOINTER_TO_INT(g_hash_table_lookup(ini->repeats, name));
 }
 
 char *ini_get_raw(const Ini *ini, const char *section, const char *key)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * INI text, read as Python's configparser reads it. Nothing here knows any setting.
- * A section is named as the file writes it, and a key in lower case.
+ * INI text, read as Python's configparser reads it, except that a repeated section continues the
+ * first. Nothing here knows any setting. A section is named as the file writes it, and a key in
+ * lower case.
  */
 #pragma once
 
@@ -23,8 +24,11 @@ char **ini_sections(const Ini *ini) G_GNUC_WARN_UNUSED_RESULT;
 /* The section's own keys, likewise. */
 char **ini_keys(const Ini *ini, const char *section) G_GNUC_WARN_UNUSED_RESULT;
 
-/* The line of the section's own key, or of its header if `key` is NULL. 0 if there is none. */
+/* The line of the section's own key, or of its first header if `key` is NULL; else 0. */
 int ini_line(const Ini *ini, const char *section, const char *key);
+
+/* The line of the section's last header, if it has more than one; else 0. */
+int ini_repeat_line(const Ini *ini, const char *section);
 
 /*
  * The value of a key in the section, or else in [DEFAULT], with continuation lines joined by LF.

@@ -247,6 +247,21 @@ static gboolean refuse_section(const Loader *loader, const char *section, const 
                     "unknown section [%s]; %s", shown, hint);
 }
 
+/* A name that comes twice is mostly a copy that was not renamed, so it continues nothing. */
+static gboolean check_repeats(const Loader *loader, const Place *place, gboolean has_name,
+                              GError **error)
+{
+    const char *first = g_hash_table_lookup(loader->seen, place->title);
+    int line = first ? ini_line(loader->ini, place->section, NULL)
+                     : ini_repeat_line(loader->ini, place->section);
+
+    if (!first && !(line && has_name))
+        return TRUE;
+    return ini_fail(loader->ini, line, error, "duplicate section [%s]; the first is on line %d; %s",
+                    place->title, ini_line(loader->ini, first ? first : place->section, NULL),
+                    has_name ? "give each its own name" : "to continue it, spell both alike");
+}
+
 static gboolean read_section(Loader *loader, const char *section, GError **error)
 {
     g_autofree const char **kinds = table_sections();
@@ -255,7 +270,6 @@ static gboolean read_section(Loader *loader, const char *section, GError **error
     g_autofree char *kind = g_ascii_strdown(header, (gssize)length);
     g_autofree char *name = text_clean(header + length + strspn(header + length, " \t:."), 256);
     g_autofree char *title = *name ? g_strconcat(kind, " ", name, NULL) : g_strdup(kind);
-    const char *first = g_hash_table_lookup(loader->seen, title);
     Place place = { section, kind, title, loader->settings };
     int line = ini_line(loader->ini, section, NULL);
 
@@ -264,9 +278,8 @@ static gboolean read_section(Loader *loader, const char *section, GError **error
     if (!*name && table_is_named(kind) && strcmp(kind, TABLE_FINDINGS) != 0 &&
         strcmp(kind, TABLE_IDLE) != 0)
         return ini_fail(loader->ini, line, error, "[%s] needs a name, as in [%s NAME]", kind, kind);
-    if (first)
-        return ini_fail(loader->ini, line, error, "duplicate section [%s]; the first is on line %d",
-                        title, ini_line(loader->ini, first, NULL));
+    if (!check_repeats(loader, &place, *name != '\0', error))
+        return FALSE;
     g_hash_table_insert(loader->seen, g_strdup(title), (gpointer)section);
     if (strcmp(kind, TABLE_EXPECT) == 0)
         return read_expect(loader, &place, error);

@@ -405,6 +405,10 @@ static const char *const mistakes[][2] = {
     { "[check a]", "has no command" },
     { "[check a_B]\ncommand = x", "lower-case letters, digits and dashes" },
     { "[check a]\ncommand = x\n[check:a]", "f.ini:3: duplicate section [check a]" },
+    { "[expect a]\nports = 8\n[expect a]", "f.ini:3: duplicate section [expect a]; the first is on "
+                                           "line 1; give each its own name" },
+    { "[misc]\ndo_drain_nodes = 0\n[ssh]\n[misc]\ndo_drain_nodes = 1",
+      "f.ini:5: duplicate key do_drain_nodes; the first is on line 2" },
     { "[expect a]\nnvlink = 4", "in [expect a]; did you mean nvlinks?" },
 };
 

@@ -61,8 +61,17 @@ def values(section):
     return found
 
 
+class KeysOnce(dict):
+    """Refuses a repeated key. strict=True would refuse a repeated section too."""
+
+    def __setitem__(self, key, item):
+        if isinstance(item, list) and key in self:
+            raise configparser.DuplicateOptionError("", key)
+        super().__setitem__(key, item)
+
+
 def case(text):
-    parser = configparser.ConfigParser()
+    parser = configparser.ConfigParser(strict=False, dict_type=KeysOnce)
     try:
         parser.read_file(io.StringIO(text, newline=None))
     except (configparser.Error, AttributeError):

@@ -84,7 +84,7 @@ static void test_not_ini(void)
     ASSERT_REFUSED("a = 1\n", "f:1: *before the first [section]");
     ASSERT_REFUSED("[s]\r\n\r\n[t\r\n", "f:3: a section starts with*");
     ASSERT_REFUSED("[s]\na = 1\nA: 2\n", "f:3: duplicate key a; the first is on line 2");
-    ASSERT_REFUSED("[s]\n[t]\n[s]\n", "f:3: duplicate section [s]; the first is on line 1");
+    ASSERT_REFUSED("[s]\na = 1\n[t]\n[s]\na = 1", "f:5: duplicate key a; the first is on line 2");
     for (int i = 0; i < 20000; i++)
         g_string_append_printf(many, "k%d=\n", i);
     assert_refused(many->str, many->len, "f:10001: *over 10000*");
@@ -123,7 +123,7 @@ static void test_multiplying_references(void)
 static void test_order_and_lines(void)
 {
     static const char text[] = "[b]\nz = 1\n\n  2\n# note\nA: 3\n[DEFAULT]\nd = 4\n[B]\n[a:b]\n"
-                               "[DEFAULT]\ne =\n";
+                               "[DEFAULT]\ne =\n[b]\n  y = 5\n";
     g_autoptr(Ini) ini = ini_parse("f", text, strlen(text), NULL);
     g_auto(GStrv) sections = ini_sections(ini);
     g_auto(GStrv) keys = ini_keys(ini, "b");
@@ -132,12 +132,15 @@ static void test_order_and_lines(void)
     g_autofree char *all_keys = g_strjoinv(" ", keys);
 
     g_assert_cmpstr(all_sections, ==, "b B a:b");
-    g_assert_cmpstr(all_keys, ==, "z a");
+    g_assert_cmpstr(all_keys, ==, "z a y");
     g_assert_null(*no_keys);
     g_assert_cmpint(ini_line(ini, "b", "a"), ==, 6);
     g_assert_cmpint(ini_line(ini, "b", "d"), ==, 0);
     g_assert_cmpint(ini_line(ini, "B", NULL), ==, 9);
     g_assert_cmpint(ini_line(ini, INI_DEFAULT, "e"), ==, 12);
+    g_assert_cmpint(ini_line(ini, "b", NULL), ==, 1);
+    g_assert_cmpint(ini_repeat_line(ini, "b"), ==, 13);
+    g_assert_cmpint(ini_repeat_line(ini, "B"), ==, 0);
 }
 
 /* The longest names, in their longest encoding, with values on both sides of iniparser's limit. */
