@@ -50,6 +50,13 @@ void checklist_add_error(Checklist *list, const GError *error, const Advice *tab
 /* Whether the running test has added an item. */
 gboolean checklist_has_item(const Checklist *list);
 
+void doctor_test_secrets(Checklist *list, const Settings *settings);
+
+/* The store, the logs, the metrics file and publish_dir. */
+void doctor_test_files(Checklist *list, const Settings *settings);
+
+void doctor_test_unused(Checklist *list, const Site *site, const Cluster *cluster);
+
 /* Loads the cluster, if Slurm answers. `nodes` is as for doctor_run(). */
 void doctor_test_cluster(Checklist *list, const Site *site, Cluster *cluster, const char *nodes);
 
