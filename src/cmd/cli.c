@@ -7,6 +7,7 @@
 
 #include "health/health.h"
 #include "util/clock.h"
+#include "util/error.h"
 #include "util/log.h"
 
 void cli_clear(Cli *cli)
@@ -64,6 +65,8 @@ gboolean cli_configure(Cli *cli, ConfigFlags flags)
 
     cli->settings = config_load(cli->config, flags, rules_codes(), &error);
     if (!cli->settings) {
+        if (error_code(error) == CHECKER_ERROR_DENIED)
+            error_append(&error, "; to let users in, see SECRETS in " PACKAGE_NAME ".ini(5)");
         cli_fail(error);
         return FALSE;
     }

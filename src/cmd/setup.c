@@ -63,7 +63,8 @@ const Command command_init = {
     .operands = "[FILE]",
     .summary = "Write a commented configuration for this cluster",
     .description = "The file is FILE, -c, $GPU_CHECKER_CONFIG or " SYSCONFDIR "/gpu-checker.ini;\n"
-                   "- prints it. An existing file is never replaced.",
+                   "- prints it. An existing file is never replaced. Every user can read the\n"
+                   "new file, so keep passwords and tokens in files of their own.",
     .run = init,
 };
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Chooses the configuration file, reads it, and checks the settings against each other. Also
- * writes a site's first one.
+ * Chooses the configuration file, reads it, and checks the settings against each other.
  *
  * A file that somebody named is trusted. One that is only found in the working directory could
  * make root run commands on every node, so only the caller or root may have put it there.
@@ -13,7 +12,6 @@
 #include <sys/stat.h>
 
 #include "config/private.h"
-#include "util/child.h"
 #include "util/error.h"
 #include "util/fd.h"
 #include "util/file.h"
@@ -258,6 +256,8 @@ static gboolean check_conflicts(const Settings *settings, GError **error)
           "a login also needs smtp_user" },
         { mail->enabled && mail->smtp_password_file && !mail->smtp_user, "email",
           "smtp_password_file", "a login also needs smtp_user" },
+        { settings->report.webhook_url && settings->report.webhook_url_file, "report",
+          "webhook_url_file", "webhook_url is set too; keep one of them" },
         { !g_path_is_absolute(testing->work_dir), "testing", "work_dir",
           "it is a path on the nodes, and must start with /" },
         { testing->partition && strpbrk(testing->partition, ", \t"), "testing", "partition",
@@ -311,39 +311,4 @@ void config_override_idle(IdleSettings *idle, const IdleGroup *group)
 {
     FOR_EACH (const Setting, row, group->stated)
         value_borrow(row, idle, &group->values);
-}
-
-char *config_compose(const char *partitions)
-{
-    const char *example = strstr(config_example, "\n#partitions_to_check");
-    GString *text = g_string_new(config_example);
-
-    if (partitions && example) {
-        g_autofree char *escaped = text_replace(partitions, "%", "%%");
-        g_autofree char *line = g_strdup_printf(
-            "\n# These had GPUs when the file was written.\npartitions_to_check = %s", escaped);
-
-        g_string_insert(text, strchr(example + 1, '\n') - config_example, line);
-    }
-    return g_string_free(text, FALSE);
-}
-
-gboolean config_write_new(const char *path, const char *text, GError **error)
-{
-    g_return_val_if_fail(text, FALSE);
-    g_autofree char *folder = g_path_get_dirname(path);
-
-    if (g_mkdir_with_parents(folder, 0755) < 0)
-        return error_set_errno(error, "cannot make %s", folder);
-    /* The file may get a password later. */
-    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
-    if (fd < 0 && errno == EEXIST)
-        return error_set(error, "%s exists already, and was not changed", path);
-    if (fd < 0)
-        return error_set_errno(error, "cannot write %s", path);
-    if (child_write_all(fd, text, strlen(text)) && fsync(fd) == 0)
-        return TRUE;
-    error_set_errno(error, "cannot write %s", path);
-    unlink(path);
-    return FALSE;
 }

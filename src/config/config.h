@@ -30,7 +30,7 @@ extern const char config_example[];
 /* The example, with partitions_to_check set unless that is NULL. The caller frees it. */
 char *config_compose(const char *partitions) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Makes the file and its directory. It is an error if the file exists. */
+/* Makes the file and its directory, for every user to read. It is an error if the file exists. */
 gboolean config_write_new(const char *path, const char *text,
                           GError **error) G_GNUC_WARN_UNUSED_RESULT;
 

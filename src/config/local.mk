@@ -2,6 +2,7 @@ libchecker_a_SOURCES += \
 	src/config/config.c src/config/config.h \
 	src/config/ini.c src/config/ini.h \
 	src/config/load-tests.c \
+	src/config/new-file.c \
 	src/config/private.h \
 	src/config/sections.c \
 	src/config/spelling.c \

@@ -13,12 +13,13 @@
 
 static gboolean check_folder(const char *path, GError **error)
 {
+    const char *user = g_get_user_name(); /* Its first call changes errno. */
     struct stat status;
 
     if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
         return error_set(error, "%s is not a directory", path);
     if (access(path, W_OK | X_OK) < 0)
-        return error_set_errno(error, "%s cannot write in %s", g_get_user_name(), path);
+        return error_set_errno(error, "%s cannot write in %s", user, path);
     return TRUE;
 }
 
@@ -40,6 +41,7 @@ static char *find_existing(const char *path)
 static gboolean check_contents(const char *folder, GError **error)
 {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    const char *user = g_get_user_name();
     const char *name = NULL;
 
     while (dir && (name = g_dir_read_name(dir))) {
@@ -47,7 +49,7 @@ static gboolean check_contents(const char *folder, GError **error)
 
         if (g_regex_match_simple("(\\.db|lock|known_hosts)$", name, G_REGEX_RAW, 0) &&
             access(path, R_OK | W_OK) < 0)
-            return error_set_errno(error, "%s cannot write %s", g_get_user_name(), path);
+            return error_set_errno(error, "%s cannot write %s", user, path);
     }
     return TRUE;
 }
@@ -72,7 +74,9 @@ static void test_store_file(Checklist *list, const char *folder)
     } else if (pending > 0) {
         checklist_add(list, GRADE_WARNING, "%s holds %d undelivered notice%s", folder, pending,
                       text_plural(pending));
-        checklist_fix(list, "check that the mail and the webhook work; each sweep tries again");
+        checklist_fix(list,
+                      "check that the mail, the webhook and [report] command work; each sweep "
+                      "tries again");
     } else {
         checklist_add(list, GRADE_OK, "%s", folder);
     }

@@ -69,6 +69,7 @@ static void report_keys(Checklist *list, const Settings *s)
           "there is no test", "set test_command" },
         { !s->resume.reboot, "resume", "max_rebooting", "no node is rebooted",
           "set reboot = true" },
+        { !s->report.command, "report", "command_timeout_s", "there is no command", "set command" },
         { !s->prometheus.url && !pods_are_configured(s), "prometheus", "!url", "no server is named",
           "set url" },
         { s->prometheus.url != NULL, "kubernetes", "prometheus_namespace prometheus_selector",

@@ -82,7 +82,7 @@ become_guest() {
     doctor 0 gpu01
     chmod 666 "$GPU_CHECKER_CONFIG"
     doctor 3 gpu01
-    said secrets failed "$GPU_CHECKER_CONFIG can run commands*0666"
+    said secrets failed "$GPU_CHECKER_CONFIG can run commands*0666*=> chmod o-w "
 
     config_set report webhook_url http://127.0.0.1:1/s3cret
     chmod 644 "$GPU_CHECKER_CONFIG" "it's a key" password token
@@ -91,6 +91,46 @@ become_guest() {
     said secrets failed "$PWD/password holds a password*0644"
     gpu_checker doctor gpu01 | sed -n 's/^ *fix: \(chmod .*\)/\1/p' | sh -e
     doctor 0 gpu01
+    said secrets ok 'to let users run ps and jobs, replace ?report? webhook_url with webhook_url_file'
+}
+
+# bats test_tags=sanitize
+@test "each secret in a configuration that users can read is named with the setting for its file" {
+    chmod 644 "$GPU_CHECKER_CONFIG"
+    config_set email enabled false smtp_password s3cret
+    config_set report webhook_url http://127.0.0.1:1/s3cret
+    config_set prometheus user ann password s3cret url http://ann:s3cret@127.0.0.1:1
+    doctor 3 gpu01
+    said secrets failed '=>*smtp_password_file*webhook_url_file*password with password_file*url with user and'
+    [[ $output != *s3cret* ]]
+}
+
+# bats test_tags=sanitize
+@test "a secret's file that is missing, empty or open to all fails, and a good one passes" {
+    umask 077
+    chmod 644 "$GPU_CHECKER_CONFIG"
+    config_set report webhook_url_file "$PWD/webhook"
+    doctor 3 gpu01
+    said secrets failed "?report? webhook_url_file: *$PWD/webhook: No such file*=> put a secret URL"
+    printf '\nhttp://127.0.0.1:1/s3cret\n' >webhook
+    doctor 3 gpu01
+    said secrets failed "$PWD/webhook: its first line is empty"
+    sed -i 1d webhook
+    doctor 0 gpu01
+    [[ $(jq -r '.checks[] | select(.name == "secrets").message' result.json) == 'no secret file is open to every user' ]]
+
+    chmod o+r webhook
+    touch empty
+    mkdir folder
+    config_set email smtp_user ann smtp_password_file "$PWD/empty"
+    config_set prometheus url http://127.0.0.1:1 user ann password_file "$PWD/folder"
+    config_set kubernetes server https://127.0.0.1:1 token_file "$PWD/empty"
+    doctor 3 gpu01
+    said secrets failed "$PWD/webhook holds a secret URL*0604*=> chmod o-rwx"
+    said secrets failed "?email? smtp_password_file: $PWD/empty is empty"
+    said secrets failed "?prometheus? password_file: $PWD/folder is not a regular file"
+    said secrets failed "?kubernetes? token_file: $PWD/empty is empty"
+    [[ $output != *s3cret* ]]
 }
 
 # bats test_tags=sanitize
@@ -272,6 +312,7 @@ END
     config_set prometheus exporter arena
     config_set email enabled false
     config_set hook standalone true
+    config_set report command_timeout_s 5
     config_set 'expect big' features h900
     config_set 'expect all' nodes 'gpu[01-07]'
     config_set 'check far' nodes far01 command true
@@ -284,8 +325,9 @@ END
     said settings warning 'to, from, smtp_server, smtp_port have'
     said settings warning '?expect big? has'
     said settings warning '?check far? has'
+    said settings warning 'command_timeout_s has no effect, since there is no command'
     said hook warning standalone
-    [[ $(checks_with warning | wc -w) == 9 ]]
+    [[ $(checks_with warning | wc -w) == 10 ]]
 }
 
 # bats test_tags=slurm
@@ -308,7 +350,10 @@ END
     config_set logger error_filename "$SANDBOX_DIR/logs/error.log"
     install -d -o nobody "$guest/state"
     touch "$guest/state/gpu-checker.db"
+    install -m 600 <(echo http://127.0.0.1:1/) "$guest/webhook"
+    config_set report webhook_url_file "$guest/webhook"
     doctor 3 gpu01
+    said secrets failed "nobody cannot read $guest/webhook*=>*the owner nobody"
     said store failed "nobody cannot write $guest/state/gpu-checker.db*=>*chown -R nobody"
     said logs failed "$SANDBOX_DIR/logs/error.log*Permission denied"
     said metrics failed "nobody cannot write in $SANDBOX_DIR/logs"

@@ -378,6 +378,8 @@ static const char *const mistakes[][2] = {
     { "[email]\nsmtp_port = 25\n smtp_pasword = hunter2", "takes one line" },
     { "[email]\nenabled = 1\nsignature = a\n smtp_password = hunter2", "is indented" },
     { "[report]\nwebhook_url = chat/hunter2", "https://" },
+    { "[report]\nwebhook_url = https://chat/hunter2\nwebhook_url_file = f",
+      "f.ini:3: [report] webhook_url_file: webhook_url is set too" },
     { "[idle]\nthreshold_percent = 0", "above 0 and up to 100" },
     { "[idle]\nthreshold_percent = nan", "above 0 and up to 100" },
     { "[idle]\nmail_domain = a b", "not a domain" },
