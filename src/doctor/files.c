@@ -54,7 +54,13 @@ static gboolean check_contents(const char *folder, GError **error)
     return TRUE;
 }
 
-static void test_store_file(Checklist *list, const char *folder)
+static void report_writable(Checklist *list, const WrittenPath *written, const char *remark)
+{
+    if (doctor_test_confinement(list, written))
+        checklist_add(list, GRADE_OK, "%s%s", written->path, remark);
+}
+
+static void test_store_file(Checklist *list, const WrittenPath *state_dir)
 {
     static const Advice advice[] = {
         { CHECKER_ERROR_VERSION, "install that release of " PACKAGE_NAME " again" },
@@ -63,6 +69,7 @@ static void test_store_file(Checklist *list, const char *folder)
           "restore the file, or move it aside to start a new history; " PACKAGE_NAME
           " still recognizes its own drains" },
     };
+    const char *folder = state_dir->path;
     g_autoptr(GError) error = NULL;
     g_autoptr(Store) store = store_open(folder, STORE_READ, &error);
     int pending = -1;
@@ -78,12 +85,13 @@ static void test_store_file(Checklist *list, const char *folder)
                       "check that the mail, the webhook and [report] command work; each sweep "
                       "tries again");
     } else {
-        checklist_add(list, GRADE_OK, "%s", folder);
+        report_writable(list, state_dir, "");
     }
 }
 
 static void test_store(Checklist *list, const char *state_dir)
 {
+    const WrittenPath written = { "[misc] state_dir", state_dir, TRUE, "under /var/lib" };
     g_autofree char *quoted = g_shell_quote(state_dir);
     g_autoptr(GError) error = NULL;
 
@@ -101,13 +109,13 @@ static void test_store(Checklist *list, const char *state_dir)
         checklist_fix(list, "set [misc] state_dir, or as root: mkdir -p %s && chown -R %s %s",
                       quoted, g_get_user_name(), quoted);
     } else if (is_made) {
-        test_store_file(list, state_dir);
+        test_store_file(list, &written);
     } else {
-        checklist_add(list, GRADE_OK, "%s will be made by the first sweep", state_dir);
+        report_writable(list, &written, " will be made by the first sweep");
     }
 }
 
-static void test_log(Checklist *list, const LoggerSettings *logger, const char *key,
+static void test_log(Checklist *list, const LoggerSettings *logger, const char *setting,
                      const char *path)
 {
     g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
@@ -118,8 +126,8 @@ static void test_log(Checklist *list, const LoggerSettings *logger, const char *
         return;
     if (!log_check_file(path, &error)) {
         checklist_add(list, GRADE_FAILED, "%s cannot be written: %s", path, error->message);
-        checklist_fix(list, "make %s and let %s write the file there, or change [logger] %s",
-                      folder, g_get_user_name(), key);
+        checklist_fix(list, "make %s and let %s write the file there, or change %s", folder,
+                      g_get_user_name(), setting);
     } else if (logger->backup_count > 0 && logger->max_filesize_megabytes > 0 &&
                lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
                !check_folder(folder, &error)) {
@@ -127,7 +135,7 @@ static void test_log(Checklist *list, const LoggerSettings *logger, const char *
         checklist_fix(list,
                       "allow writing in that directory, or use logrotate and set backup_count = 0");
     } else {
-        checklist_add(list, GRADE_OK, "%s", path);
+        report_writable(list, &(WrittenPath){ setting, path, FALSE, "under /var/log" }, "");
     }
 }
 
@@ -136,9 +144,9 @@ static void test_logs(Checklist *list, const LoggerSettings *logger)
     g_autoptr(GError) error = NULL;
 
     checklist_begin(list, "logs");
-    test_log(list, logger, "info_filename", logger->info_filename);
+    test_log(list, logger, "[logger] info_filename", logger->info_filename);
     if (g_strcmp0(logger->error_filename, logger->info_filename) != 0)
-        test_log(list, logger, "error_filename", logger->error_filename);
+        test_log(list, logger, "[logger] error_filename", logger->error_filename);
     if (logger->syslog && log_check_syslog(&error)) {
         checklist_add(list, GRADE_OK, "syslog at " SYSTEM_LOG_SOCKET);
     } else if (logger->syslog) {
@@ -149,6 +157,7 @@ static void test_logs(Checklist *list, const LoggerSettings *logger)
 
 static void test_metrics(Checklist *list, const char *path)
 {
+    const WrittenPath written = { "[report] metrics_file", path, FALSE, "under /var/lib" };
     g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
     g_autoptr(GError) error = NULL;
 
@@ -166,12 +175,14 @@ static void test_metrics(Checklist *list, const char *path)
         checklist_add(list, GRADE_WARNING, "node_exporter will not read %s", path);
         checklist_fix(list, "give [report] metrics_file a name that ends in .prom");
     } else {
-        checklist_add(list, GRADE_OK, "%s", path);
+        report_writable(list, &written, "");
     }
 }
 
 static void test_publish_dir(Checklist *list, const char *path)
 {
+    const WrittenPath written = { "[jobs] publish_dir", path, TRUE,
+                                  "on another shared file system" };
     g_autoptr(GError) error = NULL;
     struct stat status;
 
@@ -190,8 +201,7 @@ static void test_publish_dir(Checklist *list, const char *path)
                       status.st_mode & S_IWOTH ? "can write in it" : "must be able to read it");
         checklist_fix(list, "give it the mode 755");
     } else {
-        checklist_add(list, GRADE_OK, "%s%s", path,
-                      is_made ? "" : " will be made by the next sweep");
+        report_writable(list, &written, is_made ? "" : " will be made by the next sweep");
     }
 }
 

@@ -9,4 +9,5 @@ libchecker_a_SOURCES += \
 	src/doctor/reach.c \
 	src/doctor/secrets.c \
 	src/doctor/servers.c \
+	src/doctor/service.c \
 	src/doctor/unused.c

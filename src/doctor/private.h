@@ -55,6 +55,16 @@ void doctor_test_secrets(Checklist *list, const Settings *settings);
 /* The store, the logs, the metrics file and publish_dir. */
 void doctor_test_files(Checklist *list, const Settings *settings);
 
+typedef struct {
+    const char *setting;
+    const char *path;
+    gboolean is_folder;
+    const char *better; /* where else it could be, such as "under /var/log" */
+} WrittenPath;
+
+/* Adds a warning and gives FALSE if the systemd service cannot write there (service.c). */
+gboolean doctor_test_confinement(Checklist *list, const WrittenPath *written);
+
 void doctor_test_unused(Checklist *list, const Site *site, const Cluster *cluster);
 
 /* Loads the cluster, if Slurm answers. `nodes` is as for doctor_run(). */
