@@ -70,6 +70,7 @@ gboolean cli_configure(Cli *cli, ConfigFlags flags)
         cli_fail(error);
         return FALSE;
     }
+    controller_choose_conf(cli->settings->misc.slurm_conf);
     return TRUE;
 }
 

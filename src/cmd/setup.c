@@ -24,6 +24,23 @@ static char *find_gpu_partitions(void)
     return partitions;
 }
 
+/* Gives NULL without SLURM_CONF. Otherwise NULL prints the cause. */
+static char *find_slurm_conf(void)
+{
+    const char *named = controller_conf_variable();
+    g_autoptr(GError) error = NULL;
+    char *path = NULL;
+
+    if (!named)
+        return NULL;
+    if (!controller_conf_is_missing(named))
+        path = config_spell_path(named, &error);
+    if (!path)
+        log_problem("slurm_conf is left out: %s",
+                    error ? error->message : "SLURM_CONF names a missing file");
+    return path;
+}
+
 static const char *choose_path(const Cli *cli)
 {
     const char *named = g_getenv("GPU_CHECKER_CONFIG");
@@ -32,7 +49,7 @@ static const char *choose_path(const Cli *cli)
         return cli->operands[0];
     if (cli->config)
         return cli->config;
-    return named && *named ? named : SYSCONFDIR "/gpu-checker.ini";
+    return named && *named ? named : CONFIG_SYSTEM_FILE;
 }
 
 static int init(Cli *cli)
@@ -42,8 +59,10 @@ static int init(Cli *cli)
     if (!cli_parse(cli, NULL, 0, 1))
         return STATUS_TROUBLE;
     const char *path = choose_path(cli);
+    controller_choose_conf(NULL);
     g_autofree char *partitions = find_gpu_partitions();
-    g_autofree char *text = config_compose(partitions);
+    g_autofree char *slurm_conf = find_slurm_conf();
+    g_autofree char *text = config_compose(partitions, slurm_conf);
     if (g_str_equal(path, "-")) {
         cli_print(text);
         return STATUS_OK;
@@ -53,8 +72,7 @@ static int init(Cli *cli)
     g_autofree char *shown = text_clean(path, G_MAXSIZE);
     g_print("Wrote %s. It only reports: nothing is drained and no mail is sent.\n"
             "Test it with \"" PACKAGE_NAME " doctor\"%s.\n",
-            shown,
-            g_str_equal(path, SYSCONFDIR "/gpu-checker.ini") ? "" : ", and name the file with -c");
+            shown, g_str_equal(path, CONFIG_SYSTEM_FILE) ? "" : ", and name the file with -c");
     return STATUS_OK;
 }
 

@@ -18,7 +18,6 @@
 #include "util/text.h"
 
 #define WORKING_DIR_FILE "gpu_checker_config.ini"
-#define SYSTEM_FILE SYSCONFDIR "/gpu-checker.ini"
 
 enum { MAX_FILE_BYTES = 1 << 20, PIPE_WAIT_S = 10, SMTPS_PORT = 465 };
 
@@ -89,7 +88,7 @@ static Settings *settings_new(void)
     return settings;
 }
 
-static char *make_absolute(const char *path)
+char *config_make_absolute(const char *path)
 {
     if (g_path_is_absolute(path))
         return g_strdup(path);
@@ -161,16 +160,16 @@ static gboolean find_file(Settings *settings, const char *name, ConfigFlags flag
     if (!name && from_environment && *from_environment)
         name = from_environment;
     if (!name && search_here && lstat(WORKING_DIR_FILE, &status) == 0) {
-        settings->path = make_absolute(WORKING_DIR_FILE);
+        settings->path = config_make_absolute(WORKING_DIR_FILE);
         if (check_trust(settings->path, &status, error))
             *text = read_text(WORKING_DIR_FILE, settings->path, FALSE, error);
         return *text != NULL;
     }
     /* A file that may exist, in a directory that we cannot search, is an error too. */
-    if (!name && (lstat(SYSTEM_FILE, &status) == 0 || (errno != ENOENT && errno != ENOTDIR)))
-        name = SYSTEM_FILE;
+    if (!name && (lstat(CONFIG_SYSTEM_FILE, &status) == 0 || (errno != ENOENT && errno != ENOTDIR)))
+        name = CONFIG_SYSTEM_FILE;
     if (name) {
-        settings->path = make_absolute(name);
+        settings->path = config_make_absolute(name);
         *text = read_text(name, settings->path, TRUE, error);
         return *text != NULL;
     }
@@ -179,7 +178,7 @@ static gboolean find_file(Settings *settings, const char *name, ConfigFlags flag
             error, CHECKER_ERROR_NO_CONFIG,
             "no configuration file: looked for %s%s; write one with \"gpu-checker init\", "
             "or name one with -c",
-            search_here ? "./" WORKING_DIR_FILE " and " : "", SYSTEM_FILE);
+            search_here ? "./" WORKING_DIR_FILE " and " : "", CONFIG_SYSTEM_FILE);
     return TRUE;
 }
 

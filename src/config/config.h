@@ -4,6 +4,9 @@
 
 #include "model/settings.h"
 
+/* The file of the service and the hook. */
+#define CONFIG_SYSTEM_FILE SYSCONFDIR "/gpu-checker.ini"
+
 typedef enum {
     CONFIG_REQUIRED = 1 << 0,       /* having no file is an error, not a run on defaults */
     CONFIG_NO_WORKING_DIR = 1 << 1, /* never search the working directory */
@@ -27,8 +30,11 @@ const char **config_keys(const char *section) G_GNUC_WARN_UNUSED_RESULT;
 /* The commented example configuration. */
 extern const char config_example[];
 
-/* The example, with partitions_to_check set unless that is NULL. The caller frees it. */
-char *config_compose(const char *partitions) G_GNUC_WARN_UNUSED_RESULT;
+/* The example, with each of the two settings that is not NULL. The caller frees it. */
+char *config_compose(const char *partitions, const char *slurm_conf) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The path made absolute, for the caller to free. NULL sets the error if no setting can hold it. */
+char *config_spell_path(const char *path, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Makes the file and its directory, for every user to read. It is an error if the file exists. */
 gboolean config_write_new(const char *path, const char *text,

@@ -11,19 +11,36 @@
 #include "util/fd.h"
 #include "util/text.h"
 
-char *config_compose(const char *partitions)
+/* Sets the key below the example's line for it. */
+static void fill_in(GString *text, const char *key, const char *value, const char *comment)
 {
-    const char *example = strstr(config_example, "\n#partitions_to_check");
+    g_autofree char *start = g_strconcat("\n#", key, " =", NULL);
+    const char *example = strstr(text->str, start);
+
+    if (!value || !example)
+        return;
+    g_autofree char *escaped = text_replace(value, "%", "%%");
+    g_autofree char *lines = g_strdup_printf("\n# %s\n%s = %s", comment, key, escaped);
+    g_string_insert(text, strchr(example + 1, '\n') - text->str, lines);
+}
+
+char *config_compose(const char *partitions, const char *slurm_conf)
+{
     GString *text = g_string_new(config_example);
 
-    if (partitions && example) {
-        g_autofree char *escaped = text_replace(partitions, "%", "%%");
-        g_autofree char *line = g_strdup_printf(
-            "\n# These had GPUs when the file was written.\npartitions_to_check = %s", escaped);
-
-        g_string_insert(text, strchr(example + 1, '\n') - config_example, line);
-    }
+    fill_in(text, "partitions_to_check", partitions, "These had GPUs when the file was written.");
+    fill_in(text, "slurm_conf", slurm_conf, "This was SLURM_CONF when the file was written.");
     return g_string_free(text, FALSE);
+}
+
+char *config_spell_path(const char *path, GError **error)
+{
+    g_autofree char *absolute = config_make_absolute(path);
+
+    if (!g_utf8_validate(absolute, -1, NULL) ||
+        g_regex_match_simple("[\\r\\n]|\\s([#;]|$)", absolute, 0, 0))
+        return error_set_null(error, "a setting cannot hold the path %s", absolute);
+    return g_steal_pointer(&absolute);
 }
 
 static gboolean write_new(const char *path, const char *text, GError **error)

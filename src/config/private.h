@@ -103,6 +103,9 @@ void value_free_all(const char *section, gpointer base);
 /* Gives the row's field in `to` the value that it has in `from`, which still owns it. */
 void value_borrow(const Setting *row, gpointer to, gconstpointer from);
 
+/* From the working directory. The caller frees it. */
+char *config_make_absolute(const char *path);
+
 /* Sets what the text of settings->path states. `codes` is as for config_load(). */
 gboolean sections_read(Settings *settings, const GString *text, const char *const *codes,
                        GError **error);

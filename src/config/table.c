@@ -90,6 +90,7 @@ const Setting table_rows[] = {
     { .section = "misc", .key = "post_check_wait_time_s", .type = TYPE_NUMBER,
       OLD | SETTING_UNUSED },
     SET(misc, state_dir,       PATH,    LOCALSTATEDIR "/lib/gpu-checker"),
+    SET(misc, slurm_conf,      PATH,    NULL),
     SET(misc, slurm_timeout_s, NUMBER,  "30", RANGE(1, HOUR_S)),
     SET(misc, sweep_timeout_s, NUMBER,  "3000", RANGE(10, DAY_S)),
     SET(misc, history_days,    NUMBER,  "730", RANGE(1, 36500)),

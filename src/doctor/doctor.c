@@ -29,6 +29,8 @@ Checklist *doctor_run(const char *config, const char *nodes, gboolean send_test)
         return list;
     }
     checklist_add(list, GRADE_OK, "%s", settings->path);
+    controller_choose_conf(settings->misc.slurm_conf);
+    doctor_test_slurm_conf(list, settings);
 
     g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
     doctor_test_secrets(list, settings);

@@ -65,6 +65,9 @@ typedef struct {
 /* Adds a warning and gives FALSE if the systemd service cannot write there (service.c). */
 gboolean doctor_test_confinement(Checklist *list, const WrittenPath *written);
 
+/* Whether the service and the hook will find slurm.conf too (service.c). */
+void doctor_test_slurm_conf(Checklist *list, const Settings *settings);
+
 void doctor_test_unused(Checklist *list, const Site *site, const Cluster *cluster);
 
 /* Loads the cluster, if Slurm answers. `nodes` is as for doctor_run(). */

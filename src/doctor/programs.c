@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <string.h>
 
+#include "config/config.h"
 #include "util/file.h"
 
 /* What slurm.conf says */
@@ -249,8 +250,6 @@ enum { TEST_TIMEOUT_S = 10 };
 #define HOOK_STARTS "hook-starts"
 #define HAS_REBOOT "has-reboot"
 
-#define HOOK_CONFIG SYSCONFDIR "/gpu-checker.ini"
-
 /* slurmd runs the program as root, so only root can test whether it is executable. */
 static void add_program_test(GPtrArray *commands, const char *code, const char *program)
 {
@@ -331,7 +330,8 @@ GPtrArray *doctor_plan_file_tests(const SlurmSetup *slurm, gboolean reboots)
     /* Only a wrapper could name another file. */
     if (g_str_has_suffix(slurm->health_check_program, "/" PACKAGE_NAME "-hook") ||
         (script && g_str_has_suffix(script, "/" PACKAGE_NAME "-hook")))
-        probe_commands_add(commands, HAS_CONFIG, TEST_TIMEOUT_S, "test -e '%s'", HOOK_CONFIG);
+        probe_commands_add(commands, HAS_CONFIG, TEST_TIMEOUT_S, "test -e '%s'",
+                           CONFIG_SYSTEM_FILE);
     if (reboots && !slurm->reboots_from_controller)
         add_program_test(commands, HAS_REBOOT, slurm->reboot_program);
     return commands;
@@ -404,7 +404,7 @@ void doctor_report_file_tests(Checklist *list, const SlurmSetup *slurm, const GP
     if (no_config) {
         checklist_reopen(list, "hook");
         checklist_add(list, GRADE_WARNING,
-                      "%s: there is no " HOOK_CONFIG
+                      "%s: there is no " CONFIG_SYSTEM_FILE
                       ", and the hook checks nothing without its file",
                       no_config);
         checklist_fix(list, "copy the configuration there, on every GPU node");

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Tests what works in an administrator's shell, and would not in the systemd service: its unit
- * (etc/confinement.in) makes some folders read-only. A site may use cron, so these only warn.
+ * (etc/confinement.in) makes some folders read-only, and it has no SLURM_CONF. A site may use cron,
+ * so these only warn.
  */
 #include "doctor/private.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/config.h"
 #include "util/child.h"
 #include "util/clock.h"
 #include "util/mount.h"
@@ -124,4 +126,25 @@ gboolean doctor_test_confinement(Checklist *list, const WrittenPath *written)
                   "-idle.service; cron needs neither",
                   written->setting, written->better);
     return FALSE;
+}
+
+void doctor_test_slurm_conf(Checklist *list, const Settings *settings)
+{
+    /* libslurm does not tell where it looks. These are its usual places. */
+    static const char *const usual[] = { "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf",
+                                         NULL };
+    const char *variable = controller_conf_variable();
+    const char *setting = settings->misc.slurm_conf;
+
+    if (!variable || g_strv_contains(usual, variable))
+        return;
+    /* Without the setting, only the file that the service and the hook read needs it. */
+    if (setting ? !controller_conf_is_missing(setting)
+                : !g_str_equal(settings->path, CONFIG_SYSTEM_FILE))
+        return;
+    checklist_add(list, GRADE_WARNING,
+                  "the timer and the hook get no SLURM_CONF, and [misc] slurm_conf %s, so they may "
+                  "not find slurm.conf",
+                  setting ? "names a missing file" : "is not set");
+    checklist_fix(list, "set [misc] slurm_conf = %s", variable);
 }

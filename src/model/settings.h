@@ -45,6 +45,7 @@ typedef struct {
     gboolean do_drain_nodes;
     int check_timeout_s;
     char *state_dir;
+    char *slurm_conf;
     int slurm_timeout_s;
     int sweep_timeout_s;
     int history_days;

@@ -11,7 +11,6 @@
 #include "slurm/private.h"
 #include <slurm/slurmdb.h>
 
-#include "util/child.h"
 #include "util/error.h"
 #include "util/scan.h"
 #include "util/text.h"
@@ -170,8 +169,6 @@ static GVariant *fetch_runs(gconstpointer query, GError **error)
 {
     slurmdb_tres_cond_t all = { .count = NO_VAL };
 
-    if (!controller_begin(error))
-        return NULL;
     if (!&slurm_conf)
         return error_set_null(error, "this libslurm does not tell whether there is one");
     if (!g_str_has_suffix(text_or_empty(slurm_conf.accounting_storage_type), "slurmdbd"))
@@ -190,7 +187,7 @@ GPtrArray *accounting_load_jobs(GHashTable *nodes, gint64 from, gint64 until, gi
 {
     g_return_val_if_fail(nodes, NULL);
     g_autoptr(GVariant) answer =
-        child_call(fetch_runs, &(Query){ nodes, from, until }, deadline_ms, error);
+        controller_call(fetch_runs, &(Query){ nodes, from, until }, deadline_ms, error);
 
     if (!answer) {
         g_prefix_error(error, "cannot read the jobs from slurmdbd: ");

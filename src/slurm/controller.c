@@ -59,17 +59,6 @@ char *controller_library_version(void)
                            SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
 }
 
-gboolean controller_begin(GError **error)
-{
-    const char *path = g_getenv("SLURM_CONF");
-
-    /* libslurm would wait a minute for the file to appear. */
-    if (path && access(path, R_OK) < 0)
-        return error_set_errno(error, "SLURM_CONF names %s", path);
-    slurm_init(NULL);
-    return TRUE;
-}
-
 /* libslurm's messages for these, such as "Invalid user id", do not say what to do. */
 static const struct {
     int number;
@@ -164,8 +153,6 @@ const slurm_conf_t *controller_load_conf(GError **error)
 {
     slurm_conf_t *conf = NULL;
 
-    if (!controller_begin(error))
-        return NULL;
     if (slurm_load_ctl_conf(0, &conf) == SLURM_SUCCESS)
         return conf;
     controller_fail(error);
@@ -182,7 +169,7 @@ static GVariant *fetch_controller(G_GNUC_UNUSED gconstpointer data, GError **err
 
 gboolean controller_complete_node(Node *node, gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_controller, NULL, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(fetch_controller, NULL, deadline_ms, error);
 
     if (!answer) {
         g_prefix_error(error, "cannot read from Slurm when slurmctld started: ");
@@ -200,8 +187,6 @@ static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
     GVariantBuilder packed;
     GVariantBuilder names;
 
-    if (!controller_begin(error))
-        return NULL;
     if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS ||
         slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS ||
         slurm_load_partitions(0, &partitions, SHOW_ALL) != SLURM_SUCCESS)
@@ -222,7 +207,7 @@ static GVariant *fetch_nodes(G_GNUC_UNUSED gconstpointer data, GError **error)
 
 GPtrArray *controller_load_nodes(gint64 deadline_ms, char ***partitions, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_nodes, NULL, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(fetch_nodes, NULL, deadline_ms, error);
     g_autoptr(GVariant) packed = NULL;
     g_autoptr(GVariant) controller = NULL;
 
@@ -247,8 +232,6 @@ static GVariant *fetch_node(gconstpointer name, GError **error)
 {
     node_info_msg_t *nodes = NULL;
 
-    if (!controller_begin(error))
-        return NULL;
     if (slurm_load_node_single(&nodes, (char *)name, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS)
         return controller_fail(error);
     if (nodes->record_count == 0 || !nodes->node_array[0].name)
@@ -258,7 +241,7 @@ static GVariant *fetch_node(gconstpointer name, GError **error)
 
 Node *controller_load_node(const char *name, gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_node, name, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(fetch_node, name, deadline_ms, error);
 
     if (!answer) {
         g_prefix_error(error, "cannot read node %s from Slurm: ", name);
@@ -341,7 +324,7 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
     g_return_val_if_fail(change && change->node && change->allowed && made, NULL);
     g_return_val_if_fail(change->kind != CHANGE_DRAIN || change->reason, NULL);
     *made = FALSE;
-    g_autoptr(GVariant) answer = child_call(check_and_change, change, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(check_and_change, change, deadline_ms, error);
     if (!answer)
         return NULL;
     g_variant_get(answer, "(b@" NODE_TYPE ")", made, &packed);
@@ -370,8 +353,6 @@ static GVariant *check_and_drain(gconstpointer data, GError **error)
     g_auto(GVariantBuilder) answer = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(b" NODE_TYPE ")"));
     node_info_msg_t *nodes = NULL;
 
-    if (!controller_begin(error))
-        return NULL;
     if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_MIXED) != SLURM_SUCCESS)
         return controller_fail(error);
     g_autoptr(GHashTable) by_name = index_nodes(nodes);
@@ -400,7 +381,7 @@ GPtrArray *controller_drain_together(const GArray *drains, gint64 deadline_ms, g
                                      GError **error)
 {
     g_return_val_if_fail(drains && drains->len > 0 && made, NULL);
-    g_autoptr(GVariant) answer = child_call(check_and_drain, drains, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(check_and_drain, drains, deadline_ms, error);
 
     if (!answer)
         return NULL;

@@ -75,6 +75,20 @@ Node *controller_change(const Change *change, gint64 deadline_ms, gboolean *made
 GPtrArray *controller_drain_together(const GArray *drains, gint64 deadline_ms, gboolean *made,
                                      GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Which slurm.conf is read (conf.c) */
+
+/*
+ * For this process and the programs that it runs: that of SLURM_CONF, or else `setting` unless it
+ * is NULL or missing, or else whichever libslurm finds.
+ */
+void controller_choose_conf(const char *setting);
+
+/* The SLURM_CONF that we were started with; NULL if it was not set, or empty. */
+const char *controller_conf_variable(void);
+
+/* Whether controller_choose_conf() would pass over that file. */
+gboolean controller_conf_is_missing(const char *path);
+
 /* The job that a Prolog or an Epilog was called for (requeue.c) */
 
 /* A job that is requeued keeps its id, and may run on other nodes by now. */

@@ -6,7 +6,6 @@
 #include <signal.h>
 
 #include "process/process.h"
-#include "util/child.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -149,8 +148,6 @@ static GVariant *fetch_jobs(gconstpointer data, GError **error)
     job_info_msg_t *jobs = NULL;
     GVariantBuilder packed;
 
-    if (!controller_begin(error))
-        return NULL;
     if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL | SHOW_DETAIL) != SLURM_SUCCESS)
         return controller_fail(error);
     g_variant_builder_init(&packed, G_VARIANT_TYPE("a" JOB_TYPE));
@@ -178,7 +175,7 @@ GPtrArray *jobs_unpack(GVariant *answer, Job *(*unpack)(GVariant *packed))
 
 static GPtrArray *load_jobs(gboolean wants_all, gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_jobs, &wants_all, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(fetch_jobs, &wants_all, deadline_ms, error);
 
     if (!answer) {
         g_prefix_error(error, "cannot read the jobs from Slurm: ");
@@ -201,8 +198,6 @@ const slurm_job_info_t *jobs_load_one(guint32 id, GError **error)
 {
     job_info_msg_t *jobs = NULL;
 
-    if (!controller_begin(error))
-        return NULL;
     if (slurm_load_job(&jobs, id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) {
         controller_fail(error);
         return NULL;
@@ -230,7 +225,7 @@ static GVariant *check_and_cancel(gconstpointer data, GError **error)
 gboolean controller_cancel_job(const Cancellation *wanted, gint64 deadline_ms, GError **error)
 {
     g_return_val_if_fail(wanted && wanted->target, FALSE);
-    g_autoptr(GVariant) answer = child_call(check_and_cancel, wanted, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(check_and_cancel, wanted, deadline_ms, error);
 
     if (!answer)
         g_prefix_error(error, "cannot cancel job %s: ", wanted->target);

@@ -1,6 +1,7 @@
 libchecker_a_SOURCES += \
 	src/slurm/accounting.c src/slurm/accounting.h \
 	src/slurm/cluster.c src/slurm/cluster.h \
+	src/slurm/conf.c \
 	src/slurm/controller.c src/slurm/controller.h \
 	src/slurm/gres.c \
 	src/slurm/hostlist.c \

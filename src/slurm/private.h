@@ -7,12 +7,14 @@
 #include <slurm/slurm_errno.h>
 
 #include "slurm/cluster.h"
+#include "util/child.h"
 
 /* What slurm_init() has read. libslurm exports it without declaring it, so it may go away. */
 extern slurm_conf_t slurm_conf __attribute__((weak));
 
-/* Reads slurm.conf. Only for a child process: libslurm exits if the file has an error. */
-gboolean controller_begin(GError **error);
+/* As child_call(), in a child that first reads slurm.conf. */
+GVariant *controller_call(ChildFunc func, gconstpointer data, gint64 deadline_ms,
+                          GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Sets the error from the errno of a failed call, and returns NULL. */
 GVariant *controller_fail(GError **error);

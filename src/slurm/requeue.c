@@ -7,7 +7,6 @@
 
 #include <errno.h>
 
-#include "util/child.h"
 #include "util/text.h"
 
 static gboolean has_node(const slurm_job_info_t *info, const char *name)
@@ -44,7 +43,7 @@ static GVariant *fetch_start(gconstpointer run, G_GNUC_UNUSED GError **error)
 
 gint64 controller_load_job_start(const JobRun *run, gint64 deadline_ms)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_start, run, deadline_ms, NULL);
+    g_autoptr(GVariant) answer = controller_call(fetch_start, run, deadline_ms, NULL);
 
     return answer ? g_variant_get_int64(answer) : 0;
 }
@@ -72,7 +71,7 @@ static GVariant *check_and_requeue(gconstpointer run, GError **error)
 gboolean controller_requeue_job(const JobRun *run, gint64 deadline_ms, GError **error)
 {
     g_return_val_if_fail(run, FALSE);
-    g_autoptr(GVariant) answer = child_call(check_and_requeue, run, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(check_and_requeue, run, deadline_ms, error);
 
     return answer && g_variant_get_boolean(answer);
 }
@@ -107,7 +106,7 @@ gboolean controller_tell_job(const JobRun *run, const char *text, gint64 deadlin
                              GError **error)
 {
     g_return_val_if_fail(run && text, FALSE);
-    g_autoptr(GVariant) answer = child_call(tell, &(Telling){ run, text }, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(tell, &(Telling){ run, text }, deadline_ms, error);
 
     return answer != NULL;
 }

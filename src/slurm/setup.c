@@ -6,15 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/child.h"
 #include "util/text.h"
 
-static GVariant *fetch_location(G_GNUC_UNUSED gconstpointer data, GError **error)
+static GVariant *fetch_location(G_GNUC_UNUSED gconstpointer data, G_GNUC_UNUSED GError **error)
 {
     g_autoptr(GString) text = g_string_new("slurmctld");
 
-    if (!controller_begin(error))
-        return NULL;
     if (&slurm_conf && slurm_conf.control_cnt > 0)
         g_string_append_printf(text, " on %s:%u", slurm_conf.control_machine[0],
                                slurm_conf.slurmctld_port);
@@ -25,7 +22,7 @@ static GVariant *fetch_location(G_GNUC_UNUSED gconstpointer data, GError **error
 
 char *controller_describe(gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_location, NULL, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(fetch_location, NULL, deadline_ms, error);
 
     return answer ? g_variant_dup_bytestring(answer, NULL) : NULL;
 }
@@ -122,7 +119,7 @@ static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
 
 SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_setup, NULL, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(fetch_setup, NULL, deadline_ms, error);
     g_autoptr(GVariant) prolog = NULL;
     g_autoptr(GVariant) epilog = NULL;
 
@@ -165,8 +162,6 @@ static GVariant *update_nothing(G_GNUC_UNUSED gconstpointer data, GError **error
 {
     update_node_msg_t update;
 
-    if (!controller_begin(error))
-        return NULL;
     slurm_init_update_node_msg(&update);
     if (slurm_update_node(&update) == SLURM_SUCCESS || errno == ESLURM_INVALID_NODE_NAME)
         return g_variant_new_boolean(TRUE);
@@ -177,7 +172,7 @@ static GVariant *update_nothing(G_GNUC_UNUSED gconstpointer data, GError **error
 
 gboolean controller_may_drain(gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(update_nothing, NULL, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(update_nothing, NULL, deadline_ms, error);
 
     return answer && g_variant_get_boolean(answer);
 }

@@ -98,7 +98,7 @@ static void describe_job(const TestJobRequest *request, job_desc_msg_t *job)
 static GVariant *submit(gconstpointer data, GError **error)
 {
     const TestJobRequest *request = data;
-    const struct passwd *user = controller_begin(error) ? become(request->uid, error) : NULL;
+    const struct passwd *user = become(request->uid, error);
     submit_response_msg_t *response = NULL;
     job_desc_msg_t job;
 
@@ -133,7 +133,7 @@ static GVariant *submit(gconstpointer data, GError **error)
 guint32 test_jobs_submit(const TestJobRequest *request, gint64 deadline_ms, GError **error)
 {
     g_return_val_if_fail(request && request->node && request->script, 0);
-    g_autoptr(GVariant) answer = child_call(submit, request, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(submit, request, deadline_ms, error);
 
     if (!answer) {
         g_prefix_error(error, "cannot submit its job: ");
@@ -144,8 +144,6 @@ guint32 test_jobs_submit(const TestJobRequest *request, gint64 deadline_ms, GErr
 
 static GVariant *cancel(gconstpointer id, GError **error)
 {
-    if (!controller_begin(error))
-        return NULL;
     if (slurm_kill_job2(id, SIGKILL, 0, NULL) != SLURM_SUCCESS && errno != ESLURM_ALREADY_DONE &&
         errno != ESLURM_INVALID_JOB_ID)
         return controller_fail(error);
@@ -155,7 +153,7 @@ static GVariant *cancel(gconstpointer id, GError **error)
 gboolean test_jobs_cancel(guint32 id, gint64 deadline_ms, GError **error)
 {
     g_autofree char *target = g_strdup_printf("%u", id);
-    g_autoptr(GVariant) answer = child_call(cancel, target, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(cancel, target, deadline_ms, error);
 
     if (!answer)
         g_prefix_error(error, "cannot cancel job %u: ", id);
@@ -217,8 +215,6 @@ static GVariant *fetch_queue(G_GNUC_UNUSED gconstpointer data, GError **error)
     GVariantBuilder tests;
     GVariantBuilder waiting;
 
-    if (!controller_begin(error))
-        return NULL;
     if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
         return controller_fail(error);
     g_variant_builder_init(&tests, G_VARIANT_TYPE("a" TEST_TYPE));
@@ -266,7 +262,7 @@ static WaitingJob *unpack_waiting(GVariant *packed)
 
 JobQueue *test_jobs_load(gint64 deadline_ms, GError **error)
 {
-    g_autoptr(GVariant) answer = child_call(fetch_queue, NULL, deadline_ms, error);
+    g_autoptr(GVariant) answer = controller_call(fetch_queue, NULL, deadline_ms, error);
     g_autoptr(GVariantIter) tests = NULL;
     g_autoptr(GVariantIter) waiting = NULL;
     GVariant *packed = NULL;

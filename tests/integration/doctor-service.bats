@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# doctor on what the systemd service cannot write. The folders are a private mount namespace's.
+# doctor on what the systemd service cannot write or find. Its folder is a mount namespace's own.
 
 load helpers
 load doctor
@@ -42,6 +42,7 @@ installed_doctor() {
 # bats test_tags=sanitize
 @test "each path that the unit makes read-only is named, also behind a link" {
     ln -s "$ETC/out" link
+    config_set misc slurm_conf "$SLURM_CONF"
     config_set logger info_filename gpu_checker.log error_filename "$PWD/link/error.log"
     config_set misc state_dir not/yet
     config_set report metrics_file gpu.prom
@@ -58,6 +59,7 @@ installed_doctor() {
 # bats test_tags=sanitize
 @test "what the site has allowed in the unit is accepted" {
     config_set logger info_filename out/info.log error_filename outer/error.log
+    config_set misc slurm_conf "$SLURM_CONF"
     config_unset misc state_dir
     installed_doctor
     [[ $(checks_with warning) == 'logs logs' ]]
@@ -68,4 +70,16 @@ installed_doctor() {
     unit_is LoadState=loaded ProtectSystem=no ProtectHome=read-only ReadWritePaths=
     installed_doctor
     said logs ok "$ETC/outer/error.log"
+}
+
+# bats test_tags=sanitize
+@test "a slurm.conf that only this shell's SLURM_CONF finds is pointed out" {
+    installed_doctor
+    said config warning "slurm_conf is not set*=> set ?misc? slurm_conf = $SLURM_CONF"
+    config_set misc slurm_conf "$PWD/absent"
+    doctor 0
+    said config warning 'slurm_conf names a missing file'
+    config_set misc slurm_conf "$SLURM_CONF"
+    installed_doctor
+    [[ -z $(checks_with warning) ]]
 }
