@@ -25,6 +25,7 @@ static gboolean prepare(Cli *cli, gboolean *json)
         return FALSE;
     }
     cli->settings->probe.transport = TRANSPORT_LOCAL;
+    log_open_with_fallback(&cli->settings->logger);
     return TRUE;
 }
 
@@ -49,13 +50,11 @@ static int run_health_check(Cli *cli, const char *name)
     program_end_after(HOOK_BUDGET_S + 1, STATUS_TROUBLE);
     if (!prepare(cli, &json))
         return STATUS_TROUBLE;
-    log_open(&cli->settings->logger);
     g_autoptr(GPtrArray) cases = hook_run(cli->site, name, deadline_of(cli));
     print_cases(cli, cases, json);
     return cli_status();
 }
 
-/* slurmd drops what a script that succeeds has printed, so syslog stands in for a site's logs. */
 static int run_job_script(Cli *cli, const char *name, const char *context)
 {
     gboolean is_epilog = g_str_equal(context, "epilog_slurmd");
@@ -63,7 +62,6 @@ static int run_job_script(Cli *cli, const char *name, const char *context)
     gboolean json = FALSE;
 
     program_end_after(JOB_SCRIPT_LIMIT_S + 1, STATUS_OK);
-    log_open(&(LoggerSettings){ .syslog = TRUE });
     if (!is_epilog && !g_str_equal(context, "prolog_slurmd")) {
         log_problem("the hook does nothing as %s; only Prolog, Epilog and HealthCheckProgram may "
                     "name it",
@@ -72,9 +70,6 @@ static int run_job_script(Cli *cli, const char *name, const char *context)
     }
     if (!script_job_has_gpus() || !prepare(cli, &json))
         return STATUS_OK;
-    LoggerSettings logger = cli->settings->logger;
-    logger.syslog |= !logger.info_filename || !log_check_file(logger.info_filename, NULL);
-    log_open(&logger);
     g_autoptr(GPtrArray) cases =
         job_script_run(cli->site, name, is_epilog, deadline_of(cli), &must_fail);
     print_cases(cli, cases, json);
@@ -86,6 +81,8 @@ static int hook(Cli *cli)
     const char *context = text_or_empty(g_getenv(JOB_SCRIPT_VARIABLE));
     g_autofree char *name = select_own_name();
 
+    /* slurmd drops what a program that succeeds has printed, and the settings are not read yet. */
+    log_open_with_fallback(&(LoggerSettings){ 0 });
     return *context ? run_job_script(cli, name, context) : run_health_check(cli, name);
 }
 

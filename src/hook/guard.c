@@ -126,10 +126,12 @@ static void guard(char **argv)
     int errors = make_buffer();
     pid_t pid = output < 0 || errors < 0 ? -1 : start_check(argv, output, errors);
     int status = 0;
+    int is_late = pid > 0 && await_check(pid, &status) < 0;
 
+    alarm(LOGGING_S);
     if (pid < 0)
         syslog(LOG_ERR, SKIPPED "cannot be started: %m");
-    else if (await_check(pid, &status) < 0)
+    else if (is_late)
         syslog(LOG_ERR, SKIPPED "did not end within %d s", JOB_SCRIPT_LIMIT_S);
     else if (WIFSIGNALED(status))
         syslog(LOG_ERR, SKIPPED "was ended by signal %d", WTERMSIG(status));

@@ -57,7 +57,7 @@ static struct {
     gint64 max_bytes; /* 0: never rotate */
     int backups;
     gboolean syslog;
-    gboolean syslog_reported;
+    gboolean syslog_is_quiet; /* its failure has been reported, or need not be */
     gint64 syslog_wait_left_us;
 } logs;
 
@@ -286,10 +286,10 @@ static gboolean write_to_syslog(gboolean is_error, const char *text)
     gboolean sent = fd >= 0 && send(fd, message, length, MSG_NOSIGNAL) >= 0;
     gint64 waited_us = g_get_monotonic_time() - began_us;
 
-    if (!sent && !logs.syslog_reported) {
+    if (!sent && !logs.syslog_is_quiet) {
         (void)fprintf(stderr, "gpu-checker: syslog: " SYSTEM_LOG_SOCKET ": %s\n",
                       describe_socket_errno());
-        logs.syslog_reported = TRUE;
+        logs.syslog_is_quiet = TRUE;
     }
     if (waited_us > NO_WAIT_US)
         logs.syslog_wait_left_us = MAX(logs.syslog_wait_left_us - waited_us, 0);
@@ -337,6 +337,17 @@ void log_open(const LoggerSettings *settings)
     /* This creates the files, so that a problem with the error file shows before it is needed. */
     write_line(&logs.info, "", FALSE);
     write_line(&logs.errors, "", FALSE);
+}
+
+void log_open_with_fallback(const LoggerSettings *settings)
+{
+    log_open(settings);
+    gboolean has_file = logs.info.path || logs.errors.path;
+    if (logs.syslog || (has_file && !logs.info.reported && !logs.errors.reported))
+        return;
+    logs.syslog = TRUE;
+    logs.syslog_is_quiet = TRUE;
+    logs.syslog_wait_left_us = 0;
 }
 
 void log_close(void)

@@ -23,6 +23,12 @@ typedef struct {
 void log_open(const LoggerSettings *settings);
 void log_close(void);
 
+/*
+ * The same for a run whose output nobody sees. If no file is set, or one cannot be written, syslog
+ * stands in. It is then never waited for, and its absence is not reported.
+ */
+void log_open_with_fallback(const LoggerSettings *settings);
+
 /* To the info file. Syslog gets the lines of all three. */
 void log_info(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

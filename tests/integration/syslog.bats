@@ -77,3 +77,62 @@ same_as_file() {
     exits 3 with_daemon absent "$GPU_CHECKER" sweep 2>>journal
     grep '^gpu-checker: .*mail server' journal
 }
+
+# no_logs: as after init.
+no_logs() {
+    config_unset logger info_filename
+    config_unset logger error_filename
+    config_unset logger syslog
+}
+
+# hook_with KIND NODE [VARIABLE=VALUE...]
+hook_with() {
+    with_daemon "$1" "$TOP_SRCDIR/contrib/sandbox/sandbox" on "$2" env "${@:3}" "$GPU_CHECKER_HOOK"
+}
+
+EPILOG=(SLURM_SCRIPT_CONTEXT=epilog_slurmd SLURM_JOB_ID=4711 SLURM_JOB_UID=0 SLURM_JOB_GPUS=0)
+
+# bats test_tags=sanitize
+@test "with no log set, the hook alone uses syslog, even with syslog = false" {
+    no_logs
+    run -0 hook_with datagram gpu01
+    grep '^<27>.*gpu01 faulty.*drained' syslog
+    config_set logger syslog false
+    run -0 hook_with datagram gpu02 "${EPILOG[@]}"
+    grep '^<30>.*Epilog of job 4711' syslog
+    rm syslog
+    run -0 with_daemon datagram "$GPU_CHECKER" sweep
+    [[ -e syslog && ! -s syslog ]]
+}
+
+@test "the hook leaves syslog alone if it has a log, but not if that or its configuration is broken" {
+    no_logs
+    config_set logger error_filename "$PWD/errors"
+    run -0 hook_with datagram gpu01
+    grep 'gpu01 faulty' errors
+    config_set logger info_filename /dev/null error_filename ''
+    run -0 hook_with datagram gpu02 "${EPILOG[@]}"
+    [[ -e syslog && ! -s syslog ]]
+    config_set logger info_filename "$PWD/absent/log"
+    run -0 hook_with datagram gpu02 "${EPILOG[@]}"
+    grep 'Epilog of job 4711' syslog
+    config_set ssh prot 22
+    run -3 hook_with datagram gpu02
+    grep '^<27>.*unknown key "prot"' syslog
+}
+
+@test "a syslog that only stands in is not missed when absent, and not waited for when stalled" {
+    no_logs
+    run -0 hook_with absent gpu01
+    [[ $output == NODE*gpu01*drained* && $output != *syslog* ]]
+    # The wait for a syslog that was asked for is 3 s.
+    run -0 with_daemon stalled "$TOP_SRCDIR/contrib/sandbox/sandbox" on gpu02 env "${EPILOG[@]}" \
+        timeout 2.9 "$GPU_CHECKER_HOOK"
+    [[ $output == NODE*gpu02*ok* && $output != *syslog* ]]
+}
+
+@test "a stalled syslog does not hold up a job whose check could not start" {
+    cp "$GPU_CHECKER_HOOK" alone
+    run -0 with_daemon stalled env "${EPILOG[@]}" timeout 20 ./alone
+    [[ $output == *'did not finish'*'cannot run'* ]]
+}
