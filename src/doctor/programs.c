@@ -209,14 +209,31 @@ static void test_script(Checklist *list, const SlurmSetup *slurm, const ScriptKi
         report_working(list, slurm, kind, hook);
 }
 
+/* The setting that has the program's path. The caller frees it. */
+static char *name_reboot_setting(const SlurmSetup *slurm)
+{
+    if (*slurm->reboot_action)
+        return g_strdup_printf("PowerAction=%s Program", slurm->reboot_action);
+    return g_strdup("RebootProgram");
+}
+
 static void test_reboot(Checklist *list, const SlurmSetup *slurm)
 {
+    g_autofree char *setting = name_reboot_setting(slurm);
+
     checklist_begin(list, "reboot");
     if (!*slurm->reboot_program) {
         checklist_add(list, GRADE_FAILED, "[resume] reboot is set, but %s has no RebootProgram",
                       slurm->path);
         checklist_fix(list,
                       "set RebootProgram=/sbin/reboot there, and run \"scontrol reconfigure\"");
+    } else if (!g_path_is_absolute(slurm->reboot_program)) {
+        /* This only warns, since this machine may have an old copy of slurm.conf. */
+        checklist_add(list, GRADE_WARNING, "%s: %s=%s is not an absolute path%s", slurm->path,
+                      setting, slurm->reboot_program,
+                      *slurm->reboot_action ? "" : ", and no PowerAction of that name was found");
+        checklist_fix(list, "give the program's whole path, or from Slurm 26.05 define the "
+                            "PowerAction, and run \"scontrol reconfigure\"");
     }
     if (slurm->resume_timeout_s < USUAL_BOOT_S) {
         checklist_add(
@@ -227,8 +244,10 @@ static void test_reboot(Checklist *list, const SlurmSetup *slurm)
                       USUAL_BOOT_S);
     }
     if (!checklist_has_item(list))
-        checklist_add(list, GRADE_OK, "RebootProgram is %s, with %d s for a node to boot",
-                      slurm->reboot_program, slurm->resume_timeout_s);
+        checklist_add(list, GRADE_OK, "%s is %s%s, with %d s for a node to boot", setting,
+                      slurm->reboot_program,
+                      slurm->reboots_from_controller ? " on the controller" : "",
+                      slurm->resume_timeout_s);
 }
 
 void doctor_test_programs(Checklist *list, const SlurmSetup *slurm, const Settings *settings)
@@ -398,6 +417,7 @@ void doctor_report_file_tests(Checklist *list, const SlurmSetup *slurm, const GP
     g_autofree char *no_hook = find_failing(evidence, HAS_HOOK);
     g_autofree char *no_config = find_failing(evidence, HAS_CONFIG);
     g_autofree char *no_reboot = find_failing(evidence, HAS_REBOOT);
+    g_autofree char *reboot_setting = name_reboot_setting(slurm);
 
     report_program(list, slurm, "hook", no_hook, "HealthCheckProgram", slurm->health_check_program);
     /* This is only a warning, since the nodes' build may have another sysconfdir. */
@@ -412,5 +432,5 @@ void doctor_report_file_tests(Checklist *list, const SlurmSetup *slurm, const GP
     report_script(list, slurm, &prolog, evidence);
     report_script(list, slurm, &epilog, evidence);
     report_start(list, slurm, evidence);
-    report_program(list, slurm, "reboot", no_reboot, "RebootProgram", slurm->reboot_program);
+    report_program(list, slurm, "reboot", no_reboot, reboot_setting, slurm->reboot_program);
 }

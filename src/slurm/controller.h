@@ -129,7 +129,8 @@ typedef struct {
     char *path; /* of its slurm.conf */
     char *user; /* SlurmUser */
     char *health_check_program;
-    char *reboot_program;
+    char *reboot_action;  /* the PowerAction that RebootProgram names, from Slurm 26.05 */
+    char *reboot_program; /* that action's Program, or else RebootProgram */
     gboolean runs_health_check;
     gboolean reboots_from_controller;
     int resume_timeout_s;

@@ -6,6 +6,7 @@ libchecker_a_SOURCES += \
 	src/slurm/gres.c \
 	src/slurm/hostlist.c \
 	src/slurm/jobs.c \
+	src/slurm/power-action.c \
 	src/slurm/private.h \
 	src/slurm/requeue.c \
 	src/slurm/script.c \

@@ -22,6 +22,15 @@ GVariant *controller_fail(GError **error);
 /* The controller's configuration. Only for a child process too, since nothing frees it. */
 const slurm_conf_t *controller_load_conf(GError **error);
 
+typedef struct {
+    char *program; /* with its arguments */
+    gboolean on_controller;
+} PowerAction;
+
+/* Searches that slurm.conf. The caller frees the program. Only for a child: a file can stall. */
+gboolean power_action_look_up(const char *path, const char *cluster, const char *name,
+                              PowerAction *action);
+
 /* For the jobs from slurmctld and from slurmdbd. */
 enum { MAX_GPUS_ON_A_NODE = 1024, MAX_NAME = 64 };
 

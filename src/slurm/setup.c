@@ -99,6 +99,28 @@ static guint convert_prolog_flags(guint16 theirs)
     return ours;
 }
 
+/* The PowerAction's name if there is one, the program, and whether the controller runs it. */
+#define REBOOT_TYPE "(ayayb)"
+
+/* The controller's own file is the one that counts, if this machine has it. */
+static GVariant *pack_reboot(const slurm_conf_t *conf)
+{
+    const char *value = text_or_empty(conf->reboot_program);
+    const char *files[] = { conf->slurm_conf, &slurm_conf ? slurm_conf.slurm_conf : NULL };
+    PowerAction action = { 0 };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(files) && *value && !g_path_is_absolute(value); i++) {
+        if (files[i] &&
+            power_action_look_up(files[i], text_or_empty(conf->cluster_name), value, &action))
+            return g_variant_new("(^ay^ayb)", value, action.program, action.on_controller);
+    }
+    return g_variant_new(
+        "(^ay^ayb)", "", value,
+        !!strcasestr(text_or_empty(conf->slurmctld_params), "reboot_from_controller"));
+}
+
+#define SETUP_FORMAT "(^ay^ay^ay^ayb@" REBOOT_TYPE "ibi@" SCRIPT_TYPE "@" SCRIPT_TYPE "ui)"
+
 static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
 {
     const slurm_conf_t *conf = controller_load_conf(error);
@@ -106,12 +128,9 @@ static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
     if (!conf)
         return NULL;
     return g_variant_new(
-        "(^ay^ay^ay^ay^aybbibi@" SCRIPT_TYPE "@" SCRIPT_TYPE "ui)", text_or_empty(conf->version),
-        text_or_empty(conf->slurm_conf), text_or_empty(conf->slurm_user_name),
-        text_or_empty(conf->health_check_program), text_or_empty(conf->reboot_program),
-        runs_health_check(conf),
-        !!strcasestr(text_or_empty(conf->slurmctld_params), "reboot_from_controller"),
-        (int)conf->resume_timeout,
+        SETUP_FORMAT, text_or_empty(conf->version), text_or_empty(conf->slurm_conf),
+        text_or_empty(conf->slurm_user_name), text_or_empty(conf->health_check_program),
+        runs_health_check(conf), pack_reboot(conf), (int)conf->resume_timeout,
         (conf->private_data & PRIVATE_DATA_JOBS) && conf->slurm_user_id != getuid(),
         find_health_check_limit(conf), pack_script(conf, TRUE), pack_script(conf, FALSE),
         convert_prolog_flags(conf->prolog_flags), (int)conf->batch_start_timeout);
@@ -120,18 +139,19 @@ static GVariant *fetch_setup(G_GNUC_UNUSED gconstpointer data, GError **error)
 SlurmSetup *controller_load_setup(gint64 deadline_ms, GError **error)
 {
     g_autoptr(GVariant) answer = controller_call(fetch_setup, NULL, deadline_ms, error);
+    g_autoptr(GVariant) reboot = NULL;
     g_autoptr(GVariant) prolog = NULL;
     g_autoptr(GVariant) epilog = NULL;
 
     if (!answer)
         return NULL;
     SlurmSetup *setup = g_new0(SlurmSetup, 1);
-    g_variant_get(answer, "(^ay^ay^ay^ay^aybbibi@" SCRIPT_TYPE "@" SCRIPT_TYPE "ui)",
-                  &setup->version, &setup->path, &setup->user, &setup->health_check_program,
-                  &setup->reboot_program, &setup->runs_health_check,
-                  &setup->reboots_from_controller, &setup->resume_timeout_s, &setup->hides_jobs,
-                  &setup->health_check_limit_s, &prolog, &epilog, &setup->prolog_flags,
-                  &setup->batch_start_s);
+    g_variant_get(answer, SETUP_FORMAT, &setup->version, &setup->path, &setup->user,
+                  &setup->health_check_program, &setup->runs_health_check, &reboot,
+                  &setup->resume_timeout_s, &setup->hides_jobs, &setup->health_check_limit_s,
+                  &prolog, &epilog, &setup->prolog_flags, &setup->batch_start_s);
+    g_variant_get(reboot, "(^ay^ayb)", &setup->reboot_action, &setup->reboot_program,
+                  &setup->reboots_from_controller);
     unpack_script(prolog, &setup->prolog);
     unpack_script(epilog, &setup->epilog);
     return setup;
@@ -151,6 +171,7 @@ void controller_setup_free(SlurmSetup *setup)
     g_free(setup->path);
     g_free(setup->user);
     g_free(setup->health_check_program);
+    g_free(setup->reboot_action);
     g_free(setup->reboot_program);
     clear_script(&setup->prolog);
     clear_script(&setup->epilog);

@@ -244,6 +244,49 @@ become_guest() {
     said reboot failed "$SLURM_CONF has no RebootProgram => set RebootProgram"
 }
 
+slurm_is_26() { [[ $(sinfo --version) =~ \ (2[6-9]|[3-9][0-9])\. ]]; }
+
+# power_action LINE...: slurm.conf includes them. An older Slurm would refuse them, so its
+# controller is not told, and its clients get a copy without them.
+power_action() {
+    local own=$SANDBOX_DIR/slurm/slurm.conf
+    printf '%s\n' "$@" >"${own%/*}/actions.conf"
+    sed -i '/^include actions/d' "$own"
+    slurm_is_26 || { cp "$own" older.conf && export SLURM_CONF=$PWD/older.conf; }
+    echo 'include actions.conf' >>"$own"
+    ! slurm_is_26 || slurm_conf
+}
+
+# bats test_tags=sanitize,slurm
+@test "a RebootProgram that names a PowerAction is tested as that action's program" {
+    config_set resume reboot true
+    slurm_conf ResumeTimeout=900 RebootProgram=cycle SlurmctldParameters=reboot_from_controller
+    doctor 0 gpu01
+    said reboot warning 'RebootProgram=cycle is not an absolute path, and no PowerAction'
+    power_action '#PowerAction=cycle Location=slurmd Program=/bin/false' \
+        'PowerAction=cycle2 Location=slurmd Program=/bin/false' \
+        "poweraction=Cycle Location=slurmd \\" ' Program="/bin/true --now" # Program=/absent'
+    doctor 0 gpu01
+    said reboot ok 'PowerAction=cycle Program is /bin/true --now, with 900 s'
+    power_action "PowerAction=cycle Location=slurmd Program=$PWD/absent"
+    doctor 3 gpu01
+    said reboot failed "gpu01: PowerAction=cycle Program=$PWD/absent never runs"
+    power_action 'PowerAction=cycle Program=/bin/true Location=slurmctld'
+    doctor 0 gpu01
+    said reboot ok '/bin/true on the controller'
+}
+
+# bats test_tags=slurm
+@test "a HealthCheckTimeout that would end the hook early warns" {
+    slurm_is_26 || skip 'it needs Slurm 26.05'
+    slurm_conf "HealthCheckProgram=$GPU_CHECKER_HOOK" HealthCheckInterval=3000 HealthCheckTimeout=20
+    doctor 0 gpu01
+    said hook warning 'HealthCheckTimeout is 20 s*=> set it to 60'
+    slurm_conf HealthCheckTimeout=60
+    doctor 0 gpu01
+    [[ $(jq '[.checks[] | select(.message | test("HealthCheckTimeout"))] | length' result.json) == 0 ]]
+}
+
 # bats test_tags=sanitize
 @test "a state_dir, log or metrics_file that cannot be written is named" {
     touch file
