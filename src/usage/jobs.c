@@ -5,6 +5,7 @@
  */
 #include "usage/private.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "util/clock.h"
@@ -68,6 +69,13 @@ static gboolean add_nodes(const Site *site, Cluster *cluster, const GPtrArray *w
     return TRUE;
 }
 
+/* A user who cannot read the store does without the sweep's keys and passwords too. */
+static gboolean is_closed_to_user(const JobsRun *run, const char *secret_file)
+{
+    return run->store->mode == STORE_READ && run->store->failure && secret_file &&
+           access(secret_file, R_OK) < 0 && errno == EACCES;
+}
+
 /* The probes show what is on the GPUs now, and whether they are healthy. */
 static GPtrArray *probe_nodes(const JobsRun *run, Cluster *cluster, const GPtrArray *workloads)
 {
@@ -76,7 +84,8 @@ static GPtrArray *probe_nodes(const JobsRun *run, Cluster *cluster, const GPtrAr
     GPtrArray *cases = case_array_new();
     g_autoptr(GError) error = NULL;
 
-    if (run->options->no_probe || workloads->len == 0)
+    if (run->options->no_probe || workloads->len == 0 ||
+        is_closed_to_user(run, run->site->settings->ssh.keyfile))
         return cases;
     if (!add_nodes(run->site, cluster, workloads, cases, &error)) {
         log_failure("%s", error->message);
@@ -170,7 +179,8 @@ static gboolean run_for_slurm(JobsRun *run, GError **error)
     workloads_load(run->store, neighbours);
     workloads_sample(cases, neighbours, list->now);
     g_autoptr(GError) failure = NULL;
-    if (settings->prometheus.url &&
+    if (settings->prometheus.url && !is_closed_to_user(run, settings->prometheus.token_file) &&
+        !is_closed_to_user(run, settings->prometheus.password_file) &&
         !series_read_configured(settings, list->running, TRUE, list->now, CLOCK_NEVER, &failure))
         log_failure("%s", failure->message);
     workloads_conclude(list->running, list->now);

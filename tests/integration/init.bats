@@ -46,7 +46,7 @@ END
 # as_user ARGUMENT...: runs gpu-checker as an ordinary user, with the GPUs of gpu01.
 as_user() {
     setpriv --reuid 1 --regid 1 --clear-groups env -i -C "$place" PATH="$place:/usr/bin:/bin" \
-        SLURM_CONF=/nonexistent ./gpu-checker -c etc/new/site.ini "$@"
+        SLURM_CONF="${USER_SLURM_CONF-/nonexistent}" ./gpu-checker -c etc/new/site.ini "$@"
 }
 
 @test "users can use the file whatever the umask, and need none of root's secrets or logs" {
@@ -85,6 +85,9 @@ END
     [[ $output == *'"processes"'* && -z $stderr ]]
     run -0 --separate-stderr as_user jobs -j "$id" --json
     [[ $(jq '.workloads | length' <<<"$output") == 1 && -z $stderr ]]
+    sed -i /^publish_dir/d "$place/etc/new/site.ini"
+    USER_SLURM_CONF=$SLURM_CONF run -3 --separate-stderr as_user jobs -j "$id"
+    [[ $output == *"Job $id "* && $stderr == *publish_dir* && $stderr != *secret* && $stderr != *keyfilename* ]]
     chmod 640 "$place/etc/new/site.ini"
     run -3 as_user ps --local
     [[ $output == *'site.ini: cannot read the configuration: Permission denied; to let users in, see'* ]]
