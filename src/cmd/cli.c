@@ -8,6 +8,7 @@
 #include "health/health.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/file.h"
 #include "util/log.h"
 
 void cli_clear(Cli *cli)
@@ -143,6 +144,17 @@ gboolean cli_wants_colour(void)
 void cli_print(const char *text)
 {
     (void)fputs(text, stdout);
+}
+
+int cli_write_page(const GString *page, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!path || g_str_equal(path, "-"))
+        cli_print(page->str);
+    else if (!file_replace(path, page, FALSE, &error))
+        return cli_fail(error);
+    return STATUS_OK;
 }
 
 void cli_print_json(json_t *document)

@@ -96,6 +96,9 @@ int cli_check_status(const GPtrArray *cases);
 /* Prints on standard output. program_main() checks for write errors before it exits. */
 void cli_print(const char *text);
 
+/* Writes the page to that file, or prints it for NULL or "-". Gives the exit status. */
+int cli_write_page(const GString *page, const char *path);
+
 /* Prints the document, and releases it. */
 void cli_print_json(json_t *document);
 

@@ -7,21 +7,6 @@
 #include "report/availability.h"
 #include "store/availability.h"
 #include "util/clock.h"
-#include "util/file.h"
-
-/* To standard output if `path` is NULL or "-". */
-static int write_page(const Availability *sums, const char *path)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GString) out = g_string_new(NULL);
-
-    availability_render_page(sums, out);
-    if (!path || g_str_equal(path, "-"))
-        cli_print(out->str);
-    else if (!file_replace(path, out, FALSE, &error))
-        return cli_fail(error);
-    return STATUS_OK;
-}
 
 static Past *load_past(const char *state_dir, const Period *period, GError **error)
 {
@@ -68,8 +53,10 @@ static int run_report(Cli *cli)
     if (!past)
         return cli_fail(error);
     g_autoptr(Availability) sums = availability_new(past, &period);
-    if (html)
-        return write_page(sums, cli->operands[0]);
+    if (html) {
+        availability_render_page(sums, out);
+        return cli_write_page(out, cli->operands[0]);
+    }
     if (json)
         cli_print_json(availability_json(sums));
     else

@@ -3,12 +3,10 @@
 #include "cmd/commands.h"
 
 #include "util/clock.h"
-#include "util/file.h"
 #include "util/span.h"
 
 enum { WORST_DAYS = 90, WORST_ON_PAGE = 10 };
 
-/* Writes to standard output if `path` is NULL or "-". */
 static int write_page(Store *store, const Status *status, const char *path)
 {
     gint64 since = status->now - (gint64)WORST_DAYS * DAY_S;
@@ -19,12 +17,8 @@ static int write_page(Store *store, const Status *status, const char *path)
 
     if (!worst)
         return cli_fail(error);
-    page_render(&(Page){ status, status->overview, worst, WORST_DAYS }, hostlist_fold, out);
-    if (!path || g_str_equal(path, "-"))
-        cli_print(out->str);
-    else if (!file_replace(path, out, FALSE, &error))
-        return cli_fail(error);
-    return STATUS_OK;
+    page_render(&(Page){ status, worst, WORST_DAYS }, hostlist_fold, out);
+    return cli_write_page(out, path);
 }
 
 /* The list is the latest sweep's, and the settings may have changed since. */

@@ -179,7 +179,6 @@ void overview_add_workloads(Overview *overview, const GPtrArray *workloads, Fold
 
 typedef struct {
     const Status *status;
-    const Overview *overview;
     const GPtrArray *worst; /* Offender, by GPU */
     int worst_days;
 } Page;

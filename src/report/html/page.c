@@ -289,7 +289,7 @@ extern const char embedded_page_css[];
 
 static void render_age(const Page *page, GString *out)
 {
-    const GPtrArray *nodes = page->overview->nodes;
+    const GPtrArray *nodes = page->status->overview->nodes;
     gint64 now = page->status->now;
     gint64 oldest = G_MAXINT64;
     g_autofree char *written = format_zoned(now);
@@ -314,12 +314,12 @@ static void render_age(const Page *page, GString *out)
 
 static void render_alarms(const Page *page, GString *out)
 {
-    g_autofree char *tried = format_zoned(page->overview->ended);
+    g_autofree char *tried = format_zoned(page->status->overview->ended);
     int undelivered = page->status->undelivered;
 
-    if (page->overview->failure)
+    if (page->status->overview->failure)
         html_elementf(out, "p class=alarm", "The latest sweep failed at %s: %s", tried,
-                      page->overview->failure);
+                      page->status->overview->failure);
     if (undelivered > 0)
         html_elementf(out, "p class=alarm",
                       "%d notice%s not yet delivered; each sweep tries again.", undelivered,
@@ -394,7 +394,7 @@ static void render_worst(const Page *page, GString *out)
 
 static void render_jobs(const Page *page, GString *out)
 {
-    const Overview *overview = page->overview;
+    const Overview *overview = page->status->overview;
     int idle = (int)overview->idle_jobs->len;
 
     html_element(out, "h2", "Idle jobs");
@@ -424,11 +424,11 @@ static void render_jobs(const Page *page, GString *out)
 void page_render(const Page *page, FoldFunc fold, GString *out)
 {
     g_return_if_fail(page && fold && out);
-    g_autoptr(GArray) cells = make_cells(page->overview->nodes, page->status->incidents);
+    g_autoptr(GArray) cells = make_cells(page->status->overview->nodes, page->status->incidents);
     html_begin("GPU health", embedded_page_css, out);
     render_age(page, out);
     render_alarms(page, out);
-    if (page->overview->nodes->len > 0) {
+    if (page->status->overview->nodes->len > 0) {
         render_counts(cells, out);
         g_string_append(out, "<nav><a href=#trouble>Nodes that need attention</a> <a "
                              "href=#incidents>Open incidents</a>"
