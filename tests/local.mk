@@ -62,7 +62,7 @@ tests_unit_policy_test_LDFLAGS = \
 	-Wl,--wrap=store_handle_clear,--wrap=store_handle_fail,--wrap=store_handle_open \
 	-Wl,--wrap=resume_test_read,--wrap=resume_test_read_all,--wrap=resume_test_start \
 	-Wl,--wrap=prober_set_deadline,--wrap=mount_answers,--wrap=g_usleep,--wrap=log_problem \
-	-Wl,--wrap=store_save_failed_sweeps,--wrap=impacts_record \
+	-Wl,--wrap=store_save_failed_sweeps,--wrap=impacts_record,--wrap=controller_cluster_name \
 	-Wl,--wrap=store_save_cases,--wrap=clock_now,--wrap=log_failure,--wrap=mail_send
 
 # Not among check_PROGRAMS, each of which is run as a test.

@@ -91,8 +91,8 @@ static int doctor(Cli *cli)
     gboolean json = FALSE;
     gboolean send_test = FALSE;
     const GOptionEntry entries[] = {
-        { "send-test", 0, 0, G_OPTION_ARG_NONE, &send_test, "Send a test by mail and webhook",
-          NULL },
+        { "send-test", 0, 0, G_OPTION_ARG_NONE, &send_test,
+          "Send a test by mail, webhook and command", NULL },
         { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON document", NULL },
         { 0 },
     };

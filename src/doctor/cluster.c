@@ -32,7 +32,8 @@ static SlurmSetup *test_slurm(Checklist *list, const Settings *settings, Cluster
 
         checklist_add(list, is_needed ? GRADE_FAILED : GRADE_WARNING,
                       "libslurm cannot read slurm.conf: %s", error->message);
-        checklist_fix(list, "give this machine the cluster's slurm.conf, or set SLURM_CONF");
+        checklist_fix(list, "give this machine the cluster's slurm.conf, and name it in [misc] "
+                            "slurm_conf; SLURM_CONF overrides that");
         return NULL;
     }
     if (cluster_load(cluster, &error))

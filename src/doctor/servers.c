@@ -21,6 +21,8 @@ static const Advice smtp_advice[] = {
     { CHECKER_ERROR_RECIPIENT,
       "correct [email] to, or let the server relay mail for this machine" },
     { CHECKER_ERROR_CERTIFICATE, "correct [email] smtp_server or smtp_ca_file" },
+    { CHECKER_ERROR_NO_SMTP,
+      "install the full libcurl, or a sendmail and leave [email] smtp_server unset" },
     { CHECKER_ERROR_NEEDS_TLS,
       "use a port that offers STARTTLS, such as 587, or set [email] smtp_is_ssl" },
     { CHECKER_ERROR_FAILED,
@@ -61,8 +63,10 @@ static Message *compose_test(void)
         g_strdup_printf("This is a test from \"" PACKAGE_NAME " doctor --send-test\" on %s.\n"
                         "Notices about GPUs will arrive in the same way. There is nothing to do.\n",
                         g_get_host_name());
+    Message *message = message_new(MESSAGE_TAG "test message", body, clock_now());
 
-    return message_new(PACKAGE_NAME ": test message", body, clock_now());
+    message_add_origin(message, controller_cluster_name());
+    return message;
 }
 
 static void send_test_mail(Checklist *list, const EmailSettings *email, const char *through,

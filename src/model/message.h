@@ -7,6 +7,9 @@
 /* How the id of a message to the owner of idle GPUs starts. */
 #define MESSAGE_REMINDER "idle."
 
+/* How a subject starts, unless a site may have written it. */
+#define MESSAGE_TAG "[gpu-checker] "
+
 typedef struct {
     char *id;       /* the Message-ID without its brackets, the same on every attempt */
     gint64 created; /* seconds since the epoch */
@@ -23,3 +26,9 @@ typedef struct {
 Message *message_new(const char *subject, const char *body, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
 void message_free(Message *message);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_free)
+
+/*
+ * Adds a last line with the cluster, this machine and the time zone, and puts the cluster's name
+ * after a MESSAGE_TAG. `cluster` may be NULL.
+ */
+void message_add_origin(Message *message, const char *cluster);

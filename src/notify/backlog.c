@@ -45,7 +45,7 @@ static gboolean is_summary(const Message *message)
 /* Adds a line for each notice that the message is or stands for, and counts them all. */
 static int add_lines(const Message *message, GPtrArray *lines)
 {
-    g_autofree char *when = format_time(message->created);
+    g_autofree char *when = format_zoned(message->created);
     g_auto(GStrv) earlier = text_split(message->body, "\n");
     const char *count = message->body;
 
@@ -78,8 +78,9 @@ static Message *summarise(const GPtrArray *messages, gint64 now)
     for (guint i = lines->len - MIN(lines->len, MOST_LINES); i < lines->len; i++)
         g_string_append_printf(body, "%s\n", (const char *)lines->pdata[i]);
     g_autofree char *subject =
-        g_strdup_printf("[gpu-checker] summary of %d undelivered notices", count);
+        g_strdup_printf(MESSAGE_TAG "summary of %d undelivered notices", count);
     Message *summary = message_new(subject, body->str, now);
+    message_add_origin(summary, controller_cluster_name());
     g_autofree char *id = summary->id;
     summary->id = g_strconcat(SUMMARY, id, NULL);
     return summary;

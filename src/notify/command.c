@@ -63,11 +63,11 @@ void command_write_document(Message *message, const GPtrArray *events, const cha
 {
     g_return_if_fail(message && !message->document);
     json_t *list = json_array();
-    json_auto_t *document =
-        json_pack("{si so so so so so so so}", "version", 1, "id", json_text(message->id), "time",
-                  json_time(message->created), "host", json_text(g_get_host_name()), "subject",
-                  json_text(message->subject), "body", json_text(message->body), "store_failure",
-                  json_text(store_failure), "events", list);
+    json_auto_t *document = json_pack(
+        "{si so so so so so so so so}", "version", 1, "id", json_text(message->id), "time",
+        json_time(message->created), "cluster", json_text(controller_cluster_name()), "host",
+        json_text(g_get_host_name()), "subject", json_text(message->subject), "body",
+        json_text(message->body), "store_failure", json_text(store_failure), "events", list);
 
     for (guint i = 0; events && i < events->len; i++)
         json_array_append_new(list, event_json(events->pdata[i]));

@@ -102,7 +102,7 @@ static char *headline(const GPtrArray *group, gsize limit, FoldFunc fold)
 static char *compose_subject(const GPtrArray *groups, FoldFunc fold)
 {
     gboolean urgent = notice_has(first_of(groups->pdata[0]), URGENT);
-    GString *subject = g_string_new(urgent ? "[gpu-checker] URGENT: " : "[gpu-checker] ");
+    GString *subject = g_string_new(urgent ? MESSAGE_TAG "URGENT: " : MESSAGE_TAG);
     guint left_out = 0;
 
     for (guint i = 0; i < groups->len; i++) {
@@ -202,5 +202,5 @@ Message *digest_store_failure(const char *failure, gint64 now)
 {
     g_autofree char *body = g_strdup_printf(STORE_FAILED, failure);
 
-    return message_new("[gpu-checker] the store has failed", body, now);
+    return message_new(MESSAGE_TAG "the store has failed", body, now);
 }

@@ -168,7 +168,7 @@ static void append_commands(GString *text, const Case *c, const Event *event, co
 static void append_time(GString *text, const Event *event)
 {
     gint64 since = event->since ? event->since : event->time;
-    g_autofree char *when = format_time(since);
+    g_autofree char *when = format_zoned(since);
     g_autofree char *span = format_span(event->time - since);
 
     g_string_append_printf(text, "  %s %s", event->since ? "First seen" : "As of", when);

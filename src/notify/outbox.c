@@ -99,7 +99,9 @@ static Message *compose(const Settings *settings, Cluster *cluster, const GPtrAr
         digest.nodes = cluster->nodes;
     Message *message = for_people->len > 0
                            ? digest_compose(&digest)
-                           : message_new("[gpu-checker] incidents have closed", "", digest.now);
+                           : message_new(MESSAGE_TAG "incidents have closed",
+                                         "Only the command is told of these.\n", digest.now);
+    message_add_origin(message, controller_cluster_name());
     if (settings->report.command)
         command_write_document(message, events, store_failure);
     return message;
@@ -185,6 +187,7 @@ void outbox_report_store(const Settings *settings, const StoreHandle *store, gbo
     if (!store->failure || marks_has(settings, MARK_STORE))
         return;
     g_autoptr(Message) message = digest_store_failure(store->failure, clock_now());
+    message_add_origin(message, controller_cluster_name());
     command_write_document(message, NULL, store->failure);
     if (send_directly(settings, message, deadline_ms))
         marks_add(settings, MARK_STORE);

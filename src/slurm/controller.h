@@ -150,5 +150,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmSetup, controller_setup_free)
 /* The controller that this machine's slurm.conf names, in words. The caller frees it. */
 char *controller_describe(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
+/* The ClusterName in that slurm.conf, cleaned; NULL if none can be read. Only the first call reads.
+ */
+const char *controller_cluster_name(void);
+
 /* Asks without changing a node. FALSE with no error means that Slurm would refuse. */
 gboolean controller_may_drain(gint64 deadline_ms, GError **error) G_GNUC_WARN_UNUSED_RESULT;

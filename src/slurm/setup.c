@@ -6,7 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/text.h"
+
+enum { NAME_WAIT_S = 3 };
 
 static GVariant *fetch_location(G_GNUC_UNUSED gconstpointer data, G_GNUC_UNUSED GError **error)
 {
@@ -25,6 +28,27 @@ char *controller_describe(gint64 deadline_ms, GError **error)
     g_autoptr(GVariant) answer = controller_call(fetch_location, NULL, deadline_ms, error);
 
     return answer ? g_variant_dup_bytestring(answer, NULL) : NULL;
+}
+
+static GVariant *fetch_cluster_name(G_GNUC_UNUSED gconstpointer data, G_GNUC_UNUSED GError **error)
+{
+    return g_variant_new_bytestring(text_or_empty(&slurm_conf ? slurm_conf.cluster_name : NULL));
+}
+
+/* Not from the controller, since the notice may be that it does not answer. */
+const char *controller_cluster_name(void)
+{
+    static const char *name;
+
+    if (!name) {
+        g_autoptr(GVariant) answer =
+            controller_call(fetch_cluster_name, NULL, clock_after_s(NAME_WAIT_S), NULL);
+        g_autofree char *clean =
+            text_clean(answer ? g_variant_get_bytestring(answer) : NULL, MAX_NAME);
+
+        name = g_intern_string(clean);
+    }
+    return *name ? name : NULL;
 }
 
 static gboolean runs_health_check(const slurm_conf_t *conf)

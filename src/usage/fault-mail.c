@@ -77,11 +77,11 @@ static Message *compose(const Letter *letter, gint64 now)
 
     if (jobs == 1)
         subject =
-            g_strdup_printf("[gpu-checker] a hardware fault on %s may have affected your job %s",
+            g_strdup_printf(MESSAGE_TAG "a hardware fault on %s may have affected your job %s",
                             letter->node, letter->first->handle);
     else
-        subject = g_strdup_printf(
-            "[gpu-checker] a hardware fault may have affected %u of your jobs", jobs);
+        subject =
+            g_strdup_printf(MESSAGE_TAG "a hardware fault may have affected %u of your jobs", jobs);
     g_string_printf(body,
                     "Hello %s,\n\nA node that was given to your job%s had a hardware fault.\n%s",
                     letter->first->user, text_plural(jobs), letter->paragraphs->str);
@@ -105,6 +105,7 @@ static Message *address(const Settings *settings, const Reminder *reminder, cons
     if (!to)
         return NULL;
     Message *message = compose(letter, now);
+    message_add_origin(message, controller_cluster_name());
     rules.cc = NULL;
     recipients_address(message, to, &rules);
     return message;

@@ -76,6 +76,7 @@ gboolean reminder_post(Mailing *mailing, Message *taken, const Owner *owner,
 
     if (!mailing->dry_run && !store_handle_can_write(store))
         return FALSE;
+    message_add_origin(message, owner->is_namespace ? NULL : controller_cluster_name());
     if (!mailing->dry_run &&
         !store_queue_reminder(store->store, message, owner, workloads, &error)) {
         store_handle_fail(store, error);

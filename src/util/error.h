@@ -22,6 +22,7 @@ typedef enum {
     CHECKER_ERROR_LOGIN,       /* the server refused our credentials */
     CHECKER_ERROR_CERTIFICATE,
     CHECKER_ERROR_NEEDS_TLS,
+    CHECKER_ERROR_NO_SMTP,   /* libcurl was built without it */
     CHECKER_ERROR_SENDER,    /* the mail server refused it */
     CHECKER_ERROR_RECIPIENT, /* likewise, permanently or for now */
     CHECKER_ERROR_HOST_KEY_CHANGED,

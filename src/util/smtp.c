@@ -253,6 +253,8 @@ static gboolean attempt(const Call *call, Dialogue *dialogue, GError **error)
         transfer_fail(&transfer, result, error);
     if (result == CURLE_USE_SSL_FAILED)
         error_change_code(error, CHECKER_ERROR_NEEDS_TLS);
+    if (result == CURLE_UNSUPPORTED_PROTOCOL)
+        error_change_code(error, CHECKER_ERROR_NO_SMTP);
     const char *hint = find_hint(email, dialogue, result);
     if (hint)
         error_append(error, "; %s", hint);

@@ -153,6 +153,17 @@ char *format_zoned(gint64 time)
     return format_local(time, TRUE);
 }
 
+char *format_zone(gint64 time)
+{
+    time_t seconds = (time_t)time;
+    struct tm local;
+    char text[64] = "?";
+
+    if (localtime_r(&seconds, &local))
+        strftime(text, sizeof text, "%Z (%z)", &local);
+    return g_strdup(text);
+}
+
 char *format_span(gint64 seconds)
 {
     gsize unit = FIRST_SHOWN_UNIT;

@@ -40,11 +40,14 @@ const char *text_or_empty(const char *text);
 /* Whether the word is in a list that is separated by commas. FALSE if either is NULL. */
 gboolean text_list_has(const char *list, const char *word);
 
-/* Local time, as "2026-03-01 14:05". The caller frees it, and the next two. */
+/* Local time, as "2026-03-01 14:05". The caller frees it, and the next three. */
 char *format_time(gint64 time) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The same with its zone, as "2026-03-01 14:05 CET", for what is read later and elsewhere. */
 char *format_zoned(gint64 time) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The local zone at that time, as "CET (+0100)". */
+char *format_zone(gint64 time) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The two largest units, as "45s", "12m" or "3d 4h". */
 char *format_span(gint64 seconds) G_GNUC_WARN_UNUSED_RESULT;

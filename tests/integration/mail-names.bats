@@ -40,4 +40,24 @@ sweep_with() {
     sandbox break gpu01 lost
     sweep_with 3 LD_PRELOAD="$BATS_FILE_TMPDIR/inject.so" INJECT_NO_SMTP=1
     [[ $stderr == *'has no SMTP'*libcurl-minimal*'the notice is kept'* ]]
+    run -3 env ASAN_OPTIONS="${ASAN_OPTIONS-}:verify_asan_link_order=0" INJECT_NO_SMTP=1 \
+        LD_PRELOAD="$BATS_FILE_TMPDIR/inject.so" "$GPU_CHECKER" doctor
+    [[ $output == *'install the full libcurl'* ]]
+}
+
+@test "mail names the cluster and the time zone, also while slurmctld is down" {
+    config_set jobs notify_owner true
+    config_set idle mail_domain example.org
+    start_job gpu01 4
+    sandbox break gpu01 lost
+    sweep_with 0 TZ=JST-9
+    [[ $(mail_count) == 2 && $(mails_with 'for the cluster sandbox. Times are in JST (+0900).') == 2 ]]
+    [[ $(mail_header Subject 1) == '[gpu-checker] [sandbox] a hardware fault'* ]]
+    [[ $(mail_header Subject) == '[gpu-checker] [sandbox] gpu01 drained'* ]]
+    [[ $(mail_body) == *'First seen '*([0-9: -])' JST'* ]]
+
+    sed 's/^SlurmctldPort=.*/SlurmctldPort=1/' "$SLURM_CONF" >slurm.conf
+    config_set misc slurm_timeout_s 1
+    for _ in 1 2 3; do sweep_with 3 SLURM_CONF="$PWD/slurm.conf"; done
+    [[ $(mail_header Subject) == '[gpu-checker] [sandbox] sweep is failing'* ]]
 }

@@ -27,6 +27,7 @@ REPLACE(controller_change);
 REPLACE(controller_drain_together);
 REPLACE(controller_load_jobs);
 REPLACE(impacts_record);
+REPLACE(controller_cluster_name);
 REPLACE(controller_load_node);
 REPLACE(controller_load_nodes);
 REPLACE(g_usleep);
@@ -617,6 +618,11 @@ GPtrArray *fake_controller_load_jobs(G_GNUC_UNUSED gint64 deadline_ms, G_GNUC_UN
 }
 
 /* The model has no jobs. */
+const char *fake_controller_cluster_name(void)
+{
+    return "model";
+}
+
 void fake_impacts_record(G_GNUC_UNUSED const Settings *settings, G_GNUC_UNUSED StoreHandle *store,
                          G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED const GPtrArray *cases)
 {
