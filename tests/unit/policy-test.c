@@ -617,12 +617,12 @@ GPtrArray *fake_controller_load_jobs(G_GNUC_UNUSED gint64 deadline_ms, G_GNUC_UN
     return g_ptr_array_new();
 }
 
-/* The model has no jobs. */
 const char *fake_controller_cluster_name(void)
 {
     return "model";
 }
 
+/* The model has no jobs. */
 void fake_impacts_record(G_GNUC_UNUSED const Settings *settings, G_GNUC_UNUSED StoreHandle *store,
                          G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED const GPtrArray *cases)
 {
