@@ -56,7 +56,7 @@ man8_MANS = $(pages_8)
 CLEANFILES += $(pages)
 
 # What a site may copy goes beside the manual.
-site_folders = $(wildcard $(srcdir)/contrib/kubernetes $(srcdir)/contrib/monitoring)
+site_folders = $(wildcard $(addprefix $(srcdir)/contrib/,kubernetes monitoring notify))
 site_files = $(wildcard $(srcdir)/README.md) $(foreach dir,$(site_folders),$(shell find $(dir) -type f))
 nobase_doc_DATA = $(site_files)
 
