@@ -76,7 +76,9 @@ dist-folders: dist-tests
 deb: dist-gzip
 	rm -rf deb-build && mkdir deb-build && tar -xzf $(distdir).tar.gz -C deb-build
 	cd deb-build/$(distdir) && cp -R contrib/debian . && \
-		env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS dpkg-buildpackage --build=binary --no-sign
+		env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS SLURM_PREFIX='$(SLURM_PREFIX)' \
+		dpkg-buildpackage --build=binary --no-sign \
+			$(if $(SLURM_PREFIX),--build-profiles=pkg.gpu-checker.own-slurm)
 	mv deb-build/*deb . && rm -rf deb-build
 
 .PHONY: deb dist-folders

@@ -24,12 +24,21 @@ AC_SUBST([WARN_CFLAGS])
 AC_ARG_WITH([slurm],
     [AS_HELP_STRING([--with-slurm=PREFIX], [use the Slurm that is installed under PREFIX])])
 slurm_bindir=/usr/bin
-AS_CASE([$with_slurm], [/*], [
+SLURM_PREFIX=
+dnl The compiler searches /usr already, and -isystem would change the order of its own folders.
+AS_CASE([$with_slurm], [''|yes|/usr|/usr/], [], [/*], [
+    dnl Otherwise the system's Slurm would be used without a word.
+    AS_IF([test ! -f "$with_slurm/include/slurm/slurm.h"],
+        [AC_MSG_ERROR([--with-slurm: there is no $with_slurm/include/slurm/slurm.h])])
+    SLURM_PREFIX=$with_slurm
     slurm_bindir=$with_slurm/bin
-    CPPFLAGS="$CPPFLAGS -I$with_slurm/include"
+    dnl As system headers, so that our warnings do not apply to them.
+    CPPFLAGS="$CPPFLAGS -isystem $with_slurm/include"
     for dir in "$with_slurm/lib64" "$with_slurm/lib"; do
         test -d "$dir" && LDFLAGS="$LDFLAGS -L$dir -Wl,-rpath,$dir"
-    done])
+    done],
+    [AC_MSG_ERROR([--with-slurm needs a full path, such as /opt/slurm])])
+AC_SUBST([SLURM_PREFIX])
 AC_DEFINE_UNQUOTED([SLURM_BINDIR], ["$slurm_bindir"], [Where scontrol is, if not on the PATH.])
 
 dnl Not systemd's own folder by default, which would take a prefixed install out of its prefix.
