@@ -25,6 +25,10 @@ BuildRequires:  pkgconfig(libcurl) >= 7.61
 BuildRequires:  pkgconfig(libssh) >= 0.9
 BuildRequires:  pkgconfig(sqlite3) >= 3.26
 
+# libcurl-minimal, the default of RHEL 9, provides libcurl too, but has no SMTP for
+# [email] smtp_server. Where it is installed, run: dnf swap libcurl-minimal libcurl
+Recommends:     libcurl-full%{?_isa}
+
 %description
 gpu-checker probes NVIDIA GPUs over SSH or as Slurm's health check. It drains a
 node whose fault a second probe confirms, reports it once by mail, and
