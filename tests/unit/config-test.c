@@ -206,7 +206,7 @@ static void test_load_tests(void)
     g_assert_cmpstr(burn->nodes, ==, "g[1-2]");
     assert_list(burn->features, "a|b");
     g_assert_true(own->format == FORMAT_EXIT_STATUS && own->timeout_s == 1800 && !own->every_s);
-    g_assert_cmpstr(settings->testing.user, ==, "ops");
+    g_assert_cmpstr(settings->testing.user, ==, geteuid() == 0 ? "ops" : g_get_user_name());
     g_assert_cmpstr(settings->testing.work_dir, ==, "/var/tmp");
     g_assert_cmpint(settings->testing.max_running, ==, 4);
 }
