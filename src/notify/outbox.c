@@ -76,13 +76,25 @@ static Channel configured_channels(const Settings *settings)
            (settings->report.command ? CHANNEL_COMMAND : 0);
 }
 
+/* A site's first digest may have this from before it turned on both the mail and the drains. */
+static gboolean is_outdated(const Event *event, const GPtrArray *events)
+{
+    if (event->kind != EVENT_WOULD_DRAIN || !event->incident)
+        return FALSE;
+    FOR_EACH (const Event, other, events) {
+        if (other->incident == event->incident && other->kind == EVENT_DRAINED)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Those of which people get a notice. The caller owns the array, and not its items. */
 static GPtrArray *find_for_people(const GPtrArray *events)
 {
     GPtrArray *found = g_ptr_array_new();
 
     FOR_EACH (Event, event, events) {
-        if (event->text)
+        if (event->text && !is_outdated(event, events))
             g_ptr_array_add(found, event);
     }
     return found;

@@ -160,6 +160,17 @@ teardown() {
     jq -r .text posts | grep -xF "    gpu-checker -c $GPU_CHECKER_CONFIG check -v gpu01"
 }
 
+@test "a site's first mail does not say that a drained node would be drained" {
+    config_set email enabled false
+    config_set misc do_drain_nodes false
+    sandbox break gpu01 mismatch
+    sweep
+    config_set email enabled true
+    config_set misc do_drain_nodes true
+    sweep
+    [[ $(mail_count) == 1 && $(mail_header Subject) == *'] gpu01 drained: driver mismatch' ]]
+}
+
 @test "a dry run uses up no notice" {
     sandbox break gpu01 lost
     run -0 gpu_checker sweep --dry-run
