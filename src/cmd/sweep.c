@@ -108,9 +108,8 @@ const Command command_drain = {
     .name = "drain",
     .operands = "NODELIST",
     .summary = "Probe nodes, and drain the faulty ones, even past the cap",
-    .description =
-        "These are our drains, so the sweep resumes the nodes once they are repaired. It\n"
-        "drains even if do_drain_nodes is off, but never a healthy or a silenced node.",
+    .description = "These are our drains, so they end as those of a sweep do. It drains even if\n"
+                   "do_drain_nodes is off, but never a healthy or a silenced node.",
     .run = drain,
 };
 

@@ -109,7 +109,7 @@ void dropped_decide(const Policy *policy, Case *c)
     }
     recovery_restart(c);
     case_set_action(c, ACTION_WOULD_DRAIN, "Slurm dropped our drain");
-    if (policy->settings->misc.do_drain_nodes) {
+    if (policy->settings->misc.do_drain_nodes || policy->drainer) {
         c->decision.act = ACT_PUT_BACK;
         text_set(&c->decision.reason, incident->reason);
     } else if (incident_is_first_notice(incident, EVENT_WOULD_DRAIN)) {

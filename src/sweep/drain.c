@@ -42,7 +42,9 @@ static GPtrArray *find_faulty(const Run *run)
     GPtrArray *faulty = g_ptr_array_new();
 
     FOR_EACH (Case, c, run->cases) {
-        if (case_confirmed_fault(c) && !incident_was_drained(c->history->incident))
+        const Incident *incident = c->history->incident;
+
+        if (case_confirmed_fault(c) && (!incident_was_drained(incident) || incident->dropped))
             g_ptr_array_add(faulty, c);
         else
             policy_observe(&run->policy, c);

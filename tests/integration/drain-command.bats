@@ -35,12 +35,19 @@ paste_drain() {
     [[ -z $(drained_nodes) && $(events_of gpu01) == 'held by the cap,drained,resumed' ]]
 }
 
-@test "it drains in report-only mode too, as that notice says" {
+@test "it drains in report-only mode too, and puts back what Slurm drops, as those notices say" {
     config_set misc do_drain_nodes false
     sandbox break gpu02 lost
     sweep
     paste_drain
     [[ $(drained_nodes) == gpu02 && $(events_of gpu02) == 'would drain,drained' ]]
+
+    sandbox restart --clear slurmctld
+    wait_until 60 node_is gpu02 IDLE
+    sweep
+    [[ -z $(drained_nodes) && $(mail_body) == *'NOT put back'* ]]
+    paste_drain
+    [[ $(drained_nodes) == gpu02 && $(phase_of gpu02) == drained ]]
 }
 
 # bats test_tags=sanitize
@@ -72,8 +79,7 @@ paste_drain() {
 }
 
 @test "it drains for a port that an outage kept the sweep from draining for" {
-    sweep
-    sweep
+    for _ in 1 2 3; do sweep; done
     sandbox break 'gpu[01-04]' port-down
     sweep
     did gpu01 'faulty, left alone: 4 nodes lost ports together*'
