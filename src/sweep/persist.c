@@ -121,6 +121,16 @@ static void mark_unselected(Incident *incident, const Node *node)
     incident->unselected = TRUE;
 }
 
+/* Its incident would otherwise count as lost time without end, and keep its ticket open. */
+static void follow_resume(const Policy *policy, Case *c, const Node *node)
+{
+    if (!incident_was_drained(c->history->incident) || node->state & NODE_OUT)
+        return;
+    node_free(c->node);
+    c->node = node_copy(node);
+    policy_reconcile(policy, c);
+}
+
 void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *cluster,
                         const GPtrArray *cases)
 {
@@ -136,6 +146,8 @@ void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *clust
     FOR_EACH (Case, c, others) {
         const Node *node = cluster_find(cluster, c->node->name);
 
+        if (node)
+            follow_resume(policy, c, node);
         if (c->history->incident && node)
             mark_unselected(c->history->incident, node);
         else if (c->history->incident)

@@ -49,7 +49,7 @@ void act_carry_out(Run *run);
 
 /*
  * The steps from the plan to the jobs that were hit, for a command that only drains. Each case must
- * have a confirmed fault, and not our drain: the sweep alone brings nodes back.
+ * have a confirmed fault, and lack our drain: the sweep alone brings nodes back.
  */
 void act_on_faulty(const Run *run, const GPtrArray *faulty);
 
@@ -86,7 +86,8 @@ void persist_load(Run *run);
 /* Records that a sweep has `ended`, or with NULL that it begins. TRUE if that has a notice. */
 gboolean persist_sweep(const Settings *settings, StoreHandle *store, const RunSummary *ended);
 
-/* Closes the incidents of nodes that have left Slurm, and marks those that are not selected. */
+/* For nodes that are not selected: closes the incidents of those resumed or gone, marks the rest.
+ */
 void persist_unselected(const Policy *policy, StoreHandle *store, Cluster *cluster,
                         const GPtrArray *cases);
 

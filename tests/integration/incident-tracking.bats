@@ -55,3 +55,13 @@ open_incidents() {
     [[ $(open_incidents .id) == 1 && $(open_incidents .state) != "$not_selected" ]]
     grep -x 'gpu_checker_incidents_open 1' gpu.prom
 }
+
+@test "a person's resume ends the incident of a node that is no longer selected" {
+    sandbox break 'gpu[01-02]' lost
+    sweep
+    config_set nodes exclude_nodes 'gpu[01-02]'
+    sweep
+    undrain gpu01
+    sweep
+    [[ $(events_of gpu01) == 'drained,resumed by hand' && $(open_incidents .node) == gpu02 ]]
+}
