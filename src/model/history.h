@@ -66,7 +66,7 @@ GPtrArray *note_array_new(void);
 typedef struct {
     gint64 time;
     gint64 incident; /* its id, or 0 */
-    gint64 since;    /* when that began, or 0; not stored */
+    gint64 since;    /* when that began, or 0; stored with the incident */
     char *node;
     EventKind kind;
     char *code;  /* may be NULL */

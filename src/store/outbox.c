@@ -14,21 +14,25 @@ const char *channel_name(Channel channel)
 GPtrArray *store_load_unreported(Store *store, Channel channels, gint64 *last, GError **error)
 {
     GPtrArray *events = event_array_new();
-    /* An incident closes with its last event. */
-    Row row =
-        sql_query(store,
-                  "SELECT " EVENT_COLUMNS ", id FROM events WHERE id IN"
-                  " (SELECT id FROM events WHERE text IS NOT NULL UNION ALL"
-                  "  SELECT (SELECT max(id) FROM events"
-                  "   WHERE node = ended.node AND incident = ended.id)"
-                  "  FROM announced CROSS JOIN incidents AS ended ON ended.id = announced.incident"
-                  "  WHERE ? AND closed <> 0) ORDER BY id",
-                  VALUES(INTEGER(channels & CHANNEL_COMMAND)));
+    /* An incident closes with its last event. One that is only flapping has told nobody. */
+    Row row = sql_query(
+        store,
+        "SELECT " EVENT_COLUMNS ", id, (SELECT opened FROM incidents WHERE id = events.incident)"
+        " FROM events WHERE id IN (SELECT id FROM events WHERE text IS NOT NULL UNION ALL"
+        "  SELECT (SELECT max(id) FROM events WHERE node = own.node AND incident = own.id)"
+        "  FROM incidents AS own WHERE ? AND id IN"
+        "   (SELECT incident FROM announced UNION SELECT id FROM incidents"
+        "    WHERE closed = 0 AND (drained <> 0 OR told <> ''))"
+        "  AND (closed <> 0) = (id IN (SELECT incident FROM announced))) ORDER BY id",
+        VALUES(INTEGER(channels & CHANNEL_COMMAND)));
 
     *last = 0;
     while (sql_next(&row)) {
-        g_ptr_array_add(events, row_event(&row));
+        Event *event = row_event(&row);
+
         *last = sql_integer(&row);
+        event->since = sql_integer(&row);
+        g_ptr_array_add(events, event);
     }
     return sql_check_rows(store, events, error);
 }
@@ -59,7 +63,7 @@ static void note_announced(Store *store, const GPtrArray *events)
     FOR_EACH (const Event, event, events) {
         const SqlValue *incident = VALUES(INTEGER(event->incident));
 
-        if (event_kind_closes(event->kind) || !event->text)
+        if (event_kind_closes(event->kind))
             sql_run(store, "DELETE FROM announced WHERE incident = ?", incident);
         else if (event->incident)
             sql_run(store, "INSERT OR IGNORE INTO announced VALUES (?)", incident);

@@ -96,7 +96,8 @@ const char *channel_name(Channel channel);
 
 /*
  * Every Event that is not in a digest yet, and the id of the last. For CHANNEL_COMMAND that
- * includes the end of each incident that it was told of, which has no text if people get no notice.
+ * includes the latest of each incident whose opening or end it has not been told of. Such an event
+ * has no text if people need no notice of it.
  */
 GPtrArray *store_load_unreported(Store *store, Channel channels, gint64 *last,
                                  GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -117,6 +117,12 @@ start_sink() {
     sandbox break gpu01 lost
     sweep 3
     [[ $(told) == gpu01,drained && $(jq -r .store_failure digests) == *corrupt* ]]
+
+    rm "$(store_file)" digests
+    mails=$(mail_count)
+    sweep
+    sweep
+    [[ $(told '.kind, .key') == drained,gpu01/1/[1-9]*([0-9]) && $(mail_count) == "$mails" ]]
 }
 
 @test "the recipe for PagerDuty triggers and resolves with one key, and goes on after a failure" {
@@ -133,7 +139,7 @@ start_sink() {
     sandbox fix gpu01
     sandbox break gpu02 ssh-refused
     sweep
-    [[ $(jq -r '.event_action, (.dedup_key | split("/")[1]), .payload.severity // empty' posts | xargs) == \
+    [[ $(jq -r '.event_action, (.dedup_key | split("/")[0]), .payload.severity // empty' posts | xargs) == \
         'trigger gpu01 critical trigger gpu02 critical trigger gpu03 error resolve gpu01' ]]
     [[ $(jq -r .dedup_key posts | sort -u | wc -l) == 3 && $(jq -r .routing_key posts | sort -u) == s3cret ]]
 }
@@ -152,6 +158,17 @@ start_sink() {
     sweep
     [[ $(xargs <calls) == 'POST /REST/2.0/ticket POST /REST/2.0/ticket/4711/comment PUT /REST/2.0/ticket/4711' ]]
     [[ $(jq -rs '.[0].Queue, .[2].Status' posts | xargs) == 'hpc resolved' ]]
+
+    # While the server is down, one incident passes and the next begins.
+    touch refuse
+    sandbox break gpu01 mismatch
+    sweep 3
+    gpu_checker resume --force gpu01
+    sweep 3
+    rm refuse
+    printf '#!/bin/sh\necho "$*" >>%s/asked; exec %s "$@"\n' "$PWD" "$GPU_CHECKER" | install /dev/stdin gpu-checker
+    PATH=$PWD:$PATH sweep
+    [[ $(grep -c '^POST /REST/2.0/ticket$' calls) == 3 && $(grep -c ^note asked) == 1 ]]
 }
 
 @test "the recipe for Alertmanager fires one alert for an incident, and ends it" {
@@ -174,4 +191,7 @@ start_sink() {
     gpu_checker resume gpu01
     sweep
     [[ $(firing) == 'gpu02 warning' ]]
+    jq -n '{host: "h", store_failure: "torn", body: "b", events: [{node: "gpu04", urgent: true,
+        kind: "network outage", summary: "s", text: "t"}]}' | "$RECIPES/alertmanager" "$url"
+    [[ $(firing) == 'gpu02 warning,gpu04 critical,sweep critical' ]]
 }
