@@ -40,6 +40,7 @@ void message_add_origin(Message *message, const char *cluster)
     g_autofree char *subject = message->subject;
     g_autofree char *body = message->body;
 
+    message->cluster = g_intern_string(cluster);
     if (cluster && g_str_has_prefix(subject, MESSAGE_TAG))
         message->subject =
             g_strdup_printf(MESSAGE_TAG "[%s] %s", cluster, subject + strlen(MESSAGE_TAG));

@@ -18,8 +18,9 @@ typedef struct {
     char **reply_to; /* or NULL */
     char **pending;  /* the recipients who have not received it yet; NULL means all */
     char *subject;
-    char *body;     /* UTF-8, with LF line ends */
-    char *document; /* the JSON for the command; or NULL */
+    char *body;          /* UTF-8, with LF line ends */
+    const char *cluster; /* what message_add_origin() was given; not stored */
+    char *document;      /* the JSON for the command; or NULL */
 } Message;
 
 /* A message with a new id and no recipients. The caller owns it. */

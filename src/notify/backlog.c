@@ -62,7 +62,7 @@ static int add_lines(const Message *message, GPtrArray *lines)
 }
 
 /* Its body starts with the count, which the next summary adds to. */
-static Message *summarise(const GPtrArray *messages, gint64 now)
+static Message *summarise(const GPtrArray *messages, const Cluster *cluster, gint64 now)
 {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) body = g_string_new(NULL);
@@ -80,7 +80,7 @@ static Message *summarise(const GPtrArray *messages, gint64 now)
     g_autofree char *subject =
         g_strdup_printf(MESSAGE_TAG "summary of %d undelivered notices", count);
     Message *summary = message_new(subject, body->str, now);
-    message_add_origin(summary, controller_cluster_name());
+    message_add_origin(summary, cluster_name(cluster));
     g_autofree char *id = summary->id;
     summary->id = g_strconcat(SUMMARY, id, NULL);
     return summary;
@@ -113,7 +113,8 @@ static gboolean drop_half_delivered(Store *store, Channel channel, const GPtrArr
     return TRUE;
 }
 
-gboolean backlog_fold(Store *store, Channel channel, gint64 now, GError **error)
+gboolean backlog_fold(Store *store, Channel channel, const Cluster *cluster, gint64 now,
+                      GError **error)
 {
     /* A summary would leave its pages and tickets open. */
     if (channel == CHANNEL_COMMAND)
@@ -131,7 +132,7 @@ gboolean backlog_fold(Store *store, Channel channel, gint64 now, GError **error)
     }
     if (!is_long_outage(waiting, now))
         return TRUE;
-    g_autoptr(Message) summary = summarise(waiting, now);
+    g_autoptr(Message) summary = summarise(waiting, cluster, now);
     if (!store_replace_messages(store, channel, waiting, summary, error))
         return FALSE;
     log_problem("dropped %u notices that the %s has not taken; one summary replaces them",

@@ -27,7 +27,9 @@ static Severity severity_of(const Event *event)
     }
 }
 
-/* What a later event closes under the same key; NULL if nothing would. Each store counts its own.
+/*
+ * What a later event closes under the same key; NULL if nothing would. Each store counts its own
+ * incidents, and may move to another machine, so their time tells them apart.
  */
 static char *key_of(const Event *event)
 {
@@ -35,8 +37,8 @@ static char *key_of(const Event *event)
         return g_strconcat(g_get_host_name(), "/" EVENT_SUBJECT_SWEEP, NULL);
     if (!event->incident)
         return NULL;
-    return g_strdup_printf("%s/%s/%" G_GINT64_FORMAT, g_get_host_name(), event->node,
-                           event->incident);
+    return g_strdup_printf("%s/%" G_GINT64_FORMAT "/%" G_GINT64_FORMAT, event->node,
+                           event->incident, event->since);
 }
 
 static json_t *event_json(const Event *event)
@@ -65,7 +67,7 @@ void command_write_document(Message *message, const GPtrArray *events, const cha
     json_t *list = json_array();
     json_auto_t *document = json_pack(
         "{si so so so so so so so so}", "version", 1, "id", json_text(message->id), "time",
-        json_time(message->created), "cluster", json_text(controller_cluster_name()), "host",
+        json_time(message->created), "cluster", json_text(message->cluster), "host",
         json_text(g_get_host_name()), "subject", json_text(message->subject), "body",
         json_text(message->body), "store_failure", json_text(store_failure), "events", list);
 

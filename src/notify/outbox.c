@@ -100,20 +100,21 @@ static GPtrArray *find_for_people(const GPtrArray *events)
     return found;
 }
 
-static Message *compose(const Settings *settings, Cluster *cluster, const GPtrArray *events,
-                        const char *store_failure)
+static Message *compose(const Settings *settings, Cluster *cluster, const GPtrArray *cases,
+                        const GPtrArray *events, const char *store_failure)
 {
     g_autoptr(GPtrArray) for_people = find_for_people(events);
     g_autofree char *program = format_program(settings);
     Digest digest = { for_people, NULL, store_failure, program, hostlist_fold, clock_now() };
 
-    if (cluster && (cluster->nodes || cluster_load(cluster, NULL)))
+    /* A run that has no cases has not heard from Slurm, and must not wait for it now. */
+    if (cluster && (cluster->nodes || (cases && cluster_load(cluster, NULL))))
         digest.nodes = cluster->nodes;
     Message *message = for_people->len > 0
                            ? digest_compose(&digest)
-                           : message_new(MESSAGE_TAG "incidents have closed",
+                           : message_new(MESSAGE_TAG "incidents have changed",
                                          "Only the command is told of these.\n", digest.now);
-    message_add_origin(message, controller_cluster_name());
+    message_add_origin(message, cluster_name(cluster));
     if (settings->report.command)
         command_write_document(message, events, store_failure);
     return message;
@@ -182,7 +183,7 @@ static void send_without_store(const Settings *settings, const StoreHandle *stor
     }
     if (events->len == 0)
         return;
-    g_autoptr(Message) digest = compose(settings, cluster, events, failure);
+    g_autoptr(Message) digest = compose(settings, cluster, cases, events, failure);
     if (!send_directly(settings, digest, deadline_ms))
         return;
     marks_add(settings, MARK_STORE);
@@ -205,11 +206,12 @@ void outbox_report_store(const Settings *settings, const StoreHandle *store, gbo
         marks_add(settings, MARK_STORE);
 }
 
-static gboolean tend_backlogs(const Settings *settings, Store *store, GError **error)
+static gboolean tend_backlogs(const Settings *settings, Store *store, const Cluster *cluster,
+                              GError **error)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(all_channels); i++) {
         if (configured_channels(settings) & all_channels[i]
-                ? !backlog_fold(store, all_channels[i], clock_now(), error)
+                ? !backlog_fold(store, all_channels[i], cluster, clock_now(), error)
                 : !backlog_drop(store, all_channels[i], error))
             return FALSE;
     }
@@ -233,7 +235,7 @@ static gboolean complete_paragraph(Store *store, Event *event, GError **error)
 }
 
 static gboolean queue_digest(const Settings *settings, Store *store, Cluster *cluster,
-                             GError **error)
+                             const GPtrArray *cases, GError **error)
 {
     Channel channels = configured_channels(settings);
     gboolean is_for_people = FALSE;
@@ -247,7 +249,7 @@ static gboolean queue_digest(const Settings *settings, Store *store, Cluster *cl
             return FALSE;
         is_for_people |= event->text != NULL;
     }
-    g_autoptr(Message) digest = compose(settings, cluster, events, NULL);
+    g_autoptr(Message) digest = compose(settings, cluster, cases, events, NULL);
     return store_queue(store, digest, is_for_people ? channels : CHANNEL_COMMAND, events, last,
                        error);
 }
@@ -338,16 +340,17 @@ void outbox_send(const Settings *settings, StoreHandle *store, Cluster *cluster,
 
     store_handle_check(store);
     if (!configured_channels(settings)) {
-        if (store_handle_can_write(store) && (!tend_backlogs(settings, store->store, &error) ||
-                                              !store_drop_stale_unreported(store->store, &error)))
+        if (store_handle_can_write(store) &&
+            (!tend_backlogs(settings, store->store, cluster, &error) ||
+             !store_drop_stale_unreported(store->store, &error)))
             store_handle_fail(store, error);
         return;
     }
     if (store_handle_can_write(store)) {
         if (!lock_outbox(settings, deadline_ms, &lock))
             return;
-        if (!tend_backlogs(settings, store->store, &error) ||
-            !queue_digest(settings, store->store, cluster, &error))
+        if (!tend_backlogs(settings, store->store, cluster, &error) ||
+            !queue_digest(settings, store->store, cluster, cases, &error))
             store_handle_fail(store, error);
     }
     if (store_handle_can_write(store))

@@ -62,7 +62,7 @@ Message *digest_store_failure(const char *failure, gint64 now) G_GNUC_WARN_UNUSE
 gboolean backlog_drop(Store *store, Channel channel, GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* After a long outage, puts one summary in place of the channel's notices. */
-gboolean backlog_fold(Store *store, Channel channel, gint64 now,
+gboolean backlog_fold(Store *store, Channel channel, const Cluster *cluster, gint64 now,
                       GError **error) G_GNUC_WARN_UNUSED_RESULT;
 
 /* What has been sent while the store could not record it (marks.c). A key is any text. */

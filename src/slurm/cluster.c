@@ -27,6 +27,11 @@ void cluster_free(Cluster *cluster)
     g_free(cluster);
 }
 
+const char *cluster_name(const Cluster *cluster)
+{
+    return cluster ? controller_cluster_name() : NULL;
+}
+
 gint64 cluster_deadline(const Cluster *cluster)
 {
     return clock_within_s(cluster->timeout_s, cluster->deadline_ms);

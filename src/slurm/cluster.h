@@ -27,6 +27,9 @@ Cluster *cluster_new(int timeout_s, gint64 deadline_ms) G_GNUC_WARN_UNUSED_RESUL
 void cluster_free(Cluster *cluster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_free)
 
+/* As controller_cluster_name(). NULL for NULL: a run about pods calls nothing in libslurm. */
+const char *cluster_name(const Cluster *cluster);
+
 /* The deadline for a call that starts now. */
 gint64 cluster_deadline(const Cluster *cluster);
 

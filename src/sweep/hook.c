@@ -320,7 +320,7 @@ void hook_report(Hook *hook)
         return;
     if (cases)
         impacts_record(settings, &hook->store, hook->run.cluster, cases);
-    outbox_send(settings, &hook->store, cases ? hook->run.cluster : NULL, cases, hook->deadline_ms);
+    outbox_send(settings, &hook->store, hook->run.cluster, cases, hook->deadline_ms);
     store_handle_prune(&hook->store, settings->misc.history_days);
     if (!cases || !examine_reached_any(cases, &hook->error))
         hook->summary.failure = hook->error;

@@ -100,7 +100,8 @@ GPtrArray *sweep_run(const Site *site, SweepOptions options)
     /* If the last sweeps never got as far as their notices, this one may not either. */
     store_handle_open(&store, settings->misc.state_dir, options.dry_run ? STORE_READ : STORE_WRITE);
     if (persist_sweep(settings, &store, NULL))
-        outbox_send(settings, &store, NULL, NULL, deadline_at(settings, &summary, PROBES_PERCENT));
+        outbox_send(settings, &store, cluster, NULL,
+                    deadline_at(settings, &summary, PROBES_PERCENT));
 
     /* Load the nodes, and select. */
     if (!act_load_cluster(&run, &error))

@@ -120,6 +120,7 @@ GPtrArray *test_nodes(const Site *site, const char *list, const TestOptions *opt
     conclude(&session, runs);
     if (!store_handle_works(&session.store))
         return error_set_null(error, "the results cannot be read from the store");
-    outbox_send(settings, &session.store, NULL, NULL, clock_after_s(NOTICES_S));
+    g_autoptr(Cluster) cluster = cluster_new(settings->misc.slurm_timeout_s, CLOCK_NEVER);
+    outbox_send(settings, &session.store, cluster, NULL, clock_after_s(NOTICES_S));
     return g_steal_pointer(&session.results);
 }

@@ -34,7 +34,7 @@ setup_file() { sandbox_up --nodes 2; }
 @test "sweeps that are killed count too, and the next reports that before it probes" {
     need_strace
     for _ in 1 2 3 4 5; do run -137 traced_sweep socketpair signal=KILL; done
-    [[ $(mail_count) == 1 && $(mail_header Subject) == *'sweep is failing: the last one was killed'* ]]
+    [[ $(mail_count) == 1 && $(mail_header Subject) == *'[sandbox] sweep is failing: the last one was killed'* ]]
     sweep
     [[ $(mail_header Subject) == *'sweep works again'* ]]
 }
