@@ -222,7 +222,7 @@ static char *write_warning(const GPtrArray *workloads, FoldFunc fold, gint64 now
         if (same->len == 0)
             return g_string_free(text, FALSE);
         g_autofree char *ids = list_ids(same, fold);
-        g_autofree char *when = format_zoned(time);
+        g_autofree char *when = format_time(time);
         g_string_append_printf(text,
                                "%sYour %s will be cancelled at %s, or soon after, if the\n"
                                "GPUs are still idle then.",
