@@ -110,9 +110,9 @@ static void check_snapshot(const Snapshot *snapshot, const Nvidia *nvidia)
     for (guint i = 0; i < snapshot->gpus->len; i++) {
         const Gpu *gpu = snapshot->gpus->pdata[i];
 
-        ASSERT_ALL_CLEAN(gpu->id.pci, gpu->id.uuid, gpu->id.serial, gpu->model,
-                         nvidia_gpu(gpu)->vbios_version, nvidia_gpu(gpu)->complaint,
-                         nvidia_gpu(gpu)->recovery_words, nvidia_gpu(gpu)->fabric_words);
+        ASSERT_ALL_CLEAN(gpu->id.pci, gpu->id.uuid, gpu->id.serial, gpu->model, gpu->vbios_version,
+                         nvidia_gpu(gpu)->complaint, nvidia_gpu(gpu)->recovery_words,
+                         nvidia_gpu(gpu)->fabric_words);
     }
     for (guint i = 0; i < nvidia->events->len; i++) {
         const KernelEvent *event = nvidia->events->pdata[i];

@@ -58,6 +58,14 @@ mails_with() (
         'map(select(.body | contains($text)).headers["Message-ID"]) | unique | length' || no_answer
 )
 
+# start_sink: runs webhook-sink.py here. The teardown must end the process in sink.pid.
+start_sink() {
+    python3 "$BATS_TEST_DIRNAME/webhook-sink.py" >/dev/null 2>&1 3>&- &
+    echo $! >sink.pid
+    wait_until 30 test -s port
+    export no_proxy=127.0.0.1
+}
+
 # events_of SUBJECT: the names of its events, separated by commas.
 events_of() (
     set -o pipefail

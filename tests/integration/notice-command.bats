@@ -8,9 +8,10 @@ load incidents
 load prometheus
 
 RECIPES=$TOP_SRCDIR/contrib/notify
+export no_proxy=127.0.0.1
 
 teardown() {
-    [[ ! -s server.pid ]] || kill "$(<server.pid)" || true
+    [[ ! -s sink.pid ]] || kill "$(<sink.pid)" || true
     sandbox_report
 }
 
@@ -22,13 +23,6 @@ use_recorder() {
 # told [FILTER]: what it makes of each event so far, on one line.
 told() {
     jq -ers "[.[].events[] | ${1:-.node, .kind}] | join(\",\")" digests || no_answer
-}
-
-start_sink() {
-    python3 "$BATS_TEST_DIRNAME/webhook-sink.py" >/dev/null 2>&1 3>&- &
-    echo $! >server.pid
-    wait_until 30 test -s port
-    export no_proxy=127.0.0.1
 }
 
 # bats test_tags=sanitize
@@ -87,6 +81,7 @@ start_sink() {
     config_set report command "cd '$PWD' && cat /proc/\$\$/cmdline /proc/\$\$/environ >given && cat >digests"
     config_set 'check words' command "echo '\$(touch pwned) \"marker'; false" severity fault nodes gpu01
     sweep
+    # shellcheck disable=SC2016 # It must not be expanded.
     [[ $(told .text) == *'$(touch pwned) "marker'* && ! -e pwned ]]
     run -1 grep -a 'marker\|gpu01' given
 }
@@ -176,8 +171,7 @@ start_sink() {
     echo '{route: {receiver: nobody}, receivers: [{name: nobody}]}' >config.yml
     prometheus-alertmanager --config.file=config.yml --storage.path=data --cluster.listen-address= \
         --web.listen-address="${url#*//}" >log 2>&1 3>&- &
-    echo $! >server.pid
-    export no_proxy=127.0.0.1
+    echo $! >sink.pid
     wait_until 30 curl -sf "$url/-/ready"
     firing() { curl -sf "$url/api/v2/alerts" | jq -r 'map(.labels | .node + " " + .severity) | sort | join(",")' || no_answer; }
     config_set report command "$RECIPES/alertmanager $url"

@@ -128,10 +128,7 @@ teardown() {
 
 # bats test_tags=sanitize
 @test "the webhook gets the same digest, and is retried apart from the mail" {
-    python3 "$BATS_TEST_DIRNAME/webhook-sink.py" >/dev/null 2>&1 3>&- &
-    echo $! >sink.pid
-    wait_until 30 test -s port
-    export no_proxy=127.0.0.1
+    start_sink
     config_set report webhook_url "http://127.0.0.1:$(<port)/hooks/s3cret"
     sandbox break gpu01 lost
     touch refuse
@@ -146,10 +143,7 @@ teardown() {
 }
 
 @test "the webhook's URL can be in a file, and the commands that it gets can be pasted" {
-    python3 "$BATS_TEST_DIRNAME/webhook-sink.py" >/dev/null 2>&1 3>&- &
-    echo $! >sink.pid
-    wait_until 30 test -s port
-    export no_proxy=127.0.0.1
+    start_sink
     config_set report webhook_url_file "$PWD/url"
     sandbox break gpu01 lost
     sweep 3
