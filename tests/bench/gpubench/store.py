@@ -23,6 +23,7 @@ def opened(folder):
     with closing(sqlite3.connect(folder / "gpu-checker.db")) as db, db:
         db.row_factory = sqlite3.Row
         yield db
+STATUS_ROW = r"^gpu\S+ .* Xid 79"  # All the broken nodes share it.
 
 
 def aged_copy(lab, cluster, name, add_past, days):
@@ -106,7 +107,7 @@ def _beside_status(report, cluster, folder, open_incidents, rounds):
              "report --html": (["--html"], rf"<p>{incidents} incidents: ")}
     ours = partial(cluster.ours, misc={"state_dir": folder})
     status, *costs = compare(
-        [ours(["status"], r"^gpu\d+ ", open_incidents)]
+        [ours(["status"], STATUS_ROW)]
         + [ours(["report", "--since=366d", *words], proof) for words, proof in forms.values()],
         rounds)
     report.cost("status, beside report: a year", status)
@@ -129,7 +130,7 @@ def aged(lab, report):
     report.note("MB in a day's store, and in a year's",
                 f"{megabytes(day):7.0f}, {megabytes(year):7.0f}")
     on_both = partial(compare_ages, report, cluster, (day, year), rounds=lab.quick_rounds)
-    report.target(*on_both("status", ["status"], r"^gpu\d+ ", times=len(broken)), 3)
+    report.target(*on_both("status", ["status"], STATUS_ROW), 3)
     report.target(*on_both("history NODE", ["history", node], r"\A."), 3)
     report.target(*on_both("jobs --no-probe", ["jobs", "--no-probe"],
                            rf"^{cluster.jobs} jobs?\b"), 3)
