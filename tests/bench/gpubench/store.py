@@ -16,6 +16,7 @@ from .meter import BenchError, compare, measure
 DAY_S = 86400
 # A day, for each 100 nodes.
 INCIDENTS, WARNINGS, SWAPS = 1, 5, 0.1
+STATUS_ROW = r"^gpu\S+ .* Xid 79"  # All the broken nodes share it.
 
 
 @contextmanager
@@ -23,7 +24,6 @@ def opened(folder):
     with closing(sqlite3.connect(folder / "gpu-checker.db")) as db, db:
         db.row_factory = sqlite3.Row
         yield db
-STATUS_ROW = r"^gpu\S+ .* Xid 79"  # All the broken nodes share it.
 
 
 def aged_copy(lab, cluster, name, add_past, days):
